@@ -1,0 +1,1 @@
+"""What every kernel stands on: compilation, lanes, threads, input checks and errors."""
