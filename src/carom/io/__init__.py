@@ -1,0 +1,1 @@
+"""Mesh files: a strict reader for each format, and the records that they return."""

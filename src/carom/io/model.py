@@ -1,0 +1,70 @@
+"""What a mesh file holds, whatever its format."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+
+@dataclass(frozen=True, eq=False)
+class Geometry:
+    """Triangles as the file gives them: nothing is merged, repaired or dropped."""
+
+    vertices: Floats  # (n, 3)
+    faces: Integers  # (m, 3)
+
+    def transformed(self, pose: Floats) -> "Geometry":
+        """A copy moved by a 4×4 matrix. A mirror reverses the winding, so outside stays outside."""
+        x, y, z = self.vertices.T
+        with np.errstate(all="ignore"):
+            # Not a matrix product, which would round differently from a posed shape's vertices.
+            columns = [((m0 * x + m1 * y) + m2 * z) + m3 for m0, m1, m2, m3 in pose[:3]]
+            mirrored = np.linalg.slogdet(pose[:3, :3]).sign < 0
+        corners = [0, 2, 1] if mirrored else [0, 1, 2]
+        return Geometry(np.stack(columns, axis=1), self.faces.take(corners, axis=1))
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    """One placement of a geometry. Its name is the file's: it may be empty, or repeat."""
+
+    name: str
+    geometry: Geometry
+    pose: Floats = field(default_factory=lambda: np.eye(4))
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A file's instances in file order, and its units if it states any.
+
+    `whole` is the one mesh that the instances were cut from, in formats that number their vertices
+    through the whole file.
+    """
+
+    instances: list[Instance]
+    units: str | None = None
+    whole: Geometry | None = None
+
+    @classmethod
+    def of(cls, geometry: Geometry) -> "Model":
+        """The model of a file that holds one nameless mesh."""
+        return cls([Instance("", geometry)] if len(geometry.faces) else [], whole=geometry)
+
+    def merged(self) -> Geometry:
+        """The whole file as one mesh in world coordinates, its triangles in file order."""
+        if self.whole is not None:
+            return self.whole
+        return concatenate([each.geometry.transformed(each.pose) for each in self.instances])
+
+
+def concatenate(parts: Sequence[Geometry]) -> Geometry:
+    """One geometry with the vertices and the faces of each part in turn."""
+    offsets = np.cumsum([0] + [len(part.vertices) for part in parts[:-1]])
+    return Geometry(
+        np.concatenate([part.vertices for part in parts]),
+        np.concatenate([part.faces + offset for part, offset in zip(parts, offsets, strict=True)]),
+    )
