@@ -1,0 +1,106 @@
+"""3×3 matrices as tuples of rows, and affine poses."""
+
+from typing import Any, NamedTuple
+
+from carom.geometry.vectors import (
+    Point,
+    Triangle,
+    Vector,
+    absolute,
+    cross,
+    dot,
+    max_norm,
+    scaled,
+    subtract,
+)
+from carom.runtime.arrays import Float64Array
+from carom.runtime.jit import helper, inline
+from carom.runtime.primitives import mul_rn
+
+Matrix = tuple[Vector, Vector, Vector]
+
+
+class Pose(NamedTuple):
+    linear: Matrix
+    shift: Point
+
+
+@inline
+def pose_at(poses: Float64Array, row: int) -> Pose:
+    """One of (n, 3, 4) poses."""
+    m = poses[row]
+    return Pose(
+        ((m[0, 0], m[0, 1], m[0, 2]), (m[1, 0], m[1, 1], m[1, 2]), (m[2, 0], m[2, 1], m[2, 2])),
+        (m[0, 3], m[1, 3], m[2, 3]),
+    )
+
+
+@inline
+def _posed_coordinate(row: Point, shift: float, point: Point) -> float:
+    return (mul_rn(row[0], point[0]) + mul_rn(row[1], point[1]) + mul_rn(row[2], point[2])) + shift
+
+
+@inline
+def posed(pose: Pose, point: Point) -> Point:
+    """The world coordinates to which exactness refers: summed left to right, never fused."""
+    rows, shift = pose
+    return (
+        _posed_coordinate(rows[0], shift[0], point),
+        _posed_coordinate(rows[1], shift[1], point),
+        _posed_coordinate(rows[2], shift[2], point),
+    )
+
+
+@inline
+def posed_triangle(pose: Pose, triangle: Triangle) -> Triangle:
+    return posed(pose, triangle[0]), posed(pose, triangle[1]), posed(pose, triangle[2])
+
+
+@inline
+def apply(matrix: Matrix, vector: Vector) -> Vector:
+    return dot(matrix[0], vector), dot(matrix[1], vector), dot(matrix[2], vector)
+
+
+@inline
+def transposed(matrix: Matrix) -> Matrix:
+    a, b, c = matrix
+    return (a[0], b[0], c[0]), (a[1], b[1], c[1]), (a[2], b[2], c[2])
+
+
+@inline
+def magnitudes(matrix: Matrix) -> Matrix:
+    return absolute(matrix[0]), absolute(matrix[1]), absolute(matrix[2])
+
+
+@inline
+def scaled_matrix(matrix: Matrix, factor: Any) -> Matrix:
+    return scaled(matrix[0], factor), scaled(matrix[1], factor), scaled(matrix[2], factor)
+
+
+@inline
+def product(a: Matrix, b: Matrix) -> Matrix:
+    columns = transposed(b)
+    return apply(columns, a[0]), apply(columns, a[1]), apply(columns, a[2])
+
+
+@inline
+def gain(matrix: Matrix) -> float:
+    """The most by which the matrix multiplies a vector's largest coordinate."""
+    return max_norm(apply(magnitudes(matrix), (1.0, 1.0, 1.0)))
+
+
+@helper
+def inverse(matrix: Matrix) -> Matrix:
+    """An approximate inverse; `inversion_error` says how good."""
+    shrink = 1.0 / gain(matrix)  # keeps the determinant from under- or overflowing
+    a, b, c = scaled_matrix(matrix, shrink)
+    cofactors = cross(b, c), cross(c, a), cross(a, b)
+    return scaled_matrix(transposed(cofactors), shrink / dot(a, cofactors[0]))
+
+
+@helper
+def inversion_error(inverted: Matrix, matrix: Matrix) -> float:
+    """The summed magnitudes of `inverted @ matrix - I`. NaN if an entry is not finite."""
+    a, b, c = product(inverted, matrix)
+    error = subtract(a, (1.0, 0.0, 0.0)), subtract(b, (0.0, 1.0, 0.0)), subtract(c, (0.0, 0.0, 1.0))
+    return dot(apply(magnitudes(error), (1.0, 1.0, 1.0)), (1.0, 1.0, 1.0))

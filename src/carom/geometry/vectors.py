@@ -1,0 +1,91 @@
+"""Vectors as tuples. The arithmetic works alike on numbers and on lanes of numbers."""
+
+from typing import Any
+
+from carom.runtime.arrays import Array
+from carom.runtime.jit import inline
+
+Point = tuple[float, float, float]
+Triangle = tuple[Point, Point, Point]
+Vector = tuple[Any, Any, Any]
+
+
+@inline
+def point_at(points: Array, row: int) -> Point:
+    return points[row, 0], points[row, 1], points[row, 2]
+
+
+@inline
+def triangle_at(vertices: Array, faces: Array, face: int) -> Triangle:
+    return (
+        point_at(vertices, faces[face, 0]),
+        point_at(vertices, faces[face, 1]),
+        point_at(vertices, faces[face, 2]),
+    )
+
+
+@inline
+def same(a: Point, b: Point) -> bool:
+    return (a[0] == b[0]) & (a[1] == b[1]) & (a[2] == b[2])
+
+
+@inline
+def add(a: Vector, b: Vector) -> Vector:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
+
+
+@inline
+def subtract(a: Vector, b: Vector) -> Vector:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+@inline
+def scaled(a: Vector, factor: Any) -> Vector:
+    return a[0] * factor, a[1] * factor, a[2] * factor
+
+
+@inline
+def absolute(a: Vector) -> Vector:
+    return abs(a[0]), abs(a[1]), abs(a[2])
+
+
+@inline
+def dot(a: Vector, b: Vector) -> Any:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@inline
+def cross(a: Vector, b: Vector) -> Vector:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@inline
+def lesser(a: Any, b: Any) -> Any:
+    """The lesser of two numbers, in one instruction: `min` spends several on NaN."""
+    return a if a < b else b
+
+
+@inline
+def greater(a: Any, b: Any) -> Any:
+    return a if a > b else b
+
+
+@inline
+def lower_corner(a: Point, b: Point) -> Point:
+    return lesser(a[0], b[0]), lesser(a[1], b[1]), lesser(a[2], b[2])
+
+
+@inline
+def upper_corner(a: Point, b: Point) -> Point:
+    return greater(a[0], b[0]), greater(a[1], b[1]), greater(a[2], b[2])
+
+
+@inline
+def triangle_bounds(triangle: Triangle) -> tuple[Point, Point]:
+    a, b, c = triangle
+    return lower_corner(lower_corner(a, b), c), upper_corner(upper_corner(a, b), c)
+
+
+@inline
+def max_norm(a: Point) -> float:
+    return greater(greater(abs(a[0]), abs(a[1])), abs(a[2]))

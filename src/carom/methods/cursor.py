@@ -1,0 +1,123 @@
+"""The state of a search for face pairs, which can stop, be divided among threads, and resume.
+
+A search works through tasks, each a pair of placed bodies. What is left of the current task is a
+stack of entries. They are independent of each other, mean what the method wants them to, and
+start as the one entry (0, 0).
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from carom.geometry.triangles import triangles_meet
+from carom.runtime.arrays import Array, BoolArray, Int32Array, Int64Array
+from carom.runtime.jit import inline
+from carom.runtime.lanes import WIDTH
+from carom.shapes.bodies import Bodies, Body, body_at, world_triangle
+from carom.trees.build import MAX_DEPTH
+
+# The columns of a task: the row of the result that it belongs to, and its two placements.
+ROW, PLACEMENT_A, PLACEMENT_B = range(3)
+
+# Each level of either tree leaves at most seven siblings behind.
+_STACK_ENTRIES = 2 * MAX_DEPTH * (WIDTH - 1) + WIDTH
+
+CURSOR = np.dtype(
+    [
+        ("next_task", np.int64),
+        ("stop_task", np.int64),
+        ("depth", np.int64),
+        ("budget", np.int64),  # tests left before the search returns to Python
+        ("found", np.int64),
+        ("volume_tests", np.int64),
+        ("primitive_tests", np.int64),
+        ("stack", np.int64, (_STACK_ENTRIES, 2)),
+    ]
+)
+Cursor = Any  # one record of that type
+
+# What starting a task is charged, in tests.
+_TASK_COST = 4
+
+
+@inline
+def advance(
+    explore: Callable[..., None],
+    a: Bodies,
+    b: Bodies,
+    tasks: Int64Array,
+    hits: BoolArray,
+    found: Int32Array,
+    cursors: Array,
+    budget: int,
+) -> bool:
+    """Go on until the budget is spent, and return whether the search is finished.
+
+    Meeting faces are listed in `found` as (row, face, face); it needs room for `budget` of them. If
+    it has no room at all, only `hits` is set, and a row stops at its first pair.
+    """
+    cursor = cursors[0]
+    cursor.budget, cursor.found = budget, 0
+    while cursor.budget > 0:
+        if cursor.depth == 0:
+            if cursor.next_task == cursor.stop_task:
+                return True
+            cursor.next_task += 1
+            cursor.stack[0, 0] = cursor.stack[0, 1] = 0
+            cursor.depth = 1
+            cursor.budget -= _TASK_COST
+        task = tasks[cursor.next_task - 1]
+        first, second = body_at(a, task[PLACEMENT_A]), body_at(b, task[PLACEMENT_B])
+        if len(first.faces) and len(second.faces) and (len(found) or not hits[task[ROW]]):
+            explore(first, second, task[ROW], hits, found, cursor)
+        else:
+            cursor.depth = 0
+    return cursor.depth == 0 and cursor.next_task == cursor.stop_task
+
+
+@inline
+def settles(
+    a: Body,
+    face_a: int,
+    b: Body,
+    face_b: int,
+    row: int,
+    hits: BoolArray,
+    found: Int32Array,
+    cursor: Cursor,
+) -> bool:
+    """The exact test in which every method ends. True if the task needs no further search."""
+    cursor.primitive_tests += 1
+    if not triangles_meet(world_triangle(a, face_a), world_triangle(b, face_b)):
+        return False
+    hits[row] = True
+    if len(found):
+        found[cursor.found, 0], found[cursor.found, 1], found[cursor.found, 2] = row, face_a, face_b
+        cursor.found += 1
+    return len(found) == 0
+
+
+def new_cursor(start: int, stop: int) -> Array:
+    """A search of a range of tasks, as an array of one `CURSOR`."""
+    cursor = np.zeros(1, CURSOR)
+    numbers = cursor.view(np.int64)
+    numbers[0], numbers[1] = start, stop
+    return cursor
+
+
+def divide(cursor: Array, parts: int) -> list[Array]:
+    """At most `parts` cursors that together do what is left of this one, which is among them."""
+    state = cursor[0]
+    start, stop, depth = int(state["next_task"]), int(state["stop_task"]), int(state["depth"])
+    if start < stop:
+        # Alone, the current task keeps a cursor to itself, so that it can be divided next time.
+        cuts = sorted({start + (stop - start) * k // parts for k in range(1, parts + 1)})
+        state["stop_task"] = cuts[0]
+        return [cursor, *map(new_cursor, cuts, cuts[1:])]
+    entries, parts = state["stack"][:depth].copy(), min(parts, depth)
+    cursors = [cursor, *(new_cursor(stop, stop) for _ in range(parts - 1))]
+    for k, part in enumerate(cursors):
+        share = entries[k :: len(cursors)]
+        part["stack"][0, : len(share)], part["depth"] = share, len(share)
+    return cursors

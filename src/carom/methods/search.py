@@ -1,0 +1,80 @@
+"""Run a search to its end: on the calling thread first, and on all once it proves to be long."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+
+from carom.methods.cursor import divide, new_cursor
+from carom.runtime.arrays import Array, BoolArray, Int32Array, Int64Array
+from carom.runtime.pairs import PairCounter
+from carom.runtime.threads import parallel_map, thread_count
+from carom.shapes.bodies import Bodies
+
+Search = Callable[[Bodies, Bodies, Int64Array, BoolArray, Int32Array, Array, int], bool]
+
+# A test takes some 40 ns. The first stretch is what waking threads costs several times over. The
+# longest keeps Ctrl-C prompt, and bounds a thread's buffer and how long it waits for the others.
+_FIRST_BUDGET = 1 << 13
+_LARGEST_BUDGET = 1 << 19
+_CURSORS_PER_THREAD = 4
+
+_NO_ROOM = np.empty((0, 3), np.int32)
+
+
+@dataclass(frozen=True)
+class Stats:
+    """The work that a query did."""
+
+    volume_tests: int  # one bounding volume against another; a node of a tree counts as eight
+    primitive_tests: int  # one face against another, exactly
+    volume_updates: int = 0  # bounding volumes that the query itself had to recompute
+
+
+def mark_meeting(
+    search: Search, a: Bodies, b: Bodies, tasks: Int64Array, hits: BoolArray, workers: int | None
+) -> None:
+    """Set `hits` for the row of each task whose surfaces meet."""
+    cursor = new_cursor(0, len(tasks))
+    if not search(a, b, tasks, hits, _NO_ROOM, cursor, _FIRST_BUDGET):
+        _finish(
+            lambda part, budget: search(a, b, tasks, hits, _NO_ROOM, part, budget), cursor, workers
+        )
+
+
+def list_meeting(
+    search: Search, a: Bodies, b: Bodies, tasks: Int64Array, max_pairs: int, workers: int | None
+) -> tuple[Int32Array, Stats]:
+    """(row, face, face) for all faces that meet, in no order. Rows are below `len(tasks)`."""
+    hits, counter = np.zeros(len(tasks), np.bool_), PairCounter(max_pairs)
+    pieces: list[Int32Array] = []
+
+    def step(part: Array, budget: int) -> bool:
+        found = np.empty((budget, 3), np.int32)
+        finished = search(a, b, tasks, hits, found, part, budget)
+        pieces.append(found[: counter.add(int(part["found"][0]))].copy())
+        return finished
+
+    cursor = new_cursor(0, len(tasks))
+    totals = cursor if step(cursor, _FIRST_BUDGET) else _finish(step, cursor, workers)
+    stats = Stats(int(totals["volume_tests"][0]), int(totals["primitive_tests"][0]))
+    return np.concatenate(pieces), stats
+
+
+def _finish(step: Callable[[Array, int], bool], cursor: Array, workers: int | None) -> Array:
+    """Step the cursor, and those divided from it, until all are finished. Returns their counts."""
+    threads = thread_count(workers)
+    wanted = _CURSORS_PER_THREAD * threads if threads > 1 else 1
+    pending, budget, totals = [cursor], _FIRST_BUDGET, new_cursor(0, 0)
+    while pending:
+        if len(pending) < wanted:
+            parts = -(-wanted // len(pending))
+            pending = [part for whole in pending for part in divide(whole, parts)]
+        budget = min(4 * budget, _LARGEST_BUDGET)
+        finished = parallel_map(lambda part: step(part, budget), pending, threads)  # noqa: B023
+        for part in compress(pending, finished):
+            totals["volume_tests"] += part["volume_tests"]
+            totals["primitive_tests"] += part["primitive_tests"]
+        pending = [part for part, done in zip(pending, finished, strict=True) if not done]
+    return totals

@@ -1,0 +1,82 @@
+"""Propose face pairs by walking two trees together, always opening the larger volume."""
+
+import numpy as np
+
+from carom.geometry.transforms import gain
+from carom.methods.cursor import Cursor, advance, settles
+from carom.runtime.arrays import Array, BoolArray, Int32Array, Int64Array
+from carom.runtime.jit import inline, kernel
+from carom.runtime.lanes import WIDTH, bits, least, where
+from carom.runtime.primitives import lowest_bit
+from carom.shapes.bodies import Bodies, Body
+from carom.trees.overlap import Relation, overlapping, relate
+from carom.trees.volumes import Tree, slot_child, slot_volume
+
+
+@kernel
+def search_trees(
+    a: Bodies,
+    b: Bodies,
+    tasks: Int64Array,
+    hits: BoolArray,
+    found: Int32Array,
+    cursors: Array,
+    budget: int,
+) -> bool:
+    return advance(_explore, a, b, tasks, hits, found, cursors, budget)
+
+
+@inline
+def _size(tree: Tree, slot: int) -> float:
+    x, y, z = slot_volume(tree, slot).half
+    return x + y + z
+
+
+@inline
+def _explore(
+    a: Body, b: Body, row: int, hits: BoolArray, found: Int32Array, cursor: Cursor
+) -> None:
+    """An entry of the stack is a slot of each tree."""
+    b_in_a, a_in_b = relate(a.tree, a.pose, b.tree, b.pose), relate(b.tree, b.pose, a.tree, a.pose)
+    b_scale = gain(b.pose.linear) / gain(a.pose.linear) * (a.tree.zoom / b.tree.zoom)
+    stack, depth, budget = cursor.stack, cursor.depth, cursor.budget
+    while depth and budget > 0:
+        depth, budget = depth - 1, budget - 1
+        slot_a, slot_b = stack[depth, 0], stack[depth, 1]
+        child_a, child_b = slot_child(a.tree, slot_a), slot_child(b.tree, slot_b)
+        if child_a < 0 and child_b < 0:
+            if settles(a, ~child_a, b, ~child_b, row, hits, found, cursor):
+                depth = 0
+            continue
+        cursor.volume_tests += WIDTH
+        if child_b < 0 or (child_a > 0 and _size(a.tree, slot_a) > _size(b.tree, slot_b) * b_scale):
+            depth = _open(a.tree, child_a, b.tree, slot_b, b_in_a, stack, depth, 0)
+        else:
+            depth = _open(b.tree, child_b, a.tree, slot_a, a_in_b, stack, depth, 1)
+    cursor.depth, cursor.budget = depth, budget
+
+
+@inline
+def _open(
+    host: Tree,
+    node: int,
+    guest: Tree,
+    slot: int,
+    relation: Relation,
+    stack: Int64Array,
+    depth: int,
+    side: int,
+) -> int:
+    """Push the node's children that may touch the slot. The nearest, the likeliest hit, is on top."""
+    near, distances = overlapping(host, node, guest, slot, relation)
+    rest = bits(near)
+    if not rest:
+        return depth
+    distances = where(near, distances, np.inf)
+    nearest = lowest_bit(bits(near & ~(distances > least(distances))))
+    rest ^= 1 << nearest
+    while rest:
+        stack[depth, side], stack[depth, 1 - side] = node * WIDTH + lowest_bit(rest), slot
+        depth, rest = depth + 1, rest & (rest - 1)
+    stack[depth, side], stack[depth, 1 - side] = node * WIDTH + nearest, slot
+    return depth + 1

@@ -1,0 +1,89 @@
+"""The compile cache: a file for each kernel, named by a hash of all that shaped its code.
+
+Numba's own cache looks only at the file that defines a kernel, so it serves stale code after a
+callee changes. Here a change gives another file name. Files appear atomically and carry a
+checksum, so a shared, damaged or unwritable folder costs at most a compilation.
+"""
+
+import contextlib
+import hashlib
+import os
+import pickle
+import sys
+import uuid
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import numba
+import numpy as np
+from numba.core import compiler, serialize
+
+from carom.runtime.sources import fingerprint
+
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+_observers: list[Callable[[], None]] = []
+
+
+def cache_folder() -> Path:
+    """`CAROM_CACHE_DIR`, or else a folder in the user's cache. Never the installed package."""
+    if chosen := os.environ.get("CAROM_CACHE_DIR"):
+        return Path(chosen)
+    base = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
+    return (Path(base) if base else Path.home() / ".cache") / "carom"
+
+
+@contextlib.contextmanager
+def on_compile(observer: Callable[[], None]) -> Iterator[None]:
+    """Within this context, call `observer` whenever a kernel is about to be compiled."""
+    _observers.append(observer)
+    try:
+        yield
+    finally:
+        _observers.remove(observer)
+
+
+class KernelCache:
+    """What a Numba dispatcher asks for its compiled code."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._name = f"{function.__module__}.{function.__qualname__}"
+        self._sources = fingerprint(function.__module__)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        stored = self._read(signature, context.codegen())
+        if stored is not None:
+            return compiler.CompileResult._rebuild(context, *pickle.loads(stored))
+        for observer in _observers:
+            observer()
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if self._sources is None or compiled.library.has_dynamic_globals:
+            return
+        payload = serialize.dumps(compiled._reduce())
+        with contextlib.suppress(OSError, RuntimeError):
+            path = self._path(signature, compiled.codegen)
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            draft = path.with_suffix(f".{uuid.uuid4().hex}")
+            try:
+                draft.write_bytes(hashlib.sha256(payload).digest() + payload)
+                draft.replace(path)
+            finally:
+                draft.unlink(missing_ok=True)
+
+    def _read(self, signature: Any, codegen: Any) -> bytes | None:
+        try:
+            content = self._path(signature, codegen).read_bytes()
+        except (OSError, RuntimeError):  # RuntimeError: the user has no home folder
+            return None
+        checksum, payload = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+        return payload if hashlib.sha256(payload).digest() == checksum else None
+
+    def _path(self, signature: Any, codegen: Any) -> Path:
+        versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
+        options = numba.config.BOUNDSCHECK, int(numba.config.OPT)
+        key = repr((self._sources, str(signature), codegen.magic_tuple(), versions, options))
+        return cache_folder() / f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:32]}.bin"

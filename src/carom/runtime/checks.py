@@ -1,0 +1,121 @@
+"""Turn what users pass into the one dtype and layout that kernels take, or say what is wrong."""
+
+import numbers
+import operator
+from typing import Any
+
+import numpy as np
+
+from carom.runtime.arrays import Array, Float64Array, Int64Array
+from carom.runtime.errors import InputError
+
+# The cube of a posed coordinate, at most 3e60, is still far from overflowing float64.
+MAX_COORDINATE = 1e30
+DEFAULT_MAX_PAIRS = 100_000_000
+
+_FLOAT64 = np.dtype(np.float64)
+
+
+def real_array(value: Any, name: str) -> Array:
+    """The value as a NumPy array of real numbers, in whatever dtype and layout it has."""
+    array = value if type(value) is np.ndarray else _to_numpy(value, name)
+    if array.dtype.kind == "O" and all(isinstance(x, numbers.Real) for x in array.flat):
+        try:
+            return array.astype(np.float64)
+        except OverflowError:
+            raise InputError(f"{name} holds a number too large for float64") from None
+    if array.dtype.kind not in "fiu":
+        found = type(value).__name__ if array.ndim == 0 else f"an array of {array.dtype}"
+        raise InputError(f"{name} must be an array of real numbers, not {found}")
+    return array
+
+
+def _to_numpy(value: Any, name: str) -> Array:
+    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
+        raise InputError(f"{name} has masked entries; fill or remove them")
+    try:
+        if hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray):
+            return np.from_dlpack(value.detach() if hasattr(value, "detach") else value)
+        return np.asarray(value)
+    except (ValueError, TypeError, BufferError, RuntimeError) as error:
+        raise InputError(f"{name} cannot be read as an array in main memory: {error}") from None
+
+
+def float_array(value: Any, name: str) -> Float64Array:
+    """The value as C-ordered float64. It may share the caller's memory, so only read it."""
+    array = real_array(value, name)
+    if array.dtype is _FLOAT64 and array.flags.carray:
+        return array
+    # A read-only array is copied too: Numba would compile every kernel once more for it.
+    with np.errstate(over="ignore"):
+        return np.array(array, np.float64, order="C")
+
+
+def with_shape(array: Array, name: str, *row_shape: int) -> Array:
+    """The array, which must be (n, *row_shape). An empty list is n = 0."""
+    if array.shape == (0,):
+        return array.reshape(0, *row_shape)
+    if array.ndim == 0 or array.shape[1:] != row_shape:
+        expected = ", ".join(map(str, row_shape))
+        raise InputError(
+            f"{name} must have shape (n,{expected and ' '}{expected}), not {array.shape}"
+        )
+    return array
+
+
+def first_row(wrong: Array) -> int:
+    """The first row in which anything is true."""
+    return int(np.argmax(wrong.reshape(len(wrong), -1).any(axis=1)))
+
+
+def check_coordinates(array: Float64Array, name: str, noun: str = "row") -> float:
+    """The largest magnitude. Refuses the first row with a NaN, an infinity or too large a number."""
+    low, high = float(array.min(initial=0.0)), float(array.max(initial=0.0))
+    if not (low >= -MAX_COORDINATE and high <= MAX_COORDINATE):
+        row = first_row(~(np.abs(array) <= MAX_COORDINATE))
+        raise InputError(
+            f"{name}: {noun} {row} is {array[row].tolist()}; "
+            f"coordinates must be finite and at most {MAX_COORDINATE:g} in magnitude"
+        )
+    return max(-low, high)
+
+
+def coordinates(value: Any, name: str, *row_shape: int) -> Float64Array:
+    """The value as (n, *row_shape) valid coordinates."""
+    array = with_shape(float_array(value, name), name, *row_shape)
+    check_coordinates(array, name)
+    return array
+
+
+def integer_array(value: Any, name: str, *row_shape: int) -> Int64Array:
+    """The value as (n, *row_shape) int64. Floats are accepted if they are whole."""
+    array = with_shape(real_array(value, name), name, *row_shape)
+    if array.dtype.kind == "f" or array.dtype.itemsize == 8 and array.dtype.kind == "u":
+        wrong = ~(np.abs(array) < np.float64(2**63)) | (array != np.floor(array))
+        if wrong.any():
+            row = first_row(wrong)
+            raise InputError(
+                f"{name}: row {row} is {array[row].tolist()}; expected 64-bit integers"
+            )
+    return np.require(array, np.int64, "CAW")
+
+
+def integer(value: Any, name: str, least: int | None = None) -> int:
+    """The value as an int, which must not be below `least`."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise InputError(f"{name} must be an integer, not {value!r}")
+    if least is not None and value < least:
+        raise InputError(f"{name} must be at least {least}, not {value}")
+    return operator.index(value)
+
+
+def flag(value: Any, name: str) -> bool:
+    """The value as a bool. A string such as "no" must not pass for true."""
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def worker_limit(workers: Any) -> int | None:
+    """The `workers` option: None for the default, or a positive number of threads."""
+    return None if workers is None else integer(workers, "workers", 1)

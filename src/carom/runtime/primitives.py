@@ -1,0 +1,101 @@
+"""Scalar and memory operations that Python has no words for. `primitives.pyi` gives their types."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numba.np.arrayobj import populate_array
+
+_INT32 = ir.IntType(32)
+
+
+@intrinsic
+def mul_rn(_: Any, a: Any, b: Any) -> Any:
+    """A rounded product that is never fused into a following sum."""
+    signature = types.float64(types.float64, types.float64)
+    return signature, lambda context, builder, _, args: builder.fmul(*args)
+
+
+@intrinsic
+def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """`a * b + c` with one rounding."""
+    signature = types.float64(types.float64, types.float64, types.float64)
+    return signature, lambda context, builder, _, args: builder.fma(*args)
+
+
+@intrinsic
+def float_bits(_: Any, value: Any) -> Any:
+    """The IEEE 754 representation of a float64."""
+    signature = types.int64(types.float64)
+    return signature, lambda context, builder, _, args: builder.bitcast(args[0], ir.IntType(64))
+
+
+@intrinsic
+def lowest_bit(_: Any, value: Any) -> Any:
+    """The position of the lowest set bit of a nonzero integer."""
+    signature = types.int64(types.int64)
+    return signature, lambda context, builder, _, args: builder.cttz(args[0], cgutils.true_bit)
+
+
+@intrinsic
+def count_bits(_: Any, value: Any) -> Any:
+    """The number of set bits."""
+    return types.int64(types.int64), lambda context, builder, _, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start fetching an element of a contiguous array, counted flat. Any offset is harmless."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        target = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [target, _INT32(0), _INT32(3), _INT32(1)])
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp), emit
+
+
+def _wrap(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any]) -> Any:
+    """A C-ordered array over memory that it does not own."""
+    array = context.make_array(kind)(context, builder)
+    item = context.get_constant(
+        types.intp, context.get_abi_sizeof(context.get_data_type(kind.dtype))
+    )
+    strides = [item]
+    for length in reversed(shape[1:]):
+        strides.insert(0, builder.mul(strides[0], length))
+    populate_array(array, data=data, shape=shape, strides=strides, itemsize=item, meminfo=None)
+    return array._getvalue()
+
+
+@intrinsic(prefer_literal=True)
+def local_array(_: Any, length: Any, dtype: Any) -> Any:
+    """An uninitialised array of constant length that lives until the calling function returns."""
+    if not isinstance(length, types.IntegerLiteral):
+        return None
+    kind = types.Array(dtype.dtype, 1, "C")
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        with builder.goto_entry_block():
+            data = builder.alloca(context.get_data_type(kind.dtype), length.literal_value)
+        data.align = 32
+        return _wrap(context, builder, kind, data, [cgutils.intp_t(length.literal_value)])
+
+    return kind(length, dtype), emit
+
+
+@intrinsic
+def array_at(_: Any, address: Any, shape: Any, dtype: Any) -> Any:
+    """The contiguous array at an address. The caller keeps that memory alive."""
+    kind = types.Array(dtype.dtype, len(shape), "C")
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = builder.inttoptr(args[0], context.get_data_type(kind.dtype).as_pointer())
+        return _wrap(context, builder, kind, data, cgutils.unpack_tuple(builder, args[1]))
+
+    return kind(types.int64, types.UniTuple(types.intp, len(shape)), dtype), emit

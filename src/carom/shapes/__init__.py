@@ -1,0 +1,1 @@
+"""Shapes, their poses, and the table of bodies on which every query runs."""

@@ -1,0 +1,86 @@
+"""The table of bodies on which every query runs: a record for each shape, and its poses.
+
+A record holds the addresses of a shape's arrays, so a table of any shapes is one flat array, and
+making it copies no mesh. The table's `owners` keep that memory alive.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from carom.geometry.transforms import Pose, pose_at, posed_triangle
+from carom.geometry.vectors import Triangle, triangle_at
+from carom.runtime.arrays import Array, Float64Array, IndexArray
+from carom.runtime.jit import inline
+from carom.runtime.lanes import WIDTH
+from carom.runtime.primitives import array_at
+from carom.trees.volumes import NODE_ROWS, Tree
+
+# What counts as inside a shape.
+NOTHING, NONZERO_WINDING, ODD_CROSSINGS, GENERALISED_WINDING = range(4)
+
+SHAPE_RECORD = np.dtype(
+    [
+        ("inside", np.int64),
+        ("vertices", np.int64),
+        ("vertex_count", np.int64),
+        ("faces", np.int64),
+        ("face_count", np.int64),
+        ("pieces", np.int64),
+        ("piece_count", np.int64),
+        ("children", np.int64),
+        ("volumes", np.int64),
+        ("node_count", np.int64),
+        ("zoom", np.float64),
+    ]
+)
+
+
+class Bodies(NamedTuple):
+    """What kernels see of a table. A placement is a row of `poses`."""
+
+    shapes: Array  # (bodies,) of SHAPE_RECORD
+    poses: Float64Array  # (configurations * bodies, 3, 4)
+
+
+class Table(NamedTuple):
+    bodies: Bodies
+    batch: int | None  # the number of configurations, or None for one that has no batch axis
+    owners: Sequence[object]
+
+
+class Body(NamedTuple):
+    """One placement, unpacked."""
+
+    inside: int
+    vertices: Float64Array
+    faces: IndexArray
+    pieces: IndexArray
+    tree: Tree
+    pose: Pose
+
+
+@inline
+def body_at(bodies: Bodies, placement: int) -> Body:
+    count = len(bodies.shapes)
+    shape = bodies.shapes[placement if placement < count else placement % count]
+    tree = Tree(
+        array_at(shape.children, (shape.node_count, WIDTH), np.int32),
+        array_at(shape.volumes, (shape.node_count, NODE_ROWS, WIDTH), np.float32),
+        array_at(shape.volumes, (shape.node_count, NODE_ROWS * WIDTH // 2), np.float64),
+        shape.zoom,
+    )
+    return Body(
+        shape.inside,
+        array_at(shape.vertices, (shape.vertex_count, 3), np.float64),
+        array_at(shape.faces, (shape.face_count, 3), np.uint32),
+        array_at(shape.pieces, (shape.piece_count,), np.uint32),
+        tree,
+        pose_at(bodies.poses, placement),
+    )
+
+
+@inline
+def world_triangle(body: Body, face: int) -> Triangle:
+    return posed_triangle(body.pose, triangle_at(body.vertices, body.faces, face))

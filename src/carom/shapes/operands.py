@@ -1,0 +1,38 @@
+"""Recognise the shapes that users pass to queries."""
+
+import sys
+import weakref
+from typing import Any
+
+from carom.runtime.errors import InputError
+from carom.shapes.mesh import Mesh
+from carom.shapes.shape import Operand
+
+# For each live Trimesh, by identity: the hash of its content, and the mesh that was made from it.
+_converted: dict[int, tuple[int, Mesh]] = {}
+
+
+def as_operand(value: Any, name: str) -> Operand:
+    """The value itself, or a `Mesh` for a `trimesh.Trimesh`."""
+    if isinstance(value, Operand):
+        return value
+    trimesh = sys.modules.get("trimesh")  # whoever holds a Trimesh has imported it
+    if trimesh is None or not isinstance(value, trimesh.Trimesh):
+        raise InputError(
+            f"{name} must be a carom shape, a placed shape or a trimesh.Trimesh,"
+            f" not {type(value).__name__}"
+        )
+    return _from_trimesh(value)
+
+
+def _from_trimesh(source: Any) -> Mesh:
+    """Built once for each content. The bytes are hashed: trimesh's own hash misses some edits."""
+    content = hash((source.vertices.tobytes(), source.faces.tobytes()))
+    known = _converted.get(id(source))
+    if known is not None and known[0] == content:
+        return known[1]
+    mesh = Mesh(source.vertices, source.faces)
+    if known is None:
+        weakref.finalize(source, _converted.pop, id(source), None)
+    _converted[id(source)] = content, mesh
+    return mesh

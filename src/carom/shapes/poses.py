@@ -1,0 +1,107 @@
+"""Read poses in any accepted form into one checked array of (n, 3, 4) matrices."""
+
+from typing import Any
+
+import numpy as np
+
+from carom.geometry.transforms import pose_at, transposed
+from carom.geometry.vectors import Point, cross, dot, max_norm
+from carom.runtime.arrays import Float64Array
+from carom.runtime.checks import MAX_COORDINATE, float_array
+from carom.runtime.errors import InputError
+from carom.runtime.jit import inline, kernel
+
+IDENTITY = np.eye(4)[None, :3].copy()
+
+# Columns that span less than this share of their box are dependent but for rounding.
+_LEAST_VOLUME = 2.0**-46
+# Inverting or multiplying float32 matrices leaves this much noise in a last row of 0, 0, 0, 1.
+_LAST_ROW_NOISE = 1e-6
+
+_SOUND, _OUT_OF_RANGE, _PROJECTIVE, _SINGULAR = range(4)
+_FAULTS = {
+    _OUT_OF_RANGE: f"must be finite and at most {MAX_COORDINATE:g} in magnitude",
+    _PROJECTIVE: "must end in the row 0, 0, 0, 1 (is it transposed?)",
+    _SINGULAR: "is singular: it flattens the shape",
+}
+
+
+def read_poses(value: Any, name: str) -> tuple[Float64Array, int | None]:
+    """The poses as a new array, and their number if they are a batch."""
+    matrices = float_array(value.as_matrix() if hasattr(value, "as_matrix") else value, name)
+    shape = matrices.shape
+    if shape[-2:] != (4, 4) or len(shape) > 3:
+        if shape == (0,):
+            return np.empty((0, 3, 4)), 0
+        raise InputError(_shape_complaint(name, shape))
+    batch = shape[0] if len(shape) == 3 else None
+    matrices = matrices.reshape(-1, 4, 4)
+    poses = np.empty((len(matrices), 3, 4))
+    row, fault = _copy_checked(matrices, poses)
+    if fault:
+        subject = name if batch is None else f"{name}: row {row}"
+        raise InputError(f"{subject} {_FAULTS[fault]}; it is {matrices[row].tolist()}")
+    return poses, batch
+
+
+def _shape_complaint(name: str, shape: tuple[int, ...]) -> str:
+    complaint = f"{name} must have shape (4, 4) or (n, 4, 4), not {shape}"
+    if shape[-1:] == (3,) or (shape[-1:] == (4,) and shape[-2:] != (3, 4)):
+        complaint += "; a bare rotation, quaternion or position is ambiguous, so write"
+        complaint += " at(position=..., rotation=...) with a matrix or a SciPy Rotation"
+    return complaint
+
+
+def assemble(position: Any, rotation: Any) -> Float64Array:
+    """Matrices from positions and rotations, either of which may be missing or a batch."""
+    shift = np.zeros(3) if position is None else float_array(position, "position")
+    if hasattr(rotation, "as_matrix"):
+        rotation = rotation.as_matrix()
+    linear = np.eye(3) if rotation is None else float_array(rotation, "rotation")
+    if shift.shape[-1:] != (3,) or shift.ndim > 2:
+        raise InputError(f"position must have shape (3,) or (n, 3), not {shift.shape}")
+    if linear.shape[-2:] != (3, 3) or linear.ndim > 3:
+        raise InputError(
+            f"rotation must be a SciPy Rotation or have shape (3, 3) or (n, 3, 3), not {linear.shape};"
+            " for a quaternion, whose order is ambiguous, use Rotation.from_quat"
+        )
+    batches = {shift.shape[:-1], linear.shape[:-2]} - {()}
+    if len(batches) > 1:
+        raise InputError(f"position has {len(shift)} rows and rotation has {len(linear)}")
+    matrices = np.zeros((*max(batches, default=()), 4, 4))
+    matrices[..., :3, :3], matrices[..., :3, 3], matrices[..., 3, 3] = linear, shift, 1
+    return matrices
+
+
+def square_matrices(poses: Float64Array) -> Float64Array:
+    """(n, 3, 4) poses as (n, 4, 4)."""
+    matrices = np.zeros((len(poses), 4, 4))
+    matrices[:, :3], matrices[:, 3, 3] = poses, 1
+    return matrices
+
+
+@inline
+def _unit_sized(vector: Point) -> Point:
+    size = max_norm(vector)
+    return vector[0] / size, vector[1] / size, vector[2] / size
+
+
+@kernel
+def _copy_checked(matrices: Float64Array, poses: Float64Array) -> tuple[int, int]:
+    """The first faulty row and its fault."""
+    for row in range(len(matrices)):
+        in_range = affine = True
+        for j in range(4):
+            for i in range(3):
+                poses[row, i, j] = matrices[row, i, j]
+                in_range &= abs(poses[row, i, j]) <= MAX_COORDINATE
+            in_range &= abs(matrices[row, 3, j]) <= MAX_COORDINATE
+            affine &= abs(matrices[row, 3, j] - (j == 3)) <= _LAST_ROW_NOISE
+        if not in_range:
+            return row, _OUT_OF_RANGE
+        if not affine:
+            return row, _PROJECTIVE
+        x, y, z = transposed(pose_at(poses, row).linear)
+        if not abs(dot(_unit_sized(x), cross(_unit_sized(y), _unit_sized(z)))) > _LEAST_VOLUME:
+            return row, _SINGULAR
+    return 0, _SOUND

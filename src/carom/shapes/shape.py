@@ -1,0 +1,78 @@
+"""What all shapes share: they can be placed, and they supply a table of bodies."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from carom.runtime.arrays import Array, Float64Array
+from carom.runtime.errors import InputError
+from carom.runtime.stored import stamped, unstamped
+from carom.shapes.bodies import Bodies, Table
+from carom.shapes.poses import IDENTITY, assemble, read_poses, square_matrices
+
+
+class Operand(ABC):
+    """Anything that a query can run on."""
+
+    __slots__ = ()
+
+    @abstractmethod
+    def _table(self) -> Table:
+        """The bodies as they are now. Later changes leave the table alone."""
+
+
+class Shape(Operand):
+    """A shape in its own frame."""
+
+    __slots__ = ()
+
+    def at(
+        self, pose: Any = None, *, position: ArrayLike | None = None, rotation: Any = None
+    ) -> "Placed":
+        """This shape at a pose or a batch of poses. The shape is not copied.
+
+        `pose` is (4, 4), (n, 4, 4) or a SciPy `RigidTransform`, and may scale, mirror or shear.
+        Or give `position`, (3,) or (n, 3), and `rotation`, matrices or a SciPy `Rotation`.
+        """
+        if position is not None or rotation is not None:
+            if pose is not None:
+                raise InputError("give either pose, or position and rotation, but not both")
+            pose = assemble(position, rotation)
+        elif pose is None:
+            raise InputError("at needs a pose, a position or a rotation")
+        return Placed(self, *read_poses(pose, "pose"))
+
+    @abstractmethod
+    def _record(self) -> tuple[Array, object]:
+        """The shape's record in a table, and what owns the memory that it points to."""
+
+    def _table(self) -> Table:
+        record, owner = self._record()
+        return Table(Bodies(record, IDENTITY), None, (owner,))
+
+
+class Placed(Operand):
+    """A shape at a pose or a batch of poses, as `shape.at` returns it."""
+
+    __slots__ = ("_batch", "_poses", "_shape")
+
+    def __init__(self, shape: Shape, poses: Float64Array, batch: int | None) -> None:
+        self._shape, self._poses, self._batch = shape, poses, batch
+
+    def _table(self) -> Table:
+        record, owner = self._shape._record()
+        return Table(Bodies(record, self._poses), self._batch, (owner,))
+
+    def __repr__(self) -> str:
+        where = "a pose" if self._batch is None else f"{self._batch} poses"
+        return f"<{self._shape!r} at {where}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        matrices = square_matrices(self._poses)
+        return stamped(shape=self._shape, pose=matrices[0] if self._batch is None else matrices)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = unstamped(state)
+        self._shape = state["shape"]
+        self._poses, self._batch = read_poses(state["pose"], "pose")

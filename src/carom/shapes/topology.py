@@ -1,0 +1,137 @@
+"""How the faces of a soup hang together, once vertices at equal positions are joined."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from carom.geometry.vectors import point_at, same
+from carom.runtime.arrays import Float64Array, IndexArray, Int32Array
+from carom.runtime.jit import inline, kernel
+from carom.runtime.primitives import float_bits, prefetch
+
+_NONE = 2**32 - 1
+_MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio, as in Fibonacci hashing
+_LOOK_AHEAD = 16
+
+
+class Topology(NamedTuple):
+    closed: bool  # every edge has an even number of faces
+    oriented: bool  # and they run along it as often one way as the other
+    pieces: IndexArray  # one vertex of each connected piece
+
+
+def find_topology(faces: IndexArray, joined: IndexArray) -> Topology:
+    count = len(joined)
+    starts, edges = np.zeros(count + 2, np.uint32), np.empty(faces.size, np.uint32)
+    _list_edges(faces, joined, starts, edges)
+    closed, oriented = _check_edges(starts, edges, np.zeros(count, np.int32))
+    return Topology(closed, oriented, find_pieces(faces, joined))
+
+
+def join_vertices(vertices: Float64Array) -> IndexArray:
+    """For each vertex, the first vertex at the same position."""
+    table_bits = (2 * len(vertices)).bit_length() + 1
+    joined = np.empty(len(vertices), np.uint32)
+    _join(vertices, np.full(1 << table_bits, _NONE, np.uint32), 64 - table_bits, joined)
+    return joined
+
+
+def find_pieces(faces: IndexArray, joined: IndexArray) -> IndexArray:
+    """The first vertex of each connected piece of the surface."""
+    parents = np.full(len(joined), _NONE, np.uint32)
+    return parents[: _connect(faces, joined, parents)].copy()
+
+
+@inline
+def _hash(vertices: Float64Array, vertex: int) -> np.uint64:
+    mixed = np.uint64(0)
+    for axis in range(3):
+        mixed ^= np.uint64(float_bits(vertices[vertex, axis] + 0.0))  # adding 0 turns -0 into 0
+        mixed = (mixed ^ (mixed >> np.uint64(32))) * _MIXER
+    return mixed
+
+
+@kernel
+def _join(vertices: Float64Array, table: IndexArray, shift: int, joined: IndexArray) -> None:
+    for vertex in range(len(vertices)):
+        joined[vertex] = _hash(vertices, vertex) >> np.uint64(shift)
+    for vertex in range(len(vertices)):
+        if vertex + _LOOK_AHEAD < len(vertices):
+            prefetch(table, joined[vertex + _LOOK_AHEAD])
+        place, position = np.int64(joined[vertex]), point_at(vertices, vertex)
+        while table[place] != _NONE and not same(point_at(vertices, table[place]), position):
+            place = (place + 1) & (len(table) - 1)
+        if table[place] == _NONE:
+            table[place] = vertex
+        joined[vertex] = table[place]
+
+
+@inline
+def _corners(faces: IndexArray, joined: IndexArray, face: int) -> tuple[int, int, int]:
+    return joined[faces[face, 0]], joined[faces[face, 1]], joined[faces[face, 2]]
+
+
+@inline
+def _lower(a: int, b: int) -> int:
+    return a if a < b else b
+
+
+@kernel
+def _list_edges(
+    faces: IndexArray, joined: IndexArray, starts: IndexArray, edges: IndexArray
+) -> None:
+    """Group the edges by their lower vertex. An entry is twice the upper, plus 1 if it runs down."""
+    for face in range(len(faces)):
+        a, b, c = _corners(faces, joined, face)
+        for start, end in ((a, b), (b, c), (c, a)):
+            starts[_lower(start, end) + 2] += 1
+    for vertex in range(2, len(starts)):
+        starts[vertex] += starts[vertex - 1]
+    for face in range(len(faces)):
+        a, b, c = _corners(faces, joined, face)
+        for start, end in ((a, b), (b, c), (c, a)):
+            low = _lower(start, end)
+            edges[starts[low + 1]] = 2 * (start ^ end ^ low) + np.uint32(start > end)
+            starts[low + 1] += 1
+
+
+@kernel
+def _check_edges(starts: IndexArray, edges: IndexArray, balance: Int32Array) -> tuple[bool, bool]:
+    oriented = True
+    for vertex in range(len(balance)):
+        for k in range(starts[vertex], starts[vertex + 1]):
+            balance[edges[k] >> 1] += 1 - 2 * np.int64(edges[k] & 1)
+        balance[vertex] = 0  # an edge from a vertex to itself is no edge
+        for k in range(starts[vertex], starts[vertex + 1]):
+            excess = balance[edges[k] >> 1]
+            if excess:
+                if excess & 1:
+                    return False, False
+                oriented, balance[edges[k] >> 1] = False, 0
+    return True, oriented
+
+
+@inline
+def _root(parents: IndexArray, vertex: int) -> int:
+    while parents[vertex] != vertex:
+        parents[vertex] = parents[parents[vertex]]
+        vertex = parents[vertex]
+    return vertex
+
+
+@kernel
+def _connect(faces: IndexArray, joined: IndexArray, parents: IndexArray) -> int:
+    """Union-find over the corners. Leaves the roots at the front of `parents`, and counts them."""
+    for face in range(len(faces)):
+        for vertex in _corners(faces, joined, face):
+            parents[vertex] = vertex
+    for face in range(len(faces)):
+        a, b, c = _corners(faces, joined, face)
+        a, b, c = _root(parents, a), _root(parents, b), _root(parents, c)
+        parents[a] = parents[b] = parents[c] = _lower(_lower(a, b), c)
+    count = 0
+    for vertex in range(len(parents)):
+        if parents[vertex] == vertex:
+            parents[count] = vertex
+            count += 1
+    return count

@@ -1,0 +1,147 @@
+"""Test one volume of a posed tree against the eight in a node of another.
+
+The separating axes are the three of each box and the normal of each slab. Nothing assumes that
+a pose is rigid, so scale, mirror and shear take the same path.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from carom.geometry.transforms import (
+    Matrix,
+    Pose,
+    apply,
+    gain,
+    inverse,
+    inversion_error,
+    magnitudes,
+    product,
+    scaled_matrix,
+    transposed,
+)
+from carom.geometry.vectors import Point, Vector, absolute, add, dot, max_norm, scaled, subtract
+from carom.runtime.jit import helper, inline
+from carom.runtime.lanes import WIDTH, Flags, Lanes, load
+from carom.trees.build import EMPTY
+from carom.trees.volumes import (
+    Tree,
+    node_origin,
+    node_radius,
+    node_volumes,
+    slot_volume,
+    span_along,
+)
+
+# If two volumes share a point, every term of a test is at most 8 times the host node's radius plus
+# the guest node's as the host sees it. The volumes' own 16u along a normal and three axes, the
+# rounded matrices and some ten operations then stay under 200u of that sum, with u = 2^-24.
+FLOAT32_ERROR = np.float32(2.0**-16)
+# Posing a vertex is off by 4u of its terms, with u = 2^-53. Forming and applying a `Relation` adds
+# under 16u of the same terms.
+FLOAT64_ERROR = 2.0**-48
+_UNDERFLOW_ERROR = 2.0**-1070
+# Below this no float32 product overflows unless the volumes are apart.
+_LARGEST_TERM = 2.0**40
+
+_ZERO = (0.0, 0.0, 0.0)
+
+
+class Relation(NamedTuple):
+    """How the coordinates of a guest tree map to those of a host tree."""
+
+    pose: Pose  # guest to host, in float64
+    forward: Matrix  # its linear part, in float32
+    backward: Matrix  # host to guest, in float32
+    forward_gain: float
+    backward_gain: float
+    error: float  # of `pose` and of the posed vertices, in the host's units
+
+
+@inline
+def narrowed(vector: Point) -> Vector:
+    return np.float32(vector[0]), np.float32(vector[1]), np.float32(vector[2])
+
+
+@inline
+def narrowed_matrix(matrix: Matrix) -> Matrix:
+    return narrowed(matrix[0]), narrowed(matrix[1]), narrowed(matrix[2])
+
+
+@inline
+def tree_reach(tree: Tree) -> float:
+    """A bound on the magnitude of the tree's coordinates."""
+    return max_norm(node_origin(tree, 0)) + 2.0 * node_radius(tree, 0)
+
+
+@inline
+def posing_error(tree: Tree, pose: Pose) -> float:
+    """A bound on the rounding of the tree's world coordinates, and of sums of their size."""
+    terms = gain(pose.linear) * (tree_reach(tree) / tree.zoom) + max_norm(pose.shift)
+    return FLOAT64_ERROR * terms + _UNDERFLOW_ERROR
+
+
+@helper
+def relate(host: Tree, host_pose: Pose, guest: Tree, guest_pose: Pose) -> Relation:
+    """Where a bound cannot be trusted it is made infinite, and its tests separate nothing."""
+    undo = inverse(host_pose.linear)
+    forward = scaled_matrix(product(undo, guest_pose.linear), host.zoom / guest.zoom)
+    shift = scaled(apply(undo, subtract(guest_pose.shift, host_pose.shift)), host.zoom)
+    error = (
+        gain(undo) * (posing_error(host, host_pose) + posing_error(guest, guest_pose)) * host.zoom
+    )
+    error += inversion_error(undo, host_pose.linear) * tree_reach(host)
+    if not error + gain(forward) + gain(transposed(forward)) < _LARGEST_TERM:
+        forward, shift, error = (_ZERO, _ZERO, _ZERO), _ZERO, np.inf
+    backward = inverse(forward)
+    backward_gain = gain(backward)
+    accurate = inversion_error(backward, forward) <= 2.0**-24 * backward_gain * gain(forward)
+    if not (accurate and backward_gain < _LARGEST_TERM):
+        backward, backward_gain = (_ZERO, _ZERO, _ZERO), np.inf
+    return Relation(
+        Pose(forward, shift),
+        narrowed_matrix(forward),
+        narrowed_matrix(backward),
+        np.float32(gain(forward)),
+        np.float32(backward_gain),
+        np.float32(error),
+    )
+
+
+@inline
+def _beyond(gap: Vector, first: Vector, second: Vector, slack: float) -> Flags:
+    x, y, z = subtract(absolute(gap), first)
+    return (x > second[0] + slack) | (y > second[1] + slack) | (z > second[2] + slack)
+
+
+@inline
+def overlapping(
+    host: Tree, node: int, guest: Tree, slot: int, relation: Relation
+) -> tuple[Flags, Lanes]:
+    """The children of the host's node that the guest's slot may touch.
+
+    With them come the squared distances between the centres.
+    """
+    eight, one = node_volumes(host, node), slot_volume(guest, slot)
+    forward, backward = relation.forward, relation.backward
+    size = node_radius(host, node) + relation.forward_gain * node_radius(guest, slot >> 3)
+    slack = FLOAT32_ERROR * size + relation.error
+    guest_slack = slack * relation.backward_gain
+
+    center = apply(relation.pose.linear, add(node_origin(guest, slot >> 3), one.center))
+    center = subtract(add(center, relation.pose.shift), node_origin(host, node))
+    gap = subtract(eight.center, narrowed(center))
+    guest_gap = apply(backward, gap)
+
+    apart = _beyond(gap, eight.half, apply(magnitudes(forward), one.half), slack)
+    apart |= _beyond(guest_gap, apply(magnitudes(backward), eight.half), one.half, guest_slack)
+
+    middle, half = span_along(one, apply(transposed(forward), eight.normal))
+    separation = abs(dot(eight.normal, gap) + eight.offset - middle)
+    apart |= separation > eight.thickness + half + (slack + slack)
+
+    middle, half = span_along(eight, apply(transposed(backward), one.normal))
+    separation = abs(dot(one.normal, guest_gap) + middle - one.offset)
+    apart |= separation > half + (one.thickness + guest_slack + guest_slack)
+
+    return ~apart & (load(host.children, node * WIDTH) != EMPTY), dot(gap, gap)

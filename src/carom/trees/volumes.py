@@ -1,0 +1,130 @@
+"""The bounding volume of a mesh's tree, a box cut by a slab, and how a node stores eight of them.
+
+The slab lies along the mean normal of the faces, so it separates close, parallel surfaces that
+boxes alone cannot. A node keeps its volumes in float32 relative to its own float64 origin, so
+their precision follows the node's size and not its distance from anywhere.
+
+With u = 2^-24, every volume holds its faces once it is grown by 16u of its node's radius.
+"""
+
+from typing import Any, NamedTuple
+
+from carom.geometry.vectors import Point, Vector, absolute, dot, scaled, subtract
+from carom.runtime.arrays import Float32Array, Float64Array, Int32Array
+from carom.runtime.jit import inline
+from carom.runtime.lanes import WIDTH, load, store
+
+# A node is twelve rows of eight float32, six cache lines. Row 0 holds the origin and the radius.
+NODE_ROWS = 12
+_CENTER, _HALF, _NORMAL, _OFFSET, _THICKNESS = 1, 4, 7, 10, 11
+_RADIUS_LANE = 6
+
+
+class Tree(NamedTuple):
+    """Coordinates in a tree are the mesh's times `zoom`, a power of two that keeps them below 1."""
+
+    children: Int32Array  # (nodes, 8), as in `Hierarchy`
+    volumes: Float32Array  # (nodes, 12, 8)
+    origins: Float64Array  # (nodes, 48): the same memory, of which the first three are the origin
+    zoom: float
+
+
+class Volume(NamedTuple):
+    """The points `center + d` with `|d| <= half` and `|normal · d - offset| <= thickness`.
+
+    Each field is numbers for one volume, or lanes for eight. The normal is at most 1 long.
+    """
+
+    center: Vector
+    half: Vector
+    normal: Vector
+    offset: Any
+    thickness: Any
+
+
+@inline
+def span_along(volume: Volume, direction: Vector) -> tuple[Any, Any]:
+    """The middle and half-width of a range that holds `direction · d` over the volume.
+
+    The slab bounds the part of the direction along the normal, and the box bounds the rest.
+    """
+    along = dot(direction, volume.normal)
+    across = subtract(direction, scaled(volume.normal, along))
+    return along * volume.offset, abs(along) * volume.thickness + dot(absolute(across), volume.half)
+
+
+@inline
+def node_origin(tree: Tree, node: int) -> Point:
+    return tree.origins[node, 0], tree.origins[node, 1], tree.origins[node, 2]
+
+
+@inline
+def node_radius(tree: Tree, node: int) -> float:
+    """How far the node's boxes reach from its origin along any axis."""
+    return tree.volumes[node, 0, _RADIUS_LANE]
+
+
+@inline
+def set_node_frame(tree: Tree, node: int, origin: Point, radius: float) -> None:
+    tree.origins[node, 0], tree.origins[node, 1], tree.origins[node, 2] = origin
+    tree.volumes[node, 0, _RADIUS_LANE] = radius
+
+
+@inline
+def node_volumes(tree: Tree, node: int) -> Volume:
+    """The volumes of a node's children, in lanes."""
+    rows = tree.volumes[node]
+    return Volume(
+        _load_vector(rows, _CENTER),
+        _load_vector(rows, _HALF),
+        _load_vector(rows, _NORMAL),
+        load(rows, _OFFSET * WIDTH),
+        load(rows, _THICKNESS * WIDTH),
+    )
+
+
+@inline
+def set_node_volumes(tree: Tree, node: int, volumes: Volume) -> None:
+    rows = tree.volumes[node]
+    for axis in range(3):
+        store(rows, (_CENTER + axis) * WIDTH, volumes.center[axis])
+        store(rows, (_HALF + axis) * WIDTH, volumes.half[axis])
+        store(rows, (_NORMAL + axis) * WIDTH, volumes.normal[axis])
+    store(rows, _OFFSET * WIDTH, volumes.offset)
+    store(rows, _THICKNESS * WIDTH, volumes.thickness)
+
+
+@inline
+def slot_volume(tree: Tree, slot: int) -> Volume:
+    """The volume of one child, in numbers."""
+    column = tree.volumes[slot >> 3, :, slot & 7]
+    return Volume(
+        (column[_CENTER], column[_CENTER + 1], column[_CENTER + 2]),
+        (column[_HALF], column[_HALF + 1], column[_HALF + 2]),
+        (column[_NORMAL], column[_NORMAL + 1], column[_NORMAL + 2]),
+        column[_OFFSET],
+        column[_THICKNESS],
+    )
+
+
+@inline
+def set_slot_volume(tree: Tree, slot: int, volume: Volume) -> None:
+    column = tree.volumes[slot >> 3, :, slot & 7]
+    column[_CENTER], column[_CENTER + 1], column[_CENTER + 2] = volume.center
+    column[_HALF], column[_HALF + 1], column[_HALF + 2] = volume.half
+    column[_NORMAL], column[_NORMAL + 1], column[_NORMAL + 2] = volume.normal
+    column[_OFFSET], column[_THICKNESS] = volume.offset, volume.thickness
+
+
+@inline
+def slot_child(tree: Tree, slot: int) -> int:
+    return tree.children[slot >> 3, slot & 7]
+
+
+@inline
+def _load_vector(rows: Float32Array, first: int) -> Vector:
+    return (
+        load(rows, first * WIDTH),
+        load(rows, (first + 1) * WIDTH),
+        load(rows, (first + 2) * WIDTH),
+    )
