@@ -6,9 +6,11 @@ The sum is one long fixed-point integer that spans every product of three finite
 
 import math
 
+import numpy as np
+
 from carom.runtime.arrays import Int64Array
 from carom.runtime.jit import helper, inline
-from carom.runtime.primitives import float_bits
+from carom.runtime.primitives import float_bits, local_array
 
 _LIMB_BITS = 27
 _LIMB_MASK = (1 << _LIMB_BITS) - 1
@@ -112,3 +114,18 @@ def rounded(total: Int64Array) -> float:
             leading += total[position]
     result = math.ldexp(leading, (top - 3) * _LIMB_BITS + 3 * _LEAST_EXPONENT)
     return result if result != 0.0 else math.copysign(_SMALLEST, leading)
+
+
+@helper
+def rounded_sum(terms: tuple[float, ...]) -> float:
+    """The sum of some finite numbers, with the exact sign."""
+    estimate = magnitude = 0.0
+    for term in terms:
+        estimate, magnitude = estimate + term, magnitude + abs(term)
+    if abs(estimate) > len(terms) * 2.0**-53 * magnitude:
+        return estimate
+    total = local_array(SUM_LENGTH, np.int64)
+    clear(total)
+    for term in terms:
+        add_product(total, term, 1.0, 1.0)
+    return rounded(total)

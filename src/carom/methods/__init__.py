@@ -3,6 +3,6 @@
 Every method ends in the same exact test, so the choice changes only the time taken.
 """
 
-from carom.methods.catalog import Brute, Method, Tree
+from carom.methods.catalog import Brute, Grid, Method, Sweep, Tree
 
-__all__ = ["Brute", "Method", "Tree"]
+__all__ = ["Brute", "Grid", "Method", "Sweep", "Tree"]

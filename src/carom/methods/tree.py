@@ -7,10 +7,10 @@ from carom.methods.cursor import Cursor, advance, settles
 from carom.runtime.arrays import Array, BoolArray, Int32Array, Int64Array
 from carom.runtime.jit import inline, kernel
 from carom.runtime.lanes import WIDTH, bits, least, where
-from carom.runtime.primitives import lowest_bit
+from carom.runtime.primitives import lowest_bit, prefetch
 from carom.shapes.bodies import Bodies, Body
 from carom.trees.overlap import Relation, overlapping, relate
-from carom.trees.volumes import Tree, slot_child, slot_volume
+from carom.trees.volumes import Tree, prefetch_node, slot_child, slot_volume
 
 
 @kernel
@@ -50,15 +50,15 @@ def _explore(
             continue
         cursor.volume_tests += WIDTH
         if child_b < 0 or (child_a > 0 and _size(a.tree, slot_a) > _size(b.tree, slot_b) * b_scale):
-            depth = _open(a.tree, child_a, b.tree, slot_b, b_in_a, stack, depth, 0)
+            depth = _open(a, child_a, b.tree, slot_b, b_in_a, stack, depth, 0)
         else:
-            depth = _open(b.tree, child_b, a.tree, slot_a, a_in_b, stack, depth, 1)
+            depth = _open(b, child_b, a.tree, slot_a, a_in_b, stack, depth, 1)
     cursor.depth, cursor.budget = depth, budget
 
 
 @inline
 def _open(
-    host: Tree,
+    host: Body,
     node: int,
     guest: Tree,
     slot: int,
@@ -68,15 +68,24 @@ def _open(
     side: int,
 ) -> int:
     """Push the node's children that may touch the slot. The nearest, the likeliest hit, is on top."""
-    near, distances = overlapping(host, node, guest, slot, relation)
-    rest = bits(near)
+    near, distances = overlapping(host.tree, node, guest, slot, relation)
+    rest, distances = bits(near), where(near, distances, np.inf)
     if not rest:
         return depth
-    distances = where(near, distances, np.inf)
-    nearest = lowest_bit(bits(near & ~(distances > least(distances))))
+    nearest = lowest_bit(rest & ~bits(distances > least(distances)))
     rest ^= 1 << nearest
     while rest:
-        stack[depth, side], stack[depth, 1 - side] = node * WIDTH + lowest_bit(rest), slot
+        _push(host, node * WIDTH + lowest_bit(rest), slot, stack[depth], side)
         depth, rest = depth + 1, rest & (rest - 1)
-    stack[depth, side], stack[depth, 1 - side] = node * WIDTH + nearest, slot
+    _push(host, node * WIDTH + nearest, slot, stack[depth], side)
     return depth + 1
+
+
+@inline
+def _push(host: Body, host_slot: int, guest_slot: int, entry: Int64Array, side: int) -> None:
+    entry[side], entry[1 - side] = host_slot, guest_slot
+    child = slot_child(host.tree, host_slot)
+    if child < 0:
+        prefetch(host.faces, 3 * ~child)
+    else:
+        prefetch_node(host.tree, child)

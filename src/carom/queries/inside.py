@@ -12,7 +12,7 @@ from carom.runtime.arrays import BoolArray, Int64Array
 from carom.runtime.jit import helper, inline, kernel
 from carom.runtime.lanes import WIDTH, bits
 from carom.runtime.primitives import local_array, lowest_bit
-from carom.runtime.threads import finish_spans
+from carom.runtime.threads import finish_spans, spans
 from carom.shapes.bodies import (
     GENERALISED_WINDING,
     NOTHING,
@@ -41,9 +41,8 @@ def mark_contained(
     """
     reached = _mark(a, b, tasks, hits, 0, len(tasks))
     if reached < len(tasks):
-        finish_spans(
-            lambda start, stop: _mark(a, b, tasks, hits, start, stop), reached, len(tasks), workers
-        )
+        rest = [(reached + i, reached + j) for i, j in spans(len(tasks) - reached, reached)]
+        finish_spans(lambda start, stop: _mark(a, b, tasks, hits, start, stop), rest, workers)
 
 
 @kernel

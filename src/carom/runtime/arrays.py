@@ -12,7 +12,6 @@ Float32Array = NDArray[np.float32]
 Float64Array = NDArray[np.float64]
 Int32Array = NDArray[np.int32]
 Int64Array = NDArray[np.int64]
-# Numba checks every signed index for wrap-around, so lists of indices are unsigned.
 IndexArray = NDArray[np.uint32]
 
 CACHE_LINE = 64

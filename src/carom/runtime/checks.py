@@ -109,6 +109,14 @@ def integer(value: Any, name: str, least: int | None = None) -> int:
     return operator.index(value)
 
 
+def length(value: Any, name: str) -> float:
+    """The value as one number from 0 to the largest coordinate."""
+    array = real_array(value, name)
+    if array.ndim or not 0 <= float(array) <= MAX_COORDINATE:
+        raise InputError(f"{name} must be one number from 0 to {MAX_COORDINATE:g}, not {value!r}")
+    return float(array)
+
+
 def flag(value: Any, name: str) -> bool:
     """The value as a bool. A string such as "no" must not pass for true."""
     if not isinstance(value, bool | np.bool_):

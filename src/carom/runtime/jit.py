@@ -2,7 +2,7 @@
 
 All of them run without reference counts, so passing an array costs nothing and none can be
 allocated: the caller supplies buffers, or the function takes a `local_array`. None has `fastmath`,
-which would break exact arithmetic.
+which would break exact arithmetic, and an index never counts from the end.
 """
 
 from collections.abc import Callable
@@ -15,7 +15,14 @@ from carom.runtime.linking import Helper, KernelCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+# An option that is left out is inherited from whichever caller is compiled first.
+_OPTIONS = {
+    "error_model": "numpy",
+    "fastmath": False,
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+    "forceinline": False,
+}
 
 
 def kernel(function: Function) -> Function:
@@ -32,4 +39,4 @@ def helper(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Compile a function that is merged into the compiled code that calls it."""
-    return cast(Function, Helper(function, forceinline=True, **_OPTIONS))
+    return cast(Function, Helper(function, **_OPTIONS | {"forceinline": True}))

@@ -2,8 +2,8 @@
 
 Left alone, Numba optimises every function and makes machine code for it, together with a fresh
 copy of all that it calls, so the time grows with the depth of the calls. Here a helper stops at
-unoptimised LLVM code, and the kernel links each of them once. This is the one module that reaches
-into Numba's compiler, and the reason for the upper bound on its version.
+unoptimised LLVM code, and the kernel links each of them once. This reaches into Numba's compiler,
+which is the reason for the upper bound on its version.
 """
 
 import functools
@@ -12,6 +12,9 @@ from typing import Any
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
+from numba.core.typed_passes import NoPythonSupportedFeatureValidation
+
+from carom.runtime.passes import PlainIntegers
 
 
 class _HelperLibrary(JITCodeLibrary):  # type: ignore[misc]
@@ -51,14 +54,22 @@ def _callers_first(root: Any) -> list[Any]:
     return list(reversed(finished))
 
 
-class KernelCompiler(Compiler):  # type: ignore[misc]
+class _Compiler(Compiler):  # type: ignore[misc]
+    def define_pipelines(self) -> list[Any]:
+        (pipeline,) = super().define_pipelines()
+        pipeline.add_pass_after(PlainIntegers, NoPythonSupportedFeatureValidation)
+        pipeline.finalize()
+        return [pipeline]
+
+
+class KernelCompiler(_Compiler):
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _KernelLibrary(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
         return super().compile_extra(function)
 
 
-class _HelperCompiler(Compiler):  # type: ignore[misc]
+class _HelperCompiler(_Compiler):
     def compile_extra(self, function: Any) -> Any:
         context = self.state.targetctx
         library = self.state.library = _HelperLibrary(context.codegen(), function.__qualname__)

@@ -1,6 +1,8 @@
 """Count the pairs that threads find, and put them in order."""
 
+import itertools
 import threading
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,13 @@ import numpy as np
 from carom.runtime.arrays import Int32Array, Int64Array
 from carom.runtime.checks import integer
 from carom.runtime.errors import TooManyPairs
+from carom.runtime.jit import inline, kernel
+from carom.runtime.threads import parallel_map, weighted_spans
+
+_KEYS_WORTH_BUCKETS = 100_000
+_KEYS_PER_BUCKET = 16_384  # with their copy and their rows they fit a 512 KiB cache
+_MOST_BUCKETS = 2048  # more would be written to than the caches hold lines
+_LONGEST_ROW = 12  # on average; NumPy's vectorised sort beats insertion beyond
 
 
 class PairCounter:
@@ -46,3 +55,125 @@ def sorted_triples(triples: Int32Array) -> tuple[Int64Array, Int64Array]:
     np.bitwise_and(keys, (1 << i_bits) - 1, out=pairs[:, 0])
     keys >>= i_bits
     return keys, pairs
+
+
+@inline
+def pair_key(a: int, b: int) -> int:
+    """Two rows as one integer, the lower first, so that keys sort as pairs do."""
+    return (a << 32 | b) if a < b else (b << 32 | a)
+
+
+@inline
+def key_rows(key: int) -> tuple[int, int]:
+    return key >> 32, key & 0xFFFFFFFF
+
+
+def pairs_from_keys(
+    pieces: list[Int64Array], rows: int, offset: int, sort: bool, workers: int | None
+) -> Int64Array:
+    """Keys whose first rows are below `rows` as (k, 2) pairs, less `offset` in the second column.
+
+    The list is emptied on the way, to free its memory.
+    """
+    ends = np.cumsum([0, *map(len, pieces)]).tolist()
+    pairs = np.empty((ends[-1], 2), np.int64)
+    if len(pairs) < _KEYS_WORTH_BUCKETS:
+        keys = np.concatenate(pieces) if pieces else np.empty(0, np.int64)
+        if sort:
+            keys.sort()
+        _unpack(keys, offset, pairs)
+    elif sort:
+        _sort_by_buckets(pieces, rows, offset, pairs, workers)
+    else:
+        parallel_map(
+            lambda k: _unpack(pieces[k], offset, pairs[ends[k] : ends[k + 1]]),
+            range(len(pieces)),
+            workers,
+        )
+    return pairs
+
+
+def _sort_by_buckets(
+    pieces: list[Int64Array], rows: int, offset: int, pairs: Int64Array, workers: int | None
+) -> None:
+    """Deal the keys into ranges of rows that fit the cache, then finish each range by itself."""
+    buckets = min(max(len(pairs), rows) // _KEYS_PER_BUCKET + 1, _MOST_BUCKETS)
+    row_bits = (rows // buckets).bit_length()
+    groups = weighted_spans(np.cumsum([len(piece) for piece in pieces]), len(pairs) // 16)
+    counts = np.zeros((len(groups), (rows >> row_bits) + 1), np.int64)
+
+    def for_each_piece(step: Callable[[Int64Array, int], None]) -> None:
+        parallel_map(
+            lambda g: [step(x, g) for x in pieces[slice(*groups[g])]], range(len(groups)), workers
+        )
+
+    for_each_piece(lambda piece, group: _count_keys(piece, 32 + row_bits, counts[group]))
+    ends = np.cumsum(counts.T).reshape(-1, len(groups)).T
+    places, starts = np.ascontiguousarray(ends - counts), np.append(0, ends[-1])
+    # Each bucket waits in the front half of its own part of the result.
+    places += starts[:-1]
+    flat = pairs.reshape(-1)
+    for_each_piece(lambda piece, group: _deal_keys(piece, 32 + row_bits, places[group], flat))
+    pieces.clear()
+
+    def finish(span: tuple[int, int]) -> None:
+        bounds = starts[span[0] : span[1] + 1]
+        spare, row_ends = (
+            np.empty(np.diff(bounds).max(), np.int64),
+            np.empty(1 << row_bits, np.int64),
+        )
+        for start, stop in itertools.pairwise(bounds.tolist()):
+            keys, ordered = flat[2 * start : start + stop], spare[: stop - start]
+            if not _sort_short_rows(keys, row_ends, ordered):
+                ordered.sort()
+            _unpack(ordered, offset, pairs[start:stop])
+
+    parallel_map(finish, weighted_spans(starts[1:], len(pairs) // 16), workers)
+
+
+@kernel
+def _count_keys(keys: Int64Array, shift: int, counts: Int64Array) -> None:
+    for key in keys:
+        counts[key >> shift] += 1
+
+
+@kernel
+def _deal_keys(keys: Int64Array, shift: int, places: Int64Array, out: Int64Array) -> None:
+    for key in keys:
+        bucket = key >> shift
+        out[places[bucket]] = key
+        places[bucket] += 1
+
+
+@kernel
+def _sort_short_rows(keys: Int64Array, row_ends: Int64Array, out: Int64Array) -> bool:
+    """Sort by counting rows and inserting within each. If rows are too long for that, only copy."""
+    mask = len(row_ends) - 1
+    for row in range(len(row_ends)):
+        row_ends[row] = 0
+    for key in keys:
+        row_ends[key >> 32 & mask] += 1
+    total = moves = 0
+    for row in range(len(row_ends)):
+        count = row_ends[row]
+        row_ends[row], total, moves = total, total + count, moves + count * count
+    for key in keys:
+        row = key >> 32 & mask
+        out[row_ends[row]] = key
+        row_ends[row] += 1
+    if moves > _LONGEST_ROW * len(keys):
+        return False
+    for k in range(1, len(out)):
+        key, place = out[k], k
+        while place and out[place - 1] > key:
+            out[place] = out[place - 1]
+            place -= 1
+        out[place] = key
+    return True
+
+
+@kernel
+def _unpack(keys: Int64Array, offset: int, pairs: Int64Array) -> None:
+    for k in range(len(keys)):
+        first, second = key_rows(keys[k])
+        pairs[k, 0], pairs[k, 1] = first, second - offset

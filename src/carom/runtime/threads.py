@@ -2,18 +2,23 @@
 
 import itertools
 import os
-import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from numba.core.compiler_lock import global_compiler_lock
+
+from carom.runtime.arrays import Array
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # The pool starts threads only as they are needed, so this is a ceiling and not a cost.
 _MOST_THREADS = 256
+
+# For each `parallel_map` that this thread is working for, the errors that it has met.
+_enclosing_failures = ContextVar[tuple[list[BaseException], ...]]("failures", default=())
 
 
 def _new_pool() -> ThreadPoolExecutor:
@@ -45,6 +50,16 @@ def thread_count(workers: int | None) -> int:
     return os.cpu_count() or 1
 
 
+class _Abandoned(Exception):
+    """Unwinds a thread whose job has already failed in another."""
+
+
+def checkpoint() -> None:
+    """Call between the steps of a long item, so that an error or Ctrl-C elsewhere stops it too."""
+    if any(failures for failures in _enclosing_failures.get()):
+        raise _Abandoned
+
+
 def parallel_map(
     function: Callable[[Item], Result], items: Sequence[Item], workers: int | None
 ) -> list[Result]:
@@ -56,25 +71,35 @@ def parallel_map(
     if threads == 1:
         return [function(item) for item in items]
     results: list[Any] = [None] * len(items)
-    tickets, failed = itertools.count(), threading.Event()
+    tickets = itertools.count()
+    failures: list[BaseException] = []
+    enclosing = (*_enclosing_failures.get(), failures)
 
     def work() -> None:
+        token = _enclosing_failures.set(enclosing)
         try:
-            while not failed.is_set() and (index := next(tickets)) < len(items):
+            while (index := next(tickets)) < len(items):
+                checkpoint()
                 results[index] = function(items[index])
-        except BaseException:
-            failed.set()
-            raise
+        except BaseException as error:
+            failures.append(error)
+        finally:
+            _enclosing_failures.reset(token)
 
     others = _start(work, threads - 1)
+    work()
+    # One that has not begun would find nothing to do, and may be queued behind its caller.
+    begun = [future for future in others if not future.cancel()]
     try:
-        work()
-    finally:
-        # One that has not begun would find nothing to do, and may be queued behind its caller.
-        begun = [future for future in others if not future.cancel()]
         wait(begun)
-    for future in begun:
-        future.result()
+    except KeyboardInterrupt as interrupt:
+        failures.append(interrupt)
+        wait(begun)
+    if failures:
+        try:
+            raise next((x for x in failures if isinstance(x, KeyboardInterrupt)), failures[0])
+        finally:
+            failures.clear()  # or the error and these frames would keep each other's arrays alive
     return results
 
 
@@ -94,14 +119,24 @@ def spans(count: int, size: int) -> list[tuple[int, int]]:
     return [(count * k // pieces, count * (k + 1) // pieces) for k in range(pieces)]
 
 
+def weighted_spans(ends: Array, weight: int) -> list[tuple[int, int]]:
+    """Rows in (start, stop) pieces of about equal `weight`, given the running sum of their own."""
+    if len(ends) == 0 or ends[-1] <= weight:
+        return [(0, len(ends))]
+    marks = [stop for _, stop in spans(int(ends[-1]), weight)[:-1]]
+    cuts = sorted({0, *(ends.searchsorted(marks) + 1).tolist(), len(ends)})
+    return list(itertools.pairwise(cuts))
+
+
 def finish_spans(
-    step: Callable[[int, int], int], start: int, stop: int, workers: int | None
+    step: Callable[[int, int], int], pending: Sequence[tuple[int, int]], workers: int | None
 ) -> None:
-    """Cover a range with a `step` that does a little of (start, stop) and returns where it got to."""
-    threads = thread_count(workers)
-    pending = [
-        (start + a, start + b) for a, b in spans(stop - start, -((start - stop) // (4 * threads)))
-    ]
-    while pending:
-        reached = parallel_map(lambda span: step(*span), pending, threads)
-        pending = [(at, end) for at, (_, end) in zip(reached, pending, strict=True) if at < end]
+    """Cover ranges with a `step` that does some of (start, stop) and returns where it got to."""
+
+    def finish(span: tuple[int, int]) -> None:
+        start, stop = span
+        while start < stop:
+            checkpoint()
+            start = step(start, stop)
+
+    parallel_map(finish, pending, workers)

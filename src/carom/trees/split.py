@@ -26,7 +26,7 @@ from carom.runtime.lanes import (
 )
 from carom.runtime.primitives import local_array
 
-_BINS = 16
+_BINS = 8
 _BIN_COUNT = 3 * _BINS
 _BIN_NUMBERS = _BIN_COUNT * WIDTH
 _SAMPLES = 64  # a range with more boxes is judged by one or two times as many
@@ -87,10 +87,10 @@ def _extents(box: Lanes) -> Lanes:
 
 @inline
 def _area(box: Lanes) -> float:
-    """Half the surface area, and a little for length so that a row of boxes has a best split."""
+    """Half the surface area plus the squared diagonal, since a box that turns sweeps a ball."""
     extents = _extents(box)
     x, y, z = lane(extents, 0), lane(extents, 1), lane(extents, 2)
-    return x * y + (x + y) * z + np.float32(0.25) * (x * x + y * y + z * z)
+    return x * y + (x + y) * z + (x * x + y * y + z * z)
 
 
 @inline
@@ -168,15 +168,15 @@ def _median_plane(boxes: Float32Array, start: int, stop: int, bounds: Lanes) -> 
 def _partition(work: Sketches, start: int, stop: int, axis: int, plane: float) -> int:
     """Bring the boxes below the plane to the front, without a branch. Returns where they end."""
     _, order, boxes = work
-    middle, limit = np.uint64(start), np.float32(plane)
-    for k in range(np.uint64(start), np.uint64(stop)):
-        below = boxes[k, axis & 3] - boxes[k, (axis & 3) + 4] < limit
+    middle, limit = start, np.float32(plane)
+    for k in range(start, stop):
+        below = boxes[k, axis] - boxes[k, axis + 4] < limit
         box = load(boxes, k * WIDTH)
         store(boxes, k * WIDTH, load(boxes, middle * WIDTH))
         store(boxes, middle * WIDTH, box)
         order[k], order[middle] = order[middle], order[k]
-        middle += np.uint64(below)
-    return np.int64(middle)
+        middle += below
+    return middle
 
 
 @helper

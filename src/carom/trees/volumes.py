@@ -13,6 +13,7 @@ from carom.geometry.vectors import Point, Vector, absolute, dot, scaled, subtrac
 from carom.runtime.arrays import Float32Array, Float64Array, Int32Array
 from carom.runtime.jit import inline
 from carom.runtime.lanes import WIDTH, load, store
+from carom.runtime.primitives import prefetch
 
 # A node is twelve rows of eight float32, six cache lines. Row 0 holds the origin and the radius.
 NODE_ROWS = 12
@@ -119,6 +120,13 @@ def set_slot_volume(tree: Tree, slot: int, volume: Volume) -> None:
 @inline
 def slot_child(tree: Tree, slot: int) -> int:
     return tree.children[slot >> 3, slot & 7]
+
+
+@inline
+def prefetch_node(tree: Tree, node: int) -> None:
+    prefetch(tree.children, node * WIDTH)
+    for row in range(0, NODE_ROWS, 2):
+        prefetch(tree.volumes, (node * NODE_ROWS + row) * WIDTH)
 
 
 @inline

@@ -1,0 +1,1 @@
+"""All overlapping pairs among boxes and spheres, in 2D or 3D."""

@@ -1,0 +1,44 @@
+"""The choice behind `method="auto"`."""
+
+import numpy as np
+
+from carom.broad.boxes import AXIS_BITS, Boxes, all_tags, one_set
+from carom.broad.collector import Collector
+from carom.broad.finder import Finder
+from carom.broad.lookup import look_up
+from carom.broad.slabs import SlabSearch
+from carom.broad.tree import TreeFinder
+from carom.runtime.arrays import Float64Array
+
+# Slabs cost a pass over both sets, and a query of the tree as much as this many boxes of it.
+_BOXES_PER_QUERY = 6
+# From here on the queries repay listing each box in the cells of a flat grid.
+_QUERIES_PER_BOX = 8
+_QUERIES_WORTH_A_LOOKUP = 10_000
+
+
+class AutoFinder(Finder):
+    """For boxes that are searched once: slabs, or a look-up for far more queries than boxes."""
+
+    def within(self, collector: Collector, workers: int | None) -> None:
+        SlabSearch(one_set(self.boxes), collector).within(all_tags(0, len(self.boxes)), workers)
+
+    def against(self, queries: Float64Array, collector: Collector, workers: int | None) -> None:
+        boxes, split = Boxes(queries, self.boxes), len(queries)
+        lopsided = split > _QUERIES_PER_BOX * len(self.boxes) + _QUERIES_WORTH_A_LOOKUP
+        wide = look_up(boxes, collector, workers) if lopsided else None
+        rest = all_tags(0, split) if wide is None else wide.astype(np.uint32) << AXIS_BITS
+        SlabSearch(boxes, collector).across(rest, all_tags(split, split + len(self.boxes)), workers)
+
+
+class KeptAutoFinder(TreeFinder):
+    """For an index: the same, but a batch of few queries goes to a tree, which is then kept."""
+
+    def within(self, collector: Collector, workers: int | None) -> None:
+        AutoFinder(self.boxes).within(collector, workers)
+
+    def against(self, queries: Float64Array, collector: Collector, workers: int | None) -> None:
+        if len(queries) * _BOXES_PER_QUERY < len(self.boxes):
+            super().against(queries, collector, workers)
+        else:
+            AutoFinder(self.boxes).against(queries, collector, workers)

@@ -1,0 +1,41 @@
+"""Gather what the threads of a search find, passing it through the query's exact test."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from carom.runtime.arrays import Int64Array
+from carom.runtime.pairs import PairCounter
+from carom.runtime.threads import finish_spans
+
+# Keeps the true pairs among some keys at their front, and returns their number.
+Confirm = Callable[[Int64Array], int]
+# Works on (start, stop), writes keys, and returns where it got to and how many it wrote.
+Step = Callable[[int, int, Int64Array], tuple[int, int]]
+
+# So many keys are confirmed at a time, while their boxes are still in the cache.
+BATCH = 1 << 15
+
+
+class Collector:
+    def __init__(self, confirm: Confirm | None, max_pairs: int) -> None:
+        self._confirm, self._counter = confirm, PairCounter(max_pairs)
+        self.pieces: list[Int64Array] = []
+
+    def keep(self, keys: Int64Array) -> None:
+        count = len(keys) if self._confirm is None else self._confirm(keys)
+        if self._counter.add(count):
+            self.pieces.append(keys[:count].copy())
+
+    def drain(
+        self, step: Step, spans: Sequence[tuple[int, int]], room: int, workers: int | None
+    ) -> None:
+        """Run a step to the end of each span. One row of a span writes at most `room` keys."""
+
+        def advance(start: int, stop: int) -> int:
+            keys = np.empty(BATCH + room, np.int64)
+            reached, count = step(start, stop, keys)
+            self.keep(keys[:count])
+            return reached
+
+        finish_spans(advance, spans, workers)

@@ -1,0 +1,33 @@
+"""What every method of the broad phase offers."""
+
+from abc import ABC, abstractmethod
+
+from carom.broad.collector import Collector
+from carom.runtime.arrays import Float64Array
+
+
+class Finder(ABC):
+    """A set of (n, 2d) boxes that never changes, and whatever a method keeps about them.
+
+    A finder hands each pair of closed boxes that overlap to the collector once. It is never asked
+    about an empty set.
+    """
+
+    def __init__(self, boxes: Float64Array) -> None:
+        self.boxes = boxes
+
+    def updated(self, boxes: Float64Array) -> "Finder":
+        """A finder for other boxes, which may start from what this one has learnt."""
+        return type(self)(boxes)
+
+    def grown(self, boxes: Float64Array) -> "Finder":
+        """A finder for one query's version of these boxes, with a margin or in a period."""
+        return self.updated(boxes)
+
+    @abstractmethod
+    def within(self, collector: Collector, workers: int | None) -> None:
+        """The pairs among the boxes."""
+
+    @abstractmethod
+    def against(self, queries: Float64Array, collector: Collector, workers: int | None) -> None:
+        """The pairs of a query and a box, with the boxes numbered after the queries."""

@@ -1,0 +1,92 @@
+"""A set of boxes that is kept between queries."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from carom.broad.finder import Finder
+from carom.methods.catalog import KEPT_BOX_FINDERS, Method, choose, method_name
+from carom.queries.pair_inputs import Options, check_count, read_boxes, read_options
+from carom.queries.pairs import find_box_pairs
+from carom.runtime.arrays import Float64Array, Int64Array
+from carom.runtime.checks import DEFAULT_MAX_PAIRS
+from carom.runtime.stored import stamped, unstamped
+
+
+class BoxIndex:
+    """A copy of some boxes, and what the method has built over them.
+
+    The boxes, the methods and the options of the queries are those of `box_pairs`.
+
+    >>> walls = BoxIndex([[0, 0, 1, 9], [8, 0, 9, 9]])
+    >>> walls.query([[4, 4, 5, 5], [7, 4, 8, 5]]).tolist()
+    [[1, 1]]
+    """
+
+    def __init__(self, boxes: ArrayLike, *, method: str | Method = "auto") -> None:
+        self._finder = choose(method, KEPT_BOX_FINDERS)(_copied(boxes))
+        self._method = method_name(method)
+
+    def __len__(self) -> int:
+        return len(self._finder.boxes)
+
+    def __repr__(self) -> str:
+        return f"BoxIndex({len(self)} boxes, method={self._method!r})"
+
+    def update(self, boxes: ArrayLike) -> None:
+        """Replace the boxes. With as many as before, `sweep` and `tree` repair what they have."""
+        self._finder = self._finder.updated(_copied(boxes))
+
+    def pairs(
+        self,
+        *,
+        margin: float = 0.0,
+        touching: bool = True,
+        groups: Any = None,
+        period: ArrayLike | None = None,
+        sort: bool = True,
+        max_pairs: int = DEFAULT_MAX_PAIRS,
+        workers: int | None = None,
+    ) -> Int64Array:
+        """The (k, 2) rows of the index that overlap each other."""
+        return self._find(
+            {}, read_options(margin, touching, groups, period, sort, max_pairs, workers)
+        )
+
+    def query(
+        self,
+        boxes: ArrayLike,
+        *,
+        margin: float = 0.0,
+        touching: bool = True,
+        groups: Any = None,
+        period: ArrayLike | None = None,
+        sort: bool = True,
+        max_pairs: int = DEFAULT_MAX_PAIRS,
+        workers: int | None = None,
+    ) -> Int64Array:
+        """(row of `boxes`, row of the index) for each pair that overlaps."""
+        options = read_options(margin, touching, groups, period, sort, max_pairs, workers)
+        return self._find({"boxes": read_boxes(boxes, "boxes", options.workers)}, options)
+
+    def _find(self, queries: dict[str, Float64Array], options: Options) -> Int64Array:
+        kept = self._finder
+
+        def finder_for(boxes: Float64Array) -> Finder:
+            return kept if boxes is kept.boxes else kept.grown(boxes)
+
+        return find_box_pairs({**queries, "the index": kept.boxes}, finder_for, options)
+
+    def __getstate__(self) -> dict[str, Any]:
+        boxes = self._finder.boxes
+        return stamped(boxes=boxes if boxes.shape[1] else [], method=self._method)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = unstamped(state)
+        BoxIndex.__init__(self, state["boxes"], method=state["method"])
+
+
+def _copied(boxes: ArrayLike) -> Float64Array:
+    checked = read_boxes(boxes, "boxes", 1)
+    check_count(len(checked))
+    return checked.copy()

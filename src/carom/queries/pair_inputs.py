@@ -1,0 +1,184 @@
+"""Check the boxes, spheres and options of a search for pairs."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from carom.broad.boxes import MAX_BOXES
+from carom.runtime.arrays import Float64Array, Int64Array
+from carom.runtime.checks import (
+    MAX_COORDINATE,
+    check_coordinates,
+    first_row,
+    flag,
+    float_array,
+    integer,
+    integer_array,
+    length,
+    worker_limit,
+)
+from carom.runtime.errors import InputError
+from carom.runtime.jit import kernel
+from carom.runtime.threads import parallel_map, spans
+
+_ROWS_PER_CHUNK = 1 << 18
+_LEAST_PERIOD = 1e-290  # so that a padding of some ulps of it does not underflow
+
+
+class Options(NamedTuple):
+    margin: float
+    touching: bool
+    groups: Any  # `groups` and `period` are read once the sets are known
+    period: Any
+    sort: bool
+    max_pairs: int
+    workers: int | None
+
+
+def read_options(
+    margin: Any, touching: Any, groups: Any, period: Any, sort: Any, max_pairs: Any, workers: Any
+) -> Options:
+    return Options(
+        length(margin, "margin"),
+        flag(touching, "touching"),
+        groups,
+        period,
+        flag(sort, "sort"),
+        integer(max_pairs, "max_pairs", 0),
+        worker_limit(workers),
+    )
+
+
+def read_boxes(value: Any, name: str, workers: int | None) -> Float64Array:
+    """(n, 2d) bounds, which may share the caller's memory. An empty list has no columns."""
+    given = float_array(value, name)
+    if given.shape == (0,):
+        return given.reshape(0, 0)
+    if given.ndim < 2 or given.shape[1:] not in ((2, 2), (2, 3), (4,), (6,)):
+        raise InputError(
+            f"{name} must have shape (n, 2, d) or (n, 2 * d), with d = 2 or 3, not {given.shape}"
+        )
+    boxes = given.reshape(len(given), given.shape[-1] * (given.ndim - 1))
+    faults = parallel_map(
+        lambda span: _first_fault(boxes, *span), spans(len(boxes), _ROWS_PER_CHUNK), workers
+    )
+    for row in faults:
+        if row >= 0:
+            raise InputError(f"{name}: row {row} is {given[row].tolist()}; {_fault(boxes[row])}")
+    return boxes
+
+
+def _fault(box: Float64Array) -> str:
+    lower, upper = box.reshape(2, -1)
+    if np.isnan(box).any():
+        return "a bound must not be NaN"
+    if (lower > upper).any():
+        return f"the lower corner is above the upper along {'xyz'[np.argmax(lower > upper)]}"
+    return f"a bound must be infinite or at most {MAX_COORDINATE:g} in magnitude"
+
+
+@kernel
+def _first_fault(boxes: Float64Array, start: int, stop: int) -> int:
+    sides = boxes.shape[1] >> 1
+    for row in range(start, stop):
+        for axis in range(sides):
+            lower, upper = boxes[row, axis], boxes[row, axis + sides]
+            if not -MAX_COORDINATE <= lower <= upper <= MAX_COORDINATE:
+                too_large = (
+                    MAX_COORDINATE < abs(lower) < np.inf or MAX_COORDINATE < abs(upper) < np.inf
+                )
+                if too_large or not lower <= upper:
+                    return row
+    return -1
+
+
+def read_balls(centers: Any, radii: Any, prefix: str) -> tuple[Float64Array, Float64Array]:
+    """(n, d) centres, and one radius for all or one for each."""
+    points, sizes = float_array(centers, f"{prefix}centers"), float_array(radii, f"{prefix}radii")
+    if points.shape == (0,):
+        points = points.reshape(0, 0)
+    elif points.ndim != 2 or points.shape[1] not in (2, 3):
+        raise InputError(f"{prefix}centers must have shape (n, 2) or (n, 3), not {points.shape}")
+    check_coordinates(points, f"{prefix}centers")
+    if sizes.ndim == 0:
+        return points, np.array([length(radii, f"{prefix}radii")])
+    if sizes.shape != (len(points),):
+        raise InputError(
+            f"{prefix}radii must be one number or have shape ({len(points)},), not {sizes.shape}"
+        )
+    if not (sizes.min(initial=0) >= 0 and sizes.max(initial=0) <= MAX_COORDINATE):
+        row = first_row(~((sizes >= 0) & (sizes <= MAX_COORDINATE)))
+        raise InputError(
+            f"{prefix}radii: row {row} is {sizes[row]}; a radius must be from 0 to {MAX_COORDINATE:g}"
+        )
+    return points, sizes
+
+
+def common_dimensions(sets: dict[str, Float64Array], columns_per_axis: int) -> int:
+    """That of the named sets, or 0 if all are empty lists, which fit any."""
+    found = {
+        name: array.shape[1] // columns_per_axis for name, array in sets.items() if array.shape[1]
+    }
+    if len(set(found.values())) > 1:
+        raise InputError(" but ".join(f"{name} is in {d}D" for name, d in found.items()))
+    check_count(sum(map(len, sets.values())))
+    return max(found.values(), default=0)
+
+
+def check_count(count: int) -> None:
+    if count > MAX_BOXES:
+        raise InputError(f"there are {count:,} rows in all; the limit is {MAX_BOXES:,}")
+
+
+def read_groups(groups: Any, counts: list[int]) -> Int64Array:
+    """The labels of one set or two in one array, which is empty if there are none."""
+    if groups is None:
+        return np.empty(0, np.int64)
+    named = {"groups": groups}
+    if len(counts) == 2:
+        if not (
+            hasattr(groups, "__len__")
+            and len(groups) == 2
+            and all(hasattr(x, "__len__") for x in groups)
+        ):
+            raise InputError("with two sets, groups must be a pair of arrays, one for each set")
+        named = {"groups[0]": groups[0], "groups[1]": groups[1]}
+    labels = [integer_array(value, name) for name, value in named.items()]
+    for name, array, count in zip(named, labels, counts, strict=True):
+        if len(array) != count:
+            raise InputError(f"{name} has {len(array)} labels for {count} rows")
+    return np.concatenate(labels)
+
+
+def read_period(period: Any, dimensions: int) -> Float64Array | None:
+    """The length of the domain along each axis, or None if every axis is open."""
+    if period is None:
+        return None
+    lengths = float_array(period, "period")
+    if lengths.ndim and lengths.shape not in ([(dimensions,)] if dimensions else [(2,), (3,)]):
+        raise InputError(
+            f"period must be one number or one for each axis, not of shape {lengths.shape}"
+        )
+    if not (((lengths >= _LEAST_PERIOD) & (lengths <= MAX_COORDINATE)) | (lengths == np.inf)).all():
+        raise InputError(
+            f"period is {lengths.tolist()}; each length must be from {_LEAST_PERIOD:g} to"
+            f" {MAX_COORDINATE:g}, or inf for an open axis"
+        )
+    return (
+        np.broadcast_to(lengths, dimensions) if dimensions and np.isfinite(lengths).any() else None
+    )
+
+
+def check_reach(halves: list[Float64Array], margin: float, period: float, axis: int) -> None:
+    """Refuse half-widths with which two rows could meet through more than one image."""
+    if len(halves) == 2:
+        widest = [float(half.max()) for half in halves]
+    else:
+        widest = np.partition(halves[0], -2)[-2:].tolist()
+    reach = sum(widest) + margin
+    if not reach * (1 + 2.0**-50) < period / 2:  # the factor covers the rounding of the sum
+        rows = " and ".join(str(np.argmax(half)) for half in halves)
+        raise InputError(
+            f"period is {period} along {'xyz'[axis]}, but the widest rows (see row {rows}) and the"
+            f" margin reach {reach}; that must be less than half a period"
+        )
