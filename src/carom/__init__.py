@@ -1,11 +1,13 @@
 """Exact collision detection: what touches, where, how far apart, and when."""
 
 from carom import elementary, methods
+from carom.io.loading import load, load_scene
 from carom.queries.box_index import BoxIndex
 from carom.queries.collide import collides
 from carom.queries.intersect import Intersections, intersections
 from carom.queries.pairs import box_pairs, sphere_pairs
 from carom.runtime.errors import CaromError, InputError, TooManyPairs
+from carom.scene.scene import Scene
 from carom.shapes.mesh import Mesh
 
 __version__ = "0.1.0"
@@ -16,11 +18,14 @@ __all__ = [
     "InputError",
     "Intersections",
     "Mesh",
+    "Scene",
     "TooManyPairs",
     "box_pairs",
     "collides",
     "elementary",
     "intersections",
+    "load",
+    "load_scene",
     "methods",
     "sphere_pairs",
 ]

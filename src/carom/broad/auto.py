@@ -1,8 +1,6 @@
 """The choice behind `method="auto"`."""
 
-import numpy as np
-
-from carom.broad.boxes import AXIS_BITS, Boxes, all_tags, one_set
+from carom.broad.boxes import Boxes, all_tags, one_set, tags_of
 from carom.broad.collector import Collector
 from carom.broad.finder import Finder
 from carom.broad.lookup import look_up
@@ -27,7 +25,7 @@ class AutoFinder(Finder):
         boxes, split = Boxes(queries, self.boxes), len(queries)
         lopsided = split > _QUERIES_PER_BOX * len(self.boxes) + _QUERIES_WORTH_A_LOOKUP
         wide = look_up(boxes, collector, workers) if lopsided else None
-        rest = all_tags(0, split) if wide is None else wide.astype(np.uint32) << AXIS_BITS
+        rest = all_tags(0, split) if wide is None else tags_of(wide)
         SlabSearch(boxes, collector).across(rest, all_tags(split, split + len(self.boxes)), workers)
 
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from carom.geometry.vectors import greater, lesser
-from carom.runtime.arrays import Float64Array, IndexArray
+from carom.runtime.arrays import Array, Float64Array, IndexArray
 from carom.runtime.jit import inline
-from carom.runtime.primitives import prefetch
+from carom.runtime.primitives import int64, prefetch
 
 AXIS_BITS = 3
 BEGAN_EARLIER = (1 << AXIS_BITS) - 1
@@ -23,7 +23,7 @@ LOOK_AHEAD = 32
 
 
 class Boxes(NamedTuple):
-    """Rows of (n, 2d) bounds, lower then upper corner. Those of `second` follow those of `first`."""
+    """Rows of (n, 2d) bounds, lower then upper corner. The second set's follow the first's."""
 
     first: Float64Array
     second: Float64Array
@@ -31,6 +31,10 @@ class Boxes(NamedTuple):
 
 def one_set(boxes: Float64Array) -> Boxes:
     return Boxes(boxes, boxes[:0])
+
+
+def tags_of(rows: Array) -> IndexArray:
+    return (rows << AXIS_BITS).astype(np.uint32)
 
 
 def all_tags(start: int, stop: int) -> IndexArray:
@@ -44,7 +48,7 @@ def dimensions(boxes: Boxes) -> int:
 
 @inline
 def row_of(tag: int) -> int:
-    return np.int64(tag) >> AXIS_BITS
+    return int64(tag) >> AXIS_BITS
 
 
 @inline
@@ -69,5 +73,5 @@ def prefetch_box(boxes: Boxes, tags: IndexArray, index: int) -> None:
 
 @inline
 def bucket(value: float, start: float, per_length: float, buckets: int) -> int:
-    """One of some equal stretches, clamped. It never falls as the value rises, so no pair is lost."""
-    return np.int64(lesser(greater((value - start) * per_length, 0.0), buckets - 1.0))
+    """One of some equal steps, clamped. It never falls as the value rises, so no pair is lost."""
+    return int64(lesser(greater((value - start) * per_length, 0.0), buckets - 1.0))

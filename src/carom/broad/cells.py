@@ -12,6 +12,7 @@ from carom.geometry.vectors import greater, lesser
 from carom.runtime.arrays import BoolArray, IndexArray, Int64Array
 from carom.runtime.jit import helper, kernel
 from carom.runtime.lanes import WIDTH
+from carom.runtime.primitives import int64
 
 LARGEST_CELL = 6000  # with its columns it fits a 512 KiB cache
 # Dividing a cell costs as much as this many tests a box, and this many for the calls.
@@ -127,7 +128,7 @@ def _sort_by_counting(
         other_side, run_start = second if k < split else 0, place + 1
         if split:
             # Of two boxes that start in one bucket, the one of the first side finds the other.
-            run_start = np.int64(
+            run_start = int64(
                 ends[other_side + bucket(lower, start, per_length, buckets) + (k >= split)]
             )
         run_stop = ends[other_side + bucket(upper, start, per_length, buckets) + 1]

@@ -12,7 +12,7 @@ from carom.runtime.arrays import Float64Array, IndexArray, Int64Array
 from carom.runtime.jit import helper, inline, kernel
 from carom.runtime.lanes import WIDTH, Flags, bits, load, store
 from carom.runtime.pairs import pair_key
-from carom.runtime.primitives import local_array, lowest_bit
+from carom.runtime.primitives import int64, local_array, lowest_bit
 
 _NOTES = 512
 _NOTE_NUMBERS = 3 * _NOTES
@@ -83,7 +83,7 @@ def scan(columns: Columns, start: int, stop: int, keys: Int64Array, count: int) 
     bounds, notes = columns.bounds, local_array(_NOTE_NUMBERS, np.uint32)
     upper, last, noted, budget = len(bounds) >> 1, (len(bounds) >> 1) - 1, 0, _BUDGET
     for place in range(start, stop):
-        other, end = np.int64(columns.run_starts[place]), np.int64(columns.run_stops[place])
+        other, end = int64(columns.run_starts[place]), int64(columns.run_stops[place])
         if count + WIDTH * noted + (end - other) > len(keys) or budget < 0:
             return place, _write_pairs(columns.tags, notes, noted, keys, count)
         budget -= end - other
@@ -113,7 +113,7 @@ def _write_pairs(
 ) -> int:
     """A note is a place, the first of eight others, and a bit for each of them that it meets."""
     for k in range(noted):
-        tag, found = tags[notes[3 * k]], np.int64(notes[3 * k + 2])
+        tag, found = int64(tags[notes[3 * k]]), int64(notes[3 * k + 2])
         while found:
             other = tags[notes[3 * k + 1] + lowest_bit(found)]
             keys[count] = pair_key(row_of(tag), row_of(other))

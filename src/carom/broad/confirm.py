@@ -6,8 +6,6 @@ Each keeps the true pairs among some keys at their front, and returns how many t
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from carom.broad.boxes import (
     AXIS_BITS,
     BEGAN_EARLIER,
@@ -23,7 +21,7 @@ from carom.geometry.vectors import Point, greater
 from carom.runtime.arrays import Float64Array, IndexArray, Int64Array
 from carom.runtime.jit import inline, kernel
 from carom.runtime.pairs import key_rows, pair_key
-from carom.runtime.primitives import prefetch
+from carom.runtime.primitives import int64, prefetch
 
 
 class Rules(NamedTuple):
@@ -69,7 +67,7 @@ def _confirm(
         i, j = key_rows(keys[k])
         shift = 0.0, 0.0, 0.0
         if len(rules.sources):
-            a, b = np.int64(rules.sources[i]), np.int64(rules.sources[j])
+            a, b = int64(rules.sources[i]), int64(rules.sources[j])
             i, j = row_of(a), row_of(b)
             if a & b & BEGAN_EARLIER or i == j:
                 continue  # moved along one axis together, they repeat the pair that was not

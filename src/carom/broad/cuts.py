@@ -110,7 +110,7 @@ def _place_planes(
         straddling, begun = k - ended, k - slab_start
         distinct = lowers[k - 1] < lowers[k] < np.inf
         if begun >= share and distinct and straddling <= _MOST_STRADDLING * begun:
-            # In a gap the plane goes midway, clear of the boxes on both sides that were not sampled.
+            # In a gap the plane goes midway, clear of the unsampled boxes on both sides.
             before = (
                 lowers[k - 1]
                 if ended == 0 or uppers[ended - 1] < lowers[k - 1]

@@ -7,6 +7,7 @@ from carom.broad.cells import Cells
 from carom.broad.cuts import Cuts
 from carom.runtime.arrays import Array, IndexArray, Int64Array
 from carom.runtime.jit import inline, kernel
+from carom.runtime.primitives import int64
 from carom.runtime.threads import parallel_map, spans
 
 _BOXES_PER_CHUNK = 1 << 17  # a millisecond or two
@@ -41,7 +42,7 @@ def _slabs_reached(boxes: Boxes, tag: int, cuts: Cuts) -> tuple[int, int]:
         return 0, 1
     lower, upper = interval(boxes, tag, axis)
     first = table[bucket(lower, start, per_length, len(table))]
-    return np.int64(first), table[bucket(upper, start, per_length, len(table))] + 1
+    return int64(first), table[bucket(upper, start, per_length, len(table))] + 1
 
 
 @kernel
@@ -71,7 +72,7 @@ def _scatter(
 ) -> None:
     for k in range(len(tags)):
         i_start, i_stop, j_start, j_stop = reach[k, 0], reach[k, 1], reach[k, 2], reach[k, 3]
-        i, j = np.int64(i_start), np.int64(j_start)
+        i, j = int64(i_start), int64(j_start)
         while i < i_stop:  # one loop, so that a straddler costs one misprediction
             dealt[places[i, j]] = (
                 tags[k] | (i > i_start) << major_axis | (j > j_start) << minor_axis

@@ -20,10 +20,6 @@ class Finder(ABC):
         """A finder for other boxes, which may start from what this one has learnt."""
         return type(self)(boxes)
 
-    def grown(self, boxes: Float64Array) -> "Finder":
-        """A finder for one query's version of these boxes, with a margin or in a period."""
-        return self.updated(boxes)
-
     @abstractmethod
     def within(self, collector: Collector, workers: int | None) -> None:
         """The pairs among the boxes."""

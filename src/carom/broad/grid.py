@@ -1,4 +1,4 @@
-"""An adaptive grid: a cell that overflows is shrunk to its boxes and split 4 ways along each axis."""
+"""An adaptive grid: a cell that overflows is shrunk to its boxes and split 4 ways an axis."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -27,7 +27,7 @@ Reach = tuple[int, int]
 
 
 class Grid(NamedTuple):
-    """Cell 0 is all of space, and needs no bounds: the outer subcells of a cell have no far side."""
+    """Cell 0 is all of space. It needs no bounds, since outer subcells have no far side."""
 
     tags: IndexArray
     marks: Int64Array  # cell k lists tags[marks[k] : marks[k + 1]]
@@ -87,7 +87,7 @@ def _reach_along(frame: Float64Array, boxes: Boxes, tag: int, axis: int) -> Reac
 
 @inline
 def subcells(frame: Float64Array, boxes: Boxes, tag: int, found: IndexArray, start: int) -> int:
-    """List (subcell, the box's tag there) from `start` on for all that it reaches. Returns the end."""
+    """List (subcell, the box's tag there) for all that it reaches, from `start` to the result."""
     x_first, x_last = _reach_along(frame, boxes, tag, 0)
     y_first, y_last = _reach_along(frame, boxes, tag, 1)
     z_first, z_last = _reach_along(frame, boxes, tag, 2) if dimensions(boxes) == 3 else (0, 0)

@@ -1,14 +1,12 @@
 """Test one query against a short list of boxes, gathered into lanes."""
 
-import numpy as np
-
 from carom.broad.boxes import AXIS_BITS, BEGAN_EARLIER, Boxes, dimensions, interval, row_of
 from carom.geometry.vectors import greater
 from carom.runtime.arrays import IndexArray, Int64Array
 from carom.runtime.jit import inline
 from carom.runtime.lanes import WIDTH, Flags, Lanes, bits, gather, load
 from carom.runtime.pairs import pair_key
-from carom.runtime.primitives import lowest_bit
+from carom.runtime.primitives import int64, lowest_bit
 
 
 @inline
@@ -26,7 +24,7 @@ def match_listed(
 
     The listed rows count from the start of the second set.
     """
-    for first in range(np.int64(start), np.int64(stop), WIDTH):
+    for first in range(int64(start), int64(stop), WIDTH):
         others = load(tags, first)
         rows = others >> AXIS_BITS
         meet = _meet_along(boxes, query, rows, 0) & _meet_along(boxes, query, rows, 1)

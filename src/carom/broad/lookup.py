@@ -72,7 +72,7 @@ def _fit_lattice(sample: Boxes) -> Lattice:
     cells = np.clip(3 * length / np.maximum(widths, length / _MOST_CELLS), 1, _MOST_CELLS)
     for _ in range(sides):
         excess = max(1.0, cells.prod() / (_CELLS_PER_BOX * len(sample.second)))
-        cells = np.maximum(cells / excess ** (1 / max(1, np.count_nonzero(cells > 1))), 1)
+        cells = np.maximum(cells / excess ** (1 / max(1, int((cells > 1).sum()))), 1)
     cells = cells.astype(np.int64)
     return Lattice(start, cells / length, np.append(cells, 1)[:3], reach)
 

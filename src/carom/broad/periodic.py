@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carom.broad.boxes import AXIS_BITS
+from carom.broad.boxes import all_tags
 from carom.runtime.arrays import Float64Array, IndexArray
 
 # Wrapped bounds are within 1.5 periods of 0, and each has been rounded at most four times.
@@ -31,7 +31,7 @@ def with_images(boxes: Float64Array, period: Float64Array, least: Float64Array) 
 
     The boxes are padded in place for their rounding.
     """
-    sources, sides = np.arange(len(boxes), dtype=np.uint32) << AXIS_BITS, len(period)
+    sources, sides = all_tags(0, len(boxes)), len(period)
     for axis in np.flatnonzero(np.isfinite(period)):
         length = period[axis]
         boxes[:, axis] -= _PADDING * length

@@ -33,10 +33,6 @@ class SweepFinder(Finder):
         last = vars(self).get("_order", self._last)
         return SweepFinder(boxes, last if boxes.shape == self.boxes.shape else None)
 
-    def grown(self, boxes: Float64Array) -> "SweepFinder":
-        # Sorting here, and not in the copy, keeps the order for the next update.
-        return SweepFinder(boxes, self._order if boxes.shape == self.boxes.shape else None)
-
     @cached_property
     def _order(self) -> tuple[int, IndexArray]:
         boxes, tags = one_set(self.boxes), all_tags(0, len(self.boxes))
@@ -65,7 +61,7 @@ class SweepFinder(Finder):
 
 
 def survey_whole(boxes: Boxes, tags: IndexArray, split: int) -> Survey:
-    """A sample of twice the root of the count sees about two pairs for each test that a box makes."""
+    """A sample of twice the root of the count sees four pairs for each test that a box makes."""
     samples = min(2 * math.isqrt(len(tags)) + 32, _MOST_SAMPLES)
     return survey(boxes, tags, split, samples, new_columns(2 * samples, boxes.first.shape[1]))
 

@@ -13,7 +13,7 @@ from carom.runtime.arrays import Float64Array, Int32Array, Int64Array, aligned_e
 from carom.runtime.jit import kernel
 from carom.runtime.lanes import WIDTH, bits, gather, greatest, lane, least, load, store, where
 from carom.runtime.pairs import pair_key
-from carom.runtime.primitives import local_array, lowest_bit
+from carom.runtime.primitives import int64, local_array, lowest_bit
 from carom.runtime.threads import parallel_map, spans
 from carom.trees.build import EMPTY, MAX_DEPTH, Hierarchy, build_hierarchy
 
@@ -147,7 +147,7 @@ def _query(
     for k in range(start, stop):
         if count > BATCH or budget < 0:
             return k, count
-        row = np.int64(order[k])
+        row = int64(order[k])
         box = queries[row]
         stack[0], top = children[0, 0], 1
         while top:
@@ -159,7 +159,7 @@ def _query(
                 meet & overlap_along(bounds[node], upper - 1, 0, box[upper - 1], box[2 * upper - 1])
             )
             while found:
-                child = np.int64(children[node, lowest_bit(found)])
+                child = int64(children[node, lowest_bit(found)])
                 found &= found - 1
                 if child > EMPTY:
                     stack[top], top = child, top + 1

@@ -40,7 +40,7 @@ def _differences(a: Point, b: Point, shift: Point) -> tuple[Terms, Terms, Terms]
 
 @inline
 def ball_excess(a: Point, b: Point, shift: Point, reach: Terms) -> float:
-    """For centres `a + shift` and `b`, and the two radii and the margin. There is no square root."""
+    """For centres `a + shift` and `b`, the two radii and the margin. No square root is taken."""
     offset = subtract(a, b)
     if not same(shift, (0.0, 0.0, 0.0)):
         x, y, z = _differences(a, b, shift)

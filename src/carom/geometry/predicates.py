@@ -7,9 +7,9 @@ Geometric Predicates" (1997), with a term added for underflow.
 import numpy as np
 
 from carom.geometry.exact import SUM_LENGTH, add_product, clear, rounded, two_difference
-from carom.geometry.vectors import Point, Triangle, absolute, cross, dot, subtract
+from carom.geometry.vectors import Point, Triangle, absolute, cross, cross_terms, dot, subtract
 from carom.runtime.jit import helper, inline
-from carom.runtime.primitives import local_array
+from carom.runtime.primitives import int64, local_array
 
 # With u = 2^-53, a determinant of rounded differences is off by at most (3 + 16u)u of its summed
 # term magnitudes in 2D, and (7 + 56u)u in 3D.
@@ -23,7 +23,7 @@ Sides = tuple[int, int, int]
 
 @inline
 def sign(value: float) -> int:
-    return int(value > 0.0) - int(value < 0.0)
+    return int64(value > 0.0) - int64(value < 0.0)
 
 
 @helper
@@ -64,15 +64,20 @@ _PERMUTATIONS = (
 )
 
 
+@inline
+def sure_turn(left: float, right: float) -> int:
+    """The sign of `left - right`, each a product of two differences, or 0 if it is in doubt."""
+    doubt = _AREA_ERROR * (abs(left) + abs(right)) + _UNDERFLOW_ERROR
+    return int64(left - right > doubt) - int64(right - left > doubt)
+
+
 @helper
 def orient2d(a: Point, b: Point, c: Point, axis: int) -> int:
     """1 if a, b, c turn anticlockwise seen from the positive `axis`, -1 if clockwise, else 0."""
     i, j = (axis + 1) % 3, (axis + 2) % 3
-    left, right = (b[i] - a[i]) * (c[j] - a[j]), (b[j] - a[j]) * (c[i] - a[i])
-    if abs(left - right) > _AREA_ERROR * (abs(left) + abs(right)) + _UNDERFLOW_ERROR:
-        return sign(left - right)
-    if (b[i] == a[i] or c[j] == a[j]) and (b[j] == a[j] or c[i] == a[i]):
-        return 0
+    turn = sure_turn((b[i] - a[i]) * (c[j] - a[j]), (b[j] - a[j]) * (c[i] - a[i]))
+    if turn or ((b[i] == a[i] or c[j] == a[j]) and (b[j] == a[j] or c[i] == a[i])):
+        return turn
     return sign(exact_area(a, b, c, axis))
 
 
@@ -80,12 +85,7 @@ def orient2d(a: Point, b: Point, c: Point, axis: int) -> int:
 def _normal(a: Point, b: Point, c: Point) -> tuple[Point, Point]:
     """The normal of a triangle, and the summed magnitudes of the terms of each coordinate."""
     u, v = subtract(b, a), subtract(c, a)
-    p, q = absolute(u), absolute(v)
-    return cross(u, v), (
-        p[1] * q[2] + p[2] * q[1],
-        p[2] * q[0] + p[0] * q[2],
-        p[0] * q[1] + p[1] * q[0],
-    )
+    return cross(u, v), cross_terms(u, v)
 
 
 @helper

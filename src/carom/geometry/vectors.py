@@ -60,6 +60,13 @@ def cross(a: Vector, b: Vector) -> Vector:
 
 
 @inline
+def cross_terms(a: Point, b: Point) -> Point:
+    """The summed magnitudes of the terms of each coordinate of `cross`, which bound its error."""
+    p, q = absolute(a), absolute(b)
+    return p[1] * q[2] + p[2] * q[1], p[2] * q[0] + p[0] * q[2], p[0] * q[1] + p[1] * q[0]
+
+
+@inline
 def lesser(a: Any, b: Any) -> Any:
     """The lesser of two numbers, in one instruction: `min` spends several on NaN."""
     return a if a < b else b
@@ -84,6 +91,11 @@ def upper_corner(a: Point, b: Point) -> Point:
 def triangle_bounds(triangle: Triangle) -> tuple[Point, Point]:
     a, b, c = triangle
     return lower_corner(lower_corner(a, b), c), upper_corner(upper_corner(a, b), c)
+
+
+@inline
+def sum_norm(a: Vector) -> Any:
+    return abs(a[0]) + abs(a[1]) + abs(a[2])
 
 
 @inline

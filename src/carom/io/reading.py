@@ -35,7 +35,7 @@ def read(path: str | os.PathLike[str]) -> Model:
         cause = str(error)
     except MemoryError:
         cause = "there is not enough memory to read the file"
-    raise InputError(_one_line(f"{name}: {cause}"))
+    raise InputError(one_line(f"{name}: {cause}"))
 
 
 def _read(path: Path) -> Model:
@@ -59,6 +59,6 @@ def _read(path: Path) -> Model:
     return model
 
 
-def _one_line(message: str) -> str:
+def one_line(message: str) -> str:
     """`message` with line breaks and control characters escaped: a file may hold any."""
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in message)

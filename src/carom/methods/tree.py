@@ -67,7 +67,7 @@ def _open(
     depth: int,
     side: int,
 ) -> int:
-    """Push the node's children that may touch the slot. The nearest, the likeliest hit, is on top."""
+    """Push the node's children that may touch the slot, with the nearest, a likely hit, on top."""
     near, distances = overlapping(host.tree, node, guest, slot, relation)
     rest, distances = bits(near), where(near, distances, np.inf)
     if not rest:

@@ -25,6 +25,7 @@ class BoxIndex:
 
     def __init__(self, boxes: ArrayLike, *, method: str | Method = "auto") -> None:
         self._finder = choose(method, KEPT_BOX_FINDERS)(_copied(boxes))
+        self._grown: Finder | None = None  # over the boxes as the last margin or period made them
         self._method = method_name(method)
 
     def __len__(self) -> int:
@@ -73,7 +74,10 @@ class BoxIndex:
         kept = self._finder
 
         def finder_for(boxes: Float64Array) -> Finder:
-            return kept if boxes is kept.boxes else kept.grown(boxes)
+            if boxes is kept.boxes:
+                return kept
+            self._grown = grown = (self._grown or kept).updated(boxes)
+            return grown
 
         return find_box_pairs({**queries, "the index": kept.boxes}, finder_for, options)
 

@@ -25,7 +25,7 @@ _SEGMENTS_PER_CHUNK = 4096  # a few milliseconds
 
 @dataclass(frozen=True, eq=False)
 class Intersections:
-    """Pairs of faces that share a point, ordered by pose and then by face. The arrays are read-only."""
+    """Pairs of faces that share a point, ordered by pose and then by face. Read-only."""
 
     pairs: Int64Array  # (k, 2): a face of the first operand, and one of the second
     batch: Int64Array  # (k,): the pose of each pair, 0 without a batch

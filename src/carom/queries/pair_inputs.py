@@ -109,7 +109,8 @@ def read_balls(centers: Any, radii: Any, prefix: str) -> tuple[Float64Array, Flo
     if not (sizes.min(initial=0) >= 0 and sizes.max(initial=0) <= MAX_COORDINATE):
         row = first_row(~((sizes >= 0) & (sizes <= MAX_COORDINATE)))
         raise InputError(
-            f"{prefix}radii: row {row} is {sizes[row]}; a radius must be from 0 to {MAX_COORDINATE:g}"
+            f"{prefix}radii: row {row} is {sizes[row]};"
+            f" a radius must be from 0 to {MAX_COORDINATE:g}"
         )
     return points, sizes
 

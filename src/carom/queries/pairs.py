@@ -199,13 +199,13 @@ class _Search:
         sources = np.concatenate([each.sources for each in images])
         check_count(len(sources))
         sources[len(images[0].sources) :] += self.counts[0] << AXIS_BITS
-        x, y, z, *_ = *np.where(np.isfinite(period), period, 0.0).tolist(), 0.0
+        x, y, z = np.append(np.where(np.isfinite(period), period, 0.0), 0.0)[:3]
         return [each.boxes for each in images], rules._replace(period=(x, y, z), sources=sources)
 
 
 @kernel
 def _bound_balls(balls: Balls, margin: float, bounds: Float64Array, start: int, stop: int) -> None:
-    """Rounding keeps order, so bounds that meet still do once each has been rounded a single time."""
+    """Rounding keeps order, so bounds that meet still do after one rounding each."""
     sides = balls.centers.shape[1]
     for row in range(start, stop):
         radius = balls.radii[row if len(balls.radii) > 1 else 0]

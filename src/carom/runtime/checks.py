@@ -69,7 +69,7 @@ def first_row(wrong: Array) -> int:
 
 
 def check_coordinates(array: Float64Array, name: str, noun: str = "row") -> float:
-    """The largest magnitude. Refuses the first row with a NaN, an infinity or too large a number."""
+    """The largest magnitude. Refuses the first row with a NaN, an infinity or a huge number."""
     low, high = float(array.min(initial=0.0)), float(array.max(initial=0.0))
     if not (low >= -MAX_COORDINATE and high <= MAX_COORDINATE):
         row = first_row(~(np.abs(array) <= MAX_COORDINATE))
@@ -90,14 +90,14 @@ def coordinates(value: Any, name: str, *row_shape: int) -> Float64Array:
 def integer_array(value: Any, name: str, *row_shape: int) -> Int64Array:
     """The value as (n, *row_shape) int64. Floats are accepted if they are whole."""
     array = with_shape(real_array(value, name), name, *row_shape)
-    if array.dtype.kind == "f" or array.dtype.itemsize == 8 and array.dtype.kind == "u":
+    if array.dtype.kind == "f" or (array.dtype.itemsize == 8 and array.dtype.kind == "u"):
         wrong = ~(np.abs(array) < np.float64(2**63)) | (array != np.floor(array))
         if wrong.any():
             row = first_row(wrong)
             raise InputError(
                 f"{name}: row {row} is {array[row].tolist()}; expected 64-bit integers"
             )
-    return np.require(array, np.int64, "CAW")
+    return np.require(array, np.int64, ["C", "A", "W"])
 
 
 def integer(value: Any, name: str, least: int | None = None) -> int:

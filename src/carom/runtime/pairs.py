@@ -103,9 +103,11 @@ def _sort_by_buckets(
     counts = np.zeros((len(groups), (rows >> row_bits) + 1), np.int64)
 
     def for_each_piece(step: Callable[[Int64Array, int], None]) -> None:
-        parallel_map(
-            lambda g: [step(x, g) for x in pieces[slice(*groups[g])]], range(len(groups)), workers
-        )
+        def run(group: int) -> None:
+            for piece in pieces[slice(*groups[group])]:
+                step(piece, group)
+
+        parallel_map(run, range(len(groups)), workers)
 
     for_each_piece(lambda piece, group: _count_keys(piece, 32 + row_bits, counts[group]))
     ends = np.cumsum(counts.T).reshape(-1, len(groups)).T

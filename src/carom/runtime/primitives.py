@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -9,6 +10,9 @@ from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
 _INT32 = ir.IntType(32)
+
+# Casts, which the stub presents as plain numbers.
+int64, float32, float64 = np.int64, np.float32, np.float64
 
 
 @intrinsic

@@ -11,7 +11,7 @@ import numpy as np
 
 from carom.geometry.transforms import Pose, pose_at, posed_triangle
 from carom.geometry.vectors import Triangle, triangle_at
-from carom.runtime.arrays import Array, Float64Array, IndexArray
+from carom.runtime.arrays import Array, Float64Array, IndexArray, Int64Array
 from carom.runtime.jit import inline
 from carom.runtime.lanes import WIDTH
 from carom.runtime.primitives import array_at
@@ -44,10 +44,21 @@ class Bodies(NamedTuple):
     poses: Float64Array  # (configurations * bodies, 3, 4)
 
 
+class Filters(NamedTuple):
+    """Which bodies are tested against each other."""
+
+    layers: Int64Array  # (bodies, 2): the layers that a body is in, and the mask of those it meets
+    ignored: Int64Array  # sorted `pair_key`s of bodies in this table
+
+
+OPEN_FILTERS = Filters(np.array([[1, -1]]), np.empty(0, np.int64))
+
+
 class Table(NamedTuple):
     bodies: Bodies
     batch: int | None  # the number of configurations, or None for one that has no batch axis
     owners: Sequence[object]
+    filters: Filters = OPEN_FILTERS
 
 
 class Body(NamedTuple):

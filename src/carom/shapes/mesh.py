@@ -30,7 +30,8 @@ class Mesh(Shape):
     A closed mesh is a solid, so a shape wholly inside it collides with it. Pass `solid=False` for
     a room or a container, and `solid=True` to fill a mesh that has holes, which is not exact.
 
-    >>> Mesh([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1]], [[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]])
+    >>> corners = [[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1]]
+    >>> Mesh(corners, [[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]])
     Mesh(4 vertices, 4 faces, solid)
     """
 
@@ -69,7 +70,7 @@ class Mesh(Shape):
 
     @property
     def closed(self) -> bool:
-        """Whether, with vertices at equal positions joined, each edge has an even number of faces."""
+        """Whether each edge has an even number of faces, with equal positions joined."""
         return self._snapshot.topology.closed
 
     @property

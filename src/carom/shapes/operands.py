@@ -4,9 +4,11 @@ import sys
 import weakref
 from typing import Any
 
+from carom.runtime.arrays import Float64Array
 from carom.runtime.errors import InputError
 from carom.shapes.mesh import Mesh
-from carom.shapes.shape import Operand
+from carom.shapes.poses import IDENTITY
+from carom.shapes.shape import Operand, Placed, Shape
 
 # For each live Trimesh, by identity: the hash of its content, and the mesh that was made from it.
 _converted: dict[int, tuple[int, Mesh]] = {}
@@ -23,6 +25,16 @@ def as_operand(value: Any, name: str) -> Operand:
             f" not {type(value).__name__}"
         )
     return _from_trimesh(value)
+
+
+def as_placement(value: Any, name: str) -> tuple[Shape, Float64Array]:
+    """A shape and its one (3, 4) pose."""
+    operand = as_operand(value, name)
+    if isinstance(operand, Shape):
+        return operand, IDENTITY[0]
+    if not isinstance(operand, Placed) or operand._batch is not None:
+        raise InputError(f"{name} must be one shape at one pose, not {operand!r}")
+    return operand._shape, operand._poses[0]
 
 
 def _from_trimesh(source: Any) -> Mesh:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from carom.geometry.transforms import pose_at, transposed
-from carom.geometry.vectors import Point, cross, dot, max_norm
+from carom.geometry.vectors import Point, absolute, cross, cross_terms, dot, max_norm
 from carom.runtime.arrays import Float64Array
 from carom.runtime.checks import MAX_COORDINATE, float_array
 from carom.runtime.errors import InputError
@@ -13,7 +13,7 @@ from carom.runtime.jit import inline, kernel
 
 IDENTITY = np.eye(4)[None, :3].copy()
 
-# Columns that span less than this share of their box are dependent but for rounding.
+# A determinant below this share of its terms is zero but for rounding.
 _LEAST_VOLUME = 2.0**-46
 # Inverting or multiplying float32 matrices leaves this much noise in a last row of 0, 0, 0, 1.
 _LAST_ROW_NOISE = 1e-6
@@ -62,8 +62,8 @@ def assemble(position: Any, rotation: Any) -> Float64Array:
         raise InputError(f"position must have shape (3,) or (n, 3), not {shift.shape}")
     if linear.shape[-2:] != (3, 3) or linear.ndim > 3:
         raise InputError(
-            f"rotation must be a SciPy Rotation or have shape (3, 3) or (n, 3, 3), not {linear.shape};"
-            " for a quaternion, whose order is ambiguous, use Rotation.from_quat"
+            "rotation must be a SciPy Rotation or have shape (3, 3) or (n, 3, 3),"
+            f" not {linear.shape}; a bare quaternion is ambiguous, so use Rotation.from_quat"
         )
     batches = {shift.shape[:-1], linear.shape[:-2]} - {()}
     if len(batches) > 1:
@@ -102,6 +102,7 @@ def _copy_checked(matrices: Float64Array, poses: Float64Array) -> tuple[int, int
         if not affine:
             return row, _PROJECTIVE
         x, y, z = transposed(pose_at(poses, row).linear)
-        if not abs(dot(_unit_sized(x), cross(_unit_sized(y), _unit_sized(z)))) > _LEAST_VOLUME:
+        x, y, z = _unit_sized(x), _unit_sized(y), _unit_sized(z)
+        if not abs(dot(x, cross(y, z))) > _LEAST_VOLUME * dot(absolute(x), cross_terms(y, z)):
             return row, _SINGULAR
     return 0, _SOUND

@@ -1,7 +1,7 @@
 """What all shapes share: they can be placed, and they supply a table of bodies."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 
 from numpy.typing import ArrayLike
 
@@ -26,6 +26,9 @@ class Shape(Operand):
     """A shape in its own frame."""
 
     __slots__ = ()
+
+    # A new object after any shape has changed, so that a scene need not ask each of its own.
+    _revision: ClassVar[object] = object()
 
     def at(
         self, pose: Any = None, *, position: ArrayLike | None = None, rotation: Any = None

@@ -7,7 +7,7 @@ import numpy as np
 from carom.geometry.vectors import point_at, same
 from carom.runtime.arrays import Float64Array, IndexArray, Int32Array
 from carom.runtime.jit import inline, kernel
-from carom.runtime.primitives import float_bits, prefetch
+from carom.runtime.primitives import float_bits, int64, prefetch
 
 _NONE = 2**32 - 1
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio, as in Fibonacci hashing
@@ -58,7 +58,7 @@ def _join(vertices: Float64Array, table: IndexArray, shift: int, joined: IndexAr
     for vertex in range(len(vertices)):
         if vertex + _LOOK_AHEAD < len(vertices):
             prefetch(table, joined[vertex + _LOOK_AHEAD])
-        place, position = np.int64(joined[vertex]), point_at(vertices, vertex)
+        place, position = int64(joined[vertex]), point_at(vertices, vertex)
         while table[place] != _NONE and not same(point_at(vertices, table[place]), position):
             place = (place + 1) & (len(table) - 1)
         if table[place] == _NONE:
@@ -80,7 +80,7 @@ def _lower(a: int, b: int) -> int:
 def _list_edges(
     faces: IndexArray, joined: IndexArray, starts: IndexArray, edges: IndexArray
 ) -> None:
-    """Group the edges by their lower vertex. An entry is twice the upper, plus 1 if it runs down."""
+    """Group edges by their lower vertex. An entry is twice the upper, plus 1 if it runs down."""
     for face in range(len(faces)):
         a, b, c = _corners(faces, joined, face)
         for start, end in ((a, b), (b, c), (c, a)):
@@ -100,7 +100,7 @@ def _check_edges(starts: IndexArray, edges: IndexArray, balance: Int32Array) -> 
     oriented = True
     for vertex in range(len(balance)):
         for k in range(starts[vertex], starts[vertex + 1]):
-            balance[edges[k] >> 1] += 1 - 2 * np.int64(edges[k] & 1)
+            balance[edges[k] >> 1] += 1 - 2 * int64(edges[k] & 1)
         balance[vertex] = 0  # an edge from a vertex to itself is no edge
         for k in range(starts[vertex], starts[vertex + 1]):
             excess = balance[edges[k] >> 1]

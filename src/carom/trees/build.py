@@ -7,7 +7,7 @@ import numpy as np
 from carom.runtime.arrays import Float64Array, Int32Array, Int64Array, aligned_empty
 from carom.runtime.jit import helper, kernel
 from carom.runtime.lanes import WIDTH, load, store, where
-from carom.runtime.primitives import local_array
+from carom.runtime.primitives import int64, local_array
 from carom.runtime.threads import parallel_map
 from carom.trees.split import Sketches, sketch, split
 
@@ -43,7 +43,9 @@ def build_hierarchy(boxes: Float64Array, workers: int | None) -> Hierarchy:
     work = Sketches(boxes, np.arange(count, dtype=np.uint32), np.empty((count, WIDTH), np.float32))
     block_size = max(count // 24, _SMALLEST_BLOCK)
     top, jobs = _subtree(work, 0, count, 0, block_size if count > 2 * block_size else 0)
-    subtrees = parallel_map(lambda job: _subtree(work, *job[1:], 0)[0][1:], jobs, workers)
+    subtrees = parallel_map(
+        lambda job: _subtree(work, job[1], job[2], job[3], 0)[0][1:], jobs, workers
+    )
 
     children = aligned_empty((len(top) + sum(map(len, subtrees)), WIDTH), np.int32)
     children[: len(top)] = top
@@ -125,7 +127,7 @@ def _grow(
         store(children, node * WIDTH, EMPTY)
         if stop - start <= WIDTH:
             for k in range(stop - start):
-                children[node, k] = ~np.int64(work.order[start + k])
+                children[node, k] = ~int64(work.order[start + k])
             continue
         for k in range(_divide(work, start, stop, depth >= _EVEN_DEPTH, parts) - 1, -1, -1):
             stack[top], stack[top + 3] = node * WIDTH + k, depth + 1

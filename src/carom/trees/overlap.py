@@ -23,6 +23,7 @@ from carom.geometry.transforms import (
 from carom.geometry.vectors import Point, Vector, absolute, add, dot, max_norm, scaled, subtract
 from carom.runtime.jit import helper, inline
 from carom.runtime.lanes import WIDTH, Flags, Lanes, load
+from carom.runtime.primitives import float32
 from carom.trees.build import EMPTY
 from carom.trees.volumes import (
     Tree,
@@ -36,7 +37,7 @@ from carom.trees.volumes import (
 # If two volumes share a point, every term of a test is at most 8 times the host node's radius plus
 # the guest node's as the host sees it. The volumes' own 16u along a normal and three axes, the
 # rounded matrices and some ten operations then stay under 200u of that sum, with u = 2^-24.
-FLOAT32_ERROR = np.float32(2.0**-16)
+FLOAT32_ERROR = float32(2.0**-16)
 # Posing a vertex is off by 4u of its terms, with u = 2^-53. Forming and applying a `Relation` adds
 # under 16u of the same terms.
 FLOAT64_ERROR = 2.0**-48
@@ -60,7 +61,7 @@ class Relation(NamedTuple):
 
 @inline
 def narrowed(vector: Point) -> Vector:
-    return np.float32(vector[0]), np.float32(vector[1]), np.float32(vector[2])
+    return float32(vector[0]), float32(vector[1]), float32(vector[2])
 
 
 @inline
@@ -102,9 +103,9 @@ def relate(host: Tree, host_pose: Pose, guest: Tree, guest_pose: Pose) -> Relati
         Pose(forward, shift),
         narrowed_matrix(forward),
         narrowed_matrix(backward),
-        np.float32(gain(forward)),
-        np.float32(backward_gain),
-        np.float32(error),
+        float32(gain(forward)),
+        float32(backward_gain),
+        float32(error),
     )
 
 

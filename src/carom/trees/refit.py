@@ -34,6 +34,7 @@ from carom.runtime.lanes import (
     total,
     where,
 )
+from carom.runtime.primitives import float32
 from carom.runtime.threads import parallel_map
 from carom.trees.build import EMPTY, Hierarchy
 from carom.trees.volumes import (
@@ -50,11 +51,11 @@ from carom.trees.volumes import (
 
 # A summary inherits 16u of the radius from each child along its normal and three axes (under 64u),
 # and its own sums add under 32u. Padding it by 128u keeps errors from building up toward the root.
-_PADDING = np.float32(2.0**-17)
+_PADDING = float32(2.0**-17)
 # No radius is smaller, so float32 underflow (2^-126 at worst) is below every relative error.
-_LEAST_RADIUS = np.float32(2.0**-100)
-_TINY = np.float32(2.0**-100)  # keeps a vanishing normal from being divided by zero
-_HALF = np.float32(0.5)
+_LEAST_RADIUS = float32(2.0**-100)
+_TINY = float32(2.0**-100)  # keeps a vanishing normal from being divided by zero
+_HALF = float32(0.5)
 _NODES_WORTH_THREADS = 10_000
 
 
@@ -181,11 +182,11 @@ def _union(middle: Lanes, half: Lanes, padding: float) -> tuple[float, float]:
 def _mean_normal(volumes: Volume, used: Flags, radius: float) -> Vector:
     """Weighted by size, and all turned the first one's way, since faces may wind either way."""
     x, y, z = volumes.normal
-    size = scaled(volumes.half, np.float32(1.0) / radius)
+    size = scaled(volumes.half, float32(1.0) / radius)
     weight = where(used, dot(size, size), 0.0)
     weight = where(dot(volumes.normal, (lane(x, 0), lane(y, 0), lane(z, 0))) < 0.0, -weight, weight)
     mean = total(x * weight), total(y * weight), total(z * weight)
-    return scaled(mean, np.float32(1.0) / math.sqrt(dot(mean, mean) + _TINY))
+    return scaled(mean, float32(1.0) / math.sqrt(dot(mean, mean) + _TINY))
 
 
 @inline

@@ -24,7 +24,7 @@ from carom.runtime.lanes import (
     swap_halves,
     to_int32,
 )
-from carom.runtime.primitives import local_array
+from carom.runtime.primitives import float32, local_array
 
 _BINS = 8
 _BIN_COUNT = 3 * _BINS
@@ -55,7 +55,7 @@ def _sample_step(start: int, stop: int) -> int:
 
 @helper
 def sketch(work: Sketches, start: int, stop: int) -> None:
-    """Redraw a range in float32, in a frame in which its centres spread about 1 round the origin."""
+    """Redraw a range in float32, in a frame where its centres are about 1 from the origin."""
     source, order, boxes = work
     first = order[start]
     origin = _middle(source, first, 0), _middle(source, first, 1), _middle(source, first, 2)
@@ -129,13 +129,13 @@ def _best_plane(
             union = minimum(union, load(bins, (axis * _BINS + k) * WIDTH))
             count += counts[axis * _BINS + k]
             areas[k] = _area(union)
-            costs[k] = areas[k] * np.float32((count + WIDTH - 1) >> 3)
+            costs[k] = areas[k] * float32((count + WIDTH - 1) >> 3)
         union, count = splat(np.inf), 0
         for k in range(1, _BINS):
             union = minimum(union, load(bins, (axis * _BINS + k - 1) * WIDTH))
             count += counts[axis * _BINS + k - 1]
             area = _area(union)
-            cost = costs[k] + area * np.float32((count + WIDTH - 1) >> 3)
+            cost = costs[k] + area * float32((count + WIDTH - 1) >> 3)
             if cost < least:  # never with an empty side, whose cost is NaN
                 least, best_axis, best_bin, left, right = cost, axis, k, area, areas[k]
     if best_axis < 0:
@@ -168,7 +168,7 @@ def _median_plane(boxes: Float32Array, start: int, stop: int, bounds: Lanes) -> 
 def _partition(work: Sketches, start: int, stop: int, axis: int, plane: float) -> int:
     """Bring the boxes below the plane to the front, without a branch. Returns where they end."""
     _, order, boxes = work
-    middle, limit = start, np.float32(plane)
+    middle, limit = start, float32(plane)
     for k in range(start, stop):
         below = boxes[k, axis] - boxes[k, axis + 4] < limit
         box = load(boxes, k * WIDTH)

@@ -1,11 +1,10 @@
 """The boxes of a posed tree along the world's axes."""
 
-import numpy as np
-
 from carom.geometry.transforms import Pose, apply, gain, magnitudes, scaled_matrix
 from carom.geometry.vectors import Point, Vector, add, scaled, subtract
 from carom.runtime.jit import inline
 from carom.runtime.lanes import WIDTH, Flags, greatest, least, load
+from carom.runtime.primitives import float32, float64
 from carom.trees.build import EMPTY
 from carom.trees.overlap import FLOAT32_ERROR, narrowed, narrowed_matrix, posing_error
 from carom.trees.volumes import Tree, node_origin, node_radius, node_volumes, slot_child
@@ -19,10 +18,10 @@ def _unit(tree: Tree, pose: Pose) -> float:
 
 @inline
 def _turned_boxes(tree: Tree, pose: Pose, node: int) -> tuple[Point, Vector, Vector]:
-    """The node's origin in the world, and its boxes' centres and half-widths from there, in units."""
+    """The node's origin in the world, and from there its boxes' centres and halves in units."""
     unit, volumes = _unit(tree, pose), node_volumes(tree, node)
     turn = narrowed_matrix(scaled_matrix(pose.linear, 1.0 / (tree.zoom * unit)))
-    slack = np.float32(FLOAT32_ERROR * node_radius(tree, node) + posing_error(tree, pose) / unit)
+    slack = float32(FLOAT32_ERROR * node_radius(tree, node) + posing_error(tree, pose) / unit)
     origin = add(apply(pose.linear, scaled(node_origin(tree, node), 1.0 / tree.zoom)), pose.shift)
     half = add(apply(magnitudes(turn), volumes.half), (slack, slack, slack))
     return origin, apply(turn, volumes.center), half
@@ -33,11 +32,11 @@ def world_bounds(tree: Tree, pose: Pose) -> tuple[Point, Point]:
     """A box that holds every posed face of a tree that has some."""
     origin, center, half = _turned_boxes(tree, pose, slot_child(tree, 0))
     low, high, unit = subtract(center, half), add(center, half), _unit(tree, pose)
-    lower = np.float64(least(low[0])), np.float64(least(low[1])), np.float64(least(low[2]))
+    lower = float64(least(low[0])), float64(least(low[1])), float64(least(low[2]))
     upper = (
-        np.float64(greatest(high[0])),
-        np.float64(greatest(high[1])),
-        np.float64(greatest(high[2])),
+        float64(greatest(high[0])),
+        float64(greatest(high[1])),
+        float64(greatest(high[2])),
     )
     return add(origin, scaled(lower, unit)), add(origin, scaled(upper, unit))
 

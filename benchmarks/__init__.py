@@ -1,0 +1,1 @@
+"""Each workload beside its peers in one run, with the answer checked and the ratio printed."""

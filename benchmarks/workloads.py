@@ -1,0 +1,193 @@
+"""Seeded workloads. Plain float64/int64 numpy arrays.
+
+Boxes are (lo, hi) and closed; meshes are (V, F); a pose (R, t) maps x to R @ x + t.
+"""
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+import carom
+from carom.cli.models import sphere
+
+Array = np.ndarray
+Boxes = Mesh = Poses = tuple[Array, Array]
+
+DATA = Path(os.environ.get("CAROM_DATA", "data"))
+
+
+# ---- boxes and spheres
+def boxes_stadium(seed: int = 0) -> Boxes:
+    """20,000 cubes of side 4, centres uniform in [0,150]^3, plus 3 coincident ones at 9000."""
+    c = np.vstack(
+        [np.random.default_rng(seed).uniform(0, 150, (20_000, 3)), np.full((3, 3), 9000.0)]
+    )
+    return c - 2, c + 2
+
+
+def boxes_uniform(n: int = 1_000_000, dim: int = 3, seed: int = 0) -> Boxes:
+    """Sides U[0.5,1.5], centres uniform in a cube of side (2^dim n/3)^(1/dim): about 1.5n pairs."""
+    rng = np.random.default_rng(seed)
+    c = rng.uniform(0, (2**dim * n / 3) ** (1 / dim), (n, dim))
+    h = rng.uniform(0.5, 1.5, (n, dim)) / 2
+    return c - h, c + h
+
+
+def boxes_clustered(n: int = 200_000, seed: int = 0) -> Boxes:
+    """50 Gaussian clusters (sigma 5..25) in [0,1000]^3; size lognormal(0, 0.8) times U[0.5,1.5]."""
+    rng = np.random.default_rng(seed)
+    centres, sigma = rng.uniform(0, 1000, (50, 3)), rng.uniform(5, 25, 50)
+    k = rng.integers(0, 50, n)
+    c = centres[k] + rng.normal(size=(n, 3)) * sigma[k, None]
+    h = rng.lognormal(0.0, 0.8, (n, 1)) * rng.uniform(0.5, 1.5, (n, 3)) / 2
+    return c - h, c + h
+
+
+def boxes_query(n: int = 1_000_000, m: int = 8_000, seed: int = 0) -> tuple[Boxes, Boxes]:
+    """(queries with sides U[0.5,1.5], static boxes with sides U[2,6]), centres in [0,100]^3."""
+    rng = np.random.default_rng(seed)
+    qc, qh = rng.uniform(0, 100, (n, 3)), rng.uniform(0.5, 1.5, (n, 3)) / 2
+    sc, sh = rng.uniform(0, 100, (m, 3)), rng.uniform(2, 6, (m, 3)) / 2
+    return (qc - qh, qc + qh), (sc - sh, sc + sh)
+
+
+def hard_distributions(n: int = 200_000, seed: int = 0) -> dict[str, Array]:
+    """(n,6) boxes: uniform ones, then the kinds on which a grid, a sweep or float32 does badly."""
+    rng = np.random.default_rng(seed)
+    uniform = np.hstack(boxes_uniform(n, seed=seed))
+    c, h = (uniform[:, :3] + uniform[:, 3:]) / 2, (uniform[:, 3:] - uniform[:, :3]) / 2
+
+    def boxes(centres: Array, halves: Array) -> Array:
+        return np.hstack([centres - halves, centres + halves])
+
+    def with_rows(rows: Array) -> Array:
+        return np.vstack([rows, uniform[len(rows) :]])
+
+    def rods(length: float, width: float) -> Array:
+        halves = np.where(np.arange(3) == rng.integers(0, 3, (n, 1)), length, width) / 2
+        return boxes(rng.uniform(0, 1, (n, 3)), halves)
+
+    levels = ((5, 1e9), (6, 1e6), (7, 1e3))
+    nested = sum(rng.uniform(0, size, (k, 3))[rng.integers(0, k, n)] for k, size in levels)
+    found = {
+        "uniform": uniform,
+        "teapot in a stadium": with_rows(boxes(rng.normal(size=(5, 3)) * c.max() * 1e6, h[:5])),
+        "clusters within clusters": boxes(nested + c / 6, h),
+        "six decades of sizes": boxes(c, 2.5 * 10 ** rng.uniform(-6, 0, (n, 1))),
+        "one box holds all": with_rows(boxes(c[:1], 2 * c.max())),
+        "one infinite box": with_rows(boxes(c[:1], np.inf)),
+        "small cluster at 1e9": uniform * 1e-3 + 1e9,
+        "short rods, all ways": rods(0.1, 2e-4),
+        "long rods, all ways": rods(1.0, 1e-6),
+    }
+    for axis, along in zip("xyz", np.eye(3), strict=True):
+        on_plane = rng.uniform(0, (4 * n / 3) ** 0.5, (n, 3)) * (1 - along)
+        found[f"plane across {axis}"] = boxes(on_plane, h)
+        found[f"line along {axis}"] = boxes(rng.uniform(0, n / 1.5, (n, 3)) * along, h)
+    found["parallel rods"] = boxes(rng.uniform(0, 1, (n, 3)), np.array([1e-3, 0.5, 1e-3]))
+    return found
+
+
+def spheres(n: int = 1_000_000, seed: int = 0) -> tuple[Array, float]:
+    """(centres, radius 0.5), uniform in a cube of side (4 pi n/9)^(1/3): about 1.5n pairs."""
+    return np.random.default_rng(seed).uniform(0, (4 * np.pi * n / 9) ** (1 / 3), (n, 3)), 0.5
+
+
+# ---- meshes
+def load_mesh(name: str, data: Path = DATA) -> Mesh:
+    """The mesh as stored: position indices only, polygons fanned from corner 0, nothing merged."""
+    (path,) = (data / "meshes").glob(f"{name}.*")
+    if path.suffix == ".ply":
+        mesh = carom.load(path)
+        return mesh.vertices.copy(), mesh.faces.copy()
+    V, F = [], []
+    for w in map(str.split, path.read_text(errors="replace").splitlines()):
+        if w[:1] == ["v"]:
+            V.append([float(x) for x in w[1:4]])
+        elif w[:1] == ["f"]:
+            i = [int(x.split("/")[0]) for x in w[1:]]
+            i = [k - 1 if k > 0 else len(V) + k for k in i]
+            F += [[i[0], i[k], i[k + 1]] for k in range(1, len(i) - 1)]
+    return np.array(V, np.float64), np.array(F, np.int64)
+
+
+def unit_diagonal(mesh: Mesh) -> Mesh:
+    """Centre the bounding box on the origin and scale its diagonal to 1."""
+    V, F = mesh
+    lo, hi = V.min(0), V.max(0)
+    return (V - (lo + hi) / 2) / np.linalg.norm(hi - lo), F
+
+
+def shells(gap: float = 0.005) -> tuple[Mesh, Mesh]:
+    """Two concentric spheres of 20,480 triangles that never touch: close, parallel surfaces."""
+    V, F = sphere(5)
+    return (V, F), (V * (1 - gap), F)
+
+
+def waving(V: Array, time: float) -> Array:
+    """Vertices of a unit-diagonal mesh under a travelling wave of amplitude 0.02."""
+    return V + 0.02 * np.sin(12 * np.roll(V, 1, axis=1) + time)
+
+
+# ---- poses
+def matrices(poses: Poses) -> Array:
+    """(R, t) as (n,4,4)."""
+    out = np.tile(np.eye(4), (len(poses[0]), 1, 1))
+    out[:, :3, :3], out[:, :3, 3] = poses
+    return out
+
+
+def _units(rng: np.random.Generator, n: int, dim: int = 3) -> Array:
+    x = rng.normal(size=(n, dim))
+    return x / np.linalg.norm(x, axis=1, keepdims=True)
+
+
+def rotations(rng: np.random.Generator, n: int) -> Array:
+    """(n,3,3) uniform rotations."""
+    w, x, y, z = _units(rng, n, 4).T
+    return np.stack(
+        [
+            1 - 2 * (y * y + z * z),
+            2 * (x * y - w * z),
+            2 * (x * z + w * y),
+            2 * (x * y + w * z),
+            1 - 2 * (x * x + z * z),
+            2 * (y * z - w * x),
+            2 * (x * z - w * y),
+            2 * (y * z + w * x),
+            1 - 2 * (x * x + y * y),
+        ],
+        1,
+    ).reshape(n, 3, 3)
+
+
+def near_contact_poses(VA: Array, VB: Array, n: int = 1000, seed: int = 0) -> Poses:
+    """Poses of B against a fixed A (both unit diagonal), scattered about first contact.
+
+    Contact along a random axis is estimated from two 128x128 height maps; the offset from it
+    is N(0, 0.01) for even poses (grazes and near misses) and N(0, 0.15) for odd ones.
+    """
+    rng, g = np.random.default_rng(seed), 128
+    R, frames = rotations(rng, n), rotations(rng, n)
+    offset = rng.normal(size=n) * np.where(np.arange(n) % 2, 0.15, 0.01) - 0.004
+
+    def height(P: Array, sign: int) -> Array:
+        cell = np.clip(((P[:2] + 0.5) * g).astype(np.int64), 0, g - 1)
+        h = np.full(g * g, -np.inf)
+        np.maximum.at(h, cell[0] * g + cell[1], sign * P[2])
+        return h
+
+    contact = np.array(
+        [
+            (height(Q @ VA.T, 1) + height(Q @ r @ VB.T, -1)).max()
+            for Q, r in zip(frames, R, strict=True)
+        ]
+    )
+    return R, frames[:, 2] * (contact + offset)[:, None]
+
+
+def scene_frames(frames: int = 10, n: int = 180, side: float = 16.7, seed: int = 0) -> list[Poses]:
+    """Independent random poses for n tori: about 100 touching pairs a frame, no coherence."""
+    rng = np.random.default_rng(seed)
+    return [(rotations(rng, n), rng.uniform(0, side, (n, 3))) for _ in range(frames)]

@@ -1,0 +1,56 @@
+"""What all commands share: exit codes, errors in one line, and word of a compilation."""
+
+import functools
+import io
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import typer
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from carom.io.reading import one_line
+from carom.runtime.cache import on_compile
+from carom.runtime.errors import CaromError
+
+FAULT_FOUND, BAD_INPUT = 1, 2
+
+
+def command(function: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(function)
+    def run(**options: Any) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # a name may not fit the locale
+        notice = functools.cache(
+            lambda: _tell("compiling for this machine, once; this takes some tens of seconds")
+        )
+        try:
+            with on_compile(notice):
+                function(**options)
+        except (CaromError, MemoryError) as error:
+            _tell(str(error) if isinstance(error, CaromError) else "there is not enough memory")
+            raise typer.Exit(BAD_INPUT) from None
+
+    return run
+
+
+def _tell(message: str) -> None:
+    print(f"carom: {one_line(message)}", file=sys.stderr, flush=True)
+
+
+def print_table(headings: Sequence[str], names: int, rows: Sequence[Sequence[str]]) -> None:
+    """The first `names` columns are text, which stays plain and whole, and the others numbers."""
+    columns = [
+        Column(heading, justify="left" if k < names else "right", overflow="fold")
+        for k, heading in enumerate(headings)
+    ]
+    table = Table(*columns, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text(one_line(cell)) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+
+
+def counted(count: int, one: str, many: str) -> str:
+    return f"{count:,} {one if count == 1 else many}"

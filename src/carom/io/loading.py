@@ -1,0 +1,91 @@
+"""Meshes and scenes from files."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from carom.io.model import Geometry, Model
+from carom.io.reading import one_line, read
+from carom.io.units import canonical, factor
+from carom.runtime.checks import flag
+from carom.runtime.errors import InputError
+from carom.scene.scene import Scene
+from carom.shapes.mesh import Mesh
+
+FilePath = str | os.PathLike[str]
+
+
+def load(path: FilePath, *, solid: bool | None = None, units: str | None = None) -> Mesh:
+    """A whole file as one mesh, its triangles numbered in file order.
+
+    STL, OBJ, PLY, OFF, glTF, GLB and 3MF are read. `units`, such as "mm", converts a file that
+    states its own. `solid` is as for `Mesh`.
+    """
+    solid = None if solid is None else flag(solid, "solid")
+    units = None if units is None else canonical(units)
+    model = read(path)
+    whole = model.merged()
+    with _blaming(os.fsdecode(path)):
+        return Mesh(whole.vertices * _scale(model, units), whole.faces, solid=solid)
+
+
+def load_scene(*paths: FilePath, units: str | None = None) -> Scene:
+    """A scene with a named body for each part in the files. Instances of a mesh share one tree.
+
+    `units` converts the files that state theirs. Without it the numbers are kept, and files that
+    state different units are refused.
+    """
+    return read_scene(paths, units)[0]
+
+
+def read_scene(
+    paths: Sequence[FilePath], units: str | None
+) -> tuple[Scene, list[Mesh], str | None]:
+    """The scene, the mesh of each body, and the units if they are known."""
+    units = None if units is None else canonical(units)
+    models = [(read(path), os.fsdecode(path)) for path in paths]
+    stated = {model.units: path for model, path in models if model.units}
+    if units is None and len(stated) > 1:
+        clash = " but ".join(f"{path} is in {unit}" for unit, path in stated.items())
+        raise InputError(one_line(f"{clash}; choose the units to convert them to"))
+
+    scene, names, meshes = Scene(), _Names(), []
+    for model, path in models:
+        built: dict[Geometry, Mesh] = {}
+        for instance in model.instances:
+            name, geometry = names.unique(instance.name or Path(path).stem), instance.geometry
+            pose = instance.pose.copy()
+            pose[:3] *= _scale(model, units)
+            with _blaming(f"{path}: {name}"):
+                if geometry not in built:
+                    built[geometry] = Mesh(geometry.vertices, geometry.faces)
+                scene.add(built[geometry].at(pose), name=name)
+            meshes.append(built[geometry])
+    return scene, meshes, units or next(iter(stated), None)
+
+
+def _scale(model: Model, units: str | None) -> float:
+    return factor(model.units, units) if model.units and units else 1.0
+
+
+class _Names:
+    def __init__(self) -> None:
+        self._uses: dict[str, int] = {}
+
+    def unique(self, wanted: str) -> str:
+        """The name itself the first time, and then with " (2)", " (3)" and so on."""
+        name = wanted
+        while name in self._uses:
+            self._uses[wanted] += 1
+            name = f"{wanted} ({self._uses[wanted]})"
+        self._uses[name] = 1
+        return name
+
+
+@contextlib.contextmanager
+def _blaming(source: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(one_line(f"{source}: {error}")) from None

@@ -1,0 +1,1 @@
+"""Names, ids and filters over a table of bodies."""

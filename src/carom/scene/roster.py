@@ -1,0 +1,108 @@
+"""The bodies of a scene in id order, and their packed table."""
+
+import bisect
+
+import numpy as np
+
+from carom.runtime.arrays import Array, Float64Array, Int64Array
+from carom.runtime.errors import InputError
+from carom.shapes.bodies import SHAPE_RECORD, Bodies, Filters, Table
+from carom.shapes.shape import Shape
+
+
+class Roster:
+    """It trusts its arguments and takes no lock. A table that it has given out never changes."""
+
+    def __init__(self) -> None:
+        self.ids: list[int] = []
+        self.shapes: list[Shape] = []
+        self.layers: list[tuple[int, int]] = []
+        self.ignored: set[tuple[int, int]] = set()  # ids, the lower first
+        self._poses = np.empty((0, 3, 4))  # with spare rows at the end
+        self._poses_are_lent = False
+        self._packed: _Packed | None = None
+
+    @property
+    def poses(self) -> Float64Array:
+        return self._poses[: len(self.ids)]
+
+    def append(self, body: int, shape: Shape, pose: Float64Array, layers: tuple[int, int]) -> None:
+        count = len(self.ids)
+        if count == len(self._poses):
+            self._poses = np.concatenate([self._poses, np.empty((count + 1, 3, 4))])
+        self._poses[count] = pose
+        self.ids.append(body)
+        self.shapes.append(shape)
+        self.layers.append(layers)
+        self._packed = None
+
+    def remove(self, body: int) -> None:
+        row = self.row(body)
+        self._poses = np.delete(self.poses, row, axis=0)
+        del self.ids[row], self.shapes[row], self.layers[row]
+        self.ignored = {pair for pair in self.ignored if body not in pair}
+        self._packed = None
+
+    def ignore(self, first: int, second: int) -> None:
+        self.ignored.add((min(first, second), max(first, second)))
+        self._packed = None
+
+    def move(self, poses: Float64Array, rows: Int64Array | None) -> None:
+        if rows is None:
+            self._poses = poses
+        else:
+            if self._poses_are_lent:
+                self._poses = self._poses.copy()
+            self._poses[rows] = poses
+        self._poses_are_lent = False
+
+    def row(self, body: int) -> int:
+        row = bisect.bisect_left(self.ids, body)
+        if self.ids[row : row + 1] != [body]:
+            raise InputError(f"the scene has no body with id {body}")
+        return row
+
+    def rows(self, bodies: Int64Array) -> Int64Array:
+        ids = self._pack().ids
+        rows = ids.searchsorted(bodies)
+        known = rows < len(ids)
+        known[known] = ids[rows[known]] == bodies[known]
+        if not known.all():
+            raise InputError(f"the scene has no body with id {bodies[~known][0]}")
+        return rows
+
+    def table(self) -> tuple[Table, Int64Array]:
+        """The table, and the id of each of its rows."""
+        packed, self._poses_are_lent = self._pack(), True
+        records, owners = packed.current_records()
+        return Table(Bodies(records, self.poses), None, owners, packed.filters), packed.ids
+
+    def _pack(self) -> "_Packed":
+        if self._packed is None:
+            self._packed = _Packed(self)
+        return self._packed
+
+
+class _Packed:
+    """What stays the same from frame to frame."""
+
+    def __init__(self, roster: Roster) -> None:
+        self.ids = np.array(roster.ids, np.int64)
+        rows = self.ids.searchsorted(np.array(list(roster.ignored), np.int64).reshape(-1, 2))
+        layers = np.array(roster.layers, np.int64).reshape(-1, 2)
+        self.filters = Filters(layers, np.sort(rows[:, 0] << 32 | rows[:, 1]))
+        numbers = {shape: k for k, shape in enumerate(dict.fromkeys(roster.shapes))}
+        self._distinct = list(numbers)
+        self._shape_of = np.fromiter(map(numbers.__getitem__, roster.shapes), np.int64)
+        self._revision: object = None
+        self._records: tuple[Array, list[object]]
+
+    def current_records(self) -> tuple[Array, list[object]]:
+        """Each body's record and their owners, gathered again only after some shape has changed."""
+        revision = Shape._revision
+        if revision is not self._revision:
+            pairs = [shape._record() for shape in self._distinct]
+            records = np.frombuffer(b"".join(record.tobytes() for record, _ in pairs), SHAPE_RECORD)
+            self._records = records[self._shape_of], [owner for _, owner in pairs]
+            self._revision = revision
+        return self._records

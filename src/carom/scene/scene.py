@@ -1,0 +1,150 @@
+"""Many placed bodies, and which of them collide."""
+
+import threading
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from carom.methods.catalog import MESH_SEARCHES, Method, choose
+from carom.queries.body_pairs import colliding_bodies
+from carom.runtime.arrays import Int64Array
+from carom.runtime.checks import DEFAULT_MAX_PAIRS, integer, integer_array, real_array, worker_limit
+from carom.runtime.errors import InputError
+from carom.runtime.stored import stamped, unstamped
+from carom.scene.roster import Roster
+from carom.shapes.bodies import Table
+from carom.shapes.operands import as_placement
+from carom.shapes.poses import read_poses, square_matrices
+
+
+class Scene:
+    """Bodies, each a shape at a pose, with ids 0, 1, 2… that are never reused.
+
+    >>> import carom
+    >>> corners = [[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1]]
+    >>> part = carom.Mesh(corners, [[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]])
+    >>> scene = carom.Scene()
+    >>> [scene.add(part.at(position=[x, 0, 0])) for x in (0, 5, 0.5)]
+    [0, 1, 2]
+    >>> scene.collisions().tolist()
+    [[0, 2]]
+    """
+
+    def __init__(self) -> None:
+        self._roster = Roster()
+        self._names: list[str | None] = []
+        self._taken: set[str] = set()
+        self._lock = threading.Lock()
+
+    def __len__(self) -> int:
+        return len(self._roster.ids)
+
+    def __repr__(self) -> str:
+        return f"Scene({len(self)} bodies)"
+
+    @property
+    def names(self) -> list[str | None]:
+        """The name of each id, with None for a body that has none or was removed."""
+        return self._names.copy()
+
+    def add(self, shape: Any, *, name: str | None = None, layers: int = 1, mask: int = -1) -> int:
+        """Add a shape, which may be placed, and return its id. A mesh added twice has one tree.
+
+        Two bodies are tested only if each one's `layers` share a bit with the other's `mask`.
+        """
+        shape, pose = as_placement(shape, "shape")
+        bit_sets = _bit_set(layers, "layers"), _bit_set(mask, "mask")
+        if name is not None and not isinstance(name, str):
+            raise InputError(f"name must be a string or None, not {name!r}")
+        with self._lock:
+            if name in self._taken:
+                raise InputError(f"the scene already has a body named {name!r}")
+            body = len(self._names)
+            self._roster.append(body, shape, pose, bit_sets)
+            self._names.append(name)
+            if name is not None:
+                self._taken.add(name)
+        return body
+
+    def remove(self, id: int) -> None:
+        """Remove a body. Its name is free again; its id is not."""
+        body = integer(id, "id")
+        with self._lock:
+            self._roster.remove(body)
+            self._taken.discard(self._names[body])
+            self._names[body] = None
+
+    def ignore(self, first: int, second: int) -> None:
+        """Never test these two bodies against each other."""
+        pair = integer(first, "first"), integer(second, "second")
+        with self._lock:
+            if self._roster.row(pair[0]) == self._roster.row(pair[1]):
+                raise InputError(f"ignore needs two different bodies, but both ids are {first}")
+            self._roster.ignore(*pair)
+
+    def move(self, poses: Any, ids: ArrayLike | None = None) -> None:
+        """Set the poses, (n, 4, 4), of the bodies `ids`, or of every body in id order.
+
+        One id takes one (4, 4) pose. A new pose replaces the old; it is not applied on top of it.
+        """
+        matrices, _ = read_poses(poses, "poses")
+        bodies = (
+            None if ids is None else integer_array(np.atleast_1d(real_array(ids, "ids")), "ids")
+        )
+        if bodies is not None and len(bodies) > 1:
+            ordered = np.sort(bodies)
+            if (repeated := ordered[1:][ordered[1:] == ordered[:-1]]).size:
+                raise InputError(f"ids holds {repeated[0]} more than once")
+        with self._lock:
+            expected = len(self) if bodies is None else len(bodies)
+            if len(matrices) != expected:
+                whom = "bodies in the scene" if bodies is None else "ids"
+                raise InputError(f"poses has {len(matrices)} rows, but there are {expected} {whom}")
+            self._roster.move(matrices, None if bodies is None else self._roster.rows(bodies))
+
+    def collisions(
+        self,
+        *,
+        method: str | Method = "auto",
+        max_pairs: int = DEFAULT_MAX_PAIRS,
+        workers: int | None = None,
+    ) -> Int64Array:
+        """The sorted (k, 2) ids of the bodies that collide, in the sense of `collides`."""
+        search, workers = choose(method, MESH_SEARCHES), worker_limit(workers)
+        table, ids = self._table_and_ids()
+        return ids[colliding_bodies(search, table, max_pairs, workers)]
+
+    def _table_and_ids(self) -> tuple[Table, Int64Array]:
+        with self._lock:
+            return self._roster.table()
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self._lock:
+            roster = self._roster
+            return stamped(
+                names=self.names,
+                ids=roster.ids.copy(),
+                shapes=roster.shapes.copy(),
+                poses=square_matrices(roster.poses),
+                layers=roster.layers.copy(),
+                ignored=sorted(roster.ignored),
+            )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = unstamped(state)
+        Scene.__init__(self)
+        self._names = list(state["names"])
+        self._taken = {name for name in self._names if name is not None}
+        poses, _ = read_poses(state["poses"], "poses")
+        for body in zip(state["ids"], state["shapes"], poses, state["layers"], strict=True):
+            self._roster.append(*body)
+        self._roster.ignored = set(state["ignored"])
+
+
+def _bit_set(value: Any, name: str) -> int:
+    """64 bits, signed or not, as int64."""
+    bits = integer(value, name)
+    if not -(2**63) <= bits < 2**64:
+        raise InputError(f"{name} must fit in 64 bits, not {bits}")
+    return bits - 2**64 if bits >= 2**63 else bits

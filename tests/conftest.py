@@ -1,0 +1,19 @@
+import functools
+import os
+
+import pytest
+from hypothesis import settings
+
+from benchmarks import workloads
+
+# The first example of a test may compile kernels.
+settings.register_profile("carom", derandomize=True, deadline=None, database=None)
+settings.load_profile("carom")
+
+
+@pytest.fixture(scope="session")
+def public_mesh():
+    """A function from a name to (vertices, faces). The test is skipped without the public data."""
+    if "CAROM_DATA" not in os.environ or not (workloads.DATA / "meshes").is_dir():
+        pytest.skip("CAROM_DATA does not name the public data")
+    return functools.cache(workloads.load_mesh)

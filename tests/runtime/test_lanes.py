@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+from numba.core.errors import TypingError
+
+from carom.runtime import lanes
+from carom.runtime.jit import kernel
+
+
+@kernel
+def exercise(values, rows, out):
+    a, b = lanes.load(values, 1), lanes.gather(values, lanes.load(rows, 0), 2, 1)
+    lanes.store(out, 0, lanes.where(a > b, abs(-a) * 2 - b, 1 / lanes.sqrt(abs(b))))
+    lanes.store(out, 8, lanes.minimum(a, b) + lanes.maximum(lanes.swap_halves(a), 3))
+    return lanes.bits((a <= b) & ~(a == 4)), lanes.least(a), lanes.greatest(b), lanes.total(a)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_lanes_agree_with_numpy(dtype):
+    values = np.array([9, 4, -1, 16, 4, 25, -9, 1, 36, 4, 1, 64], dtype)
+    rows, out = np.array([0, 5, 2, 2, 1, 4, 3, 0], np.int32), np.empty(16, dtype)
+    a, b = values[1:9], values[2 * rows + 1]
+    flags = np.packbits((a <= b) & (a != 4), bitorder="little")[0]
+    assert exercise(values, rows, out) == (flags, a.min(), b.max(), a.sum())
+    assert np.array_equal(out[:8], np.where(a > b, abs(a) * 2 - b, 1 / np.sqrt(abs(b))))
+    assert np.array_equal(out[8:], np.minimum(a, b) + np.maximum(np.roll(a, 4), 3))
+
+
+def test_an_integer_that_would_turn_into_a_float_does_not_compile():
+    @kernel
+    def mixed(numbers):
+        value = numbers[0]
+        if value > 3:
+            value = len(numbers)
+        return value
+
+    with pytest.raises(TypingError, match="would change from u?int64 to float64"):  # noqa: RUF043
+        mixed(np.zeros(1, np.uint64))
