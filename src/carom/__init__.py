@@ -4,8 +4,10 @@ from carom import elementary, methods
 from carom.io.loading import load, load_scene
 from carom.queries.box_index import BoxIndex
 from carom.queries.collide import collides
-from carom.queries.intersect import Intersections, intersections
+from carom.queries.intersect import intersections
+from carom.queries.intersections import Intersections
 from carom.queries.pairs import box_pairs, sphere_pairs
+from carom.queries.self_intersect import self_intersections
 from carom.runtime.errors import CaromError, InputError, TooManyPairs
 from carom.scene.scene import Scene
 from carom.shapes.mesh import Mesh
@@ -27,5 +29,6 @@ __all__ = [
     "load",
     "load_scene",
     "methods",
+    "self_intersections",
     "sphere_pairs",
 ]

@@ -4,11 +4,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from carom.geometry.triangles import triangles_meet
-from carom.geometry.vectors import Triangle, point_at
+from carom.geometry.vectors import triangle_of
 from carom.runtime.arrays import BoolArray, Float64Array
 from carom.runtime.checks import coordinates, worker_limit
 from carom.runtime.errors import InputError
-from carom.runtime.jit import inline, kernel
+from carom.runtime.jit import kernel
 from carom.runtime.threads import parallel_map, spans
 
 __all__ = ["triangles"]
@@ -37,14 +37,9 @@ def triangles(a: ArrayLike, b: ArrayLike, *, workers: int | None = None) -> Bool
     return meet
 
 
-@inline
-def _triangle(corners: Float64Array) -> Triangle:
-    return point_at(corners, 0), point_at(corners, 1), point_at(corners, 2)
-
-
 @kernel
 def _test_triangles(
     a: Float64Array, b: Float64Array, meet: BoolArray, start: int, stop: int
 ) -> None:
     for row in range(start, stop):
-        meet[row] = triangles_meet(_triangle(a[row]), _triangle(b[row]))
+        meet[row] = triangles_meet(triangle_of(a[row]), triangle_of(b[row]))

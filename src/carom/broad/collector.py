@@ -18,8 +18,8 @@ BATCH = 1 << 15
 
 
 class Collector:
-    def __init__(self, confirm: Confirm | None, max_pairs: int) -> None:
-        self._confirm, self._counter = confirm, PairCounter(max_pairs)
+    def __init__(self, confirm: Confirm | None, counter: PairCounter) -> None:
+        self._confirm, self._counter = confirm, counter
         self.pieces: list[Int64Array] = []
 
     def keep(self, keys: Int64Array) -> None:

@@ -8,25 +8,24 @@ import numpy as np
 from carom.broad.collector import BATCH, Collector
 from carom.broad.columns import overlap_along
 from carom.broad.finder import Finder
-from carom.geometry.vectors import greater, lesser
-from carom.runtime.arrays import Float64Array, Int32Array, Int64Array, aligned_empty
+from carom.runtime.arrays import Float32Array, Float64Array, Int32Array, Int64Array, aligned_empty
 from carom.runtime.jit import kernel
 from carom.runtime.lanes import WIDTH, bits, gather, greatest, lane, least, load, store, where
 from carom.runtime.pairs import pair_key
 from carom.runtime.primitives import int64, local_array, lowest_bit
-from carom.runtime.threads import parallel_map, spans
-from carom.trees.build import EMPTY, MAX_DEPTH, Hierarchy, build_hierarchy
+from carom.runtime.threads import spans
+from carom.trees.build import EMPTY, MAX_DEPTH, Hierarchy, bottom_up, build_hierarchy
+from carom.trees.wear import Baseline, baseline_of, blank_measures, is_worn
 
 _QUERIES_PER_SPAN = 1 << 13
 _BUDGET = 1 << 20  # nodes visited in one call
 _STACK_NODES = MAX_DEPTH * WIDTH
-_MOST_GROWTH = 1.5  # of the nodes' sizes since the build, on average
 
 
 class _Fitted(NamedTuple):
     hierarchy: Hierarchy
     bounds: Float64Array  # (nodes, 2d, 8)
-    built_sizes: Float64Array  # (nodes,): the summed sides of each node when the hierarchy was new
+    baseline: Baseline  # of the summed sides of each node
 
 
 class TreeFinder(Finder):
@@ -50,15 +49,15 @@ class TreeFinder(Finder):
             solid = np.zeros((len(solid), 6))
             solid[:, [0, 1, 3, 4]] = self.boxes
         hierarchy = build_hierarchy(solid, workers)
-        return _Fitted(hierarchy, *_fit(hierarchy, self.boxes, workers))
+        bounds, sizes = _fit(hierarchy, self.boxes, workers)
+        return _Fitted(hierarchy, bounds, baseline_of(hierarchy, sizes))
 
     def _refitted(self, workers: int | None) -> _Fitted | None:
         last = self._last
         if last is None:
             return None
         bounds, sizes = _fit(last.hierarchy, self.boxes, workers)
-        loose = _mean_growth(last.built_sizes, sizes) > _MOST_GROWTH
-        return None if loose else last._replace(bounds=bounds)
+        return None if is_worn(last.baseline, sizes) else last._replace(bounds=bounds)
 
     def within(self, collector: Collector, workers: int | None) -> None:
         children = self._tree(workers).hierarchy.children
@@ -85,12 +84,11 @@ class TreeFinder(Finder):
 
 def _fit(
     hierarchy: Hierarchy, boxes: Float64Array, workers: int | None
-) -> tuple[Float64Array, Float64Array]:
+) -> tuple[Float64Array, Float32Array]:
     bounds = aligned_empty((len(hierarchy.children), boxes.shape[1], WIDTH), np.float64)
-    sizes = np.zeros(len(bounds))
+    sizes = blank_measures(hierarchy)
     fit = partial(_fit_nodes, hierarchy.children, hierarchy.slots, boxes, bounds, sizes)
-    parallel_map(lambda block: fit(*block), hierarchy.blocks[1:], workers)
-    fit(*hierarchy.blocks[0])
+    bottom_up(hierarchy, fit, workers)
     return bounds, sizes
 
 
@@ -100,14 +98,14 @@ def _fit_nodes(
     slots: Int32Array,
     boxes: Float64Array,
     bounds: Float64Array,
-    sizes: Float64Array,
+    sizes: Float32Array,
     start: int,
     stop: int,
 ) -> None:
     width = boxes.shape[1]
     for node in range(stop - 1, start - 1, -1):
         own, slot = load(children, node * WIDTH), slots[node]
-        used = own != EMPTY
+        used, size = own != EMPTY, 0.0
         for column in range(width):
             at, is_lower = (node * width + column) * WIDTH, column < width >> 1
             if lane(own, 0) < EMPTY:
@@ -118,16 +116,8 @@ def _fit_nodes(
             values = where(used, values, lane(values, 0))
             bound = least(values) if is_lower else greatest(values)
             bounds[slot >> 3, column, slot & 7] = bound
-            sizes[node] += -bound if is_lower else bound
-
-
-@kernel
-def _mean_growth(before: Float64Array, after: Float64Array) -> float:
-    """Each node counts alike and for at most 16, so that no outlier or infinite box decides."""
-    total = 0.0
-    for node in range(len(before)):
-        total += lesser(greater(after[node] / before[node], 1.0), 16.0)
-    return total / len(before)
+            size += -bound if is_lower else bound
+        sizes[node] = size
 
 
 @kernel

@@ -16,6 +16,11 @@ def point_at(points: Array, row: int) -> Point:
 
 
 @inline
+def triangle_of(corners: Array) -> Triangle:
+    return point_at(corners, 0), point_at(corners, 1), point_at(corners, 2)
+
+
+@inline
 def triangle_at(vertices: Array, faces: Array, face: int) -> Triangle:
     return (
         point_at(vertices, faces[face, 0]),

@@ -11,6 +11,8 @@ from carom.broad.grid_search import GridFinder
 from carom.broad.sweep import SweepFinder
 from carom.broad.tree import TreeFinder
 from carom.methods.brute import search_every_pair
+from carom.methods.self_search import search_every_pair_within
+from carom.methods.self_tree import search_tree_within
 from carom.methods.tree import search_trees
 from carom.runtime.errors import InputError
 
@@ -53,6 +55,11 @@ class Brute(Method):
 
 
 MESH_SEARCHES = {"auto": search_trees, "tree": search_trees, "brute": search_every_pair}
+SELF_SEARCHES = {
+    "auto": search_tree_within,
+    "tree": search_tree_within,
+    "brute": search_every_pair_within,
+}
 BOX_FINDERS: dict[str, type[Finder]] = {
     "auto": AutoFinder,
     "sweep": SweepFinder,

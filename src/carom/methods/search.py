@@ -31,6 +31,13 @@ class Stats:
     primitive_tests: int  # one face against another, exactly
     volume_updates: int = 0  # bounding volumes that the query itself had to recompute
 
+    def __add__(self, other: "Stats") -> "Stats":
+        return Stats(
+            self.volume_tests + other.volume_tests,
+            self.primitive_tests + other.primitive_tests,
+            self.volume_updates + other.volume_updates,
+        )
+
 
 def mark_meeting(
     search: Search, a: Bodies, b: Bodies, tasks: Int64Array, hits: BoolArray, workers: int | None

@@ -10,7 +10,7 @@ from carom.queries.collide import colliding_tasks
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.checks import DEFAULT_MAX_PAIRS
 from carom.runtime.jit import inline, kernel
-from carom.runtime.pairs import key_rows, pair_key, pairs_from_keys
+from carom.runtime.pairs import PairCounter, key_rows, pair_key, pairs_from_keys
 from carom.shapes.bodies import Bodies, Filters, Table, body_at
 from carom.trees.world import world_bounds
 
@@ -34,7 +34,7 @@ def colliding_bodies(
         keys[: len(kept)] = kept
         return len(kept)
 
-    collector = Collector(confirm, max_pairs)
+    collector = Collector(confirm, PairCounter(max_pairs))
     if len(boxes) > 1:
         AutoFinder(boxes).within(collector, 1)  # the threads are for the far costlier faces
     return pairs_from_keys(collector.pieces, count, 0, True, workers)

@@ -1,59 +1,20 @@
 """Which faces of two meshes meet, and where."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from carom.geometry.overlap import shared_segment
 from carom.methods.catalog import MESH_SEARCHES, Method, choose
 from carom.methods.cursor import PLACEMENT_A, PLACEMENT_B
-from carom.methods.search import Stats, list_meeting
+from carom.methods.search import list_meeting
+from carom.queries.intersections import Intersections, shared_segments
 from carom.queries.tasks import pair_up
 from carom.runtime.arrays import Float64Array, Int64Array, read_only
 from carom.runtime.checks import DEFAULT_MAX_PAIRS, worker_limit
 from carom.runtime.jit import kernel
 from carom.runtime.pairs import sorted_triples
-from carom.runtime.stored import stamped, unstamped
-from carom.runtime.threads import parallel_map, spans
 from carom.shapes.bodies import Bodies, Table, body_at, world_triangle
-
-_SEGMENTS_PER_CHUNK = 4096  # a few milliseconds
-
-
-@dataclass(frozen=True, eq=False)
-class Intersections:
-    """Pairs of faces that share a point, ordered by pose and then by face. Read-only."""
-
-    pairs: Int64Array  # (k, 2): a face of the first operand, and one of the second
-    batch: Int64Array  # (k,): the pose of each pair, 0 without a batch
-    stats: Stats
-    _find_segments: Callable[[], Float64Array] = field(repr=False)
-
-    def __len__(self) -> int:
-        return len(self.pairs)
-
-    @cached_property
-    def segments(self) -> Float64Array:
-        """(k, 2, 3): the ends of what each pair shares, in world coordinates.
-
-        The ends are equal for faces that touch in a point. For faces that overlap in a plane they
-        are the longest chord of the overlap. They are computed on first use, for the shapes as
-        they were at the time of the query.
-        """
-        return read_only(self._find_segments())
-
-    def __getstate__(self) -> dict[str, Any]:
-        return stamped(
-            pairs=self.pairs, batch=self.batch, stats=vars(self.stats), segments=self.segments
-        )
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        state = unstamped(state)
-        arrays = {name: read_only(state[name]) for name in ("pairs", "batch", "segments")}
-        vars(self).update(arrays, stats=Stats(**state["stats"]))
 
 
 def intersections(
@@ -79,37 +40,27 @@ def intersections(
     first, second, tasks, _ = pair_up(a, b)
     found, stats = list_meeting(search, first.bodies, second.bodies, tasks, max_pairs, workers)
     batch, pairs = sorted_triples(found)
-    find_segments = partial(_segments, first, second, tasks, batch, pairs, workers)
+    triangles = partial(_triangles, first, second, tasks, batch, pairs)
+    find_segments = partial(shared_segments, triangles, len(pairs), workers)
     return Intersections(read_only(pairs), read_only(batch), stats, find_segments)
 
 
-def _segments(
-    a: Table, b: Table, tasks: Int64Array, batch: Int64Array, pairs: Int64Array, workers: int | None
+def _triangles(
+    a: Table, b: Table, tasks: Int64Array, batch: Int64Array, pairs: Int64Array, rows: slice
 ) -> Float64Array:
-    segments = np.empty((len(pairs), 2, 3))
-    parallel_map(
-        lambda span: _cut(a.bodies, b.bodies, tasks, batch, pairs, segments, *span),
-        spans(len(pairs), _SEGMENTS_PER_CHUNK),
-        workers,
-    )
-    return segments
+    placements, faces = tasks[batch[rows]], pairs[rows]
+    triangles = np.empty((len(faces), 2, 3, 3))
+    _pose_faces(a.bodies, placements, faces, 0, triangles)
+    _pose_faces(b.bodies, placements, faces, 1, triangles)
+    return triangles
 
 
 @kernel
-def _cut(
-    a: Bodies,
-    b: Bodies,
-    tasks: Int64Array,
-    batch: Int64Array,
-    pairs: Int64Array,
-    segments: Float64Array,
-    start: int,
-    stop: int,
+def _pose_faces(
+    bodies: Bodies, tasks: Int64Array, pairs: Int64Array, side: int, triangles: Float64Array
 ) -> None:
-    for k in range(start, stop):
-        ends = shared_segment(
-            world_triangle(body_at(a, tasks[batch[k], PLACEMENT_A]), pairs[k, 0]),
-            world_triangle(body_at(b, tasks[batch[k], PLACEMENT_B]), pairs[k, 1]),
-        )
-        for end in range(2):
-            segments[k, end, 0], segments[k, end, 1], segments[k, end, 2] = ends[end]
+    for k in range(len(pairs)):
+        body = body_at(bodies, tasks[k, PLACEMENT_B if side else PLACEMENT_A])
+        for corner, point in enumerate(world_triangle(body, pairs[k, side])):
+            out = triangles[k, side, corner]
+            out[0], out[1], out[2] = point

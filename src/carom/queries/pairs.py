@@ -29,7 +29,7 @@ from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.checks import DEFAULT_MAX_PAIRS
 from carom.runtime.errors import InputError
 from carom.runtime.jit import kernel
-from carom.runtime.pairs import pairs_from_keys
+from carom.runtime.pairs import PairCounter, pairs_from_keys
 from carom.runtime.threads import parallel_map, spans
 
 _ROWS_PER_CHUNK = 1 << 17
@@ -179,7 +179,7 @@ class _Search:
         if self.period is not None:
             bounds, rules = self._add_images(bounds, self.period, rules)
         collector = Collector(
-            None if confirm is None else partial(confirm, rules), options.max_pairs
+            None if confirm is None else partial(confirm, rules), PairCounter(options.max_pairs)
         )
         if len(bounds) == 1:
             make_finder(bounds[0]).within(collector, options.workers)

@@ -9,13 +9,16 @@ from carom.runtime.arrays import Int64Array
 from carom.runtime.errors import InputError
 from carom.shapes.bodies import Table
 from carom.shapes.operands import as_operand
+from carom.shapes.shape import STATE_LOCK
 
 _ONE_TASK = np.zeros((1, 3), np.int64)
 
 
 def pair_up(a: Any, b: Any) -> tuple[Table, Table, Int64Array, int | None]:
     """Both tables, a task for each row of the result, and the batch size if there is a batch."""
-    first, second = as_operand(a, "a")._table(), as_operand(b, "b")._table()
+    a, b = as_operand(a, "a"), as_operand(b, "b")
+    with STATE_LOCK:
+        first, second = a._table(), b._table()
     batch = second.batch if first.batch is None else first.batch
     if batch is None:
         return first, second, _ONE_TASK, None

@@ -82,6 +82,41 @@ def gather(_: Any, array: Any, rows: Any, stride: Any, column: Any) -> Any:
 
 
 @intrinsic
+def gather_points(_: Any, array: Any, stride: Any, rows: Any, offset: Any) -> Any:
+    """The x, y and z at `row * stride`, for the eight rows that `rows` lists from `offset` on."""
+    kind = LaneType(array.dtype)
+
+    def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
+        vector = context.get_value_type(kind)
+        pair, depths = ir.VectorType(vector.element, 2), vector(ir.Undefined)
+        listed, pairs = _pointer(context, builder, rows, args[2], args[3], WIDTH), []
+        for k in map(INT32, range(WIDTH)):
+            row = builder.zext(builder.load(builder.gep(listed, [k])), cgutils.intp_t)
+            point = _pointer(context, builder, array, args[0], builder.mul(row, args[1]), 3)
+            pairs.append(builder.load(builder.bitcast(point, pair.as_pointer()), align=4))
+            depths = builder.insert_element(depths, builder.load(builder.gep(point, [INT32(2)])), k)
+        # x and y are loaded together, and parted by shuffles that stay within 128 bits.
+        even, odd = _concatenate(builder, pairs[::2]), _concatenate(builder, pairs[1::2])
+        x, y = (
+            builder.shuffle_vector(
+                even, odd, _ORDER([k + axis for k in (0, 8, 2, 10, 4, 12, 6, 14)])
+            )
+            for axis in range(2)
+        )
+        return context.make_tuple(builder, call.return_type, [x, y, depths])
+
+    return types.UniTuple(kind, 3)(array, types.intp, rows, types.intp), emit
+
+
+def _concatenate(builder: Any, parts: list[Any]) -> Any:
+    while len(parts) > 1:
+        count = 2 * parts[0].type.count
+        order = ir.VectorType(INT32, count)(list(range(count)))
+        parts = [builder.shuffle_vector(*parts[k : k + 2], order) for k in range(0, len(parts), 2)]
+    return parts[0]
+
+
+@intrinsic
 def splat(_: Any, value: Any) -> Any:
     """A number in every lane, as float32."""
     kind = LaneType(types.float32)
@@ -197,3 +232,37 @@ maximum = _lane_by_lane(_greater)
 least = _across_lanes(_lesser)
 greatest = _across_lanes(_greater)
 total = _across_lanes(_sum)
+
+
+def _each_across_lanes(combine: Callable[..., Any]) -> Any:
+    def typer(_: Any, vectors: Any) -> Any:
+        kind = vectors.dtype
+
+        def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
+            values = cgutils.unpack_tuple(builder, args[0])
+            # Each round halves the lanes that a vector's result is spread over, and packs two.
+            for first, second in _FOLDS:
+                values = [
+                    combine(
+                        builder,
+                        kind,
+                        builder.shuffle_vector(a, b, _ORDER(first)),
+                        builder.shuffle_vector(a, b, _ORDER(second)),
+                    )
+                    for a, b in zip(values[::2], [*values[1::2], values[-1]], strict=False)
+                ]
+            return values[0]
+
+        return kind(vectors), emit
+
+    return intrinsic(typer)
+
+
+_FOLDS = (
+    ([0, 8, 1, 9, 4, 12, 5, 13], [2, 10, 3, 11, 6, 14, 7, 15]),
+    ([0, 1, 8, 9, 4, 5, 12, 13], [2, 3, 10, 11, 6, 7, 14, 15]),
+    ([0, 1, 2, 3, 8, 9, 10, 11], [4, 5, 6, 7, 12, 13, 14, 15]),
+)
+# For a tuple of up to eight: lane k of the result is that of the k-th, for the price of three.
+least_of_each = _each_across_lanes(_lesser)
+total_of_each = _each_across_lanes(_sum)

@@ -11,6 +11,7 @@ from carom.runtime.arrays import Int32Array, Int64Array
 from carom.runtime.checks import integer
 from carom.runtime.errors import TooManyPairs
 from carom.runtime.jit import inline, kernel
+from carom.runtime.primitives import int64
 from carom.runtime.threads import parallel_map, weighted_spans
 
 _KEYS_WORTH_BUCKETS = 100_000
@@ -60,7 +61,7 @@ def sorted_triples(triples: Int32Array) -> tuple[Int64Array, Int64Array]:
 @inline
 def pair_key(a: int, b: int) -> int:
     """Two rows as one integer, the lower first, so that keys sort as pairs do."""
-    return (a << 32 | b) if a < b else (b << 32 | a)
+    return (int64(a) << 32 | int64(b)) if a < b else (int64(b) << 32 | int64(a))
 
 
 @inline

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import ContextVar
@@ -21,24 +22,31 @@ _MOST_THREADS = 256
 _enclosing_failures = ContextVar[tuple[list[BaseException], ...]]("failures", default=())
 
 
-def _new_pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="carom")
-
-
-def _after_fork_in_child() -> None:
+def _start_pool() -> None:
     global _pool
-    _pool = _new_pool()
-    global_compiler_lock.release()
+    _pool = ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="carom")
 
 
-_pool = _new_pool()
+def _hold_over_fork(lock: Any) -> None:
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(
+            before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release
+        )
+
+
+_pool: ThreadPoolExecutor
+_start_pool()
 if hasattr(os, "register_at_fork"):
-    # A child forked while another thread compiles would wait for that thread's lock for ever.
-    os.register_at_fork(
-        before=global_compiler_lock.acquire,
-        after_in_parent=global_compiler_lock.release,
-        after_in_child=_after_fork_in_child,
-    )
+    os.register_at_fork(after_in_child=_start_pool)
+# A child forked while another thread compiles would wait for that thread for ever.
+_hold_over_fork(global_compiler_lock)
+
+
+def fork_safe_lock() -> "threading.RLock":
+    """A lock, to last as long as the process, that a child never inherits from another thread."""
+    lock = threading.RLock()
+    _hold_over_fork(lock)
+    return lock
 
 
 def thread_count(workers: int | None) -> int:

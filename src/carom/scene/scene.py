@@ -1,6 +1,5 @@
 """Many placed bodies, and which of them collide."""
 
-import threading
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from carom.scene.roster import Roster
 from carom.shapes.bodies import Table
 from carom.shapes.operands import as_placement
 from carom.shapes.poses import read_poses, square_matrices
+from carom.shapes.shape import STATE_LOCK
 
 
 class Scene:
@@ -35,7 +35,6 @@ class Scene:
         self._roster = Roster()
         self._names: list[str | None] = []
         self._taken: set[str] = set()
-        self._lock = threading.Lock()
 
     def __len__(self) -> int:
         return len(self._roster.ids)
@@ -57,7 +56,7 @@ class Scene:
         bit_sets = _bit_set(layers, "layers"), _bit_set(mask, "mask")
         if name is not None and not isinstance(name, str):
             raise InputError(f"name must be a string or None, not {name!r}")
-        with self._lock:
+        with STATE_LOCK:
             if name in self._taken:
                 raise InputError(f"the scene already has a body named {name!r}")
             body = len(self._names)
@@ -70,7 +69,7 @@ class Scene:
     def remove(self, id: int) -> None:
         """Remove a body. Its name is free again; its id is not."""
         body = integer(id, "id")
-        with self._lock:
+        with STATE_LOCK:
             self._roster.remove(body)
             self._taken.discard(self._names[body])
             self._names[body] = None
@@ -78,7 +77,7 @@ class Scene:
     def ignore(self, first: int, second: int) -> None:
         """Never test these two bodies against each other."""
         pair = integer(first, "first"), integer(second, "second")
-        with self._lock:
+        with STATE_LOCK:
             if self._roster.row(pair[0]) == self._roster.row(pair[1]):
                 raise InputError(f"ignore needs two different bodies, but both ids are {first}")
             self._roster.ignore(*pair)
@@ -96,7 +95,7 @@ class Scene:
             ordered = np.sort(bodies)
             if (repeated := ordered[1:][ordered[1:] == ordered[:-1]]).size:
                 raise InputError(f"ids holds {repeated[0]} more than once")
-        with self._lock:
+        with STATE_LOCK:
             expected = len(self) if bodies is None else len(bodies)
             if len(matrices) != expected:
                 whom = "bodies in the scene" if bodies is None else "ids"
@@ -116,11 +115,11 @@ class Scene:
         return ids[colliding_bodies(search, table, max_pairs, workers)]
 
     def _table_and_ids(self) -> tuple[Table, Int64Array]:
-        with self._lock:
+        with STATE_LOCK:
             return self._roster.table()
 
     def __getstate__(self) -> dict[str, Any]:
-        with self._lock:
+        with STATE_LOCK:
             roster = self._roster
             return stamped(
                 names=self.names,

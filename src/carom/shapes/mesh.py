@@ -17,8 +17,8 @@ from carom.runtime.checks import (
 )
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
-from carom.shapes.shape import Shape
-from carom.shapes.snapshot import take_snapshot, zoom_for
+from carom.shapes.shape import STATE_LOCK, Shape
+from carom.shapes.snapshot import Snapshot, take_snapshot
 from carom.trees.build import MAX_ELEMENTS
 
 _MAX_VERTICES = 2**30 - 1  # so that a place in the table that joins them fits in 32 bits
@@ -44,9 +44,34 @@ class Mesh(Shape):
         workers: int | None = None,
     ) -> None:
         self._solid = None if solid is None else flag(solid, "solid")
-        points, zoom = _read_vertices(vertices)
-        corners = _read_faces(faces, len(points))
-        self._snapshot = take_snapshot(points, zoom, corners, self._solid, worker_limit(workers))
+        self._snapshot = self._built(vertices, faces, worker_limit(workers))
+
+    def update(
+        self, vertices: ArrayLike, faces: ArrayLike | None = None, *, workers: int | None = None
+    ) -> None:
+        """Deform the mesh in place. With `faces`, cut, tear or remesh it.
+
+        The tree is refitted, and rebuilt once deformation has spoiled it. Placed shapes and scenes
+        see the change at their next query. Whether the mesh is closed is decided anew only when
+        faces are given.
+        """
+        workers = worker_limit(workers)
+        if faces is None:
+            old, (points, reach) = self._snapshot, read_vertices(vertices, "vertices")
+            if len(points) != len(old.vertices):
+                raise InputError(
+                    f"vertices has {len(points)} rows, but the mesh has {len(old.vertices)};"
+                    " to change their number, give faces too"
+                )
+            snapshot = old.moved(points, reach, workers)
+        else:
+            snapshot = self._built(vertices, faces, workers)
+        with STATE_LOCK:
+            self._snapshot, Shape._revision = snapshot, object()
+
+    def _built(self, vertices: ArrayLike, faces: ArrayLike, workers: int | None) -> Snapshot:
+        points, reach = read_vertices(vertices, "vertices")
+        return take_snapshot(points, reach, _read_faces(faces, len(points)), self._solid, workers)
 
     @property
     def vertices(self) -> Float64Array:
@@ -56,12 +81,12 @@ class Mesh(Shape):
     @property
     def faces(self) -> Int64Array:
         """(m, 3), read-only."""
-        return self._snapshot.wide_faces
+        return self._snapshot.connectivity.wide_faces
 
     @property
     def edges(self) -> Int64Array:
         """(k, 2), read-only: each edge once, as sorted pairs of vertex numbers in sorted order."""
-        return self._snapshot.edges
+        return self._snapshot.connectivity.edges
 
     @property
     def bounds(self) -> Float64Array:
@@ -71,12 +96,25 @@ class Mesh(Shape):
     @property
     def closed(self) -> bool:
         """Whether each edge has an even number of faces, with equal positions joined."""
-        return self._snapshot.topology.closed
+        return self._snapshot.connectivity.topology.closed
 
     @property
     def solid(self) -> bool:
         """Whether the inside belongs to the shape."""
         return self._snapshot.solid
+
+    @property
+    def degenerate_faces(self) -> Int64Array:
+        """(k,), read-only: the faces whose area is exactly zero."""
+        return self._snapshot.degenerate_faces
+
+    @property
+    def duplicate_faces(self) -> Int64Array:
+        """(k, 2), read-only: a face, and a later one with the same three positions in any order.
+
+        The first column is the earliest such face, so the second lists just the ones to drop.
+        """
+        return self._snapshot.duplicate_faces
 
     def _record(self) -> tuple[Array, object]:
         snapshot = self._snapshot
@@ -89,21 +127,29 @@ class Mesh(Shape):
 
     def __getstate__(self) -> dict[str, Any]:
         snapshot = self._snapshot
-        return stamped(vertices=snapshot.vertices, faces=snapshot.faces, solid=self._solid)
+        closed, oriented, _ = snapshot.connectivity.topology
+        return stamped(
+            vertices=snapshot.vertices,
+            faces=snapshot.faces,
+            solid=self._solid,
+            closed=closed,
+            oriented=oriented,
+        )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = unstamped(state)
         Mesh.__init__(self, state["vertices"], state["faces"], solid=state["solid"])
+        # These were decided when the faces were given, perhaps for other vertices.
+        self._snapshot = self._snapshot.decided(state["closed"], state["oriented"], self._solid)
 
 
-def _read_vertices(vertices: ArrayLike) -> tuple[Float64Array, float]:
-    """A checked copy, and the zoom of a tree over it."""
+def read_vertices(vertices: ArrayLike, name: str) -> tuple[Float64Array, float]:
+    """A checked copy, and the largest magnitude in it."""
     with np.errstate(over="ignore"):
-        points = np.array(real_array(vertices, "vertices"), np.float64, order="C")
-    points = with_shape(points, "vertices", 3)
+        points = with_shape(np.array(real_array(vertices, name), np.float64, order="C"), name, 3)
     if len(points) > _MAX_VERTICES:
-        raise InputError(f"vertices has {len(points)} rows; the limit is {_MAX_VERTICES}")
-    return points, zoom_for(check_coordinates(points, "vertices", "vertex"))
+        raise InputError(f"{name} has {len(points)} rows; the limit is {_MAX_VERTICES}")
+    return points, check_coordinates(points, name, "vertex")
 
 
 def _read_faces(faces: ArrayLike, vertex_count: int) -> IndexArray:

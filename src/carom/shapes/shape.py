@@ -8,8 +8,12 @@ from numpy.typing import ArrayLike
 from carom.runtime.arrays import Array, Float64Array
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
+from carom.runtime.threads import fork_safe_lock
 from carom.shapes.bodies import Bodies, Table
 from carom.shapes.poses import IDENTITY, assemble, read_poses, square_matrices
+
+# Held briefly to change a shape or a scene, or to read several, so that a query sees one state.
+STATE_LOCK = fork_safe_lock()
 
 
 class Operand(ABC):

@@ -1,14 +1,22 @@
-"""One immutable state of a mesh: its arrays, its topology and its tree."""
+"""One immutable state of a mesh: its vertices, its connectivity and its tree."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from carom.geometry.vectors import triangle_at, triangle_bounds
-from carom.runtime.arrays import Array, Float64Array, IndexArray, Int64Array, address, read_only
+from carom.runtime.arrays import (
+    Array,
+    Float64Array,
+    IndexArray,
+    Int32Array,
+    Int64Array,
+    address,
+    read_only,
+)
 from carom.runtime.jit import kernel
 from carom.runtime.threads import parallel_map
 from carom.shapes.bodies import (
@@ -18,42 +26,88 @@ from carom.shapes.bodies import (
     ODD_CROSSINGS,
     SHAPE_RECORD,
 )
-from carom.shapes.topology import Topology, find_topology, join_vertices
+from carom.shapes.connectivity import Connectivity
+from carom.shapes.defects import find_degenerate, find_duplicates
 from carom.trees.build import Hierarchy, build_hierarchy
-from carom.trees.refit import fit_tree
+from carom.trees.labels import common_labels
+from carom.trees.refit import fit_tree, list_corners
 from carom.trees.volumes import Tree
+from carom.trees.wear import Baseline, baseline_of, is_worn
 
 _FACES_WORTH_THREADS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
+class Layout:
+    """A hierarchy over a connectivity. What only a deforming mesh needs is made on first use."""
+
+    connectivity: Connectivity
+    hierarchy: Hierarchy
+    baseline: Baseline
+
+    @cached_property
+    def corners(self) -> Int32Array:
+        return list_corners(self.hierarchy, self.connectivity.faces, self.connectivity.joined)
+
+    @cached_property
+    def hubs(self) -> Int32Array:
+        """For each slot, a vertex that all its faces share, or -1."""
+        return common_labels(self.hierarchy, self.connectivity.fans.hubs)
+
+
+@dataclass(frozen=True, eq=False)
 class Snapshot:
     vertices: Float64Array
-    faces: IndexArray
     solid: bool
-    topology: Topology
-    hierarchy: Hierarchy
+    layout: Layout
     tree: Tree
+
+    @property
+    def connectivity(self) -> Connectivity:
+        return self.layout.connectivity
+
+    @property
+    def faces(self) -> IndexArray:
+        return self.layout.connectivity.faces
+
+    def moved(self, vertices: Float64Array, reach: float, workers: int | None) -> "Snapshot":
+        """The same faces over other checked vertices: refitted, or rebuilt if that fits badly."""
+        layout, connectivity = self.layout, self.connectivity.following(vertices)
+        if connectivity is not layout.connectivity:
+            layout = replace(layout, connectivity=connectivity)
+        tree, crowding = fit_tree(layout.hierarchy, layout.corners, vertices, _zoom(reach), workers)
+        if is_worn(layout.baseline, crowding):
+            hierarchy = _arrange(vertices, self.faces, workers)
+            return _first_fit(vertices, reach, self.solid, connectivity, hierarchy, workers)
+        return Snapshot(vertices, self.solid, layout, tree)
+
+    def decided(self, closed: bool, oriented: bool, solid: bool | None) -> "Snapshot":
+        """The same, but closed and oriented or not as given."""
+        topology = self.connectivity.topology._replace(closed=closed, oriented=oriented)
+        layout = replace(self.layout, connectivity=replace(self.connectivity, topology=topology))
+        return replace(self, solid=closed if solid is None else solid, layout=layout)
 
     @cached_property
     def record(self) -> Array:
         """The snapshot as a row of a table of bodies."""
+        pieces, tree = self.connectivity.topology.pieces, self.tree
         fields = (
             self._inside(),
             *(address(self.vertices), len(self.vertices)),
             *(address(self.faces), len(self.faces)),
-            *(address(self.topology.pieces), len(self.topology.pieces)),
-            *(address(self.tree.children), address(self.tree.volumes), len(self.tree.children)),
-            self.tree.zoom,
+            *(address(pieces), len(pieces)),
+            *(address(tree.children), address(tree.volumes), len(tree.children)),
+            tree.zoom,
         )
         return np.array([fields], SHAPE_RECORD)
 
     def _inside(self) -> int:
+        topology = self.connectivity.topology
         if not self.solid:
             return NOTHING
-        if not self.topology.closed:
+        if not topology.closed:
             return GENERALISED_WINDING
-        return NONZERO_WINDING if self.topology.oriented else ODD_CROSSINGS
+        return NONZERO_WINDING if topology.oriented else ODD_CROSSINGS
 
     @cached_property
     def bounds(self) -> Float64Array:
@@ -63,44 +117,63 @@ class Snapshot:
         return read_only(np.stack([lower, self.vertices.max(axis=0, where=used, initial=-np.inf)]))
 
     @cached_property
-    def wide_faces(self) -> Int64Array:
-        return read_only(self.faces.astype(np.int64))
+    def degenerate_faces(self) -> Int64Array:
+        return read_only(find_degenerate(self.vertices, self.faces))
 
     @cached_property
-    def edges(self) -> Int64Array:
-        ends = self.faces.astype(np.int64), np.roll(self.faces, 1, axis=1)
-        low, high = np.minimum(*ends), np.maximum(*ends)
-        keys = np.sort((low << 32 | high)[low != high])
-        keys = keys[np.diff(keys, prepend=-1) != 0]
-        return read_only(np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=1))
+    def duplicate_faces(self) -> Int64Array:
+        return read_only(find_duplicates(self.vertices, self.faces))
 
 
 def take_snapshot(
-    vertices: Float64Array, zoom: float, faces: IndexArray, solid: bool | None, workers: int | None
+    vertices: Float64Array, reach: float, faces: IndexArray, solid: bool | None, workers: int | None
 ) -> Snapshot:
-    """Build all that queries need from checked arrays, which the snapshot then owns."""
+    """Build all that queries need from checked arrays, which the snapshot then owns.
+
+    `reach` is the largest magnitude among the vertices.
+    """
     workers = workers if len(faces) > _FACES_WORTH_THREADS else 1
+    jobs: list[Any] = [
+        lambda: _arrange(vertices, faces, workers),
+        lambda: Connectivity.of(vertices, faces),
+    ]
+    hierarchy, connectivity = parallel_map(lambda job: job(), jobs, workers)
+    solid = connectivity.topology.closed if solid is None else solid
+    return _first_fit(vertices, reach, solid, connectivity, hierarchy, workers)
 
-    def grow() -> tuple[Hierarchy, Tree]:
-        boxes = np.empty((len(faces), 6))
-        _face_boxes(vertices, faces, boxes)
-        hierarchy = build_hierarchy(boxes, workers)
-        return hierarchy, fit_tree(hierarchy, vertices, faces, zoom, workers)
 
-    jobs: list[Any] = [grow, lambda: find_topology(faces, join_vertices(vertices))]
-    (hierarchy, tree), topology = parallel_map(lambda job: job(), jobs, workers)
+def _arrange(vertices: Float64Array, faces: IndexArray, workers: int | None) -> Hierarchy:
+    return build_hierarchy(face_boxes(vertices, faces), workers)
+
+
+def _first_fit(
+    vertices: Float64Array,
+    reach: float,
+    solid: bool,
+    connectivity: Connectivity,
+    hierarchy: Hierarchy,
+    workers: int | None,
+) -> Snapshot:
+    corners = list_corners(hierarchy, connectivity.faces, connectivity.joined)
+    tree, crowding = fit_tree(hierarchy, corners, vertices, _zoom(reach), workers)
     return Snapshot(
-        vertices, faces, topology.closed if solid is None else solid, topology, hierarchy, tree
+        vertices, solid, Layout(connectivity, hierarchy, baseline_of(hierarchy, crowding)), tree
     )
 
 
-def zoom_for(reach: float) -> float:
+def _zoom(reach: float) -> float:
     """The power of two that brings coordinates of at most this magnitude below 1."""
     return math.ldexp(1.0, -math.frexp(max(reach, 2.0**-1000))[1])
 
 
+def face_boxes(vertices: Float64Array, faces: IndexArray) -> Float64Array:
+    boxes = np.empty((len(faces), 6))
+    _bound_faces(vertices, faces, boxes)
+    return boxes
+
+
 @kernel
-def _face_boxes(vertices: Float64Array, faces: IndexArray, boxes: Float64Array) -> None:
+def _bound_faces(vertices: Float64Array, faces: IndexArray, boxes: Float64Array) -> None:
     for face in range(len(faces)):
         lower, upper = triangle_bounds(triangle_at(vertices, faces, face))
         boxes[face, 0], boxes[face, 1], boxes[face, 2] = lower

@@ -67,7 +67,7 @@ def _join(vertices: Float64Array, table: IndexArray, shift: int, joined: IndexAr
 
 
 @inline
-def _corners(faces: IndexArray, joined: IndexArray, face: int) -> tuple[int, int, int]:
+def joined_corners(faces: IndexArray, joined: IndexArray, face: int) -> tuple[int, int, int]:
     return joined[faces[face, 0]], joined[faces[face, 1]], joined[faces[face, 2]]
 
 
@@ -82,13 +82,13 @@ def _list_edges(
 ) -> None:
     """Group edges by their lower vertex. An entry is twice the upper, plus 1 if it runs down."""
     for face in range(len(faces)):
-        a, b, c = _corners(faces, joined, face)
+        a, b, c = joined_corners(faces, joined, face)
         for start, end in ((a, b), (b, c), (c, a)):
             starts[_lower(start, end) + 2] += 1
     for vertex in range(2, len(starts)):
         starts[vertex] += starts[vertex - 1]
     for face in range(len(faces)):
-        a, b, c = _corners(faces, joined, face)
+        a, b, c = joined_corners(faces, joined, face)
         for start, end in ((a, b), (b, c), (c, a)):
             low = _lower(start, end)
             edges[starts[low + 1]] = 2 * (start ^ end ^ low) + np.uint32(start > end)
@@ -123,10 +123,10 @@ def _root(parents: IndexArray, vertex: int) -> int:
 def _connect(faces: IndexArray, joined: IndexArray, parents: IndexArray) -> int:
     """Union-find over the corners. Leaves the roots at the front of `parents`, and counts them."""
     for face in range(len(faces)):
-        for vertex in _corners(faces, joined, face):
+        for vertex in joined_corners(faces, joined, face):
             parents[vertex] = vertex
     for face in range(len(faces)):
-        a, b, c = _corners(faces, joined, face)
+        a, b, c = joined_corners(faces, joined, face)
         a, b, c = _root(parents, a), _root(parents, b), _root(parents, c)
         parents[a] = parents[b] = parents[c] = _lower(_lower(a, b), c)
     count = 0

@@ -1,5 +1,6 @@
 """Arrange boxes into an 8-wide hierarchy. The bounding volumes are fitted afterwards."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from carom.runtime.arrays import Float64Array, Int32Array, Int64Array, aligned_e
 from carom.runtime.jit import helper, kernel
 from carom.runtime.lanes import WIDTH, load, store, where
 from carom.runtime.primitives import int64, local_array
-from carom.runtime.threads import parallel_map
+from carom.runtime.threads import parallel_map, thread_count
 from carom.trees.split import Sketches, sketch, split
 
 EMPTY = 0
@@ -20,6 +21,7 @@ _EVEN_DEPTH = 12
 MAX_DEPTH = _EVEN_DEPTH + 22
 
 _SMALLEST_BLOCK = 8192  # elements that are worth a thread
+_NODES_WORTH_THREADS = 10_000
 _JOB = 4  # numbers that describe a range to be built: its slot, start, stop and depth
 _STACK_NUMBERS = _JOB * WIDTH * MAX_DEPTH
 _PART_NUMBERS = 2 * WIDTH
@@ -35,6 +37,15 @@ class Hierarchy(NamedTuple):
     children: Int32Array  # (nodes, 8): a node, ~element, or EMPTY
     slots: Int32Array  # (nodes,): the slot that holds each node
     blocks: tuple[tuple[int, int], ...]  # ranges of nodes: the top, then independent subtrees
+
+
+def bottom_up(hierarchy: Hierarchy, step: Callable[[int, int], None], workers: int | None) -> None:
+    """Call `step` on ranges of nodes, each after those that hold its children."""
+    if len(hierarchy.children) > _NODES_WORTH_THREADS and thread_count(workers) > 1:
+        parallel_map(lambda block: step(*block), hierarchy.blocks[1:], workers)
+        step(*hierarchy.blocks[0])
+    else:
+        step(1, len(hierarchy.children))
 
 
 def build_hierarchy(boxes: Float64Array, workers: int | None) -> Hierarchy:

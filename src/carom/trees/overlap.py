@@ -20,18 +20,19 @@ from carom.geometry.transforms import (
     scaled_matrix,
     transposed,
 )
-from carom.geometry.vectors import Point, Vector, absolute, add, dot, max_norm, scaled, subtract
+from carom.geometry.vectors import Point, Vector, add, dot, max_norm, scaled, subtract
 from carom.runtime.jit import helper, inline
 from carom.runtime.lanes import WIDTH, Flags, Lanes, load
 from carom.runtime.primitives import float32
 from carom.trees.build import EMPTY
 from carom.trees.volumes import (
     Tree,
+    beyond,
     node_origin,
     node_radius,
     node_volumes,
+    outside_slab,
     slot_volume,
-    span_along,
 )
 
 # If two volumes share a point, every term of a test is at most 8 times the host node's radius plus
@@ -110,12 +111,6 @@ def relate(host: Tree, host_pose: Pose, guest: Tree, guest_pose: Pose) -> Relati
 
 
 @inline
-def _beyond(gap: Vector, first: Vector, second: Vector, slack: float) -> Flags:
-    x, y, z = subtract(absolute(gap), first)
-    return (x > second[0] + slack) | (y > second[1] + slack) | (z > second[2] + slack)
-
-
-@inline
 def overlapping(
     host: Tree, node: int, guest: Tree, slot: int, relation: Relation
 ) -> tuple[Flags, Lanes]:
@@ -134,15 +129,11 @@ def overlapping(
     gap = subtract(eight.center, narrowed(center))
     guest_gap = apply(backward, gap)
 
-    apart = _beyond(gap, eight.half, apply(magnitudes(forward), one.half), slack)
-    apart |= _beyond(guest_gap, apply(magnitudes(backward), eight.half), one.half, guest_slack)
+    apart = beyond(gap, eight.half, apply(magnitudes(forward), one.half), slack)
+    apart |= beyond(guest_gap, apply(magnitudes(backward), eight.half), one.half, guest_slack)
 
-    middle, half = span_along(one, apply(transposed(forward), eight.normal))
-    separation = abs(dot(eight.normal, gap) + eight.offset - middle)
-    apart |= separation > eight.thickness + half + (slack + slack)
-
-    middle, half = span_along(eight, apply(transposed(backward), one.normal))
-    separation = abs(dot(one.normal, guest_gap) + middle - one.offset)
-    apart |= separation > half + (one.thickness + guest_slack + guest_slack)
-
+    host_normals = apply(transposed(forward), eight.normal)
+    apart |= outside_slab(eight, -dot(eight.normal, gap), one, host_normals, slack)
+    guest_normal = apply(transposed(backward), one.normal)
+    apart |= outside_slab(one, dot(one.normal, guest_gap), eight, guest_normal, guest_slack)
     return ~apart & (load(host.children, node * WIDTH) != EMPTY), dot(gap, gap)

@@ -1,13 +1,13 @@
 """Fit the volumes of a hierarchy to a mesh's faces, bottom up, eight children at a time."""
 
 import math
+from functools import partial
 
 import numpy as np
 
 from carom.geometry.vectors import (
     Point,
     Vector,
-    absolute,
     add,
     cross,
     dot,
@@ -16,91 +16,120 @@ from carom.geometry.vectors import (
     scaled,
     subtract,
 )
-from carom.runtime.arrays import Float64Array, IndexArray, Int32Array, aligned_empty
+from carom.runtime.arrays import Float32Array, Float64Array, IndexArray, Int32Array, aligned_empty
 from carom.runtime.jit import inline, kernel
 from carom.runtime.lanes import (
     WIDTH,
     Flags,
     Lanes,
     gather,
-    greatest,
+    gather_points,
     lane,
     least,
+    least_of_each,
     load,
     maximum,
     minimum,
     sqrt,
+    store,
+    swap_halves,
     to_float32,
-    total,
+    total_of_each,
     where,
 )
 from carom.runtime.primitives import float32
-from carom.runtime.threads import parallel_map
-from carom.trees.build import EMPTY, Hierarchy
+from carom.trees.build import EMPTY, Hierarchy, bottom_up
 from carom.trees.volumes import (
     NODE_ROWS,
     Tree,
     Volume,
     node_origin,
     node_volumes,
-    set_node_frame,
+    set_node_origin,
+    set_node_radius,
     set_node_volumes,
     set_slot_volume,
     span_along,
 )
+from carom.trees.wear import blank_measures
 
 # A summary inherits 16u of the radius from each child along its normal and three axes (under 64u),
 # and its own sums add under 32u. Padding it by 128u keeps errors from building up toward the root.
 _PADDING = float32(2.0**-17)
 # No radius is smaller, so float32 underflow (2^-126 at worst) is below every relative error.
 _LEAST_RADIUS = float32(2.0**-100)
-_TINY = float32(2.0**-100)  # keeps a vanishing normal from being divided by zero
+_TINY = float32(2.0**-120)  # keeps a vanishing normal from being divided by zero
 _HALF = float32(0.5)
-_NODES_WORTH_THREADS = 10_000
+_RUN = 16  # nodes that go through each step together; their long chains of latency then overlap
+
+
+def list_corners(hierarchy: Hierarchy, faces: IndexArray, joined: IndexArray) -> Int32Array:
+    """(nodes, 3, 8): for a node of faces, the joined vertex at each corner of each.
+
+    For a node of nodes, row 0 is the children. Either way, empty lanes repeat the first.
+    """
+    corners = aligned_empty((len(hierarchy.children), 3, WIDTH), np.int32)
+    _list_corners(hierarchy.children, faces.view(np.int32), joined.view(np.int32), corners)
+    return corners
 
 
 def fit_tree(
     hierarchy: Hierarchy,
+    corners: Int32Array,
     vertices: Float64Array,
-    faces: IndexArray,
     zoom: float,
     workers: int | None,
-) -> Tree:
-    """A new tree over these vertices."""
-    count = len(hierarchy.children)
+) -> tuple[Tree, Float32Array]:
+    """A new tree over these vertices, and for each node how large its children are beside it."""
+    count, crowding = len(hierarchy.children), blank_measures(hierarchy)
     volumes = aligned_empty((count, NODE_ROWS, WIDTH), np.float32)
     tree = Tree(hierarchy.children, volumes, volumes.reshape(count, -1).view(np.float64), zoom)
     volumes[0] = 0
+    fit = partial(_fit_nodes, tree, hierarchy.slots, corners, vertices, crowding)
+    if count > 1:
+        bottom_up(hierarchy, fit, workers)
+        fit(0, 1)
+    return tree, crowding
 
-    def fit(block: tuple[int, int]) -> None:
-        _fit_nodes(tree, hierarchy.slots, vertices, faces, *block)
 
-    if count > _NODES_WORTH_THREADS:
-        parallel_map(fit, hierarchy.blocks[1:], workers)
-        fit((0, hierarchy.blocks[0][1]))
-    elif len(faces):
-        fit((0, count))
-    return tree
+@kernel
+def _list_corners(
+    children: Int32Array, faces: Int32Array, joined: Int32Array, corners: Int32Array
+) -> None:
+    for node in range(len(children)):
+        own = load(children, node * WIDTH)
+        own = _padded(own, own != EMPTY)
+        for k in range(3):
+            listed = (
+                gather(joined, gather(faces, ~own, 3, k), 1, 0) if lane(own, 0) < EMPTY else own
+            )
+            store(corners[node, k], 0, listed)
 
 
 @kernel
 def _fit_nodes(
-    tree: Tree, slots: Int32Array, vertices: Float64Array, faces: IndexArray, start: int, stop: int
+    tree: Tree,
+    slots: Int32Array,
+    corners: Int32Array,
+    vertices: Float64Array,
+    crowding: Float32Array,
+    start: int,
+    stop: int,
 ) -> None:
-    for node in range(stop - 1, start - 1, -1):
-        children = load(tree.children, node * WIDTH)
-        used = children != EMPTY
-        children = _padded(children, used)
-        if lane(children, 0) < EMPTY:
-            origin, volumes = _face_volumes(vertices, faces, ~children, tree.zoom)
-        else:
-            origin, volumes = _child_volumes(tree, node, children, used)
-        radius = _radius(volumes)
-        set_node_frame(tree, node, origin, radius)
-        set_node_volumes(tree, node, volumes)
-        if node:
-            # Relative to this node's origin, until its parent has chosen its own.
-            set_slot_volume(tree, slots[node], _summary(volumes, used, radius))
+    for last in range(stop - 1, start - 1, -_RUN):
+        before = greater(last - _RUN, start - 1)
+        for node in range(last, before, -1):
+            if tree.children[node, 0] < EMPTY:
+                _fit_faces(tree, node, vertices, corners[node])
+        for node in range(last, before, -1):
+            used = load(tree.children, node * WIDTH) != EMPTY
+            if tree.children[node, 0] > EMPTY:
+                _gather_children(tree, node, corners[node], used)
+            summary, radius, crowding[node] = _summary(node_volumes(tree, node), used)
+            set_node_radius(tree, node, radius)
+            if node:
+                # Relative to this node's origin, until its parent has chosen its own.
+                set_slot_volume(tree, slots[node], summary)
 
 
 @inline
@@ -115,12 +144,9 @@ def _padded_vector(vector: Vector, used: Flags) -> Vector:
 
 
 @inline
-def _offsets(points: Float64Array, rows: Lanes, stride: int, origin: Point, zoom: float) -> Vector:
-    return (
-        to_float32((gather(points, rows, stride, 0) - origin[0]) * zoom),
-        to_float32((gather(points, rows, stride, 1) - origin[1]) * zoom),
-        to_float32((gather(points, rows, stride, 2) - origin[2]) * zoom),
-    )
+def _offsets(points: Vector, zoom: float, origin: Point) -> Vector:
+    x, y, z = subtract(scaled(points, zoom), origin)
+    return to_float32(x), to_float32(y), to_float32(z)
 
 
 @inline
@@ -131,73 +157,72 @@ def _range(a: Lanes, b: Lanes, c: Lanes) -> tuple[Lanes, Lanes]:
 
 
 @inline
-def _face_volumes(
-    vertices: Float64Array, faces: IndexArray, numbers: Lanes, zoom: float
-) -> tuple[Point, Volume]:
-    first = point_at(vertices, faces[lane(numbers, 0), 0])
-    a = _offsets(vertices, gather(faces, numbers, 3, 0), 3, first, zoom)
-    b = _offsets(vertices, gather(faces, numbers, 3, 1), 3, first, zoom)
-    c = _offsets(vertices, gather(faces, numbers, 3, 2), 3, first, zoom)
+def _fit_faces(tree: Tree, node: int, vertices: Float64Array, corners: Int32Array) -> None:
+    origin = scaled(point_at(vertices, corners[0, 0]), tree.zoom)
+    a = _offsets(gather_points(vertices, 3, corners, 0), tree.zoom, origin)
+    b = _offsets(gather_points(vertices, 3, corners, WIDTH), tree.zoom, origin)
+    c = _offsets(gather_points(vertices, 3, corners, 2 * WIDTH), tree.zoom, origin)
     x, half_x = _range(a[0], b[0], c[0])
     y, half_y = _range(a[1], b[1], c[1])
     z, half_z = _range(a[2], b[2], c[2])
     center = x, y, z
     # The slab is measured from the corners, so an inaccurate normal only makes it thicker.
     per_size = 1.0 / (half_x + half_y + half_z + _LEAST_RADIUS)
-    normal = cross(scaled(subtract(b, a), per_size), scaled(subtract(c, a), per_size))
+    normal = cross(scaled(subtract(b, a), per_size), subtract(c, a))
     normal = scaled(normal, 1.0 / sqrt(dot(normal, normal) + _TINY))
     height, thickness = _range(dot(normal, a), dot(normal, b), dot(normal, c))
-    volumes = Volume(
-        center, (half_x, half_y, half_z), normal, height - dot(normal, center), thickness
+    offset = height - dot(normal, center)
+    set_node_origin(tree, node, origin)
+    set_node_volumes(
+        tree, node, Volume(center, (half_x, half_y, half_z), normal, offset, thickness)
     )
-    return scaled(first, zoom), volumes
 
 
 @inline
-def _child_volumes(tree: Tree, node: int, children: Lanes, used: Flags) -> tuple[Point, Volume]:
-    origin, stored = node_origin(tree, lane(children, 0)), node_volumes(tree, node)
-    shifts = _offsets(tree.origins, children, NODE_ROWS * WIDTH // 2, origin, 1.0)
-    return origin, Volume(
+def _gather_children(tree: Tree, node: int, children: Int32Array, used: Flags) -> None:
+    """Bring the summaries that the children have left to one origin, that of the first."""
+    origin, stored = node_origin(tree, children[0, 0]), node_volumes(tree, node)
+    shifts = _offsets(gather_points(tree.origins, NODE_ROWS * WIDTH // 2, children, 0), 1.0, origin)
+    volumes = Volume(
         add(_padded_vector(stored.center, used), shifts),
         _padded_vector(stored.half, used),
         _padded_vector(stored.normal, used),
         _padded(stored.offset, used),
         _padded(stored.thickness, used),
     )
+    set_node_origin(tree, node, origin)
+    set_node_volumes(tree, node, volumes)
 
 
 @inline
-def _radius(volumes: Volume) -> float:
-    x, y, z = add(absolute(volumes.center), volumes.half)
-    return greater(greatest(maximum(maximum(x, y), z)), _LEAST_RADIUS)
+def _mean_normal(volumes: Volume, used: Flags) -> tuple[Vector, float]:
+    """Weighted by size, and all turned the first one's way, since faces may wind either way.
 
-
-@inline
-def _union(middle: Lanes, half: Lanes, padding: float) -> tuple[float, float]:
-    low, high = least(middle - half), greatest(middle + half)
-    return (low + high) * _HALF, (high - low) * _HALF + padding
-
-
-@inline
-def _mean_normal(volumes: Volume, used: Flags, radius: float) -> Vector:
-    """Weighted by size, and all turned the first one's way, since faces may wind either way."""
+    With it comes the sum of the sizes.
+    """
     x, y, z = volumes.normal
-    size = scaled(volumes.half, float32(1.0) / radius)
-    weight = where(used, dot(size, size), 0.0)
-    weight = where(dot(volumes.normal, (lane(x, 0), lane(y, 0), lane(z, 0))) < 0.0, -weight, weight)
-    mean = total(x * weight), total(y * weight), total(z * weight)
-    return scaled(mean, float32(1.0) / math.sqrt(dot(mean, mean) + _TINY))
+    sizes = where(used, volumes.half[0] + volumes.half[1] + volumes.half[2], 0.0)
+    weights = where(dot(volumes.normal, (lane(x, 0), lane(y, 0), lane(z, 0))) < 0.0, -sizes, sizes)
+    sums = total_of_each((x * weights, y * weights, z * weights, sizes))
+    mean = lane(sums, 0), lane(sums, 1), lane(sums, 2)
+    return scaled(mean, float32(1.0) / math.sqrt(dot(mean, mean) + _TINY)), lane(sums, 3)
 
 
 @inline
-def _summary(volumes: Volume, used: Flags, radius: float) -> Volume:
-    """One volume round eight."""
-    padding = _PADDING * radius
-    x, half_x = _union(volumes.center[0], volumes.half[0], padding)
-    y, half_y = _union(volumes.center[1], volumes.half[1], padding)
-    z, half_z = _union(volumes.center[2], volumes.half[2], padding)
-    normal = _mean_normal(volumes, used, radius)
+def _summary(volumes: Volume, used: Flags) -> tuple[Volume, float, float]:
+    """One volume round eight, how far they reach from the origin, and their crowding in it."""
+    normal, sizes = _mean_normal(volumes, used)
     middle, half = span_along(volumes, normal)
-    middle += dot(normal, subtract(volumes.center, (x, y, z)))
-    offset, thickness = _union(middle, half, padding)
-    return Volume((x, y, z), (half_x, half_y, half_z), normal, offset, thickness)
+    middle += dot(normal, volumes.center)
+    lower, upper = subtract(volumes.center, volumes.half), add(volumes.center, volumes.half)
+    # The lower bounds along x, y, z and the normal, then the negated upper bounds.
+    ends = least_of_each(lower + (middle - half, -upper[0], -upper[1], -upper[2], -middle - half))
+    radius = greater(-least(ends), _LEAST_RADIUS)
+    middles = (ends - swap_halves(ends)) * _HALF
+    halves = _PADDING * radius - (ends + swap_halves(ends)) * _HALF
+    center = lane(middles, 0), lane(middles, 1), lane(middles, 2)
+    x, y, z = lane(halves, 0), lane(halves, 1), lane(halves, 2)
+    summary = Volume(
+        center, (x, y, z), normal, lane(middles, 3) - dot(normal, center), lane(halves, 3)
+    )
+    return summary, radius, sizes / (x + y + z)

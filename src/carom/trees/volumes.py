@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from carom.geometry.vectors import Point, Vector, absolute, dot, scaled, subtract
 from carom.runtime.arrays import Float32Array, Float64Array, Int32Array
 from carom.runtime.jit import inline
-from carom.runtime.lanes import WIDTH, load, store
+from carom.runtime.lanes import WIDTH, Flags, load, store
 from carom.runtime.primitives import prefetch
 
 # A node is twelve rows of eight float32, six cache lines. Row 0 holds the origin and the radius.
@@ -55,19 +55,42 @@ def span_along(volume: Volume, direction: Vector) -> tuple[Any, Any]:
 
 
 @inline
+def beyond(gap: Vector, first: Vector, second: Vector, slack: float) -> Flags:
+    """Whether boxes of these half-widths, with their centres `gap` apart, are surely disjoint."""
+    x, y, z = subtract(absolute(gap), first)
+    return (x > second[0] + slack) | (y > second[1] + slack) | (z > second[2] + slack)
+
+
+@inline
+def outside_slab(
+    slab: Volume, height: Any, other: Volume, direction: Vector, slack: float
+) -> Flags:
+    """Whether `other` surely misses the slab.
+
+    The slab's normal is `direction` in the other's frame, and gives the other's centre `height`.
+    """
+    middle, half = span_along(other, direction)
+    return abs(height + middle - slab.offset) > slab.thickness + half + (slack + slack)
+
+
+@inline
 def node_origin(tree: Tree, node: int) -> Point:
     return tree.origins[node, 0], tree.origins[node, 1], tree.origins[node, 2]
 
 
 @inline
 def node_radius(tree: Tree, node: int) -> float:
-    """How far the node's boxes reach from its origin along any axis."""
+    """At least as far as the node's boxes reach from its origin along any axis."""
     return tree.volumes[node, 0, _RADIUS_LANE]
 
 
 @inline
-def set_node_frame(tree: Tree, node: int, origin: Point, radius: float) -> None:
+def set_node_origin(tree: Tree, node: int, origin: Point) -> None:
     tree.origins[node, 0], tree.origins[node, 1], tree.origins[node, 2] = origin
+
+
+@inline
+def set_node_radius(tree: Tree, node: int, radius: float) -> None:
     tree.volumes[node, 0, _RADIUS_LANE] = radius
 
 

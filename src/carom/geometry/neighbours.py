@@ -1,0 +1,100 @@
+"""Whether two faces of one mesh meet beyond the corners and edges that they share. Exact."""
+
+from carom.geometry.predicates import orient2d, orient3d, sure_turn
+from carom.geometry.triangles import triangles_meet
+from carom.geometry.vectors import Point, Triangle, absolute, cross, same, subtract
+from carom.runtime.jit import helper, inline
+
+Flat = tuple[float, float]
+FlatTriangle = tuple[Flat, Flat, Flat]
+
+
+@helper
+def has_area(triangle: Triangle) -> bool:
+    a, b, c = triangle
+    return orient2d(a, b, c, 2) != 0 or orient2d(a, b, c, 1) != 0 or orient2d(a, b, c, 0) != 0
+
+
+@helper
+def faces_cross(p: Triangle, q: Triangle) -> bool:
+    """Corners are shared by position. A face of no area crosses nothing, nor does a duplicate."""
+    if _apart_in_view(p, q):
+        return False
+    shared = own = other = 0  # the last two sum the numbers of the shared corners
+    for i in range(3):
+        for j in range(3):
+            if same(p[i], q[j]):
+                shared, own, other = shared + 1, own + i, other + j
+    if shared == 0:
+        meet = triangles_meet(p, q)
+    elif shared == 1:
+        meet = _cross_from_corner(_starting_at(p, own), _starting_at(q, other))
+    elif shared == 2:
+        meet = _folded(_starting_at(p, (6 - own) % 3), q[(6 - other) % 3])
+    else:
+        meet = False
+    return meet and has_area(p) and has_area(q)
+
+
+@inline
+def _starting_at(triangle: Triangle, corner: int) -> Triangle:
+    return triangle[corner], triangle[(corner + 1) % 3], triangle[(corner + 2) % 3]
+
+
+@inline
+def _cross_from_corner(p: Triangle, q: Triangle) -> bool:
+    """Their first corners are one. What they share beyond it reaches the far edge of either."""
+    for plane, (_, b, c) in ((p, q), (q, p)):
+        if (
+            orient3d(plane[0], plane[1], plane[2], b) * orient3d(plane[0], plane[1], plane[2], c)
+            > 0
+        ):
+            return False
+    return triangles_meet((p[1], p[2], p[2]), q) or triangles_meet((q[1], q[2], q[2]), p)
+
+
+@inline
+def _folded(triangle: Triangle, tip: Point) -> bool:
+    """Whether a face from the edge opposite the first corner to `tip` lies flat on the triangle."""
+    own_tip, a, b = triangle
+    for axis in range(3):
+        turn = orient2d(a, b, own_tip, axis)
+        if turn:
+            return orient2d(a, b, tip, axis) == turn and orient3d(a, b, own_tip, tip) == 0
+    return False
+
+
+@inline
+def _flattened(triangle: Triangle, axis: int) -> FlatTriangle:
+    a, b, c = triangle
+    if axis == 0:
+        return (a[1], a[2]), (b[1], b[2]), (c[1], c[2])
+    if axis == 1:
+        return (a[2], a[0]), (b[2], b[0]), (c[2], c[0])
+    return (a[0], a[1]), (b[0], b[1]), (c[0], c[1])
+
+
+@inline
+def _turn(a: Flat, b: Flat, c: Flat) -> int:
+    return sure_turn((b[0] - a[0]) * (c[1] - a[1]), (b[1] - a[1]) * (c[0] - a[0]))
+
+
+@inline
+def _surely_outside(p: FlatTriangle, q: FlatTriangle) -> bool:
+    turn = _turn(p[0], p[1], p[2])
+    for a, b in ((p[0], p[1]), (p[1], p[2]), (p[2], p[0])):
+        if turn * (_turn(a, b, q[0]) + _turn(a, b, q[1]) + _turn(a, b, q[2])) == -3:
+            return True
+    return False
+
+
+@inline
+def _apart_in_view(p: Triangle, q: Triangle) -> bool:
+    """Whether float64 alone finds an edge between them, seen along the axis that `p` faces most.
+
+    Near faces of one surface are almost coplanar, which is the worst case for the tests in space.
+    """
+    x, y, z = absolute(cross(subtract(p[1], p[0]), subtract(p[2], p[0])))
+    axis = 0 if x > y and x > z else 1 if y > z else 2
+    first, second = _flattened(p, axis), _flattened(q, axis)
+    return _surely_outside(first, second) or _surely_outside(second, first)

@@ -1,0 +1,214 @@
+"""The method `tree` within one mesh: the fans take faces that share a vertex, the tree the rest.
+
+Each bottom node climbs to the root and looks into the later siblings of its ancestors, so a pair
+of nodes is met once, and any range of nodes is a job for a thread.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from carom.broad.collector import BATCH
+from carom.geometry.vectors import Point, Vector, add, dot, subtract
+from carom.methods.self_fans import search_fans
+from carom.methods.self_search import SelfSearch, Surface, crosses
+from carom.runtime.arrays import Int32Array, Int64Array
+from carom.runtime.jit import inline, kernel
+from carom.runtime.lanes import WIDTH, Flags, bits, load
+from carom.runtime.pairs import pair_key
+from carom.runtime.primitives import count_bits, float32, int64, local_array, lowest_bit
+from carom.runtime.threads import spans
+from carom.trees.build import EMPTY, MAX_DEPTH
+from carom.trees.labels import common_labels
+from carom.trees.overlap import narrowed
+from carom.trees.volumes import (
+    Tree,
+    Volume,
+    beyond,
+    node_origin,
+    node_radius,
+    node_volumes,
+    outside_slab,
+    slot_volume,
+)
+
+_NODES_PER_SPAN = 2048
+_BUDGET = 1 << 23  # tests in one call
+_STACK_NODES = 2 * MAX_DEPTH * WIDTH
+# Of the two nodes' radii. With u = 2^-24, the volumes are off by 16u along a normal and three
+# axes, and the offset between the nodes and the sums of a test by under 20u; a slab gets twice this.
+_ERROR = float32(2.0**-18)
+
+_FOUND, _VOLUME_TESTS, _PRIMITIVE_TESTS = range(3)
+
+
+class Marks(NamedTuple):
+    """What tells, without geometry, that faces are not for the tree to test."""
+
+    corners: Int32Array  # as `list_corners` gives them
+    hubs: Int32Array  # (nodes, 8): a vertex that all faces in a slot share, or -1
+    groups: Int32Array  # (nodes, 8): a group that all are in, or -1; empty if none is in any
+
+
+def search_tree_within(search: SelfSearch, workers: int | None) -> None:
+    search_fans(search, workers)
+    layout, tree, surface = search.snapshot.layout, search.snapshot.tree, search.surface
+    groups = (
+        common_labels(layout.hierarchy, surface.groups) if len(surface.groups) else layout.hubs[:0]
+    )
+    marks, slots = Marks(layout.corners, layout.hubs, groups), layout.hierarchy.slots
+
+    def step(start: int, stop: int, keys: Int64Array) -> tuple[int, int]:
+        counts = np.zeros(3, np.int64)
+        reached = _search(surface, tree, slots, marks, start, stop, keys, counts)
+        found, volume_tests, primitive_tests = counts.tolist()
+        search.count_tests(volume_tests, primitive_tests)
+        return reached, found
+
+    search.found.drain(
+        step, spans(len(slots), _NODES_PER_SPAN), WIDTH * len(surface.faces), workers
+    )
+
+
+@inline
+def _later_lanes(lane: int) -> int:
+    return 0xFE << lane & 0xFF
+
+
+@inline
+def _same_label(labels: Int32Array, node: int, slot: int) -> Flags:
+    label = labels[slot >> 3, slot & 7]
+    return load(labels, node * WIDTH) == (label if label >= 0 else -2)
+
+
+@inline
+def _boxes_apart(eight: Volume, one: Volume, shift: Point, slack: float) -> tuple[Flags, Vector]:
+    gap = subtract(eight.center, add(one.center, shift))
+    return beyond(gap, eight.half, one.half, slack), gap
+
+
+@inline
+def _slabs_apart(eight: Volume, one: Volume, gap: Vector, slack: float) -> Flags:
+    apart = outside_slab(eight, -dot(eight.normal, gap), one, eight.normal, slack)
+    return apart | outside_slab(one, dot(one.normal, gap), eight, one.normal, slack)
+
+
+@inline
+def _frame(tree: Tree, node: int, other: int) -> tuple[Point, float]:
+    """The other node's origin in this one's frame, and the slack of a test between the two."""
+    shift = narrowed(subtract(node_origin(tree, other), node_origin(tree, node)))
+    return shift, _ERROR * (node_radius(tree, node) + node_radius(tree, other))
+
+
+@inline
+def _near_children(tree: Tree, marks: Marks, node: int, slot: int) -> int:
+    """A bit for each child of the node that may hold a pair with the faces in the slot."""
+    eight, one = node_volumes(tree, node), slot_volume(tree, slot)
+    shift, slack = _frame(tree, node, slot >> 3)
+    apart, gap = _boxes_apart(eight, one, shift, slack)
+    apart |= _slabs_apart(eight, one, gap, slack) | _same_label(marks.hubs, node, slot)
+    if len(marks.groups):
+        apart |= _same_label(marks.groups, node, slot)
+    return bits(~apart & (load(tree.children, node * WIDTH) != EMPTY))
+
+
+@kernel
+def _search(
+    surface: Surface,
+    tree: Tree,
+    slots: Int32Array,
+    marks: Marks,
+    start: int,
+    stop: int,
+    keys: Int64Array,
+    counts: Int64Array,
+) -> int:
+    stack = local_array(_STACK_NODES, np.int32)
+    for leaf in range(start, stop):
+        if counts[_FOUND] > (0 if surface.first else BATCH) or counts[_VOLUME_TESTS] > _BUDGET:
+            return leaf
+        if tree.children[leaf, 0] >= EMPTY:
+            continue
+        own = bits(load(tree.children, leaf * WIDTH) != EMPTY)
+        _pair_faces(surface, tree, marks, leaf, own >> 1, leaf, keys, counts)
+        above, depth = int64(slots[leaf]), 0
+        while depth or above:
+            if depth:
+                depth -= 1
+                node, wanted = int64(stack[depth]), 0xFF
+            else:
+                node, wanted = above >> 3, _later_lanes(above & 7)
+                above = int64(slots[node])
+            counts[_VOLUME_TESTS] += WIDTH
+            if tree.children[node, 0] < EMPTY:
+                near = _near_children(tree, marks, leaf, slots[node])
+                _pair_faces(surface, tree, marks, leaf, near, node, keys, counts)
+                continue
+            near = _near_children(tree, marks, node, slots[leaf]) & wanted
+            while near:
+                stack[depth] = tree.children[node, lowest_bit(near)]
+                depth, near = depth + 1, near & (near - 1)
+    return stop
+
+
+@inline
+def _share_a_corner(corners: Int32Array, node: int, leaf: int, lane: int) -> Flags:
+    theirs = corners[node]
+    a, b, c = load(theirs, 0), load(theirs, WIDTH), load(theirs, 2 * WIDTH)
+    x, y, z = corners[leaf, 0, lane], corners[leaf, 1, lane], corners[leaf, 2, lane]
+    return (
+        (a == x)
+        | (b == x)
+        | (c == x)
+        | (a == y)
+        | (b == y)
+        | (c == y)
+        | (a == z)
+        | (b == z)
+        | (c == z)
+    )
+
+
+@inline
+def _pair_faces(
+    surface: Surface,
+    tree: Tree,
+    marks: Marks,
+    leaf: int,
+    lanes: int,
+    node: int,
+    keys: Int64Array,
+    counts: Int64Array,
+) -> None:
+    """Test some of the leaf's faces against those of a bottom node, which may be the leaf."""
+    eight, used = node_volumes(tree, node), bits(load(tree.children, node * WIDTH) != EMPTY)
+    shift, slack = _frame(tree, node, leaf)
+    counts[_VOLUME_TESTS] += WIDTH * count_bits(lanes)
+    while lanes:
+        lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
+        one = slot_volume(tree, leaf * WIDTH + lane)
+        apart, gap = _boxes_apart(eight, one, shift, slack)
+        near = bits(~(apart | _share_a_corner(marks.corners, node, leaf, lane)))
+        near &= used & (_later_lanes(lane) if node == leaf else 0xFF)
+        if near:
+            near &= ~bits(_slabs_apart(eight, one, gap, slack))
+            _test_faces(
+                surface, ~tree.children[leaf, lane], tree.children[node], near, keys, counts
+            )
+
+
+@inline
+def _test_faces(
+    surface: Surface,
+    face: int,
+    others: Int32Array,
+    lanes: int,
+    keys: Int64Array,
+    counts: Int64Array,
+) -> None:
+    while lanes:
+        other, lanes = ~others[lowest_bit(lanes)], lanes & (lanes - 1)
+        counts[_PRIMITIVE_TESTS] += 1
+        if crosses(surface, face, other):
+            keys[counts[_FOUND]] = pair_key(face, other)
+            counts[_FOUND] += 1

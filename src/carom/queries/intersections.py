@@ -1,0 +1,69 @@
+"""The result of a search for faces that meet."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from carom.geometry.overlap import shared_segment
+from carom.geometry.vectors import triangle_of
+from carom.methods.search import Stats
+from carom.runtime.arrays import Float64Array, Int64Array, read_only
+from carom.runtime.jit import kernel
+from carom.runtime.stored import stamped, unstamped
+from carom.runtime.threads import parallel_map, spans
+
+_SEGMENTS_PER_CHUNK = 4096  # a few milliseconds
+
+
+@dataclass(frozen=True, eq=False)
+class Intersections:
+    """Pairs of faces that share a point, ordered by pose and then by face. Read-only."""
+
+    pairs: Int64Array  # (k, 2): a face of each operand, or two of one mesh
+    batch: Int64Array  # (k,): the pose or frame of each pair, 0 without a batch
+    stats: Stats
+    _find_segments: Callable[[], Float64Array] = field(repr=False)
+
+    def __len__(self) -> int:
+        return len(self.pairs)
+
+    @cached_property
+    def segments(self) -> Float64Array:
+        """(k, 2, 3): the ends of what each pair shares, in world coordinates.
+
+        The ends are equal for faces that touch in a point. For faces that overlap in a plane they
+        are the longest chord of the overlap. They are computed on first use, for the shapes as
+        they were at the time of the query.
+        """
+        return read_only(self._find_segments())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return stamped(
+            pairs=self.pairs, batch=self.batch, stats=vars(self.stats), segments=self.segments
+        )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = unstamped(state)
+        arrays = {name: read_only(state[name]) for name in ("pairs", "batch", "segments")}
+        vars(self).update(arrays, stats=Stats(**state["stats"]))
+
+
+def shared_segments(
+    triangles: Callable[[slice], Float64Array], count: int, workers: int | None
+) -> Float64Array:
+    """The segments of so many pairs, where `triangles` gives (k, 2, 3, 3) corners for some rows."""
+    segments = np.empty((count, 2, 3))
+    chunks = [slice(*span) for span in spans(count, _SEGMENTS_PER_CHUNK)]
+    parallel_map(lambda rows: _cut(triangles(rows), segments[rows]), chunks, workers)
+    return segments
+
+
+@kernel
+def _cut(triangles: Float64Array, segments: Float64Array) -> None:
+    for k in range(len(segments)):
+        ends = shared_segment(triangle_of(triangles[k, 0]), triangle_of(triangles[k, 1]))
+        for end in range(2):
+            segments[k, end, 0], segments[k, end, 1], segments[k, end, 2] = ends[end]

@@ -1,0 +1,30 @@
+"""Carry labels of elements up a hierarchy, so that a search can skip two subtrees at once."""
+
+import numpy as np
+
+from carom.runtime.arrays import Int32Array
+from carom.runtime.jit import kernel
+from carom.runtime.lanes import WIDTH, bits, gather, lane, load, store, where
+from carom.trees.build import EMPTY, Hierarchy
+
+NO_LABEL = -1
+
+
+def common_labels(hierarchy: Hierarchy, labels: Int32Array) -> Int32Array:
+    """(nodes, 8): for each slot, the label that all its elements have, or `NO_LABEL`."""
+    common = np.full_like(hierarchy.children, NO_LABEL)
+    _carry_up(hierarchy.children, hierarchy.slots, labels, common)
+    return common
+
+
+@kernel
+def _carry_up(
+    children: Int32Array, slots: Int32Array, labels: Int32Array, common: Int32Array
+) -> None:
+    for node in range(len(children) - 1, 0, -1):
+        own = load(children, node * WIDTH)
+        if lane(own, 0) < EMPTY:
+            store(common, node * WIDTH, gather(labels, where(own != EMPTY, ~own, 0), 1, 0))
+        found = load(common, node * WIDTH)
+        if not bits((own != EMPTY) & (found != lane(found, 0))):
+            common[slots[node] >> 3, slots[node] & 7] = lane(found, 0)

@@ -1,0 +1,54 @@
+"""When motion has spoiled a hierarchy enough that building a new one pays."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from carom.runtime.arrays import Float32Array, Int32Array
+from carom.runtime.jit import kernel
+from carom.runtime.lanes import WIDTH, load, maximum, minimum, splat, total
+from carom.trees.build import EMPTY, Hierarchy
+
+# Turning a rigid body takes the mean change to about 1.1.
+_MOST_CHANGE = 1.25
+_LARGEST_CHANGE = 64.0  # of one node, so that a single outlier decides nothing
+
+
+class Baseline(NamedTuple):
+    """Both arrays are padded with zeros to whole lanes."""
+
+    measures: Float32Array  # some measure of each node's shape, when the hierarchy was new
+    weights: Float32Array  # its share of the elements, so that every level counts alike
+
+
+def blank_measures(hierarchy: Hierarchy) -> Float32Array:
+    return np.zeros(-(-len(hierarchy.children) // WIDTH) * WIDTH, np.float32)
+
+
+def baseline_of(hierarchy: Hierarchy, measures: Float32Array) -> Baseline:
+    weights = np.zeros_like(measures)
+    _count_elements(hierarchy.children, weights)
+    return Baseline(measures, weights / max(weights.sum(), 1))
+
+
+def is_worn(baseline: Baseline, measures: Float32Array) -> bool:
+    """Whether the nodes' measures have changed, up or down, by too large a factor on average."""
+    return _mean_change(baseline.measures, measures, baseline.weights) > _MOST_CHANGE
+
+
+@kernel
+def _count_elements(children: Int32Array, counts: Float32Array) -> None:
+    for node in range(len(children) - 1, 0, -1):
+        for child in children[node]:
+            if child != EMPTY:
+                counts[node] += counts[child] if child > EMPTY else 1.0
+
+
+@kernel
+def _mean_change(before: Float32Array, after: Float32Array, weights: Float32Array) -> float:
+    mean = splat(0.0)
+    for node in range(0, len(weights), WIDTH):
+        old, new = load(before, node), load(after, node)
+        change = maximum(maximum(old, new) / minimum(old, new), 1.0)  # NaN counts as no change
+        mean += minimum(change, _LARGEST_CHANGE) * load(weights, node)
+    return total(mean)
