@@ -4,6 +4,7 @@ Boxes are (lo, hi) and closed; meshes are (V, F); a pose (R, t) maps x to R @ x 
 """
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -191,3 +192,32 @@ def scene_frames(frames: int = 10, n: int = 180, side: float = 16.7, seed: int =
     """Independent random poses for n tori: about 100 touching pairs a frame, no coherence."""
     rng = np.random.default_rng(seed)
     return [(rotations(rng, n), rng.uniform(0, side, (n, 3))) for _ in range(frames)]
+
+
+# ---- deforming meshes
+def sheet(n: int) -> Mesh:
+    """A unit square of n*n vertices in the plane z = 0, centred on the origin."""
+    i, j = np.divmod(np.arange(n * n), n)
+    a = np.flatnonzero((i < n - 1) & (j < n - 1))
+    V = np.c_[i / (n - 1) - 0.5, j / (n - 1) - 0.5, np.zeros(n * n)]
+    return V, np.vstack([np.c_[a, a + n, a + n + 1], np.c_[a, a + n + 1, a + 1]])
+
+
+def crumpling(V: Array, frames: int = 200, seed: int = 0) -> Iterator[Array]:
+    """A sheet, folded by one shear wave after another while it is squeezed into a ball."""
+    rng = np.random.default_rng(seed)
+    for _ in range(frames // 10):
+        along, across, _ = rotations(rng, 1)[0]
+        waves, phase = rng.uniform(6, 14), rng.uniform(0, 2 * np.pi)
+        for _ in range(10):
+            V = V + 0.012 * np.sin(waves * V @ along + phase)[:, None] * across
+            V = V / (1 + 0.04 * np.linalg.norm(V, axis=1, keepdims=True))
+            yield V
+
+
+def cone(n: int, height: float, base: bool = False) -> Mesh:
+    """A fan of n triangles round one vertex, which is a disc at height 0, and perhaps its base."""
+    k = np.arange(n)
+    rim = np.c_[np.cos(2 * np.pi * k / n), np.sin(2 * np.pi * k / n), np.zeros(n)]
+    fans = [np.c_[np.full(n, n), k, (k + 1) % n], np.c_[np.full(n, n + 1), (k + 1) % n, k]]
+    return np.vstack([rim, [0, 0, height], [0, 0, 0]]), np.vstack(fans[: 1 + base])

@@ -62,3 +62,23 @@ def face_pairs(first, second):
         for j, q in enumerate(second)
         if (p.min(0) <= q.max(0)).all() and (q.min(0) <= p.max(0)).all() and intersection(p, q)
     ]
+
+
+def in_hull(point, corners):
+    """Whether the point is one of no, one or two corners, or lies between the two."""
+    if len(corners) < 2:
+        return point in corners
+    to_a, to_b = (sub(corner, point) for corner in corners)
+    return not any(cross(to_a, to_b)) and dot(to_a, to_b) <= 0
+
+
+def self_pairs(triangles):
+    """The faces with an area that share more than the hull of their common corners."""
+    found = []
+    for i, j in combinations(range(len(triangles)), 2):
+        p, q = rational(triangles[i]), rational(triangles[j])
+        common = list(set(p) & set(q))
+        if any(normal(p)) and any(normal(q)) and len(common) < 3:
+            shared = intersection(triangles[i], triangles[j])
+            found += [[i, j]] * any(not in_hull(point, common) for point in shared)
+    return found

@@ -1,6 +1,6 @@
 """Whether two faces of one mesh meet beyond the corners and edges that they share. Exact."""
 
-from carom.geometry.predicates import orient2d, orient3d, sure_turn
+from carom.geometry.predicates import nearly_in_plane, orient2d, orient3d, sure_turn
 from carom.geometry.triangles import triangles_meet
 from carom.geometry.vectors import Point, Triangle, absolute, cross, same, subtract
 from carom.runtime.jit import helper, inline
@@ -18,15 +18,13 @@ def has_area(triangle: Triangle) -> bool:
 @helper
 def faces_cross(p: Triangle, q: Triangle) -> bool:
     """Corners are shared by position. A face of no area crosses nothing, nor does a duplicate."""
-    if _apart_in_view(p, q):
-        return False
     shared = own = other = 0  # the last two sum the numbers of the shared corners
     for i in range(3):
         for j in range(3):
-            if same(p[i], q[j]):
+            if p[i][0] == q[j][0] and same(p[i], q[j]):
                 shared, own, other = shared + 1, own + i, other + j
     if shared == 0:
-        meet = triangles_meet(p, q)
+        meet = not (nearly_in_plane(p, q[0]) and _apart_in_view(p, q)) and triangles_meet(p, q)
     elif shared == 1:
         meet = _cross_from_corner(_starting_at(p, own), _starting_at(q, other))
     elif shared == 2:
@@ -88,11 +86,11 @@ def _surely_outside(p: FlatTriangle, q: FlatTriangle) -> bool:
     return False
 
 
-@inline
+@helper
 def _apart_in_view(p: Triangle, q: Triangle) -> bool:
     """Whether float64 alone finds an edge between them, seen along the axis that `p` faces most.
 
-    Near faces of one surface are almost coplanar, which is the worst case for the tests in space.
+    This spares the faces of a flat region the exact arithmetic that a test in space would need.
     """
     x, y, z = absolute(cross(subtract(p[1], p[0]), subtract(p[2], p[0])))
     axis = 0 if x > y and x > z else 1 if y > z else 2

@@ -97,12 +97,24 @@ def _exact_side(a: Point, b: Point, c: Point, d: Point) -> int:
 
 
 @inline
-def _side(plane: Triangle, normal: Point, terms: Point, point: Point) -> int:
-    offset = subtract(point, plane[0])
+def _volume(corner: Point, normal: Point, terms: Point, point: Point) -> tuple[float, bool]:
+    """The determinant, and whether its sign is sure."""
+    offset = subtract(point, corner)
     volume = dot(normal, offset)
-    if abs(volume) > _VOLUME_ERROR * dot(terms, absolute(offset)) + _UNDERFLOW_ERROR:
-        return 1 if volume > 0.0 else -1
-    return _exact_side(plane[0], plane[1], plane[2], point)
+    return volume, abs(volume) > _VOLUME_ERROR * dot(terms, absolute(offset)) + _UNDERFLOW_ERROR
+
+
+@inline
+def _side(plane: Triangle, normal: Point, terms: Point, point: Point) -> int:
+    volume, sure = _volume(plane[0], normal, terms, point)
+    return (1 if volume > 0.0 else -1) if sure else _exact_side(plane[0], plane[1], plane[2], point)
+
+
+@inline
+def nearly_in_plane(plane: Triangle, point: Point) -> bool:
+    """Whether it would take exact arithmetic to tell the point's side."""
+    normal, terms = _normal(plane[0], plane[1], plane[2])
+    return not _volume(plane[0], normal, terms, point)[1]
 
 
 @helper

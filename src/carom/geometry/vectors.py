@@ -4,6 +4,7 @@ from typing import Any
 
 from carom.runtime.arrays import Array
 from carom.runtime.jit import inline
+from carom.runtime.primitives import with_row_shape
 
 Point = tuple[float, float, float]
 Triangle = tuple[Point, Point, Point]
@@ -12,6 +13,7 @@ Vector = tuple[Any, Any, Any]
 
 @inline
 def point_at(points: Array, row: int) -> Point:
+    points = with_row_shape(points, (3,))
     return points[row, 0], points[row, 1], points[row, 2]
 
 
@@ -22,6 +24,7 @@ def triangle_of(corners: Array) -> Triangle:
 
 @inline
 def triangle_at(vertices: Array, faces: Array, face: int) -> Triangle:
+    faces = with_row_shape(faces, (3,))
     return (
         point_at(vertices, faces[face, 0]),
         point_at(vertices, faces[face, 1]),

@@ -15,6 +15,7 @@ from carom.methods.self_search import SelfSearch, Surface, crosses
 from carom.runtime.arrays import BoolArray, Float64Array, IndexArray, Int64Array
 from carom.runtime.jit import inline, kernel
 from carom.runtime.pairs import key_rows, pair_key
+from carom.runtime.primitives import with_row_shape
 from carom.runtime.threads import spans
 from carom.shapes.fans import AFTER, BEFORE, FACE, Fans
 
@@ -117,11 +118,12 @@ def _search(
 ) -> tuple[int, int, int]:
     """Returns the vertex reached, the pairs written and the pairs tested."""
     count = tests = 0
+    all_blades = with_row_shape(fans.blades, (3,))
     for hub in range(start, stop):
         if count > BATCH or tests > 16 * BATCH or (count and surface.first):
             return hub, count, tests
         blades, center = (
-            fans.blades[fans.starts[hub] : fans.starts[hub + 1]],
+            all_blades[fans.starts[hub] : fans.starts[hub + 1]],
             point_at(surface.vertices, hub),
         )
         if fans.closed[hub] and (

@@ -16,7 +16,14 @@ from carom.runtime.arrays import Int32Array, Int64Array
 from carom.runtime.jit import inline, kernel
 from carom.runtime.lanes import WIDTH, Flags, bits, load
 from carom.runtime.pairs import pair_key
-from carom.runtime.primitives import count_bits, float32, int64, local_array, lowest_bit
+from carom.runtime.primitives import (
+    count_bits,
+    float32,
+    int64,
+    local_array,
+    lowest_bit,
+    with_row_shape,
+)
 from carom.runtime.threads import spans
 from carom.trees.build import EMPTY, MAX_DEPTH
 from carom.trees.labels import common_labels
@@ -30,13 +37,16 @@ from carom.trees.volumes import (
     node_volumes,
     outside_slab,
     slot_volume,
+    used_lanes,
+    with_known_shapes,
 )
 
 _NODES_PER_SPAN = 2048
 _BUDGET = 1 << 23  # tests in one call
 _STACK_NODES = 2 * MAX_DEPTH * WIDTH
 # Of the two nodes' radii. With u = 2^-24, the volumes are off by 16u along a normal and three
-# axes, and the offset between the nodes and the sums of a test by under 20u; a slab gets twice this.
+# axes, and the offset between the nodes and the sums of a test by under 20u. A slab's slack is
+# twice this.
 _ERROR = float32(2.0**-18)
 
 _FOUND, _VOLUME_TESTS, _PRIMITIVE_TESTS = range(3)
@@ -109,7 +119,7 @@ def _near_children(tree: Tree, marks: Marks, node: int, slot: int) -> int:
     apart |= _slabs_apart(eight, one, gap, slack) | _same_label(marks.hubs, node, slot)
     if len(marks.groups):
         apart |= _same_label(marks.groups, node, slot)
-    return bits(~apart & (load(tree.children, node * WIDTH) != EMPTY))
+    return bits(~apart & used_lanes(tree, node))
 
 
 @kernel
@@ -123,13 +133,19 @@ def _search(
     keys: Int64Array,
     counts: Int64Array,
 ) -> int:
+    tree = with_known_shapes(tree)
+    marks = Marks(
+        with_row_shape(marks.corners, (3, WIDTH)),
+        with_row_shape(marks.hubs, (WIDTH,)),
+        marks.groups,
+    )
     stack = local_array(_STACK_NODES, np.int32)
     for leaf in range(start, stop):
         if counts[_FOUND] > (0 if surface.first else BATCH) or counts[_VOLUME_TESTS] > _BUDGET:
             return leaf
         if tree.children[leaf, 0] >= EMPTY:
             continue
-        own = bits(load(tree.children, leaf * WIDTH) != EMPTY)
+        own = bits(used_lanes(tree, leaf))
         _pair_faces(surface, tree, marks, leaf, own >> 1, leaf, keys, counts)
         above, depth = int64(slots[leaf]), 0
         while depth or above:
@@ -181,7 +197,7 @@ def _pair_faces(
     counts: Int64Array,
 ) -> None:
     """Test some of the leaf's faces against those of a bottom node, which may be the leaf."""
-    eight, used = node_volumes(tree, node), bits(load(tree.children, node * WIDTH) != EMPTY)
+    eight, used = node_volumes(tree, node), bits(used_lanes(tree, node))
     shift, slack = _frame(tree, node, leaf)
     counts[_VOLUME_TESTS] += WIDTH * count_bits(lanes)
     while lanes:

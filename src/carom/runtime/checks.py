@@ -8,6 +8,8 @@ import numpy as np
 
 from carom.runtime.arrays import Array, Float64Array, Int64Array
 from carom.runtime.errors import InputError
+from carom.runtime.jit import kernel
+from carom.runtime.primitives import float_bits, from_bits
 
 # The cube of a posed coordinate, at most 3e60, is still far from overflowing float64.
 MAX_COORDINATE = 1e30
@@ -70,14 +72,24 @@ def first_row(wrong: Array) -> int:
 
 def check_coordinates(array: Float64Array, name: str, noun: str = "row") -> float:
     """The largest magnitude. Refuses the first row with a NaN, an infinity or a huge number."""
-    low, high = float(array.min(initial=0.0)), float(array.max(initial=0.0))
-    if not (low >= -MAX_COORDINATE and high <= MAX_COORDINATE):
+    reach = _largest_magnitude(array.reshape(-1))
+    if not reach <= MAX_COORDINATE:
         row = first_row(~(np.abs(array) <= MAX_COORDINATE))
         raise InputError(
             f"{name}: {noun} {row} is {array[row].tolist()}; "
             f"coordinates must be finite and at most {MAX_COORDINATE:g} in magnitude"
         )
-    return max(-low, high)
+    return reach
+
+
+@kernel
+def _largest_magnitude(values: Float64Array) -> float:
+    """Magnitudes order as their bits do, with NaN last, and a maximum of integers is vectorised."""
+    largest = 0
+    for k in range(len(values)):
+        magnitude = float_bits(abs(values[k]))
+        largest = magnitude if magnitude > largest else largest
+    return from_bits(largest)
 
 
 def coordinates(value: Any, name: str, *row_shape: int) -> Float64Array:

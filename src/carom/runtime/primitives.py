@@ -37,6 +37,13 @@ def float_bits(_: Any, value: Any) -> Any:
 
 
 @intrinsic
+def from_bits(_: Any, value: Any) -> Any:
+    """The float64 with this IEEE 754 representation."""
+    signature = types.float64(types.int64)
+    return signature, lambda context, builder, _, args: builder.bitcast(args[0], ir.DoubleType())
+
+
+@intrinsic
 def lowest_bit(_: Any, value: Any) -> Any:
     """The position of the lowest set bit of a nonzero integer."""
     signature = types.int64(types.int64)
@@ -103,3 +110,18 @@ def array_at(_: Any, address: Any, shape: Any, dtype: Any) -> Any:
         return _wrap(context, builder, kind, data, cgutils.unpack_tuple(builder, args[1]))
 
     return kind(types.int64, types.UniTuple(types.intp, len(shape)), dtype), emit
+
+
+@intrinsic
+def with_row_shape(_: Any, array: Any, shape: Any) -> Any:
+    """The same contiguous array, whose rows must have this shape. Constants fold into indexing."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        fields = context.make_array(array)(context, builder, args[0])
+        rows = builder.extract_value(fields.shape, 0)
+        return _wrap(
+            context, builder, array, fields.data, [rows, *cgutils.unpack_tuple(builder, args[1])]
+        )
+
+    signature = array(array, types.UniTuple(types.intp, array.ndim - 1))
+    return (signature, emit) if array.layout == "C" else None

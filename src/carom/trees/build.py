@@ -22,6 +22,9 @@ MAX_DEPTH = _EVEN_DEPTH + 22
 
 _SMALLEST_BLOCK = 8192  # elements that are worth a thread
 _NODES_WORTH_THREADS = 10_000
+_FULL_NODE = (
+    56  # elements that fill a node of leaves; splitting them higher up leaves it half empty
+)
 _JOB = 4  # numbers that describe a range to be built: its slot, start, stop and depth
 _STACK_NUMBERS = _JOB * WIDTH * MAX_DEPTH
 _PART_NUMBERS = 2 * WIDTH
@@ -88,10 +91,11 @@ def _divide(work: Sketches, start: int, stop: int, evenly: bool, parts: Int64Arr
     """Cut a range into at most eight (start, stop) parts, always splitting the largest."""
     sizes = local_array(WIDTH, np.float64)
     parts[0], parts[1], sizes[0] = start, stop, 1.0
+    whole = WIDTH if evenly or stop - start <= _FULL_NODE else _FULL_NODE
     for count in range(1, WIDTH):
         largest = -1
         for k in range(count):
-            if parts[2 * k + 1] - parts[2 * k] > WIDTH and (
+            if parts[2 * k + 1] - parts[2 * k] > whole and (
                 largest < 0 or sizes[k] > sizes[largest]
             ):
                 largest = k

@@ -22,9 +22,8 @@ from carom.geometry.transforms import (
 )
 from carom.geometry.vectors import Point, Vector, add, dot, max_norm, scaled, subtract
 from carom.runtime.jit import helper, inline
-from carom.runtime.lanes import WIDTH, Flags, Lanes, load
+from carom.runtime.lanes import Flags, Lanes
 from carom.runtime.primitives import float32
-from carom.trees.build import EMPTY
 from carom.trees.volumes import (
     Tree,
     beyond,
@@ -33,6 +32,7 @@ from carom.trees.volumes import (
     node_volumes,
     outside_slab,
     slot_volume,
+    used_lanes,
 )
 
 # If two volumes share a point, every term of a test is at most 8 times the host node's radius plus
@@ -136,4 +136,4 @@ def overlapping(
     apart |= outside_slab(eight, -dot(eight.normal, gap), one, host_normals, slack)
     guest_normal = apply(transposed(backward), one.normal)
     apart |= outside_slab(one, dot(one.normal, guest_gap), eight, guest_normal, guest_slack)
-    return ~apart & (load(host.children, node * WIDTH) != EMPTY), dot(gap, gap)
+    return ~apart & used_lanes(host, node), dot(gap, gap)

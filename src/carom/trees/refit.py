@@ -37,7 +37,7 @@ from carom.runtime.lanes import (
     total_of_each,
     where,
 )
-from carom.runtime.primitives import float32
+from carom.runtime.primitives import float32, local_array, prefetch, with_row_shape
 from carom.trees.build import EMPTY, Hierarchy, bottom_up
 from carom.trees.volumes import (
     NODE_ROWS,
@@ -45,11 +45,14 @@ from carom.trees.volumes import (
     Volume,
     node_origin,
     node_volumes,
+    prefetch_node,
     set_node_origin,
     set_node_radius,
     set_node_volumes,
     set_slot_volume,
     span_along,
+    used_lanes,
+    with_known_shapes,
 )
 from carom.trees.wear import blank_measures
 
@@ -59,8 +62,12 @@ _PADDING = float32(2.0**-17)
 # No radius is smaller, so float32 underflow (2^-126 at worst) is below every relative error.
 _LEAST_RADIUS = float32(2.0**-100)
 _TINY = float32(2.0**-120)  # keeps a vanishing normal from being divided by zero
+# With sides from 2^-59 to 2, the square of a normal times this is within the range of float32.
+_NORMAL_SCALE = float32(2.0**60)
 _HALF = float32(0.5)
 _RUN = 16  # nodes that go through each step together; their long chains of latency then overlap
+_RUN_NUMBERS = _RUN * WIDTH
+_IS_SIZE = np.array([0, 0, 0, 1] * 2, np.int32)
 
 
 def list_corners(hierarchy: Hierarchy, faces: IndexArray, joined: IndexArray) -> Int32Array:
@@ -116,17 +123,27 @@ def _fit_nodes(
     start: int,
     stop: int,
 ) -> None:
+    tree, corners = with_known_shapes(tree), with_row_shape(corners, (3, WIDTH))
+    sums = local_array(_RUN_NUMBERS, np.float32)
     for last in range(stop - 1, start - 1, -_RUN):
-        before = greater(last - _RUN, start - 1)
-        for node in range(last, before, -1):
+        run = range(last, greater(last - _RUN, start - 1), -1)
+        for node in run:
             if tree.children[node, 0] < EMPTY:
                 _fit_faces(tree, node, vertices, corners[node])
-        for node in range(last, before, -1):
-            used = load(tree.children, node * WIDTH) != EMPTY
+        for node in run:
+            if tree.children[node, 0] < EMPTY:
+                store(sums, (last - node) * WIDTH, _mean_normal(tree, node))
+        for node in run:
+            prefetch_node(tree, node - _RUN)
+            prefetch(corners, (node - _RUN) * 3 * WIDTH)
+            prefetch(corners, (node - _RUN) * 3 * WIDTH + 2 * WIDTH)
             if tree.children[node, 0] > EMPTY:
-                _gather_children(tree, node, corners[node], used)
-            summary, radius, crowding[node] = _summary(node_volumes(tree, node), used)
+                _gather_children(tree, node, corners[node])
+                store(sums, (last - node) * WIDTH, _mean_normal(tree, node))
+            mean = sums[(last - node) * WIDTH :]
+            summary, radius = _summary(node_volumes(tree, node), (mean[0], mean[1], mean[2]))
             set_node_radius(tree, node, radius)
+            crowding[node] = mean[3] / (summary.half[0] + summary.half[1] + summary.half[2])
             if node:
                 # Relative to this node's origin, until its parent has chosen its own.
                 set_slot_volume(tree, slots[node], summary)
@@ -167,8 +184,7 @@ def _fit_faces(tree: Tree, node: int, vertices: Float64Array, corners: Int32Arra
     z, half_z = _range(a[2], b[2], c[2])
     center = x, y, z
     # The slab is measured from the corners, so an inaccurate normal only makes it thicker.
-    per_size = 1.0 / (half_x + half_y + half_z + _LEAST_RADIUS)
-    normal = cross(scaled(subtract(b, a), per_size), subtract(c, a))
+    normal = cross(scaled(subtract(b, a), _NORMAL_SCALE), subtract(c, a))
     normal = scaled(normal, 1.0 / sqrt(dot(normal, normal) + _TINY))
     height, thickness = _range(dot(normal, a), dot(normal, b), dot(normal, c))
     offset = height - dot(normal, center)
@@ -179,9 +195,10 @@ def _fit_faces(tree: Tree, node: int, vertices: Float64Array, corners: Int32Arra
 
 
 @inline
-def _gather_children(tree: Tree, node: int, children: Int32Array, used: Flags) -> None:
+def _gather_children(tree: Tree, node: int, children: Int32Array) -> None:
     """Bring the summaries that the children have left to one origin, that of the first."""
     origin, stored = node_origin(tree, children[0, 0]), node_volumes(tree, node)
+    used = used_lanes(tree, node)
     shifts = _offsets(gather_points(tree.origins, NODE_ROWS * WIDTH // 2, children, 0), 1.0, origin)
     volumes = Volume(
         add(_padded_vector(stored.center, used), shifts),
@@ -195,23 +212,23 @@ def _gather_children(tree: Tree, node: int, children: Int32Array, used: Flags) -
 
 
 @inline
-def _mean_normal(volumes: Volume, used: Flags) -> tuple[Vector, float]:
-    """Weighted by size, and all turned the first one's way, since faces may wind either way.
+def _mean_normal(tree: Tree, node: int) -> Lanes:
+    """In lanes 0 to 2, weighted by the children's sizes. Lane 3 is the sum of those.
 
-    With it comes the sum of the sizes.
+    All are turned the first one's way, since faces may wind either way.
     """
+    volumes = node_volumes(tree, node)
     x, y, z = volumes.normal
-    sizes = where(used, volumes.half[0] + volumes.half[1] + volumes.half[2], 0.0)
+    sizes = where(used_lanes(tree, node), volumes.half[0] + volumes.half[1] + volumes.half[2], 0.0)
     weights = where(dot(volumes.normal, (lane(x, 0), lane(y, 0), lane(z, 0))) < 0.0, -sizes, sizes)
     sums = total_of_each((x * weights, y * weights, z * weights, sizes))
     mean = lane(sums, 0), lane(sums, 1), lane(sums, 2)
-    return scaled(mean, float32(1.0) / math.sqrt(dot(mean, mean) + _TINY)), lane(sums, 3)
+    return where(load(_IS_SIZE, 0) != 0, sums, sums / math.sqrt(dot(mean, mean) + _TINY))
 
 
 @inline
-def _summary(volumes: Volume, used: Flags) -> tuple[Volume, float, float]:
-    """One volume round eight, how far they reach from the origin, and their crowding in it."""
-    normal, sizes = _mean_normal(volumes, used)
+def _summary(volumes: Volume, normal: Vector) -> tuple[Volume, float]:
+    """One volume round eight, and how far they reach from the origin."""
     middle, half = span_along(volumes, normal)
     middle += dot(normal, volumes.center)
     lower, upper = subtract(volumes.center, volumes.half), add(volumes.center, volumes.half)
@@ -225,4 +242,4 @@ def _summary(volumes: Volume, used: Flags) -> tuple[Volume, float, float]:
     summary = Volume(
         center, (x, y, z), normal, lane(middles, 3) - dot(normal, center), lane(halves, 3)
     )
-    return summary, radius, sizes / (x + y + z)
+    return summary, radius

@@ -24,12 +24,12 @@ from carom.runtime.lanes import (
     swap_halves,
     to_int32,
 )
-from carom.runtime.primitives import float32, local_array
+from carom.runtime.primitives import float32, local_array, with_row_shape
 
 _BINS = 8
 _BIN_COUNT = 3 * _BINS
 _BIN_NUMBERS = _BIN_COUNT * WIDTH
-_SAMPLES = 64  # a range with more boxes is judged by one or two times as many
+_SAMPLES = 32  # a range with more boxes is judged by one or two times as many
 _MEDIAN_SAMPLES = 31
 _FAR = 1e12  # where sketches are cut off, so that their areas fit in float32
 _FARTHEST = 1e300  # stands for an infinite bound, so that a centre is never NaN
@@ -167,7 +167,7 @@ def _median_plane(boxes: Float32Array, start: int, stop: int, bounds: Lanes) -> 
 @inline
 def _partition(work: Sketches, start: int, stop: int, axis: int, plane: float) -> int:
     """Bring the boxes below the plane to the front, without a branch. Returns where they end."""
-    _, order, boxes = work
+    order, boxes = work.order, with_row_shape(work.boxes, (WIDTH,))
     middle, limit = start, float32(plane)
     for k in range(start, stop):
         below = boxes[k, axis] - boxes[k, axis + 4] < limit

@@ -13,7 +13,8 @@ from carom.geometry.vectors import Point, Vector, absolute, dot, scaled, subtrac
 from carom.runtime.arrays import Float32Array, Float64Array, Int32Array
 from carom.runtime.jit import inline
 from carom.runtime.lanes import WIDTH, Flags, load, store
-from carom.runtime.primitives import prefetch
+from carom.runtime.primitives import prefetch, with_row_shape
+from carom.trees.build import EMPTY
 
 # A node is twelve rows of eight float32, six cache lines. Row 0 holds the origin and the radius.
 NODE_ROWS = 12
@@ -41,6 +42,17 @@ class Volume(NamedTuple):
     normal: Vector
     offset: Any
     thickness: Any
+
+
+@inline
+def with_known_shapes(tree: Tree) -> Tree:
+    """For a tree that came from Python, so that the compiler knows its strides."""
+    return Tree(
+        with_row_shape(tree.children, (WIDTH,)),
+        with_row_shape(tree.volumes, (NODE_ROWS, WIDTH)),
+        with_row_shape(tree.origins, (NODE_ROWS * WIDTH // 2,)),
+        tree.zoom,
+    )
 
 
 @inline
@@ -138,6 +150,11 @@ def set_slot_volume(tree: Tree, slot: int, volume: Volume) -> None:
     column[_HALF], column[_HALF + 1], column[_HALF + 2] = volume.half
     column[_NORMAL], column[_NORMAL + 1], column[_NORMAL + 2] = volume.normal
     column[_OFFSET], column[_THICKNESS] = volume.offset, volume.thickness
+
+
+@inline
+def used_lanes(tree: Tree, node: int) -> Flags:
+    return load(tree.children, node * WIDTH) != EMPTY
 
 
 @inline

@@ -9,8 +9,9 @@ from carom.runtime.jit import kernel
 from carom.runtime.lanes import WIDTH, load, maximum, minimum, splat, total
 from carom.trees.build import EMPTY, Hierarchy
 
-# Turning a rigid body takes the mean change to about 1.1.
-_MOST_CHANGE = 1.25
+# Turning a rigid mesh takes the mean change to 1.06. A crumpled sheet's queries cost a third more
+# than on a new tree at 1.17.
+_MOST_CHANGE = 1.12
 _LARGEST_CHANGE = 64.0  # of one node, so that a single outlier decides nothing
 
 

@@ -3,11 +3,10 @@
 from carom.geometry.transforms import Pose, apply, gain, magnitudes, scaled_matrix
 from carom.geometry.vectors import Point, Vector, add, scaled, subtract
 from carom.runtime.jit import inline
-from carom.runtime.lanes import WIDTH, Flags, greatest, least, load
+from carom.runtime.lanes import Flags, greatest, least
 from carom.runtime.primitives import float32, float64
-from carom.trees.build import EMPTY
 from carom.trees.overlap import FLOAT32_ERROR, narrowed, narrowed_matrix, posing_error
-from carom.trees.volumes import Tree, node_origin, node_radius, node_volumes, slot_child
+from carom.trees.volumes import Tree, node_origin, node_radius, node_volumes, slot_child, used_lanes
 
 
 @inline
@@ -47,4 +46,4 @@ def in_line_of_ray(tree: Tree, pose: Pose, node: int, point: Point) -> Flags:
     origin, center, half = _turned_boxes(tree, pose, node)
     gap = add(center, narrowed(scaled(subtract(origin, point), 1.0 / _unit(tree, pose))))
     missed = (-gap[0] > half[0]) | (abs(gap[1]) > half[1]) | (abs(gap[2]) > half[2])
-    return ~missed & (load(tree.children, node * WIDTH) != EMPTY)
+    return ~missed & used_lanes(tree, node)

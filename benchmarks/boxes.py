@@ -1,0 +1,154 @@
+"""Boxes and spheres, from arrays in to sorted pairs out."""
+
+import time
+import tracemalloc
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numba
+import numpy as np
+
+import carom
+from benchmarks import peers, workloads
+from benchmarks.harness import (
+    at_most,
+    best_times,
+    duration,
+    expect,
+    race,
+    ratio_at_most,
+    report,
+    two_threads,
+)
+from benchmarks.workloads import Array
+
+
+def run() -> None:
+    against_peers()
+    distributions()
+    large_sets()
+
+
+def against_peers() -> None:
+    for name, sets, count, peer, theirs, target in [
+        ("stadium, 20,003", [workloads.boxes_stadium()], 29_056, "ipctk", peers.boxes_ipctk, 10),
+        ("uniform, 1M", [workloads.boxes_uniform()], 1_482_502, "ipctk", peers.boxes_ipctk, 8),
+        (
+            "clustered, 200,000",
+            [workloads.boxes_clustered()],
+            454_243,
+            "ipctk",
+            peers.boxes_ipctk,
+            8,
+        ),
+        ("1M against 8,000", workloads.boxes_query(), 965_371, "Warp", peers.boxes_warp, 5),
+        ("2D, 1M", [workloads.boxes_uniform(dim=2)], 1_497_657, "Shapely", peers.boxes_shapely, 15),
+    ]:
+        ours = partial(carom.box_pairs, *map(np.hstack, sets))
+        expect(len(ours()), count, name)
+        # ipctk pads its boxes and Warp rounds them, so they may find a few more.
+        expect(np.isin(ours() @ [2**32, 1], theirs(*sets) @ [2**32, 1]).all(), True, name)
+        race(name, ours, peer, partial(theirs, *sets), target)
+        against_named_methods(ours)
+        if count > 900_000:
+            two_threads(name, lambda workers, ours=ours: ours(workers=workers))
+    balls = workloads.spheres()
+    expect(carom.sphere_pairs(*balls), peers.spheres_scipy(*balls), "spheres")
+    race(
+        "spheres, 1M",
+        partial(carom.sphere_pairs, *balls),
+        "cKDTree",
+        partial(peers.spheres_scipy, *balls),
+        5,
+    )
+    two_threads("spheres, 1M", lambda workers: carom.sphere_pairs(*balls, workers=workers))
+
+    boxes = np.hstack(workloads.boxes_uniform(40_000))
+    expect(len(carom.box_pairs(boxes)), double_loop(boxes), "40,000 boxes")
+    race(
+        "uniform, 40,000",
+        partial(carom.box_pairs, boxes),
+        "double loop",
+        partial(double_loop, boxes),
+        None,
+        repeats=2,
+    )
+
+
+def against_named_methods(ours: Callable[..., Array]) -> None:
+    named = {method: partial(ours, method=method) for method in ("sweep", "grid", "tree")}
+    for method, job in named.items():
+        expect(job(), ours(), method)
+    auto, *times = best_times(ours, *named.values(), repeats=2)
+    detail = ", ".join(
+        f"{method} {duration(seconds)}" for method, seconds in zip(named, times, strict=True)
+    )
+    report(
+        "  auto against the best named",
+        detail,
+        f"{auto / min(times):.2f}×",
+        "≤ 1.3×",
+        auto <= 1.3 * min(times),
+    )
+
+
+@numba.njit
+def double_loop(boxes: Array) -> int:
+    count = 0
+    for i in range(len(boxes)):
+        for j in range(i + 1, len(boxes)):
+            for axis in range(3):
+                if boxes[i, axis] > boxes[j, axis + 3] or boxes[j, axis] > boxes[i, axis + 3]:
+                    break
+            else:
+                count += 1
+    return count
+
+
+def distributions() -> None:
+    """The time for each box and pair, as a multiple of that for uniform boxes."""
+    cases = workloads.hard_distributions()
+    uniform = cases.pop("uniform")
+    for name, boxes in cases.items():
+        pairs = carom.box_pairs(boxes)
+        expect(pairs, carom.box_pairs(boxes, method="tree"), name)
+        own, base = best_times(partial(carom.box_pairs, boxes), partial(carom.box_pairs, uniform))
+        ratio = (
+            own
+            / (len(boxes) + len(pairs))
+            / (base / (len(uniform) + len(carom.box_pairs(uniform))))
+        )
+        report(name, f"{duration(own)}, {len(pairs):,} pairs", f"{ratio:.2f}×", "≤ 4×", ratio <= 4)
+
+
+def _peak_bytes(job: Callable[[], Any]) -> int:
+    tracemalloc.start()
+    job()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def large_sets() -> None:
+    small, large = (np.hstack(workloads.boxes_uniform(n)) for n in (1_000_000, 10_000_000))
+    pairs = carom.box_pairs(large)
+    expect(
+        pairs[(pairs < 200_000).all(axis=1)], carom.box_pairs(large[:200_000], method="tree"), "10M"
+    )
+    ratio_at_most(
+        "10M boxes against 1M", partial(carom.box_pairs, large), partial(carom.box_pairs, small), 14
+    )
+    size = (_peak_bytes(partial(carom.box_pairs, large)) - pairs.nbytes) / len(large)
+    report("10M boxes, working memory", "bytes a box", f"{size:.0f}", "≤ 150", size <= 150)
+
+    def refuse() -> None:
+        try:
+            carom.box_pairs(np.ones((200_000, 6)))
+        except carom.TooManyPairs:
+            return
+        expect("no error", "TooManyPairs", "identical boxes")
+
+    start, peak = time.perf_counter(), _peak_bytes(refuse)
+    at_most("200,000 identical boxes refused", time.perf_counter() - start, 5)
+    report("  its memory", "GB", f"{peak / 1e9:.2f}", "≤ 2", peak <= 2e9)

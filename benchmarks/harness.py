@@ -1,0 +1,110 @@
+"""Timing, checking and printing. A time is the best of five, after a run that compiles."""
+
+import contextlib
+import os
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from benchmarks.workloads import DATA
+
+REPEATS = 5
+CORES = sorted(os.sched_getaffinity(0))
+
+
+class WrongAnswer(Exception):
+    pass
+
+
+def expect(found: Any, expected: Any, what: str) -> None:
+    if not np.array_equal(found, expected):
+        raise WrongAnswer(f"{what}: found {found}, expected {expected}")
+
+
+def has_data(what: str) -> bool:
+    if not (DATA / "meshes").is_dir():
+        print(f"  {what}: skipped, since CAROM_DATA does not name the public data")
+    return (DATA / "meshes").is_dir()
+
+
+@contextlib.contextmanager
+def cores(count: int) -> Iterator[None]:
+    """Pin every thread of the process. Affinity is the one control that reaches all the peers."""
+
+    def pin(allowed: set[int]) -> None:
+        for thread in os.listdir("/proc/self/task"):
+            with contextlib.suppress(ProcessLookupError):
+                os.sched_setaffinity(int(thread), allowed)
+
+    before = os.sched_getaffinity(0)
+    pin(set(CORES[:count]))
+    try:
+        yield
+    finally:
+        pin(before)
+
+
+def best_times(*jobs: Callable[[], Any], repeats: int = REPEATS) -> list[float]:
+    """The jobs take turns, so that a slow spell of the machine falls on all of them."""
+    times = np.empty((repeats, len(jobs)))
+    for repeat, job in np.ndindex(times.shape):
+        start = time.perf_counter()
+        jobs[job]()
+        times[repeat, job] = time.perf_counter() - start
+    return times.min(axis=0).tolist()
+
+
+def duration(seconds: float) -> str:
+    scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
+    return (
+        f"{seconds * scale:.3g} {unit}"
+        if seconds * scale < 999.5
+        else f"{seconds * scale:.0f} {unit}"
+    )
+
+
+def report(name: str, detail: str, figure: str, target: str, met: bool) -> None:
+    print(f"  {name:38} {detail:44} {figure:>9}  {target:12}{'' if met else 'MISSED'}", flush=True)
+
+
+def race(
+    name: str,
+    ours: Callable[[], Any],
+    peer: str,
+    theirs: Callable[[], Any],
+    target: float | None,
+    *,
+    per: int = 1,
+    repeats: int = REPEATS,
+) -> None:
+    """Print how many times faster carom is. The caller has checked both answers."""
+    mine, other = best_times(ours, theirs, repeats=repeats)
+    detail = f"carom {duration(mine / per)}, {peer} {duration(other / per)}"
+    report(
+        name,
+        detail,
+        f"{other / mine:.2f}×",
+        f"≥ {target:g}×" if target else "",
+        other / mine >= (target or 0),
+    )
+
+
+def ratio_at_most(
+    name: str, larger: Callable[[], Any], base: Callable[[], Any], limit: float
+) -> None:
+    slow, quick = best_times(larger, base)
+    detail = f"{duration(slow)} against {duration(quick)}"
+    report(name, detail, f"{slow / quick:.2f}×", f"≤ {limit:g}×", slow / quick <= limit)
+
+
+def at_most(name: str, seconds: float, limit: float) -> None:
+    report(name, "", duration(seconds), f"≤ {limit:g} s", seconds <= limit)
+
+
+def two_threads(name: str, job: Callable[[int], Any]) -> None:
+    """`job` takes the number of workers."""
+    if len(CORES) > 1:
+        with cores(2):
+            race(f"{name}, two threads", lambda: job(2), "one thread", lambda: job(1), 1.6)

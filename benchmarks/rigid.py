@@ -1,0 +1,136 @@
+"""Rigid meshes and scenes, against python-fcl."""
+
+import tracemalloc
+from collections.abc import Callable
+
+import numpy as np
+
+import carom
+from benchmarks import peers, workloads
+from benchmarks.harness import (
+    best_times,
+    expect,
+    has_data,
+    race,
+    ratio_at_most,
+    report,
+    two_threads,
+)
+from benchmarks.workloads import Array
+from carom.cli.models import torus
+
+
+def run() -> None:
+    if has_data("bunny against armadillo"):
+        bunny_against_armadillo()
+    shells()
+    tori()
+    large_meshes()
+
+
+def bunny_against_armadillo() -> None:
+    meshes = [
+        workloads.unit_diagonal(workloads.load_mesh(x)) for x in ("stanford-bunny", "armadillo")
+    ]
+    poses = workloads.near_contact_poses(meshes[0][0], meshes[1][0])
+    (a, b), fcl = (carom.Mesh(*mesh) for mesh in meshes), peers.RigidFcl(*meshes)
+    matrices, count = workloads.matrices(poses), len(poses[0])
+
+    def batch() -> Array:
+        return carom.collides(a, b.at(matrices))
+
+    def one_by_one() -> list[bool]:
+        return [carom.collides(a, b.at(matrix)) for matrix in matrices]
+
+    def pairs(workers: int = 1) -> carom.Intersections:
+        return carom.intersections(a, b.at(matrices), workers=workers)
+
+    expect([sum(batch()), len(pairs())], [474, 221_182], "poses that collide, and face pairs")
+    expect([batch(), one_by_one()], [fcl.collides(poses)] * 2, "collides")
+    expect(np.bincount(pairs().batch, minlength=count), fcl.pair_counts(poses), "face pairs")
+    race(
+        "build both trees",
+        lambda: [carom.Mesh(*x) for x in meshes],
+        "python-fcl",
+        lambda: [peers.fcl_model(x) for x in meshes],
+        10,
+    )
+    race("collides, in a batch", batch, "python-fcl", lambda: fcl.collides(poses), 4, per=count)
+    race(
+        "collides, pose by pose",
+        one_by_one,
+        "python-fcl",
+        lambda: fcl.collides(poses),
+        1.3,
+        per=count,
+    )
+    race("intersections", pairs, "python-fcl", lambda: fcl.pair_counts(poses), 6, per=count)
+    many = np.tile(matrices, (30, 1, 1))
+    two_threads("collides", lambda workers: carom.collides(a, b.at(many), workers=workers))
+    two_threads("intersections", pairs)
+
+
+def shells() -> None:
+    meshes, poses = (
+        workloads.shells(),
+        (workloads.rotations(np.random.default_rng(0), 20), np.zeros((20, 3))),
+    )
+    (outer, inner), fcl = (
+        (carom.Mesh(*mesh, solid=False) for mesh in meshes),
+        peers.RigidFcl(*meshes),
+    )
+
+    def ours() -> Array:
+        return carom.collides(outer, inner.at(rotation=poses[0]))
+
+    expect([ours(), fcl.collides(poses)], np.zeros((2, 20)), "shells")
+    race("concentric shells", ours, "python-fcl", lambda: fcl.collides(poses), 1.5, per=20)
+
+
+def _animation(count: int, frames: list[workloads.Poses]) -> Callable[[], list[Array]]:
+    scene, ring, matrices = (
+        carom.Scene(),
+        carom.Mesh(*torus()),
+        list(map(workloads.matrices, frames)),
+    )
+    for _ in range(count):
+        scene.add(ring)
+
+    def frame(poses: Array) -> Array:
+        scene.move(poses)
+        return scene.collisions()
+
+    return lambda: list(map(frame, matrices))
+
+
+def tori() -> None:
+    frames = workloads.scene_frames()
+    few, fcl = _animation(180, frames), peers.scene_fcl(torus(), 180)
+    expect(list(map(len, few())), [79, 111, 110, 113, 106, 92, 111, 93, 97, 107], "180 tori")
+    expect(np.vstack(few()), np.vstack(list(map(fcl, frames))), "180 tori")
+    race("a frame of 180 tori", few, "python-fcl", lambda: list(map(fcl, frames)), 5, per=10)
+    frames = workloads.scene_frames(n=18_000, side=16.7 * 100 ** (1 / 3))
+    many = _animation(18_000, frames)
+    expect(many()[0], peers.scene_fcl(torus(), 18_000)(frames[0]), "18,000 tori")
+    ratio_at_most("18,000 tori against 180", many, few, 150)
+
+
+def large_meshes() -> None:
+    small, large = torus(224), torus(707)
+    tracemalloc.start()
+    mesh = carom.Mesh(*large)
+    size = tracemalloc.get_traced_memory()[0] / len(large[1])
+    tracemalloc.stop()
+    expect(mesh.closed, True, "a torus is closed")
+    report("memory of a mesh with its tree", "bytes a face", f"{size:.0f}", "≤ 200", size <= 200)
+    slow, quick = best_times(lambda: carom.Mesh(*large), lambda: carom.Mesh(*small))
+    slow, quick = slow / len(large[1]), quick / len(small[1])
+    detail = f"{slow * 1e9:.0f} against {quick * 1e9:.0f} ns a face"
+    report(
+        "build, 1M faces against 100,000",
+        detail,
+        f"{slow / quick:.2f}×",
+        "≤ 1.5×",
+        slow <= 1.5 * quick,
+    )
+    two_threads("build", lambda workers: carom.Mesh(*large, workers=workers))

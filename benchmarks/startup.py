@@ -1,0 +1,36 @@
+"""How long a new process takes, with a cold compile cache and with a warm one."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.harness import at_most, best_times, expect
+from carom.cli.models import torus
+
+
+def run() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        environment = os.environ | {"CAROM_CACHE_DIR": f"{folder}/cache"}
+        files = [str(Path(folder, name)) for name in ("a.obj", "b.obj")]
+        vertices, faces = torus()
+        for path, points in zip(files, (vertices, vertices[:, ::-1]), strict=True):
+            with open(path, "w") as file:
+                np.savetxt(file, points, "v %.17g %.17g %.17g")
+                np.savetxt(file, faces + 1, "f %d %d %d")
+
+        def python(code: int, *arguments: str) -> None:
+            done = subprocess.run(
+                [sys.executable, *arguments], env=environment, capture_output=True
+            )
+            expect(done.returncode, code, " ".join(arguments))
+
+        def check() -> None:
+            python(1, "-m", "carom", "check", *files)
+
+        at_most("import carom", *best_times(lambda: python(0, "-c", "import carom")), 1)
+        at_most("the first carom check", *best_times(check, repeats=1), 30)
+        at_most("a later carom check", *best_times(check), 2.5)

@@ -1,0 +1,71 @@
+import re
+from pathlib import Path
+
+import pytest
+
+import carom
+from tests.io import samples
+from tests.samples import run_python
+
+ROOT = Path(__file__).parent.parent
+# A folder imports only from those before it.
+LAYERS = [
+    "runtime",
+    "geometry",
+    "trees",
+    "broad",
+    "shapes",
+    "methods",
+    "queries",
+    "elementary",
+    "scene",
+    "io",
+    "cli",
+]
+
+
+def test_imports_go_one_way():
+    package = Path(carom.__file__).parent
+    for path in package.rglob("*.py"):
+        layer = path.relative_to(package).parts[0].removesuffix(".py")
+        if not layer.startswith("__"):
+            imported = re.findall(r"from carom\.(\w+)", path.read_text(encoding="utf-8"))
+            assert set(imported) <= set(LAYERS[: LAYERS.index(layer) + 1]), path
+
+
+def test_importing_loads_nothing_that_may_not_be_needed():
+    script = (
+        "import sys, carom; print({'typer', 'rich', 'trimesh', 'scipy.spatial'} & {*sys.modules})"
+    )
+    assert run_python("-c", script).stdout == "set()\n"
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))], ids=lambda path: path.name
+)
+def test_the_snippets_in_the_docs_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("part.stl").write_bytes(samples.binary_stl())
+    Path("tool.obj").write_text(samples.obj())
+    Path("gearbox.glb").write_bytes(samples.glb())
+    Path("lid.3mf").write_bytes(samples.package())
+    names = {}
+    for snippet in re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL):
+        exec(snippet, names)
+    for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text(encoding="utf-8")):
+        assert (page.parent / target).exists(), target
+
+
+def test_the_particles_example_saves_a_picture(tmp_path):
+    pytest.importorskip("matplotlib")
+    result = run_python(
+        ROOT / "examples/particles.py", "--steps", 300, "--output", tmp_path / "a.png"
+    )
+    assert re.search(r"[1-9][\d,]* contacts", result.stdout), result.stderr
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_cloth_example_tears_and_finds_crossings():
+    result = run_python(ROOT / "examples/tearing_cloth.py")
+    assert re.search(r"[1-9]\d* frames of \d+ had faces that cross", result.stdout), result.stderr
+    assert "cut" in result.stdout
