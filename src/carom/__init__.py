@@ -10,17 +10,24 @@ from carom.queries.pairs import box_pairs, sphere_pairs
 from carom.queries.self_intersect import self_intersections
 from carom.runtime.errors import CaromError, InputError, TooManyPairs
 from carom.scene.scene import Scene
+from carom.shapes.convex import Box, Capsule, Convex, Cylinder, HalfSpace, Sphere
 from carom.shapes.mesh import Mesh
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Box",
     "BoxIndex",
+    "Capsule",
     "CaromError",
+    "Convex",
+    "Cylinder",
+    "HalfSpace",
     "InputError",
     "Intersections",
     "Mesh",
     "Scene",
+    "Sphere",
     "TooManyPairs",
     "box_pairs",
     "collides",

@@ -48,7 +48,7 @@ def check(
 def _report(files: list[str], units: str | None, each_body: bool) -> dict[str, Any]:
     scene, meshes, units = read_scene(files, units)
     names, pairs = scene.names, scene.collisions()
-    counts = count_face_pairs(search_trees, scene._table_and_ids()[0], pairs, None)
+    counts = count_face_pairs(search_trees, scene._table(), pairs, None)
     bodies = [
         {"id": body, "name": name, "faces": len(mesh._snapshot.faces), "closed": mesh.closed}
         for body, (name, mesh) in enumerate(zip(names, meshes, strict=True))

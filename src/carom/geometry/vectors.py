@@ -1,5 +1,6 @@
 """Vectors as tuples. The arithmetic works alike on numbers and on lanes of numbers."""
 
+import math
 from typing import Any
 
 from carom.runtime.arrays import Array
@@ -109,3 +110,13 @@ def sum_norm(a: Vector) -> Any:
 @inline
 def max_norm(a: Point) -> float:
     return greater(greater(abs(a[0]), abs(a[1])), abs(a[2]))
+
+
+@inline
+def norm(a: Point) -> float:
+    """The length, even where its square would underflow."""
+    squared = dot(a, a)
+    if squared > 2.0**-900:
+        return math.sqrt(squared)
+    enlarged = scaled(a, 2.0**600)
+    return math.sqrt(dot(enlarged, enlarged)) * 2.0**-600

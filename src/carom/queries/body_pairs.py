@@ -18,7 +18,7 @@ from carom.trees.world import world_bounds
 def colliding_bodies(
     search: Search, table: Table, max_pairs: int, workers: int | None
 ) -> Int64Array:
-    """The sorted (k, 2) rows of the table that collide.
+    """The sorted (k, 2) ids of the bodies that collide.
 
     Candidates are tested in batches as the broad phase finds them, so memory follows the result.
     """
@@ -37,7 +37,8 @@ def colliding_bodies(
     collector = Collector(confirm, PairCounter(max_pairs))
     if len(boxes) > 1:
         AutoFinder(boxes).within(collector, 1)  # the threads are for the far costlier faces
-    return pairs_from_keys(collector.pieces, count, 0, True, workers)
+    rows = pairs_from_keys(collector.pieces, count, 0, True, workers)
+    return rows if table.ids is None else table.ids[rows]
 
 
 def count_face_pairs(

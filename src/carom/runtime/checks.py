@@ -129,6 +129,20 @@ def length(value: Any, name: str) -> float:
     return float(array)
 
 
+def lengths(value: Any, name: str, batch: int | None, *, infinite: bool = False) -> Float64Array:
+    """(1,) for one length that serves every row of a batch, or (batch,) for one a row."""
+    array = float_array(value, name)
+    if array.ndim and array.shape != (batch,):
+        allowed = "one number" if batch is None else f"one number or {batch}, one a row"
+        raise InputError(f"{name} must be {allowed}, not of shape {array.shape}")
+    wrong = np.atleast_1d(~((array >= 0) & ((array <= MAX_COORDINATE) | infinite)))
+    if wrong.any():
+        subject = f"{name}: row {first_row(wrong)}" if array.ndim else name
+        limit = "0 or more" if infinite else f"from 0 to {MAX_COORDINATE:g}"
+        raise InputError(f"{subject} is {array.flat[first_row(wrong)]}; it must be {limit}")
+    return array.reshape(-1)
+
+
 def flag(value: Any, name: str) -> bool:
     """The value as a bool. A string such as "no" must not pass for true."""
     if not isinstance(value, bool | np.bool_):

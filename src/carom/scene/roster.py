@@ -6,7 +6,8 @@ import numpy as np
 
 from carom.runtime.arrays import Array, Float64Array, Int64Array
 from carom.runtime.errors import InputError
-from carom.shapes.bodies import SHAPE_RECORD, Bodies, Filters, Table
+from carom.shapes.bodies import HULL, MESH, SHAPE_RECORD, Bodies, Filters, Table
+from carom.shapes.poses import check_rigid
 from carom.shapes.shape import Shape
 
 
@@ -71,11 +72,31 @@ class Roster:
             raise InputError(f"the scene has no body with id {bodies[~known][0]}")
         return rows
 
-    def table(self) -> tuple[Table, Int64Array]:
-        """The table, and the id of each of its rows."""
+    def check_rigid(self, poses: Float64Array, rows: Int64Array | None) -> None:
+        """For poses of these rows, or of every row in one configuration after another."""
+        needed = self._pack().kinds > HULL
+        if not needed.any():
+            return
+        rows = np.resize(np.arange(len(needed)), len(poses)) if rows is None else rows
+        chosen = np.flatnonzero(needed[rows])
+
+        def describe(k: int) -> tuple[Shape, str]:
+            row = rows[chosen[k]]
+            return self.shapes[row], f"poses: row {chosen[k]}, for body {self.ids[row]},"
+
+        check_rigid(poses[chosen], describe)
+
+    def table(self) -> Table:
         packed, self._poses_are_lent = self._pack(), True
         records, owners = packed.current_records()
-        return Table(Bodies(records, self.poses), None, owners, packed.filters), packed.ids
+        return Table(
+            Bodies(records, self.poses),
+            None,
+            owners,
+            packed.meshes_only,
+            packed.filters,
+            packed.ids,
+        )
 
     def _pack(self) -> "_Packed":
         if self._packed is None:
@@ -94,6 +115,8 @@ class _Packed:
         numbers = {shape: k for k, shape in enumerate(dict.fromkeys(roster.shapes))}
         self._distinct = list(numbers)
         self._shape_of = np.fromiter(map(numbers.__getitem__, roster.shapes), np.int64)
+        self.kinds = np.array([shape._kind for shape in self._distinct], np.int64)[self._shape_of]
+        self.meshes_only = bool((self.kinds == MESH).all())
         self._revision: object = None
         self._records: tuple[Array, list[object]]
 

@@ -8,17 +8,24 @@ from numpy.typing import ArrayLike
 from carom.methods.catalog import MESH_SEARCHES, Method, choose
 from carom.queries.body_pairs import colliding_bodies
 from carom.runtime.arrays import Int64Array
-from carom.runtime.checks import DEFAULT_MAX_PAIRS, integer, integer_array, real_array, worker_limit
+from carom.runtime.checks import (
+    DEFAULT_MAX_PAIRS,
+    float_array,
+    integer,
+    integer_array,
+    real_array,
+    worker_limit,
+)
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
 from carom.scene.roster import Roster
 from carom.shapes.bodies import Table
 from carom.shapes.operands import as_placement
 from carom.shapes.poses import read_poses, square_matrices
-from carom.shapes.shape import STATE_LOCK
+from carom.shapes.shape import STATE_LOCK, Operand
 
 
-class Scene:
+class Scene(Operand):
     """Bodies, each a shape at a pose, with ids 0, 1, 2… that are never reused.
 
     >>> import carom
@@ -100,7 +107,16 @@ class Scene:
             if len(matrices) != expected:
                 whom = "bodies in the scene" if bodies is None else "ids"
                 raise InputError(f"poses has {len(matrices)} rows, but there are {expected} {whom}")
-            self._roster.move(matrices, None if bodies is None else self._roster.rows(bodies))
+            rows = None if bodies is None else self._roster.rows(bodies)
+            self._roster.check_rigid(matrices, rows)
+            self._roster.move(matrices, rows)
+
+    def at(self, poses: Any) -> "PlacedScene":
+        """The scene in a batch of configurations, (n, bodies, 4, 4), with the bodies in id order.
+
+        (bodies, 4, 4) is one configuration, with no batch axis. The scene itself is not moved.
+        """
+        return PlacedScene(self, poses)
 
     def collisions(
         self,
@@ -111,10 +127,9 @@ class Scene:
     ) -> Int64Array:
         """The sorted (k, 2) ids of the bodies that collide, in the sense of `collides`."""
         search, workers = choose(method, MESH_SEARCHES), worker_limit(workers)
-        table, ids = self._table_and_ids()
-        return ids[colliding_bodies(search, table, max_pairs, workers)]
+        return colliding_bodies(search, self._table(), max_pairs, workers)
 
-    def _table_and_ids(self) -> tuple[Table, Int64Array]:
+    def _table(self) -> Table:
         with STATE_LOCK:
             return self._roster.table()
 
@@ -139,6 +154,44 @@ class Scene:
         for body in zip(state["ids"], state["shapes"], poses, state["layers"], strict=True):
             self._roster.append(*body)
         self._roster.ignored = set(state["ignored"])
+
+
+class PlacedScene(Operand):
+    """A scene in other configurations, as `Scene.at` returns it."""
+
+    def __init__(self, scene: Scene, poses: Any) -> None:
+        given = float_array(poses.as_matrix() if hasattr(poses, "as_matrix") else poses, "poses")
+        with STATE_LOCK:
+            self._scene, self._ids = scene, scene._roster.ids.copy()
+        count = len(self._ids)
+        if given.ndim > 4 or given.shape[-3:] != (count, 4, 4):
+            raise InputError(
+                f"poses must have shape (n, {count}, 4, 4), a pose for each body, not {given.shape}"
+            )
+        self._batch = len(given) if given.ndim == 4 else None
+        self._poses, _ = read_poses(
+            given.reshape(-1, 4, 4), "poses", count if given.ndim == 4 else None
+        )
+        with STATE_LOCK:
+            self._table()
+            scene._roster.check_rigid(self._poses, None)
+
+    def _table(self) -> Table:
+        with STATE_LOCK:
+            if self._scene._roster.ids != self._ids:
+                raise InputError("bodies were added to the scene or removed since `at` posed them")
+            table = self._scene._table()
+        return table._replace(bodies=table.bodies._replace(poses=self._poses), batch=self._batch)
+
+    def __getstate__(self) -> dict[str, Any]:
+        shape = (
+            (len(self._ids), 4, 4) if self._batch is None else (self._batch, len(self._ids), 4, 4)
+        )
+        return stamped(scene=self._scene, poses=square_matrices(self._poses).reshape(shape))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = unstamped(state)
+        PlacedScene.__init__(self, state["scene"], state["poses"])
 
 
 def _bit_set(value: Any, name: str) -> int:

@@ -10,14 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from carom.geometry.transforms import Pose, pose_at, posed_triangle
-from carom.geometry.vectors import Triangle, triangle_at
+from carom.geometry.vectors import Point, Triangle, triangle_at
 from carom.runtime.arrays import Array, Float64Array, IndexArray, Int64Array
 from carom.runtime.jit import inline
 from carom.runtime.lanes import WIDTH
 from carom.runtime.primitives import array_at
 from carom.trees.volumes import NODE_ROWS, Tree
 
-# What counts as inside a shape.
+# The kinds of shape. A sphere is a capsule of no height. Those after HULL take only rigid poses.
+MESH, HULL, BOX, CAPSULE, CYLINDER, HALF_SPACE = range(6)
+# What counts as inside the faces of a mesh or a hull.
 NOTHING, NONZERO_WINDING, ODD_CROSSINGS, GENERALISED_WINDING = range(4)
 
 SHAPE_RECORD = np.dtype(
@@ -33,6 +35,14 @@ SHAPE_RECORD = np.dtype(
         ("volumes", np.int64),
         ("node_count", np.int64),
         ("zoom", np.float64),
+        ("kind", np.int64),
+        # A convex shape is a core grown by `radius`, and its tree bounds the core. For a box,
+        # capsule or cylinder, `size` is the core's half-widths. A half-space is the points with
+        # `size · x <= radius`.
+        ("size", np.float64, (3,)),
+        ("radius", np.float64),
+        ("columns", np.int64),  # a hull's points as (3, column_count), padded to whole lanes
+        ("column_count", np.int64),
     ]
 )
 
@@ -58,7 +68,9 @@ class Table(NamedTuple):
     bodies: Bodies
     batch: int | None  # the number of configurations, or None for one that has no batch axis
     owners: Sequence[object]
+    meshes_only: bool
     filters: Filters = OPEN_FILTERS
+    ids: Int64Array | None = None  # of the bodies of a scene
 
 
 class Body(NamedTuple):
@@ -70,6 +82,10 @@ class Body(NamedTuple):
     pieces: IndexArray
     tree: Tree
     pose: Pose
+    kind: int
+    size: Point
+    radius: float
+    columns: Float64Array
 
 
 @inline
@@ -89,6 +105,10 @@ def body_at(bodies: Bodies, placement: int) -> Body:
         array_at(shape.pieces, (shape.piece_count,), np.uint32),
         tree,
         pose_at(bodies.poses, placement),
+        shape.kind,
+        (shape.size[0], shape.size[1], shape.size[2]),
+        shape.radius,
+        array_at(shape.columns, (3, shape.column_count), np.float64),
     )
 
 

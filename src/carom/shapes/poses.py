@@ -1,5 +1,6 @@
 """Read poses in any accepted form into one checked array of (n, 3, 4) matrices."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,9 @@ _LEAST_VOLUME = 2.0**-46
 # Inverting or multiplying float32 matrices leaves this much noise in a last row of 0, 0, 0, 1.
 _LAST_ROW_NOISE = 1e-6
 
+# Each entry of a matrix within 1e-5 of a rotation moves the products of its rows by 3.5e-5.
+_RIGID_ERROR = 3.5e-5
+
 _SOUND, _OUT_OF_RANGE, _PROJECTIVE, _SINGULAR = range(4)
 _FAULTS = {
     _OUT_OF_RANGE: f"must be finite and at most {MAX_COORDINATE:g} in magnitude",
@@ -26,8 +30,13 @@ _FAULTS = {
 }
 
 
-def read_poses(value: Any, name: str) -> tuple[Float64Array, int | None]:
-    """The poses as a new array, and their number if they are a batch."""
+def read_poses(
+    value: Any, name: str, per_row: int | None = None
+) -> tuple[Float64Array, int | None]:
+    """The poses as a new array, and their number if they are a batch.
+
+    `per_row` is for naming a fault where each row of the caller's array held so many poses.
+    """
     matrices = float_array(value.as_matrix() if hasattr(value, "as_matrix") else value, name)
     shape = matrices.shape
     if shape[-2:] != (4, 4) or len(shape) > 3:
@@ -40,6 +49,8 @@ def read_poses(value: Any, name: str) -> tuple[Float64Array, int | None]:
     row, fault = _copy_checked(matrices, poses)
     if fault:
         subject = name if batch is None else f"{name}: row {row}"
+        if per_row:
+            subject = f"{name}: row {row // per_row}, pose {row % per_row}"
         raise InputError(f"{subject} {_FAULTS[fault]}; it is {matrices[row].tolist()}")
     return poses, batch
 
@@ -71,6 +82,17 @@ def assemble(position: Any, rotation: Any) -> Float64Array:
     matrices = np.zeros((*max(batches, default=()), 4, 4))
     matrices[..., :3, :3], matrices[..., :3, 3], matrices[..., 3, 3] = linear, shift, 1
     return matrices
+
+
+def check_rigid(poses: Float64Array, describe: Callable[[int], tuple[object, str]]) -> None:
+    """Refuse the first pose that is no rotation. `describe` gives its shape and its name."""
+    row = _first_not_rigid(poses)
+    if row >= 0:
+        shape, name = describe(row)
+        raise InputError(
+            f"{name} scales, mirrors or shears, which {shape!r} cannot take;"
+            " change its size, or use a Convex or a Mesh"
+        )
 
 
 def square_matrices(poses: Float64Array) -> Float64Array:
@@ -106,3 +128,20 @@ def _copy_checked(matrices: Float64Array, poses: Float64Array) -> tuple[int, int
         if not abs(dot(x, cross(y, z))) > _LEAST_VOLUME * dot(absolute(x), cross_terms(y, z)):
             return row, _SINGULAR
     return 0, _SOUND
+
+
+@kernel
+def _first_not_rigid(poses: Float64Array) -> int:
+    for row in range(len(poses)):
+        x, y, z = pose_at(poses, row).linear
+        lengths, angles = (
+            (dot(x, x) - 1, dot(y, y) - 1, dot(z, z) - 1),
+            (dot(x, y), dot(y, z), dot(z, x)),
+        )
+        if (
+            max_norm(lengths) > _RIGID_ERROR
+            or max_norm(angles) > _RIGID_ERROR
+            or dot(x, cross(y, z)) < 0
+        ):
+            return row
+    return -1

@@ -9,8 +9,8 @@ from carom.runtime.arrays import Array, Float64Array
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
 from carom.runtime.threads import fork_safe_lock
-from carom.shapes.bodies import Bodies, Table
-from carom.shapes.poses import IDENTITY, assemble, read_poses, square_matrices
+from carom.shapes.bodies import HULL, MESH, Bodies, Table
+from carom.shapes.poses import IDENTITY, assemble, check_rigid, read_poses, square_matrices
 
 # Held briefly to change a shape or a scene, or to read several, so that a query sees one state.
 STATE_LOCK = fork_safe_lock()
@@ -33,6 +33,7 @@ class Shape(Operand):
 
     # A new object after any shape has changed, so that a scene need not ask each of its own.
     _revision: ClassVar[object] = object()
+    _kind: ClassVar[int] = MESH
 
     def at(
         self, pose: Any = None, *, position: ArrayLike | None = None, rotation: Any = None
@@ -48,7 +49,10 @@ class Shape(Operand):
             pose = assemble(position, rotation)
         elif pose is None:
             raise InputError("at needs a pose, a position or a rotation")
-        return Placed(self, *read_poses(pose, "pose"))
+        poses, batch = read_poses(pose, "pose")
+        if self._kind > HULL:
+            check_rigid(poses, lambda row: (self, "pose" if batch is None else f"pose: row {row}"))
+        return Placed(self, poses, batch)
 
     @abstractmethod
     def _record(self) -> tuple[Array, object]:
@@ -56,7 +60,7 @@ class Shape(Operand):
 
     def _table(self) -> Table:
         record, owner = self._record()
-        return Table(Bodies(record, IDENTITY), None, (owner,))
+        return Table(Bodies(record, IDENTITY), None, (owner,), self._kind == MESH)
 
 
 class Placed(Operand):
@@ -69,7 +73,7 @@ class Placed(Operand):
 
     def _table(self) -> Table:
         record, owner = self._shape._record()
-        return Table(Bodies(record, self._poses), self._batch, (owner,))
+        return Table(Bodies(record, self._poses), self._batch, (owner,), self._shape._kind == MESH)
 
     def __repr__(self) -> str:
         where = "a pose" if self._batch is None else f"{self._batch} poses"

@@ -21,6 +21,7 @@ from carom.runtime.jit import kernel
 from carom.runtime.threads import parallel_map
 from carom.shapes.bodies import (
     GENERALISED_WINDING,
+    MESH,
     NONZERO_WINDING,
     NOTHING,
     ODD_CROSSINGS,
@@ -78,7 +79,7 @@ class Snapshot:
         tree, crowding = fit_tree(layout.hierarchy, layout.corners, vertices, _zoom(reach), workers)
         if is_worn(layout.baseline, crowding):
             hierarchy = _arrange(vertices, self.faces, workers)
-            return _first_fit(vertices, reach, self.solid, connectivity, hierarchy, workers)
+            return first_fit(vertices, reach, self.solid, connectivity, hierarchy, workers)
         return Snapshot(vertices, self.solid, layout, tree)
 
     def decided(self, closed: bool, oriented: bool, solid: bool | None) -> "Snapshot":
@@ -97,7 +98,7 @@ class Snapshot:
             *(address(self.faces), len(self.faces)),
             *(address(pieces), len(pieces)),
             *(address(tree.children), address(tree.volumes), len(tree.children)),
-            tree.zoom,
+            *(tree.zoom, MESH, (0, 0, 0), 0, 0, 0),
         )
         return np.array([fields], SHAPE_RECORD)
 
@@ -139,14 +140,14 @@ def take_snapshot(
     ]
     hierarchy, connectivity = parallel_map(lambda job: job(), jobs, workers)
     solid = connectivity.topology.closed if solid is None else solid
-    return _first_fit(vertices, reach, solid, connectivity, hierarchy, workers)
+    return first_fit(vertices, reach, solid, connectivity, hierarchy, workers)
 
 
 def _arrange(vertices: Float64Array, faces: IndexArray, workers: int | None) -> Hierarchy:
     return build_hierarchy(face_boxes(vertices, faces), workers)
 
 
-def _first_fit(
+def first_fit(
     vertices: Float64Array,
     reach: float,
     solid: bool,

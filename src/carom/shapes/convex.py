@@ -1,0 +1,141 @@
+"""The convex shapes. Each is a solid, centred on the origin, with its axis along z."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from carom.runtime.arrays import Array, Float64Array, read_only
+from carom.runtime.checks import MAX_COORDINATE, coordinates, float_array, length
+from carom.runtime.errors import InputError
+from carom.runtime.stored import stamped, unstamped
+from carom.shapes.bodies import BOX, CAPSULE, CYLINDER, HALF_SPACE, HULL
+from carom.shapes.hull import hull_snapshot, supported_record
+from carom.shapes.shape import Shape
+from carom.shapes.stand_in import stand_in
+
+
+class _ConvexShape(Shape):
+    """It never changes, and is described by the arguments that made it."""
+
+    _arguments: dict[str, Any]
+    _packed: tuple[Array, object]
+
+    def _record(self) -> tuple[Array, object]:
+        return self._packed
+
+    def __repr__(self) -> str:
+        listed = (f"{name}={np.asarray(value).tolist()}" for name, value in self._arguments.items())
+        return f"{type(self).__name__}({', '.join(listed)})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return stamped(arguments=self._arguments)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        type(self).__init__(self, **unstamped(state)["arguments"])
+
+
+class _Round(_ConvexShape):
+    @property
+    def radius(self) -> float:
+        return self._arguments["radius"]
+
+
+class _Upright(_Round):
+    @property
+    def height(self) -> float:
+        return self._arguments["height"]
+
+
+class Sphere(_Round):
+    _kind = CAPSULE
+
+    def __init__(self, radius: float) -> None:
+        self._arguments = {"radius": length(radius, "radius")}
+        self._packed = stand_in(CAPSULE, (0, 0, 0), self.radius)
+
+
+class Capsule(_Upright):
+    """`height` is between the centres of the caps."""
+
+    _kind = CAPSULE
+
+    def __init__(self, radius: float, height: float) -> None:
+        self._arguments = {"radius": length(radius, "radius"), "height": length(height, "height")}
+        self._packed = stand_in(CAPSULE, (0, 0, self.height / 2), self.radius)
+
+
+class Cylinder(_Upright):
+    _kind = CYLINDER
+
+    def __init__(self, radius: float, height: float) -> None:
+        self._arguments = {"radius": length(radius, "radius"), "height": length(height, "height")}
+        self._packed = stand_in(CYLINDER, (self.radius, self.radius, self.height / 2), 0)
+
+
+class Box(_ConvexShape):
+    """`extents` are the three full side lengths."""
+
+    _kind = BOX
+
+    def __init__(self, extents: ArrayLike) -> None:
+        sides = [
+            length(x, f"extents[{k}]") for k, x in enumerate(_triple(extents, "extents").tolist())
+        ]
+        self._arguments = {"extents": np.array(sides)}
+        self._packed = stand_in(BOX, self.extents / 2, 0)
+
+    @property
+    def extents(self) -> Float64Array:
+        return read_only(self._arguments["extents"])
+
+
+class HalfSpace(_ConvexShape):
+    """The solid `normal · x <= offset`. The normal need not be of unit length."""
+
+    _kind = HALF_SPACE
+
+    def __init__(self, normal: ArrayLike, offset: float = 0.0) -> None:
+        direction, level = _triple(normal, "normal"), float_array(offset, "offset")
+        size = math.hypot(*direction)
+        if not 0 < size <= MAX_COORDINATE:
+            raise InputError(f"normal is {direction.tolist()}; it must be finite and not zero")
+        if level.ndim or not abs(float(level) / size) <= MAX_COORDINATE:
+            raise InputError(
+                f"offset is {offset!r}; it must put the plane within {MAX_COORDINATE:g} of 0"
+            )
+        self._arguments = {"normal": direction.copy(), "offset": float(level)}
+        self._packed = stand_in(HALF_SPACE, direction / size, self.offset / size)
+
+    @property
+    def normal(self) -> Float64Array:
+        return read_only(self._arguments["normal"])
+
+    @property
+    def offset(self) -> float:
+        return self._arguments["offset"]
+
+
+class Convex(_ConvexShape):
+    """The solid hull of (n, 3) points, which may all lie in a plane, on a line or in one place."""
+
+    _kind = HULL
+
+    def __init__(self, points: ArrayLike) -> None:
+        self._arguments = {"points": coordinates(points, "points", 3).copy()}
+        self._packed = supported_record(hull_snapshot(self._arguments["points"]))
+
+    @property
+    def points(self) -> Float64Array:
+        return read_only(self._arguments["points"])
+
+    def __repr__(self) -> str:
+        return f"Convex({len(self.points)} points)"
+
+
+def _triple(value: ArrayLike, name: str) -> Float64Array:
+    array = float_array(value, name)
+    if array.shape != (3,):
+        raise InputError(f"{name} must be three numbers, not of shape {array.shape}")
+    return array
