@@ -23,6 +23,11 @@ def expect(found: Any, expected: Any, what: str) -> None:
         raise WrongAnswer(f"{what}: found {found}, expected {expected}")
 
 
+def expect_close(found: Any, expected: Any, error: float, what: str) -> None:
+    if not np.allclose(found, expected, rtol=0, atol=error):
+        raise WrongAnswer(f"{what}: off by {np.abs(np.subtract(found, expected)).max()}")
+
+
 def has_data(what: str) -> bool:
     if not (DATA / "meshes").is_dir():
         print(f"  {what}: skipped, since CAROM_DATA does not name the public data")

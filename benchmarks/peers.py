@@ -130,6 +130,90 @@ class RigidFcl:
         """The pairs stay in FCL's own container: converting and sorting them is not charged."""
         return self._collide(poses, 10_000_000, int)
 
+    def distances(self, poses: Poses) -> list[float]:
+        fcl, request, found = self._fcl, self._fcl.DistanceRequest(), []
+        for pose in zip(*poses, strict=True):
+            self._b.setTransform(fcl.Transform(*pose))
+            found.append(max(fcl.distance(self._a, self._b, request, fcl.DistanceResult()), 0))
+        return found
+
+    def impacts(self, starts: Poses, ends: Poses) -> list[float]:
+        """The continuous query as it comes, with linear motion and conservative advancement."""
+        fcl, found = self._fcl, []
+        request = fcl.ContinuousCollisionRequest(ccd_motion_type=fcl.CCDMotionType.CCDM_LINEAR)
+        for start, end in zip(zip(*starts, strict=True), zip(*ends, strict=True), strict=True):
+            self._b.setTransform(fcl.Transform(*start))
+            result = fcl.ContinuousCollisionResult()
+            fcl.continuousCollide(
+                self._a, fcl.Transform(), self._b, fcl.Transform(*end), request, result
+            )
+            found.append(result.time_of_contact if result.is_collide else np.inf)
+        return found
+
+
+def arm_fcl(
+    link: Mesh, links: int, obstacle: Mesh, places: Array
+) -> tuple[Callable[[Array], list[bool]], ...]:
+    """For (n,links,4,4) poses: whether the arm meets an obstacle, and whether it meets itself."""
+    import fcl
+
+    link_model, obstacle_model, request = (
+        fcl_model(link),
+        fcl_model(obstacle),
+        fcl.CollisionRequest(),
+    )
+    parts = [fcl.CollisionObject(link_model) for _ in range(links)]
+    fixed = [
+        fcl.CollisionObject(obstacle_model, fcl.Transform(x[:3, :3], x[:3, 3])) for x in places
+    ]
+    arm, cell = fcl.DynamicAABBTreeCollisionManager(), fcl.DynamicAABBTreeCollisionManager()
+    for manager, objects in ((arm, parts), (cell, fixed)):
+        manager.registerObjects(objects)
+        manager.setup()
+    apart = [(a, b) for i, a in enumerate(parts) for b in parts[i + 2 :]]
+
+    def move(poses: Array) -> None:
+        for part, pose in zip(parts, poses, strict=True):
+            part.setTransform(fcl.Transform(pose[:3, :3], pose[:3, 3]))
+
+    def meets_cell(poses: Array, _keep_alive: Any = fixed) -> bool:
+        move(poses)
+        arm.update()
+        data = fcl.CollisionData(request)
+        arm.collide(cell, data, fcl.defaultCollisionCallback)
+        return data.result.is_collision
+
+    def meets_itself(poses: Array) -> bool:
+        move(poses)
+        return any(fcl.collide(a, b, request, fcl.CollisionResult()) for a, b in apart)
+
+    return lambda batch: list(map(meets_cell, batch)), lambda batch: list(map(meets_itself, batch))
+
+
+def convex_coal(first: tuple[str, Any], second: tuple[str, Any]) -> Callable[[Poses], list[float]]:
+    """Signed distances. A shape is ("box", sides), ("capsule", (radius, length)) or ("hull", V)."""
+    import coal
+
+    def make(kind: str, numbers: Any) -> Any:
+        if kind != "hull":
+            return {"box": coal.Box, "capsule": coal.Capsule}[kind](*numbers)
+        points = coal.StdVec_Vec3s()
+        points.extend(list(numbers))
+        return coal.Convex.convexHull(points, True, "Qt")
+
+    shapes, origin = (make(*first), make(*second)), coal.Transform3s()
+    call, request, result = (
+        coal.ComputeDistance(*shapes),
+        coal.DistanceRequest(),
+        coal.DistanceResult(),
+    )
+
+    def signed(rotation: Array, shift: Array, _keep_alive: Any = shapes) -> float:
+        result.clear()
+        return call(origin, coal.Transform3s(rotation, shift), request, result)
+
+    return lambda poses: list(map(signed, *poses))
+
 
 def scene_fcl(mesh: Mesh, count: int) -> Callable[[Poses], Array]:
     """One shared model and a first-hit test for each candidate. Translations must be distinct."""

@@ -221,3 +221,31 @@ def cone(n: int, height: float, base: bool = False) -> Mesh:
     rim = np.c_[np.cos(2 * np.pi * k / n), np.sin(2 * np.pi * k / n), np.zeros(n)]
     fans = [np.c_[np.full(n, n), k, (k + 1) % n], np.c_[np.full(n, n + 1), (k + 1) % n, k]]
     return np.vstack([rim, [0, 0, height], [0, 0, 0]]), np.vstack(fans[: 1 + base])
+
+
+# ---- convex shapes and a robot
+def convex_poses(n: int = 5000, seed: int = 0) -> Poses:
+    """Poses of the second of two unit-size convex shapes, centres 0.5..2 apart."""
+    rng = np.random.default_rng(seed)
+    return rotations(rng, n), _units(rng, n) * rng.uniform(0.5, 2, (n, 1))
+
+
+def hull_points(n: int = 64, seed: int = 0) -> Array:
+    """n points on an ellipsoid, all of them extreme."""
+    return _units(np.random.default_rng(seed), n) * [0.8, 0.6, 0.5]
+
+
+def arm_poses(n: int, links: int = 7, seed: int = 0) -> Array:
+    """(n,links,4,4) for random angles of joints that turn about z and y by turns, 0.4 apart."""
+    angles, frames = np.random.default_rng(seed).uniform(-2.2, 2.2, (links, n)), [np.eye(4)]
+    for link, angle in enumerate(angles):
+        i, j = (2, 0) if link % 2 else (0, 1)
+        joint = np.tile(np.eye(4), (n, 1, 1))
+        joint[:, i, i] = joint[:, j, j] = np.cos(angle)
+        joint[:, j, i], joint[:, i, j], joint[:, 2, 3] = (
+            np.sin(angle),
+            -np.sin(angle),
+            0.4 * (link > 0),
+        )
+        frames.append(frames[-1] @ joint)
+    return np.stack(frames[1:], axis=1)

@@ -14,7 +14,7 @@ from carom.geometry.triangles import triangles_meet
 from carom.runtime.arrays import Array, BoolArray, Int32Array, Int64Array
 from carom.runtime.jit import inline
 from carom.runtime.lanes import WIDTH
-from carom.shapes.bodies import Bodies, Body, body_at, world_triangle
+from carom.shapes.bodies import MESH, Bodies, Body, body_at, world_triangle
 from carom.trees.build import MAX_DEPTH
 
 # The columns of a task: the row of the result that it belongs to, and its two placements.
@@ -69,7 +69,13 @@ def advance(
             cursor.budget -= _TASK_COST
         task = tasks[cursor.next_task - 1]
         first, second = body_at(a, task[PLACEMENT_A]), body_at(b, task[PLACEMENT_B])
-        if len(first.faces) and len(second.faces) and (len(found) or not hits[task[ROW]]):
+        meshes = first.kind == MESH and second.kind == MESH
+        if (
+            meshes
+            and len(first.faces)
+            and len(second.faces)
+            and (len(found) or not hits[task[ROW]])
+        ):
             explore(first, second, task[ROW], hits, found, cursor)
         else:
             cursor.depth = 0

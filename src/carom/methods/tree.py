@@ -10,7 +10,7 @@ from carom.runtime.lanes import WIDTH, bits, least, where
 from carom.runtime.primitives import lowest_bit, prefetch
 from carom.shapes.bodies import Bodies, Body
 from carom.trees.overlap import Relation, overlapping, relate
-from carom.trees.volumes import Tree, prefetch_node, slot_child, slot_volume
+from carom.trees.volumes import Tree, prefetch_node, slot_child, slot_size
 
 
 @kernel
@@ -24,12 +24,6 @@ def search_trees(
     budget: int,
 ) -> bool:
     return advance(_explore, a, b, tasks, hits, found, cursors, budget)
-
-
-@inline
-def _size(tree: Tree, slot: int) -> float:
-    x, y, z = slot_volume(tree, slot).half
-    return x + y + z
 
 
 @inline
@@ -49,7 +43,9 @@ def _explore(
                 depth = 0
             continue
         cursor.volume_tests += WIDTH
-        if child_b < 0 or (child_a > 0 and _size(a.tree, slot_a) > _size(b.tree, slot_b) * b_scale):
+        if child_b < 0 or (
+            child_a > 0 and slot_size(a.tree, slot_a) > slot_size(b.tree, slot_b) * b_scale
+        ):
             depth = _open(a, child_a, b.tree, slot_b, b_in_a, stack, depth, 0)
         else:
             depth = _open(b, child_b, a.tree, slot_a, a_in_b, stack, depth, 1)

@@ -1,4 +1,7 @@
-"""Which bodies of one table collide with each other."""
+"""Which bodies of scenes collide, in one configuration or in a batch."""
+
+import functools
+from collections.abc import Callable
 
 import numpy as np
 
@@ -6,39 +9,100 @@ from carom.broad.auto import AutoFinder
 from carom.broad.collector import Collector
 from carom.methods.cursor import PLACEMENT_A, PLACEMENT_B, ROW
 from carom.methods.search import Search, list_meeting
-from carom.queries.collide import colliding_tasks
-from carom.runtime.arrays import Float64Array, Int64Array
+from carom.queries.body_boxes import body_boxes, box_gap, may_meet
+from carom.queries.narrow import Criterion, mark_colliding
+from carom.queries.tasks import first_placement, rows_of
+from carom.runtime.arrays import BoolArray, Float64Array, Int64Array
 from carom.runtime.checks import DEFAULT_MAX_PAIRS
-from carom.runtime.jit import inline, kernel
-from carom.runtime.pairs import PairCounter, key_rows, pair_key, pairs_from_keys
-from carom.shapes.bodies import Bodies, Filters, Table, body_at
-from carom.trees.world import world_bounds
+from carom.runtime.errors import TooManyPairs
+from carom.runtime.jit import kernel
+from carom.runtime.pairs import PairCounter, key_rows, pairs_from_keys
+from carom.runtime.threads import parallel_map, spans
+from carom.shapes.bodies import Bodies, Filters, Table
+
+# With no more bodies than this on one side, testing every pair of boxes beats a broad phase.
+_FEW_BODIES = 64
+_BOX_TESTS_PER_CHUNK = 1 << 17
 
 
 def colliding_bodies(
-    search: Search, table: Table, max_pairs: int, workers: int | None
+    criterion: Criterion, a: Table, b: Table | None, max_pairs: int, workers: int | None
 ) -> Int64Array:
-    """The sorted (k, 2) ids of the bodies that collide.
+    """The sorted (k, 2) rows that collide, within a table of one configuration or between two.
 
     Candidates are tested in batches as the broad phase finds them, so memory follows the result.
     """
-    bodies, count = table.bodies, len(table.bodies.shapes)
-    boxes, rows = np.empty((count, 6)), np.empty(count, np.int64)
-    boxes = boxes[: _bound_bodies(bodies, boxes, rows)]
+    margin = 0.0 if criterion.margins is None else float(criterion.margins[0])
+    boxes, other = body_boxes(a.bodies, margin), a if b is None else b
+    offset = 0 if b is None else len(boxes)
 
     def confirm(keys: Int64Array) -> int:
         tasks = np.empty((len(keys), 3), np.int64)
-        tasks = tasks[: _make_tasks(table.filters, rows, keys, tasks)]
-        hits = colliding_tasks(search, bodies, bodies, tasks, workers)
+        tasks = tasks[: _keys_to_tasks(a.filters, other.filters, offset, keys, tasks)]
+        hits = np.zeros(len(tasks), np.bool_)
+        mark_colliding(criterion, a, other, tasks, hits, workers)
         kept = keys[: len(tasks)][hits]
         keys[: len(kept)] = kept
         return len(kept)
 
+    # The threads are for the faces, which cost far more than the boxes.
     collector = Collector(confirm, PairCounter(max_pairs))
-    if len(boxes) > 1:
-        AutoFinder(boxes).within(collector, 1)  # the threads are for the far costlier faces
-    rows = pairs_from_keys(collector.pieces, count, 0, True, workers)
-    return rows if table.ids is None else table.ids[rows]
+    if b is None and len(boxes) > 1:
+        AutoFinder(boxes).within(collector, 1)
+    elif b is not None and len(boxes) and len(b.bodies.shapes):
+        AutoFinder(body_boxes(b.bodies, margin)).against(boxes, collector, 1)
+    return pairs_from_keys(collector.pieces, len(boxes), offset, True, workers)
+
+
+def colliding_rows(
+    criterion: Criterion, a: Table, b: Table | None, rows: int, workers: int | None
+) -> BoolArray:
+    """For each row of a batch, whether any two bodies collide: within `a`, or between both."""
+    other, hits = a if b is None else b, np.zeros(rows, np.bool_)
+    counts = len(a.bodies.shapes), len(other.bodies.shapes)
+    chunks = spans(rows, max(1, _BOX_TESTS_PER_CHUNK // max(1, counts[0] * counts[1])))
+    inner = workers if len(chunks) == 1 else 1
+    margin = 0.0 if criterion.margins is None else float(criterion.margins.max(initial=0))
+    boxes_a, boxes_b = _box_source(a, margin), _box_source(other, margin)
+
+    def for_rows(start: int, stop: int) -> tuple[Criterion, Table, Table]:
+        margins = criterion.margins
+        margins = margins[start:stop] if margins is not None and len(margins) > 1 else margins
+        return (
+            criterion._replace(margins=margins),
+            rows_of(a, start, stop),
+            rows_of(other, start, stop),
+        )
+
+    def by_every_pair(span: tuple[int, int]) -> None:
+        (own, first, second), part = for_rows(*span), hits[slice(*span)]
+        boxes = boxes_a(first)
+        sides = (
+            (first.bodies, a.filters, boxes),
+            (second.bodies, other.filters, boxes if b is None else boxes_b(second)),
+        )
+        tasks = np.empty((len(part) * counts[0] * counts[1], 3), np.int64)
+        count = _list_tasks(*sides[0], *sides[1], b is None, len(part), tasks)
+        mark_colliding(own, first, second, tasks[:count], part, inner)
+
+    def by_broad_phase(span: tuple[int, int]) -> None:
+        for row in range(*span):
+            own, first, second = for_rows(row, row + 1)
+            try:
+                colliding_bodies(own, first, None if b is None else second, 0, inner)
+            except TooManyPairs:
+                hits[row] = True
+
+    parallel_map(by_every_pair if min(counts) <= _FEW_BODIES else by_broad_phase, chunks, workers)
+    return hits
+
+
+def _box_source(table: Table, margin: float) -> Callable[[Table], Float64Array]:
+    """The boxes for some rows of a table. Those of one that is no batch are made once."""
+    if table.batch is not None:
+        return lambda part: body_boxes(part.bodies, margin)
+    once = functools.cache(lambda: body_boxes(table.bodies, margin))
+    return lambda part: once()
 
 
 def count_face_pairs(
@@ -51,37 +115,41 @@ def count_face_pairs(
 
 
 @kernel
-def _bound_bodies(bodies: Bodies, boxes: Float64Array, rows: Int64Array) -> int:
-    """List the box and the row of each body that is not empty, and count them."""
+def _keys_to_tasks(a: Filters, b: Filters, offset: int, keys: Int64Array, tasks: Int64Array) -> int:
+    """Keep the keys that the filters let meet, and make each a task with a row of its own."""
     count = 0
-    for row in range(len(bodies.poses)):
-        body = body_at(bodies, row)
-        if len(body.faces):
-            lower, upper = world_bounds(body.tree, body.pose)
-            boxes[count, 0], boxes[count, 1], boxes[count, 2] = lower
-            boxes[count, 3], boxes[count, 4], boxes[count, 5] = upper
-            rows[count], count = row, count + 1
+    for key in keys:
+        i, j = key_rows(key)
+        if may_meet(a, i, b, j - offset, offset == 0):
+            tasks[count, ROW], tasks[count, PLACEMENT_A], tasks[count, PLACEMENT_B] = (
+                count,
+                i,
+                j - offset,
+            )
+            keys[count], count = key, count + 1
     return count
 
 
-@inline
-def _is_listed(keys: Int64Array, key: int) -> bool:
-    low, high = 0, len(keys)
-    while low < high:
-        middle = (low + high) >> 1
-        low, high = (middle + 1, high) if keys[middle] < key else (low, middle)
-    return low < len(keys) and keys[low] == key
-
-
 @kernel
-def _make_tasks(filters: Filters, rows: Int64Array, keys: Int64Array, tasks: Int64Array) -> int:
-    """Keep the keys of boxes that the filters let meet, as keys of bodies and as tasks."""
-    count, layers = 0, filters.layers
-    for key in keys:
-        first, second = key_rows(key)
-        a, b = rows[first], rows[second]
-        wanted = layers[a, 0] & layers[b, 1] != 0 and layers[b, 0] & layers[a, 1] != 0
-        if wanted and not _is_listed(filters.ignored, pair_key(a, b)):
-            tasks[count, ROW], tasks[count, PLACEMENT_A], tasks[count, PLACEMENT_B] = count, a, b
-            keys[count], count = pair_key(a, b), count + 1
+def _list_tasks(
+    a: Bodies,
+    filters_a: Filters,
+    boxes_a: Float64Array,
+    b: Bodies,
+    filters_b: Filters,
+    boxes_b: Float64Array,
+    within: bool,
+    rows: int,
+    tasks: Int64Array,
+) -> int:
+    count = 0
+    for row in range(rows):
+        first_a, first_b = first_placement(a, row), first_placement(b, row)
+        for i in range(len(a.shapes)):
+            for j in range(i + 1 if within else 0, len(b.shapes)):
+                near = box_gap(boxes_a, first_a + i, boxes_b, first_b + j) <= 0.0
+                if near and may_meet(filters_a, i, filters_b, j, within):
+                    tasks[count, ROW] = row
+                    tasks[count, PLACEMENT_A], tasks[count, PLACEMENT_B] = first_a + i, first_b + j
+                    count += 1
     return count

@@ -3,26 +3,35 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from carom.methods.catalog import MESH_SEARCHES, Method, choose
-from carom.methods.search import Search, mark_meeting
-from carom.queries.inside import mark_contained
+from carom.queries.body_pairs import colliding_rows
+from carom.queries.narrow import Criterion, mark_colliding
 from carom.queries.self_intersect import self_intersections
-from carom.queries.tasks import pair_up
-from carom.runtime.arrays import BoolArray, Int64Array
-from carom.runtime.checks import worker_limit
-from carom.shapes.bodies import Bodies
+from carom.queries.tasks import read_operands, row_tasks
+from carom.runtime.arrays import BoolArray
+from carom.runtime.checks import lengths, worker_limit
+from carom.runtime.errors import InputError
 from carom.shapes.operands import as_operand
-from carom.shapes.shape import Operand
+from carom.shapes.shape import STATE_LOCK, Operand
 
 
 def collides(
-    a: Any, b: Any = None, *, method: str | Method = "auto", workers: int | None = None
+    a: Any,
+    b: Any = None,
+    *,
+    margin: ArrayLike = 0.0,
+    method: str | Method = "auto",
+    workers: int | None = None,
 ) -> Any:
-    """Whether two shapes share a point: a bool, or (n,) of them for a batch of poses.
+    """Whether two shapes or scenes share a point: a bool, or (n,) of them for a batch of poses.
 
-    Exact. Touching counts, and so does lying wholly inside a solid. Without `b`, a mesh is
-    tested against itself, in the sense of `self_intersections`.
+    Touching counts, and so does lying wholly inside a solid. Between meshes the answer is exact.
+    With a `margin`, one number or one a row, a gap up to that size counts too.
+
+    Without `b`, a scene's bodies are tested against each other, and a mesh against itself in the
+    sense of `self_intersections`.
 
     >>> import carom
     >>> corners = [[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1]]
@@ -30,28 +39,45 @@ def collides(
     >>> carom.collides(part, part.at(position=[[0.5, 0, 0], [1, 0, 0], [1 + 1e-15, 0, 0]]))
     array([ True,  True, False])
     """
+    workers = worker_limit(workers)
     if b is None:
-        return _crosses_itself(as_operand(a, "a"), method, workers)
-    search, workers = choose(method, MESH_SEARCHES), worker_limit(workers)
-    first, second, tasks, batch = pair_up(a, b)
-    hits = colliding_tasks(search, first.bodies, second.bodies, tasks, workers)
+        hits, batch = _collides_within(as_operand(a, "a"), margin, method, workers)
+    else:
+        first, second, batch = read_operands(a, b)
+        criterion, rows = read_criterion(method, margin, batch), 1 if batch is None else batch
+        if first.ids is None and second.ids is None:
+            hits = np.zeros(rows, np.bool_)
+            mark_colliding(criterion, first, second, row_tasks(first, second, batch), hits, workers)
+        else:
+            hits = colliding_rows(criterion, first, second, rows, workers)
     return bool(hits[0]) if batch is None else hits
 
 
-def _crosses_itself(mesh: Operand, method: str | Method, workers: int | None) -> Any:
-    found, batch = (
-        self_intersections(mesh, first=True, method=method, workers=workers),
-        mesh._table().batch,
-    )
-    return bool(found) if batch is None else np.bincount(found.batch, minlength=batch) > 0
+def read_criterion(method: str | Method, margin: ArrayLike, batch: int | None) -> Criterion:
+    search = choose(method, MESH_SEARCHES)
+    if type(margin) is float and margin == 0.0:  # the usual call, where a microsecond counts
+        return Criterion(search, None)
+    margins = lengths(margin, "margin", batch)
+    return Criterion(search, margins if margins.any() else None)
 
 
-def colliding_tasks(
-    search: Search, a: Bodies, b: Bodies, tasks: Int64Array, workers: int | None
-) -> BoolArray:
-    """For tasks whose rows are their own numbers: which of them collide."""
-    hits = np.zeros(len(tasks), np.bool_)
-    mark_meeting(search, a, b, tasks, hits, workers)
-    if len(tasks) != 1 or not hits[0]:
-        mark_contained(a, b, tasks, hits, workers)
-    return hits
+def _collides_within(
+    operand: Operand, margin: ArrayLike, method: str | Method, workers: int | None
+) -> tuple[BoolArray, int | None]:
+    with STATE_LOCK:
+        table = operand._table()
+    batch, rows = table.batch, 1 if table.batch is None else table.batch
+    if table.ids is not None:
+        return colliding_rows(
+            read_criterion(method, margin, batch), table, None, rows, workers
+        ), batch
+    if not table.meshes_only:
+        raise InputError(
+            f"b is missing, and a is {operand!r}; only a mesh or a scene can meet itself"
+        )
+    if lengths(margin, "margin", batch).any():
+        raise InputError(
+            "a mesh is within any margin of itself; use contacts to find where it comes close"
+        )
+    found = self_intersections(operand, first=True, method=method, workers=workers)
+    return np.bincount(found.batch, minlength=rows) > 0, batch

@@ -9,9 +9,10 @@ from carom.methods.catalog import MESH_SEARCHES, Method, choose
 from carom.methods.cursor import PLACEMENT_A, PLACEMENT_B
 from carom.methods.search import list_meeting
 from carom.queries.intersections import Intersections, shared_segments
-from carom.queries.tasks import pair_up
+from carom.queries.tasks import read_operands, row_tasks
 from carom.runtime.arrays import Float64Array, Int64Array, read_only
 from carom.runtime.checks import DEFAULT_MAX_PAIRS, worker_limit
+from carom.runtime.errors import InputError
 from carom.runtime.jit import kernel
 from carom.runtime.pairs import sorted_triples
 from carom.shapes.bodies import Bodies, Table, body_at, world_triangle
@@ -37,7 +38,13 @@ def intersections(
     ([[0, 0]], [[[1.0, 1.0, 0.0], [1.5, 1.0, 0.0]]])
     """
     search, workers = choose(method, MESH_SEARCHES), worker_limit(workers)
-    first, second, tasks, _ = pair_up(a, b)
+    first, second, size = read_operands(a, b)
+    for name, table in (("a", first), ("b", second)):
+        if not table.meshes_only or table.ids is not None:
+            raise InputError(
+                f"{name} must be a mesh, placed or not; only meshes have faces to pair"
+            )
+    tasks = row_tasks(first, second, size)
     found, stats = list_meeting(search, first.bodies, second.bodies, tasks, max_pairs, workers)
     batch, pairs = sorted_triples(found)
     triangles = partial(_triangles, first, second, tasks, batch, pairs)

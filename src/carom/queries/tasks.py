@@ -1,35 +1,79 @@
-"""Pair the bodies of two operands, row by row, as tasks for a search."""
+"""Read the operands of a query, and pair their bodies as tasks for a search."""
 
 from typing import Any
 
 import numpy as np
 
 from carom.methods.cursor import PLACEMENT_A, PLACEMENT_B, ROW
-from carom.runtime.arrays import Int64Array
+from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.errors import InputError
-from carom.shapes.bodies import Table
+from carom.runtime.jit import inline
+from carom.shapes.bodies import HALF_SPACE, Bodies, Table
 from carom.shapes.operands import as_operand
 from carom.shapes.shape import STATE_LOCK
 
 _ONE_TASK = np.zeros((1, 3), np.int64)
 
 
-def pair_up(a: Any, b: Any) -> tuple[Table, Table, Int64Array, int | None]:
-    """Both tables, a task for each row of the result, and the batch size if there is a batch."""
+def read_operands(a: Any, b: Any) -> tuple[Table, Table, int | None]:
+    """Both tables at one moment, and the size of the batch if there is one."""
     a, b = as_operand(a, "a"), as_operand(b, "b")
     with STATE_LOCK:
         first, second = a._table(), b._table()
+    if (
+        not (first.meshes_only or second.meshes_only)
+        and _is_half_space(first)
+        and _is_half_space(second)
+    ):
+        raise InputError("a and b are both half-spaces; one of them must be bounded")
     batch = second.batch if first.batch is None else first.batch
-    if batch is None:
-        return first, second, _ONE_TASK, None
     if second.batch not in (None, batch):
         raise InputError(
             f"a has {first.batch} poses and b has {second.batch}; two batches are paired row by row"
         )
+    return first, second, batch
+
+
+def _is_half_space(table: Table) -> bool:
+    return table.ids is None and table.bodies.shapes["kind"][0] == HALF_SPACE
+
+
+def row_tasks(first: Table, second: Table, batch: int | None) -> Int64Array:
+    """A task for each row of the result, for two lone shapes."""
+    if batch is None:
+        return _ONE_TASK
     tasks = np.zeros((batch, 3), np.int64)
     tasks[:, ROW] = np.arange(batch)
     if first.batch is not None:
         tasks[:, PLACEMENT_A] = tasks[:, ROW]
     if second.batch is not None:
         tasks[:, PLACEMENT_B] = tasks[:, ROW]
-    return first, second, tasks, batch
+    return tasks
+
+
+def rows_of(table: Table, start: int, stop: int) -> Table:
+    """Some rows of a batch. A table that is no batch serves every row."""
+    if table.batch is None:
+        return table
+    shapes, poses = table.bodies
+    return table._replace(
+        bodies=Bodies(shapes, poses[start * len(shapes) : stop * len(shapes)]), batch=stop - start
+    )
+
+
+def rows_per_chunk(first: Table, second: Table) -> int:
+    """So many measures take a few milliseconds: one with a mesh costs a hundred convex ones."""
+    convex = all(table.ids is None and not table.meshes_only for table in (first, second))
+    return 4096 if convex else 32
+
+
+@inline
+def first_placement(bodies: Bodies, row: int) -> int:
+    """That of the first body in a row of the batch."""
+    return row * len(bodies.shapes) if len(bodies.poses) > len(bodies.shapes) else 0
+
+
+@inline
+def for_row(values: Float64Array, row: int) -> float:
+    """Of an option that is one number, or one a row."""
+    return values[row if len(values) > 1 else 0]

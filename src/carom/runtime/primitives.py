@@ -125,3 +125,17 @@ def with_row_shape(_: Any, array: Any, shape: Any) -> Any:
 
     signature = array(array, types.UniTuple(types.intp, array.ndim - 1))
     return (signature, emit) if array.layout == "C" else None
+
+
+@intrinsic
+def with_rows(_: Any, array: Any, width: Any) -> Any:
+    """A flat, contiguous array as rows of this width."""
+    kind = array.copy(ndim=2)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        fields = context.make_array(array)(context, builder, args[0])
+        return _wrap(
+            context, builder, kind, fields.data, [builder.udiv(fields.nitems, args[1]), args[1]]
+        )
+
+    return kind(array, types.intp), emit

@@ -1,6 +1,6 @@
 """The version that every pickle carries, so that later releases can still read it."""
 
-from typing import Any
+from typing import Any, Self
 
 from carom.runtime.errors import InputError
 
@@ -19,3 +19,18 @@ def unstamped(state: dict[str, Any]) -> dict[str, Any]:
             f" {FORMAT_VERSION}; upgrade carom"
         )
     return state
+
+
+class Record:
+    """The base of results that are dataclasses of arrays, with a row for each of a batch."""
+
+    def _only_row(self) -> Self:
+        """A batch of one without its leading axis, and with plain numbers."""
+        rows = (array[0] for array in vars(self).values())
+        return type(self)(*(row if row.ndim else row.item() for row in rows))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return stamped(fields=vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(unstamped(state)["fields"])

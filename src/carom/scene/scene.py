@@ -1,12 +1,13 @@
 """Many placed bodies, and which of them collide."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from carom.methods.catalog import MESH_SEARCHES, Method, choose
+from carom.methods.catalog import Method
 from carom.queries.body_pairs import colliding_bodies
+from carom.queries.collide import read_criterion
 from carom.runtime.arrays import Int64Array
 from carom.runtime.checks import (
     DEFAULT_MAX_PAIRS,
@@ -121,13 +122,15 @@ class Scene(Operand):
     def collisions(
         self,
         *,
+        margin: float = 0.0,
         method: str | Method = "auto",
         max_pairs: int = DEFAULT_MAX_PAIRS,
         workers: int | None = None,
     ) -> Int64Array:
-        """The sorted (k, 2) ids of the bodies that collide, in the sense of `collides`."""
-        search, workers = choose(method, MESH_SEARCHES), worker_limit(workers)
-        return colliding_bodies(search, self._table(), max_pairs, workers)
+        """The sorted (k, 2) ids of the bodies that collide, or are within `margin`."""
+        criterion, table = read_criterion(method, margin, None), self._table()
+        rows = colliding_bodies(criterion, table, None, max_pairs, worker_limit(workers))
+        return cast(Int64Array, table.ids)[rows]
 
     def _table(self) -> Table:
         with STATE_LOCK:

@@ -61,7 +61,8 @@ class Filters(NamedTuple):
     ignored: Int64Array  # sorted `pair_key`s of bodies in this table
 
 
-OPEN_FILTERS = Filters(np.array([[1, -1]]), np.empty(0, np.int64))
+# A lone shape is in every layer and meets every layer.
+OPEN_FILTERS = Filters(np.array([[-1, -1]]), np.empty(0, np.int64))
 
 
 class Table(NamedTuple):

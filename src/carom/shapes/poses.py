@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from carom.geometry.transforms import pose_at, transposed
-from carom.geometry.vectors import Point, absolute, cross, cross_terms, dot, max_norm
+from carom.geometry.vectors import Point, absolute, cross, cross_terms, dot, greater, max_norm
 from carom.runtime.arrays import Float64Array
 from carom.runtime.checks import MAX_COORDINATE, float_array
 from carom.runtime.errors import InputError
@@ -86,7 +86,7 @@ def assemble(position: Any, rotation: Any) -> Float64Array:
 
 def check_rigid(poses: Float64Array, describe: Callable[[int], tuple[object, str]]) -> None:
     """Refuse the first pose that is no rotation. `describe` gives its shape and its name."""
-    row = _first_not_rigid(poses)
+    row = first_not_rigid(poses)
     if row >= 0:
         shape, name = describe(row)
         raise InputError(
@@ -131,17 +131,15 @@ def _copy_checked(matrices: Float64Array, poses: Float64Array) -> tuple[int, int
 
 
 @kernel
-def _first_not_rigid(poses: Float64Array) -> int:
+def first_not_rigid(poses: Float64Array) -> int:
     for row in range(len(poses)):
         x, y, z = pose_at(poses, row).linear
         lengths, angles = (
             (dot(x, x) - 1, dot(y, y) - 1, dot(z, z) - 1),
             (dot(x, y), dot(y, z), dot(z, x)),
         )
-        if (
-            max_norm(lengths) > _RIGID_ERROR
-            or max_norm(angles) > _RIGID_ERROR
-            or dot(x, cross(y, z)) < 0
+        if not (
+            greater(max_norm(lengths), max_norm(angles)) <= _RIGID_ERROR and dot(x, cross(y, z)) > 0
         ):
             return row
     return -1

@@ -1,7 +1,7 @@
 """What all shapes share: they can be placed, and they supply a table of bodies."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from numpy.typing import ArrayLike
 
@@ -11,6 +11,9 @@ from carom.runtime.stored import stamped, unstamped
 from carom.runtime.threads import fork_safe_lock
 from carom.shapes.bodies import HULL, MESH, Bodies, Table
 from carom.shapes.poses import IDENTITY, assemble, check_rigid, read_poses, square_matrices
+
+if TYPE_CHECKING:
+    from carom.shapes.rigid_motion import RigidMotion
 
 # Held briefly to change a shape or a scene, or to read several, so that a query sees one state.
 STATE_LOCK = fork_safe_lock()
@@ -58,6 +61,12 @@ class Shape(Operand):
     def _record(self) -> tuple[Array, object]:
         """The shape's record in a table, and what owns the memory that it points to."""
 
+    def _frozen(self) -> "Shape":
+        """The shape as it is now. All that a shape holds is immutable, so nothing is copied."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
     def _table(self) -> Table:
         record, owner = self._record()
         return Table(Bodies(record, IDENTITY), None, (owner,), self._kind == MESH)
@@ -70,6 +79,22 @@ class Placed(Operand):
 
     def __init__(self, shape: Shape, poses: Float64Array, batch: int | None) -> None:
         self._shape, self._poses, self._batch = shape, poses, batch
+
+    def moving_to(
+        self, end: Any = None, *, position: ArrayLike | None = None, rotation: Any = None
+    ) -> "RigidMotion":
+        """The motion from here to another pose or batch of poses, given as for `at`.
+
+        The origin moves in a straight line while the shape turns the short way round. Of `position`
+        and `rotation`, one that is left out stays as it is at the start.
+        """
+        from carom.shapes.rigid_motion import RigidMotion  # which is made of placed shapes
+
+        if end is None and (position is None) != (rotation is None):
+            start = self._poses[0] if self._batch is None else self._poses
+            position = start[..., 3] if position is None else position
+            rotation = start[..., :3] if rotation is None else rotation
+        return RigidMotion(self, self._shape.at(end, position=position, rotation=rotation))
 
     def _table(self) -> Table:
         record, owner = self._shape._record()

@@ -111,6 +111,22 @@ def relate(host: Tree, host_pose: Pose, guest: Tree, guest_pose: Pose) -> Relati
 
 
 @inline
+def slack_between(host: Tree, node: int, guest: Tree, slot: int, relation: Relation) -> float:
+    """In the host's units."""
+    size = node_radius(host, node) + relation.forward_gain * node_radius(guest, slot >> 3)
+    return FLOAT32_ERROR * size + relation.error
+
+
+@inline
+def guest_center(host: Tree, node: int, guest: Tree, slot: int, relation: Relation) -> Point:
+    """That of the guest's slot, from the origin of the host's node."""
+    own = add(node_origin(guest, slot >> 3), slot_volume(guest, slot).center)
+    return subtract(
+        add(apply(relation.pose.linear, own), relation.pose.shift), node_origin(host, node)
+    )
+
+
+@inline
 def overlapping(
     host: Tree, node: int, guest: Tree, slot: int, relation: Relation
 ) -> tuple[Flags, Lanes]:
@@ -120,13 +136,9 @@ def overlapping(
     """
     eight, one = node_volumes(host, node), slot_volume(guest, slot)
     forward, backward = relation.forward, relation.backward
-    size = node_radius(host, node) + relation.forward_gain * node_radius(guest, slot >> 3)
-    slack = FLOAT32_ERROR * size + relation.error
+    slack = slack_between(host, node, guest, slot, relation)
     guest_slack = slack * relation.backward_gain
-
-    center = apply(relation.pose.linear, add(node_origin(guest, slot >> 3), one.center))
-    center = subtract(add(center, relation.pose.shift), node_origin(host, node))
-    gap = subtract(eight.center, narrowed(center))
+    gap = subtract(eight.center, narrowed(guest_center(host, node, guest, slot, relation)))
     guest_gap = apply(backward, gap)
 
     apart = beyond(gap, eight.half, apply(magnitudes(forward), one.half), slack)

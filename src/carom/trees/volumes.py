@@ -153,6 +153,12 @@ def set_slot_volume(tree: Tree, slot: int, volume: Volume) -> None:
 
 
 @inline
+def slot_size(tree: Tree, slot: int) -> float:
+    x, y, z = slot_volume(tree, slot).half
+    return x + y + z
+
+
+@inline
 def used_lanes(tree: Tree, node: int) -> Flags:
     return load(tree.children, node * WIDTH) != EMPTY
 

@@ -1,0 +1,152 @@
+"""Conservative advancement of two convex pieces in rigid motion (after Mirtich, 1996).
+
+Each step holds the plane between the pieces fixed, and goes on for as long as a lower bound on
+their separation across it stays high enough. The bound is exact for translation and of second
+order in the turning, so sliding or spinning at a small gap takes few steps.
+"""
+
+import math
+from typing import NamedTuple
+
+from carom.geometry.transforms import Matrix, apply, product
+from carom.geometry.vectors import Point, add, cross, dot, greater, max_norm, norm, scaled, subtract
+from carom.queries.convex_pair import gap_between
+from carom.runtime.jit import helper, inline
+from carom.shapes.bodies import HALF_SPACE, MESH
+from carom.shapes.solids import Solid, furthest
+
+_REFINEMENTS = 5  # of a step's length, before the plane is chosen anew
+# Of the lengths that are turned and added: the sines, the matrix and the sums lose under 32u.
+_ROUNDING = 2.0**-48
+
+
+class Motion(NamedTuple):
+    pivot: Point  # the shape's origin at time 0
+    velocity: Point
+    spin: Point  # the rotation vector of the whole motion
+
+
+class Mover(NamedTuple):
+    """A piece at some time, and the motion from then on."""
+
+    solid: Solid
+    motion: Motion
+
+
+@inline
+def _rotation(vector: Point) -> Matrix:
+    """Rodrigues' formula, from the half angle."""
+    angle = norm(vector)
+    w, (x, y, z) = math.cos(angle / 2), scaled(vector, math.sin(angle / 2) / angle)
+    return (
+        (1 - 2 * (y * y + z * z), 2 * (x * y - w * z), 2 * (x * z + w * y)),
+        (2 * (x * y + w * z), 1 - 2 * (x * x + z * z), 2 * (y * z - w * x)),
+        (2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)),
+    )
+
+
+@inline
+def _carried(point: Point, turn: Matrix, pivot: Point, moved_pivot: Point) -> Point:
+    return add(moved_pivot, apply(turn, subtract(point, pivot)))
+
+
+@helper
+def at_time(start: Mover, time: float) -> Mover:
+    solid, (pivot, velocity, spin) = start
+    if time * (max_norm(velocity) + max_norm(spin)) == 0.0:
+        return start
+    turn = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
+    if time * max_norm(spin) > 0.0:
+        turn = _rotation(scaled(spin, time))
+    now, size, radius = add(pivot, scaled(velocity, time)), solid.size, solid.radius
+    linear, center = product(turn, solid.linear), _carried(solid.center, turn, pivot, now)
+    if solid.kind == MESH:
+        a, b, c = solid.linear
+        linear = (
+            _carried(a, turn, pivot, now),
+            _carried(b, turn, pivot, now),
+            _carried(c, turn, pivot, now),
+        )
+    if solid.kind == HALF_SPACE:
+        size = apply(turn, size)
+        radius = dot(size, center)
+    reach = solid.reach * math.sqrt(3.0)
+    noise = solid.noise + _ROUNDING * (
+        max_norm(now) + max_norm(subtract(solid.center, pivot)) + reach
+    )
+    shift = _carried(solid.shift, turn, pivot, now)
+    moved = Solid(solid.kind, linear, shift, size, radius, solid.columns, center, reach, noise)
+    return Mover(moved, Motion(now, velocity, spin))
+
+
+@inline
+def _arm(mover: Mover) -> float:
+    """How far the core reaches from its pivot."""
+    return (
+        norm(subtract(mover.solid.center, mover.motion.pivot)) + math.sqrt(3.0) * mover.solid.reach
+    )
+
+
+@helper
+def _top(mover: Mover, other: Mover, direction: Point, step: float) -> float:
+    """An upper bound, convex in `step`, on the height of the piece along a unit direction."""
+    solid, (pivot, velocity, spin) = mover
+    swing = cross(spin, direction)
+    if solid.kind == HALF_SPACE:
+        # Its own normal is the direction. As that tilts, the other's height changes by their reach.
+        lever = norm(subtract(other.motion.pivot, pivot)) + _arm(other)
+        lever += step * norm(subtract(other.motion.velocity, velocity))
+        return solid.radius + step * (dot(direction, velocity) + norm(swing) * lever)
+    # Turning the piece is turning the direction back: a tilt, and a remainder of second order.
+    tilted = subtract(direction, scaled(swing, step))
+    top = dot(direction, add(pivot, scaled(velocity, step))) + dot(
+        tilted, subtract(furthest(solid, tilted), pivot)
+    )
+    return top + solid.radius + 0.5 * step * step * norm(swing) * norm(spin) * _arm(mover)
+
+
+@inline
+def _spare(a: Mover, b: Mover, normal: Point, step: float, keep: float) -> float:
+    """Concave in `step`, so where it is positive at both ends of a step it is throughout."""
+    return -_top(b, a, scaled(normal, -1.0), step) - _top(a, b, normal, step) - keep
+
+
+@inline
+def _noise(a: Mover, b: Mover) -> float:
+    reach = max_norm(a.motion.pivot) + max_norm(b.motion.pivot) + _arm(a) + _arm(b)
+    speed = max_norm(a.motion.velocity) + max_norm(b.motion.velocity)
+    return a.solid.noise + b.solid.noise + _ROUNDING * (reach + speed)
+
+
+@helper
+def advance(
+    a: Mover, b: Mover, time: float, end: float, keep: float, close: float, steps: int
+) -> float:
+    """From `time`, a time up to which the gap stays above `keep`, or inf if it does until `end`.
+
+    At that time the gap is at most `close`, unless the steps ran out first.
+    """
+    for _ in range(steps):
+        first, second = at_time(a, time), at_time(b, time)
+        gap = gap_between(first.solid, second.solid, keep, math.inf)
+        floor, high = keep + _noise(first, second), end - time
+        at_start = _spare(first, second, gap.normal, 0.0, floor)
+        if not at_start > 0.0:
+            return time
+        at_high = _spare(first, second, gap.normal, high, floor)
+        if at_high >= 0.0:
+            return math.inf
+        if gap.distance <= close:
+            return time
+        low = high * at_start / (at_start - at_high)  # the chord is below a concave function
+        for _ in range(_REFINEMENTS):
+            middle = math.sqrt(low) * math.sqrt(high)
+            spare = _spare(first, second, gap.normal, middle, floor)
+            if spare >= 0.0:
+                low = middle
+            else:
+                low, high = greater(low, middle * at_start / (at_start - spare)), middle
+        if time + low == time:
+            return time
+        time += low
+    return time

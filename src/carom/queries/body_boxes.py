@@ -1,0 +1,60 @@
+"""The boxes of placed bodies in the world, and the filters between bodies."""
+
+import math
+
+import numpy as np
+
+from carom.geometry.vectors import add, greater, subtract
+from carom.runtime.arrays import Float64Array, Int64Array
+from carom.runtime.jit import inline, kernel
+from carom.runtime.pairs import pair_key
+from carom.shapes.bodies import HALF_SPACE, Bodies, Filters, body_at
+from carom.trees.world import world_bounds
+
+_ALLOWANCE = 1 + 2.0**-30  # on a radius or a margin, for the doubt that counts as touching
+
+
+def body_boxes(bodies: Bodies, margin: float) -> Float64Array:
+    """(placements, 6), with each upper corner raised by the margin. An empty body is a point."""
+    boxes = np.zeros((len(bodies.poses), 6))
+    _bound(bodies, margin, boxes)
+    return boxes
+
+
+@kernel
+def _bound(bodies: Bodies, margin: float, boxes: Float64Array) -> None:
+    for row in range(len(boxes)):
+        body = body_at(bodies, row)
+        if len(body.faces):
+            lower, upper = world_bounds(body.tree, body.pose)
+            below = math.inf if body.kind == HALF_SPACE else body.radius * _ALLOWANCE
+            above = below + margin * _ALLOWANCE
+            boxes[row, 0], boxes[row, 1], boxes[row, 2] = subtract(lower, (below, below, below))
+            boxes[row, 3], boxes[row, 4], boxes[row, 5] = add(upper, (above, above, above))
+
+
+@inline
+def box_gap(first: Float64Array, i: int, second: Float64Array, j: int) -> float:
+    """The largest gap along an axis, a lower bound on the distance. Negative in an overlap."""
+    gap = -math.inf
+    for axis in range(3):
+        gap = greater(
+            greater(first[i, axis] - second[j, axis + 3], second[j, axis] - first[i, axis + 3]), gap
+        )
+    return gap
+
+
+@inline
+def _is_listed(keys: Int64Array, key: int) -> bool:
+    low, high = 0, len(keys)
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if keys[middle] < key else (low, middle)
+    return low < len(keys) and keys[low] == key
+
+
+@inline
+def may_meet(a: Filters, i: int, b: Filters, j: int, within: bool) -> bool:
+    """Whether two bodies are to be tested. `within` says that both are of one table."""
+    wanted = a.layers[i, 0] & b.layers[j, 1] != 0 and b.layers[j, 0] & a.layers[i, 1] != 0
+    return wanted and not (within and _is_listed(a.ignored, pair_key(i, j)))

@@ -1,0 +1,178 @@
+"""The gap and the overlap between two convex pieces."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from carom.geometry.closest import between, closest_between_segments
+from carom.geometry.epa import POLYTOPE_NUMBERS, square_to, way_out
+from carom.geometry.gjk import SIMPLEX_NUMBERS, Approach, approach
+from carom.geometry.transforms import transposed
+from carom.geometry.vectors import Point, add, dot, greater, max_norm, norm, scaled, subtract
+from carom.runtime.arrays import Float64Array
+from carom.runtime.jit import helper, inline
+from carom.runtime.primitives import local_array
+from carom.shapes.bodies import CAPSULE, CYLINDER, HALF_SPACE
+from carom.shapes.solids import Solid, furthest
+
+# Both are shares of the pieces' size. A gap is sought to the first, and below the second it is
+# doubt, which counts as touching.
+_PRECISION = 2.0**-44
+_DOUBT = 2.0**-36
+_UP = (0.0, 0.0, 1.0)
+
+
+class Gap(NamedTuple):
+    """Where the cores overlap, both distances are at most 0 and mean no more than that."""
+
+    least: float  # no two points are closer, rounding aside
+    distance: float  # of the two points
+    normal: Point  # unit, from a to b
+    point_a: Point
+    point_b: Point
+
+
+class _Pair(NamedTuple):
+    a: Solid
+    b: Solid
+    zoom: float  # brings the differences of their points to a size of about 1
+
+
+@inline
+def doubt(a: Solid, b: Solid) -> float:
+    """The gap up to which two pieces count as touching."""
+    size = a.reach + b.reach + _rounding_radius(a) + _rounding_radius(b)
+    return _DOUBT * size + a.noise + b.noise
+
+
+@inline
+def _rounding_radius(solid: Solid) -> float:
+    return 0.0 if solid.kind == HALF_SPACE else solid.radius
+
+
+@inline
+def _paired(a: Solid, b: Solid) -> tuple[_Pair, float]:
+    """With the precision that can be had, in the pair's own scale."""
+    zoom = 1.0 / (a.reach + b.reach + max_norm(subtract(a.center, b.center)) + 2.0**-1020)
+    return _Pair(a, b, zoom), _PRECISION * (a.reach + b.reach) * zoom + (
+        a.noise + b.noise
+    ) * zoom + 2.0**-51
+
+
+@helper
+def _support(pair: _Pair, direction: Point) -> tuple[Point, Point]:
+    point_a = furthest(pair.a, direction)
+    return scaled(subtract(point_a, furthest(pair.b, scaled(direction, -1.0))), pair.zoom), point_a
+
+
+@helper
+def _approach(
+    pair: _Pair, enough: float, too_far: float, precision: float, simplex: Float64Array
+) -> Approach:
+    guess = scaled(subtract(pair.b.center, pair.a.center), pair.zoom)
+    return approach(_support, pair, guess, greater(enough, precision), too_far, precision, simplex)
+
+
+@inline
+def _grown(a: Solid, b: Solid, least: float, distance: float, normal: Point, core_a: Point) -> Gap:
+    """From the gap between the cores to that between the pieces."""
+    radii = a.radius + b.radius
+    point_a = add(core_a, scaled(normal, a.radius))
+    return Gap(
+        least - radii,
+        distance - radii,
+        normal,
+        point_a,
+        add(core_a, scaled(normal, distance - b.radius)),
+    )
+
+
+@inline
+def _direction(vector: Point, length: float) -> Point:
+    return (vector[0] / length, vector[1] / length, vector[2] / length) if length > 0.0 else _UP
+
+
+@inline
+def _ends(capsule: Solid) -> tuple[Point, Point]:
+    axis = scaled(transposed(capsule.linear)[2], capsule.size[2])
+    return subtract(capsule.shift, axis), add(capsule.shift, axis)
+
+
+@inline
+def _above_plane(ground: Solid, other: Solid, is_first: bool) -> Gap:
+    up = ground.size
+    lowest = subtract(furthest(other, scaled(up, -1.0)), scaled(up, other.radius))
+    height = dot(up, lowest) - ground.radius
+    foot = subtract(lowest, scaled(up, height))
+    return (
+        Gap(height, height, up, foot, lowest)
+        if is_first
+        else Gap(height, height, scaled(up, -1.0), lowest, foot)
+    )
+
+
+@helper
+def gap_between(a: Solid, b: Solid, enough: float, too_far: float) -> Gap:
+    """It may stop once the distance is at most `enough`, or the least is above `too_far`."""
+    if a.kind == HALF_SPACE or b.kind == HALF_SPACE:
+        return _above_plane(a, b, True) if a.kind == HALF_SPACE else _above_plane(b, a, False)
+    if a.kind == CAPSULE and b.kind == CAPSULE:
+        (p, q), (r, s) = _ends(a), _ends(b)
+        along_a, along_b = closest_between_segments(p, q, r, s)
+        core_a = between(p, q, along_a)
+        offset = subtract(between(r, s, along_b), core_a)
+        distance = norm(offset)
+        return _grown(a, b, distance, distance, _direction(offset, distance), core_a)
+    (pair, precision), radii = _paired(a, b), a.radius + b.radius
+    simplex = local_array(SIMPLEX_NUMBERS, np.float64)
+    found = _approach(
+        pair, (enough + radii) * pair.zoom, (too_far + radii) * pair.zoom, precision, simplex
+    )
+    normal = _direction(scaled(found.gap, -1.0), found.distance)
+    return _grown(a, b, found.least / pair.zoom, found.distance / pair.zoom, normal, found.point_a)
+
+
+@helper
+def overlap_between(a: Solid, b: Solid) -> Gap:
+    """As `gap_between`, but an overlap has its depth as a negative distance, and its way out."""
+    tolerance = doubt(a, b)
+    gap = gap_between(a, b, -math.inf, tolerance)
+    if (
+        a.kind == HALF_SPACE
+        or b.kind == HALF_SPACE
+        or gap.distance + a.radius + b.radius > 2.0**12 * tolerance
+    ):
+        return gap
+    # The cores overlap, or are so close that the direction between them would be mostly rounding.
+    pair, precision = _paired(a, b)
+    corners = local_array(POLYTOPE_NUMBERS, np.float64)
+    found = _approach(pair, 0.0, math.inf, precision, corners)
+    if found.distance > 2 * precision:
+        depth, normal = -found.distance, _direction(scaled(found.gap, -1.0), found.distance)
+    else:
+        depth, normal = way_out(_support, pair, _radial(a, b), precision, corners, found.corners)
+    # Moved out, the cores touch, and where they do is the deepest point.
+    step = scaled(normal, depth / pair.zoom)
+    moved = Solid(
+        b.kind,
+        b.linear,
+        add(b.shift, step),
+        b.size,
+        b.radius,
+        b.columns,
+        add(b.center, step),
+        b.reach,
+        b.noise,
+    )
+    touch = _approach(_Pair(a, moved, pair.zoom), 0.0, math.inf, precision, corners)
+    return _grown(a, b, -depth / pair.zoom, -depth / pair.zoom, normal, touch.point_a)
+
+
+@inline
+def _radial(a: Solid, b: Solid) -> Point:
+    """Straight out from a cylinder's axis, where the ways all round nearly tie and EPA is slow."""
+    axis = transposed((a if a.kind == CYLINDER else b).linear)[2]
+    offset = subtract(b.center, a.center)
+    offset = subtract(offset, scaled(axis, dot(offset, axis) / dot(axis, axis)))
+    return _direction(offset, norm(offset)) if norm(offset) > 0.0 else square_to(axis)

@@ -1,0 +1,160 @@
+"""How far apart two shapes or scenes are, and where."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from carom.geometry.transforms import posed
+from carom.geometry.vectors import lesser, point_at
+from carom.queries.body_boxes import body_boxes, box_gap, may_meet
+from carom.queries.inside import held_vertex
+from carom.queries.nearest import NO_FACE, Nearest, nearest_points, nothing_near
+from carom.queries.tasks import first_placement, for_row, read_operands, rows_per_chunk
+from carom.runtime.arrays import Float64Array, Int64Array
+from carom.runtime.checks import lengths, worker_limit
+from carom.runtime.jit import helper, inline, kernel
+from carom.runtime.primitives import int64
+from carom.runtime.stored import Record
+from carom.runtime.threads import parallel_map, spans
+from carom.shapes.bodies import MESH, Bodies, Body, Filters, Table, body_at
+
+
+@dataclass(frozen=True, eq=False)
+class Distance(Record):
+    """Numbers and (3,) points, or with a leading axis for a batch."""
+
+    distance: Any  # 0 where they collide, and inf beyond the maximum
+    point_a: Float64Array  # the nearest points; one that both hold if they collide; NaN at inf
+    point_b: Float64Array
+    face_a: Any  # of a mesh; -1 for other shapes, at inf, and where one holds the other whole
+    face_b: Any
+    body_a: Any  # the id in a scene; -1 for a lone shape and at inf
+    body_b: Any
+
+
+class Operand(NamedTuple):
+    """A table as a kernel sees it, with the boxes of its placements if it has several bodies."""
+
+    bodies: Bodies
+    filters: Filters
+    boxes: Float64Array
+
+
+def distance(
+    a: Any, b: Any, *, max_distance: ArrayLike = math.inf, workers: int | None = None
+) -> Distance:
+    """The least distance between two shapes or scenes, with the points and faces that have it.
+
+    It is 0 just where `collides` is true. A search ends sooner with a `max_distance`, one number
+    or one a row; beyond it the distance is inf.
+
+    >>> import carom
+    >>> gap = carom.distance(carom.Box([2, 2, 2]), carom.Sphere(1).at(position=[5, 0, 0]))
+    >>> gap.distance, gap.point_a.tolist(), gap.point_b.tolist()
+    (3.0, [1.0, 0.0, 0.0], [4.0, 0.0, 0.0])
+    """
+    first, second, batch = read_operands(a, b)
+    limits = lengths(max_distance, "max_distance", batch, infinite=True)
+    found = measure(first, second, 1 if batch is None else batch, limits, worker_limit(workers))
+    return found if batch is not None else found._only_row()
+
+
+def measure(
+    first: Table, second: Table, rows: int, limits: Float64Array, workers: int | None
+) -> Distance:
+    distances, points, numbers = (
+        np.empty(rows),
+        np.empty((2, rows, 3)),
+        np.empty((4, rows), np.int64),
+    )
+    several = len(first.bodies.shapes) * len(second.bodies.shapes) > 1
+    a, b = (
+        Operand(
+            table.bodies,
+            table.filters,
+            body_boxes(table.bodies, 0.0) if several else np.empty((0, 6)),
+        )
+        for table in (first, second)
+    )
+    chunks = spans(rows, rows_per_chunk(first, second))
+    parallel_map(
+        lambda span: _measure(a, b, limits, distances, points, numbers, *span), chunks, workers
+    )
+    ids = [
+        np.full(rows, -1) if table.ids is None else np.append(table.ids, -1)[found]
+        for table, found in zip((first, second), numbers[2:], strict=True)
+    ]
+    return Distance(distances, points[0], points[1], numbers[0], numbers[1], *ids)
+
+
+@helper
+def nearest_solids(a: Body, b: Body, limit: float) -> Nearest:
+    """As `nearest_points`, but a body that is inside the other is at 0."""
+    found = nearest_points(a, b, 0.0, limit, True)
+    if found.distance > 0.0 and (a.kind == MESH or b.kind == MESH):
+        for outer, inner in ((a, b), (b, a)):
+            vertex = held_vertex(outer, inner) if outer.kind == MESH else -1
+            if vertex >= 0:
+                point = posed(inner.pose, point_at(inner.vertices, vertex))
+                return Nearest(0.0, point, point, int64(NO_FACE), int64(NO_FACE))
+    return found
+
+
+@inline
+def _least_gap(a: Operand, b: Operand, row: int, i: int, j: int) -> float:
+    """Between the boxes of two bodies, or inf if they are not to be tested."""
+    if not may_meet(a.filters, i, b.filters, j, False):
+        return math.inf
+    if len(a.boxes) == 0:
+        return 0.0
+    return box_gap(
+        a.boxes, first_placement(a.bodies, row) + i, b.boxes, first_placement(b.bodies, row) + j
+    )
+
+
+@kernel
+def _measure(
+    a: Operand,
+    b: Operand,
+    limits: Float64Array,
+    distances: Float64Array,
+    points: Float64Array,
+    numbers: Int64Array,
+    start: int,
+    stop: int,
+) -> None:
+    """The pair whose boxes are closest goes first, so that its distance rules out most others."""
+    columns = len(b.bodies.shapes)
+    pairs = len(a.bodies.shapes) * columns
+    for row in range(start, stop):
+        best, body_a, body_b, likeliest, least = nothing_near(), -1, -1, 0, math.inf
+        for i in range(len(a.bodies.shapes) if pairs > 1 else 0):
+            for j in range(columns):
+                gap = _least_gap(a, b, row, i, j)
+                if gap < least:
+                    likeliest, least = i * columns + j, gap
+        i, j = divmod(likeliest, columns) if pairs > 1 else (0, 0)
+        for _ in range(pairs):
+            limit, gap = lesser(best.distance, for_row(limits, row)), _least_gap(a, b, row, i, j)
+            if gap <= limit and gap < math.inf and best.distance > 0.0:
+                first = body_at(a.bodies, first_placement(a.bodies, row) + i)
+                found = nearest_solids(
+                    first, body_at(b.bodies, first_placement(b.bodies, row) + j), limit
+                )
+                if found.distance < best.distance:
+                    best, body_a, body_b = found, i, j
+            i, j = (
+                (i, j + 1) if j + 1 < columns else (i + 1 if i + 1 < len(a.bodies.shapes) else 0, 0)
+            )
+        distances[row] = best.distance
+        for axis in range(3):
+            points[0, row, axis], points[1, row, axis] = best.point_a[axis], best.point_b[axis]
+        numbers[0, row], numbers[1, row], numbers[2, row], numbers[3, row] = (
+            best.face_a,
+            best.face_b,
+            body_a,
+            body_b,
+        )

@@ -1,0 +1,210 @@
+"""The nearest points of two placed bodies, by walking their trees nearest first.
+
+A convex shape is one element, at the root of its tree. Containment is not looked for here.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from carom.geometry.transforms import apply, gain, transposed
+from carom.geometry.triangles import triangles_meet
+from carom.geometry.vectors import Point, dot, greater, lesser, max_norm, scaled, subtract
+from carom.queries.convex_pair import Gap, doubt, gap_between
+from carom.runtime.arrays import Float64Array, Int32Array
+from carom.runtime.jit import helper, inline
+from carom.runtime.lanes import WIDTH, Lanes, bits, lane
+from carom.runtime.primitives import int64, local_array, lowest_bit, with_rows
+from carom.shapes.bodies import CYLINDER, HALF_SPACE, HULL, MESH, Body
+from carom.shapes.solids import Solid, box_solid, element_solid
+from carom.trees.build import MAX_DEPTH
+from carom.trees.gaps import least_gaps, least_unit
+from carom.trees.overlap import Relation, narrowed, relate
+from carom.trees.volumes import node_volumes, slot_child, slot_size, used_lanes
+
+NO_FACE = -1
+NOWHERE = (math.nan, math.nan, math.nan)
+
+STACK_ENTRIES = 2 * MAX_DEPTH * (WIDTH - 1) + WIDTH
+STACK_NUMBERS = 2 * STACK_ENTRIES
+_SMALLEST = 5e-324
+_ALLOWANCE = 1 + 2.0**-30  # on a limit and a radius, for the doubt that an element test grants
+
+
+class Nearest(NamedTuple):
+    distance: float
+    point_a: Point
+    point_b: Point
+    face_a: int
+    face_b: int
+
+
+class _Side(NamedTuple):
+    """What it takes to open one body's nodes against the other's volumes."""
+
+    relation: Relation
+    unit: float
+    guest_unit: float
+    column: int
+
+
+@inline
+def nothing_near() -> Nearest:
+    return Nearest(math.inf, NOWHERE, NOWHERE, int64(NO_FACE), int64(NO_FACE))
+
+
+@inline
+def element_in(body: Body, slot: int) -> int:
+    """As `slot_child`, but a convex shape is an element already at its root."""
+    return int64(slot_child(body.tree, slot)) if body.kind == MESH else ~0
+
+
+@inline
+def have_a_gap(a: Body, b: Body) -> bool:
+    """Whether there is anything to measure: an empty shape and a pair of half-spaces have none."""
+    return (
+        len(a.faces) > 0
+        and len(b.faces) > 0
+        and not (a.kind == HALF_SPACE and b.kind == HALF_SPACE)
+    )
+
+
+@helper
+def nearest_elements(
+    a: Body, face_a: int, b: Body, face_b: int, enough: float, limit: float
+) -> Nearest:
+    """The distance is 0 just where they collide, and `limit` where doubt reaches that."""
+    first, second = element_solid(a, face_a), element_solid(b, face_b)
+    tolerance, exact = doubt(first, second), a.kind == MESH and b.kind == MESH
+    gap = gap_between(first, second, enough, limit + tolerance)
+    distance, point_a, point_b = gap.distance, gap.point_a, gap.point_b
+    if exact:
+        meet = gap.least <= tolerance and triangles_meet(first.linear, second.linear)
+        distance = 0.0 if meet else greater(distance, _SMALLEST)
+    elif distance <= tolerance:
+        distance, point_a = 0.0, _common_point(first, second, gap)
+    if limit < distance <= limit + tolerance and limit > 0.0 and enough >= limit:
+        distance = limit
+    point_b = point_a if distance == 0.0 else point_b
+    return Nearest(
+        distance,
+        point_a,
+        point_b,
+        face_a if a.kind == MESH else NO_FACE,
+        face_b if b.kind == MESH else NO_FACE,
+    )
+
+
+@inline
+def _common_point(a: Solid, b: Solid, gap: Gap) -> Point:
+    """Of pieces that overlap: on the line between the cores, or the deepest in a half-space."""
+    if a.kind == HALF_SPACE or b.kind == HALF_SPACE:
+        return gap.point_b if a.kind == HALF_SPACE else gap.point_a
+    return subtract(gap.point_a, scaled(gap.normal, lesser(a.radius, greater(-gap.distance, 0.0))))
+
+
+@helper
+def nearest_points(a: Body, b: Body, enough: float, limit: float, cull: bool) -> Nearest:
+    """The nearest points if they are within `limit`, or any two that are within `enough`."""
+    best = nothing_near()
+    if not have_a_gap(a, b):
+        return best
+    if a.kind != MESH and b.kind != MESH:
+        found = nearest_elements(a, 0, b, 0, enough, limit)
+        return found if found.distance <= limit else best
+    unit_a, unit_b = least_unit(a.tree, a.pose), least_unit(b.tree, b.pose)
+    open_a = _Side(relate(a.tree, a.pose, b.tree, b.pose), unit_a, unit_b / unit_a, 0)
+    open_b = _Side(relate(b.tree, b.pose, a.tree, a.pose), unit_b, unit_a / unit_b, 1)
+    b_scale = gain(b.pose.linear) / gain(a.pose.linear) * (a.tree.zoom / b.tree.zoom)
+    bounded = a.kind != HALF_SPACE and b.kind != HALF_SPACE and cull
+    radii = (a.radius + b.radius) * _ALLOWANCE if bounded else math.inf
+    slots, bounds = (
+        with_rows(local_array(STACK_NUMBERS, np.int32), 2),
+        local_array(STACK_ENTRIES, np.float64),
+    )
+    slots[0, 0], slots[0, 1], bounds[0], depth = 0, 0, -math.inf, 1
+    while depth and best.distance > enough:
+        depth -= 1
+        cutoff = lesser(best.distance, limit * _ALLOWANCE) + radii
+        if bounds[depth] > cutoff:
+            continue
+        slot_a, slot_b = int64(slots[depth, 0]), int64(slots[depth, 1])
+        child_a, child_b = element_in(a, slot_a), element_in(b, slot_b)
+        if child_a < 0 and child_b < 0:
+            found = nearest_elements(a, ~child_a, b, ~child_b, enough, lesser(best.distance, limit))
+            best = found if found.distance <= limit and found.distance < best.distance else best
+        elif child_b < 0 or (
+            child_a > 0 and slot_size(a.tree, slot_a) > slot_size(b.tree, slot_b) * b_scale
+        ):
+            if not (cull and _clear_of(a, slot_a, b, lesser(best.distance, limit))):
+                depth = _open(a, child_a, b, slot_b, open_a, cutoff, slots, bounds, depth)
+        elif not (cull and _clear_of(b, slot_b, a, lesser(best.distance, limit))):
+            depth = _open(b, child_b, a, slot_a, open_b, cutoff, slots, bounds, depth)
+    return best
+
+
+@inline
+def _clear_of(mesh: Body, slot: int, other: Body, limit: float) -> bool:
+    """For a shape that fills its box badly, or has none: whether it is beyond `limit` of a slot."""
+    if other.kind not in (HULL, CYLINDER, HALF_SPACE) or limit == math.inf:
+        return False
+    box, solid = box_solid(mesh, slot), element_solid(other, 0)
+    limit += 2.0 * doubt(box, solid)
+    return gap_between(box, solid, limit, limit).least > limit
+
+
+@helper
+def _open(
+    host: Body,
+    node: int,
+    guest: Body,
+    slot: int,
+    side: _Side,
+    cutoff: float,
+    slots: Int32Array,
+    bounds: Float64Array,
+    depth: int,
+) -> int:
+    """Push the node's children that may be within the cutoff, in order, with the nearest on top."""
+    far, gaps = least_gaps(host.tree, node, guest.tree, slot, side.relation, side.guest_unit)
+    if guest.kind == HALF_SPACE:
+        far, gaps = 0.0, _heights(host, node, guest)
+    first, rest = depth, bits(used_lanes(host.tree, node))
+    while rest:
+        child, rest = lowest_bit(rest), rest & (rest - 1)
+        bound, own = (far + lane(gaps, child)) * side.unit, node * WIDTH + child
+        if not bound > cutoff:
+            slot_a, slot_b = (slot, own) if side.column else (own, slot)
+            depth = push_in_order(slots, bounds, first, depth, slot_a, slot_b, bound)
+    return depth
+
+
+@inline
+def push_in_order(
+    slots: Int32Array,
+    keys: Float64Array,
+    first: int,
+    depth: int,
+    slot_a: int,
+    slot_b: int,
+    key: float,
+) -> int:
+    """Insert a pair among the entries from `first` on, so that the least key is on top."""
+    place = depth
+    while place > first and keys[place - 1] < key:
+        slots[place, 0], slots[place, 1], keys[place] = (
+            slots[place - 1, 0],
+            slots[place - 1, 1],
+            keys[place - 1],
+        )
+        place -= 1
+    slots[place, 0], slots[place, 1], keys[place] = slot_a, slot_b, key
+    return depth + 1
+
+
+@inline
+def _heights(host: Body, node: int, ground: Body) -> Lanes:
+    """Only an order: the children whose centres are lowest over a half-space come first."""
+    up = apply(transposed(host.pose.linear), apply(ground.pose.linear, ground.size))
+    return dot(node_volumes(host.tree, node).center, narrowed(scaled(up, 1.0 / max_norm(up))))

@@ -1,0 +1,214 @@
+"""The time of impact of shapes in rigid motion.
+
+Both trees are walked in the order of time. A pair of boxes is advanced until it comes close, and
+its children go on from there, so a pair of faces is advanced only over the time that it may matter.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from carom.geometry.transforms import apply
+from carom.geometry.vectors import greater, lesser, max_norm, norm, point_at, subtract
+from carom.queries.advance import Motion, Mover, advance
+from carom.queries.body_boxes import body_boxes, may_meet
+from carom.queries.distance import Operand, nearest_solids
+from carom.queries.nearest import (
+    STACK_ENTRIES,
+    STACK_NUMBERS,
+    element_in,
+    have_a_gap,
+    push_in_order,
+)
+from carom.queries.tasks import first_placement, for_row, read_operands
+from carom.runtime.arrays import Float64Array
+from carom.runtime.checks import lengths
+from carom.runtime.jit import helper, inline, kernel
+from carom.runtime.lanes import WIDTH, bits
+from carom.runtime.primitives import int64, local_array, lowest_bit, with_rows
+from carom.runtime.threads import parallel_map, spans
+from carom.shapes.bodies import HALF_SPACE, Body, body_at
+from carom.shapes.rigid_motion import RigidMotion
+from carom.shapes.solids import Solid, box_solid, element_solid
+from carom.trees.volumes import used_lanes
+
+_DEFAULT_TOLERANCE = 1e-6  # of the smaller body's diagonal
+_MOST_ELEMENT_STEPS = 100_000
+_MOST_BOX_STEPS = 6  # after these, opening a box is the quicker way on
+_BOX_CLOSENESS = 0.1  # of the boxes' reach
+_SOONEST = 5e-324  # a time that is above 0 but moves nothing
+_ROWS_PER_CHUNK = 16
+_AT_REST = np.zeros((1, 2, 3))
+
+
+def rigid_time_of_impact(
+    a: Any, b: Any, min_distance: Any, tolerance: float | None, workers: int | None
+) -> Any:
+    """At least one operand is a `RigidMotion`, and the other may be a shape or a scene at rest."""
+    first, second, batch = read_operands(
+        *(x._start if isinstance(x, RigidMotion) else x for x in (a, b))
+    )
+    twists_a, twists_b = (x._twists if isinstance(x, RigidMotion) else _AT_REST for x in (a, b))
+    least, times = (
+        lengths(min_distance, "min_distance", batch),
+        np.empty(1 if batch is None else batch),
+    )
+    sides = [
+        Operand(table.bodies, table.filters, body_boxes(table.bodies, 0.0))
+        for table in (first, second)
+    ]
+    arguments = (
+        sides[0],
+        twists_a,
+        sides[1],
+        twists_b,
+        least,
+        math.nan if tolerance is None else tolerance,
+        times,
+    )
+    parallel_map(
+        lambda span: _find_times(*arguments, *span), spans(len(times), _ROWS_PER_CHUNK), workers
+    )
+    return float(times[0]) if batch is None else times
+
+
+@inline
+def _motion(body: Body, twists: Float64Array, row: int) -> Motion:
+    twist = twists[row if len(twists) > 1 else 0]
+    return Motion(body.pose.shift, point_at(twist, 0), point_at(twist, 1))
+
+
+@inline
+def _swept_interval(box: Float64Array, motion: Motion, axis: int) -> tuple[float, float]:
+    arm = 0.0
+    if max_norm(motion.spin) > 0.0:
+        for k in range(3):
+            arm += greater(abs(box[k] - motion.pivot[k]), abs(box[k + 3] - motion.pivot[k]))
+        arm *= lesser(norm(motion.spin), 2.0)  # no point strays further by turning
+    travel = motion.velocity[axis] * (1 + 2.0**-40)
+    return box[axis] - arm + lesser(travel, 0.0), box[axis + 3] + arm + greater(travel, 0.0)
+
+
+@inline
+def _paths_apart(
+    box_a: Float64Array, motion_a: Motion, box_b: Float64Array, motion_b: Motion, gap: float
+) -> bool:
+    for axis in range(3):
+        low_a, high_a = _swept_interval(box_a, motion_a, axis)
+        low_b, high_b = _swept_interval(box_b, motion_b, axis)
+        if low_a - high_b > gap or low_b - high_a > gap:
+            return True
+    return False
+
+
+@kernel
+def _find_times(
+    a: Operand,
+    twists_a: Float64Array,
+    b: Operand,
+    twists_b: Float64Array,
+    least: Float64Array,
+    tolerance: float,
+    times: Float64Array,
+    start: int,
+    stop: int,
+) -> None:
+    for row in range(start, stop):
+        time, keep = math.inf, for_row(least, row)
+        for i in range(len(a.bodies.shapes)):
+            for j in range(len(b.bodies.shapes)):
+                at_a, at_b = first_placement(a.bodies, row) + i, first_placement(b.bodies, row) + j
+                first, second = body_at(a.bodies, at_a), body_at(b.bodies, at_b)
+                motion_a, motion_b = _motion(first, twists_a, row), _motion(second, twists_b, row)
+                wanted = (
+                    time > 0.0
+                    and may_meet(a.filters, i, b.filters, j, False)
+                    and have_a_gap(first, second)
+                )
+                if wanted and not _paths_apart(
+                    a.boxes[at_a], motion_a, b.boxes[at_b], motion_b, 2 * keep
+                ):
+                    time = lesser(
+                        time,
+                        _first_contact(first, motion_a, second, motion_b, keep, tolerance, time),
+                    )
+        times[row] = time
+
+
+@inline
+def _diagonal(body: Body) -> float:
+    """Of the body's own box, or inf where that says nothing about the scale."""
+    box = box_solid(body, 0)
+    diagonal = 2.0 * (norm(apply(box.linear, box.size)) + math.sqrt(3.0) * body.radius)
+    return diagonal if body.kind != HALF_SPACE and diagonal > 2.0**20 * box.noise else math.inf
+
+
+@helper
+def _first_contact(
+    a: Body, motion_a: Motion, b: Body, motion_b: Motion, least: float, tolerance: float, end: float
+) -> float:
+    if math.isnan(tolerance):
+        size = lesser(_diagonal(a), _diagonal(b))
+        tolerance = _DEFAULT_TOLERANCE * (
+            size if size < math.inf else norm(subtract(motion_a.velocity, motion_b.velocity))
+        )
+    gap = nearest_solids(a, b, least + 2.0 * tolerance).distance - least
+    if gap <= 0.0:
+        return 0.0
+    # Bodies that start close must come closer to count as meeting, so they can part or slide.
+    tolerance = lesser(tolerance, gap / 2)
+    time = _walk(
+        a, motion_a, b, motion_b, least + tolerance / 2, least + tolerance, lesser(end, 1.0)
+    )
+    return greater(time, _SOONEST)
+
+
+@inline
+def _piece(body: Body, slot: int) -> Solid:
+    child = element_in(body, slot)
+    return element_solid(body, ~child) if child < 0 else box_solid(body, slot)
+
+
+@helper
+def _walk(
+    a: Body, motion_a: Motion, b: Body, motion_b: Motion, keep: float, close: float, end: float
+) -> float:
+    """The stack holds pairs of slots, never both elements, by the time that they come close."""
+    slots, times = (
+        with_rows(local_array(STACK_NUMBERS, np.int32), 2),
+        local_array(STACK_ENTRIES, np.float64),
+    )
+    if element_in(a, 0) < 0 and element_in(b, 0) < 0:
+        movers = Mover(_piece(a, 0), motion_a), Mover(_piece(b, 0), motion_b)
+        return advance(movers[0], movers[1], 0.0, end, keep, close, _MOST_ELEMENT_STEPS)
+    slots[0, 0], slots[0, 1], times[0], depth, best = 0, 0, 0.0, 1, math.inf
+    while depth:
+        depth -= 1
+        since, slot_a, slot_b, first = (
+            times[depth],
+            int64(slots[depth, 0]),
+            int64(slots[depth, 1]),
+            depth,
+        )
+        if since >= best:
+            continue
+        child_a, child_b = element_in(a, slot_a), element_in(b, slot_b)
+        open_a = child_b < 0 or (child_a > 0 and _piece(a, slot_a).reach > _piece(b, slot_b).reach)
+        node = child_a if open_a else child_b
+        rest = bits(used_lanes(a.tree if open_a else b.tree, node))
+        while rest:
+            child, rest = node * WIDTH + lowest_bit(rest), rest & (rest - 1)
+            own_a, own_b = (child, slot_b) if open_a else (slot_a, child)
+            one, other = Mover(_piece(a, own_a), motion_a), Mover(_piece(b, own_b), motion_b)
+            if element_in(a, own_a) < 0 and element_in(b, own_b) < 0:
+                best = lesser(
+                    best,
+                    advance(one, other, since, lesser(best, end), keep, close, _MOST_ELEMENT_STEPS),
+                )
+                continue
+            near = close + _BOX_CLOSENESS * lesser(one.solid.reach, other.solid.reach)
+            time = advance(one, other, since, lesser(best, end), keep, near, _MOST_BOX_STEPS)
+            if time < best:
+                depth = push_in_order(slots, times, first, depth, own_a, own_b, time)
+    return best

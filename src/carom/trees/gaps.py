@@ -1,0 +1,92 @@
+"""Lower bounds on the distance from one volume of a posed tree to eight of another."""
+
+import math
+
+from carom.geometry.transforms import (
+    Pose,
+    apply,
+    gain,
+    inverse,
+    inversion_error,
+    magnitudes,
+    product,
+    scaled_matrix,
+    transposed,
+)
+from carom.geometry.vectors import Vector, absolute, dot, lesser, norm, scaled, subtract
+from carom.runtime.jit import helper, inline
+from carom.runtime.lanes import Lanes, maximum, minimum, sqrt
+from carom.runtime.primitives import float32
+from carom.trees.overlap import Relation, guest_center, narrowed, slack_between
+from carom.trees.volumes import Tree, Volume, node_volumes, slot_volume, span_along
+
+# A bound that is made from a gap has lost a few roundings of the gap itself, beyond the slack.
+_KEPT = float32(1 - 2.0**-19)
+_FARTHEST = float32(2.0**49)  # no bound is larger, so one whose square overflowed is still true
+
+
+@helper
+def least_unit(tree: Tree, pose: Pose) -> float:
+    """A lower bound on the world length of a unit in the tree. It is tight for a rigid pose."""
+    undo = inverse(pose.linear)
+    shrink = 1.0 / gain(undo)
+    small = scaled_matrix(undo, shrink)
+    stretch = math.sqrt(gain(product(transposed(small), small)))  # at least the spectral norm
+    unit = (
+        (1.0 - 2.0**-50 - 2.0 * inversion_error(undo, pose.linear)) * shrink / stretch / tree.zoom
+    )
+    return unit if unit > 0.0 else 0.0
+
+
+@inline
+def _box_gap(gap: Vector, first: Vector, second: Vector) -> Lanes:
+    x, y, z = subtract(subtract(scaled(absolute(gap), _KEPT), first), second)
+    apart = maximum(x, 0.0), maximum(y, 0.0), maximum(z, 0.0)
+    return sqrt(dot(apart, apart))
+
+
+@inline
+def _slab_gap(slab: Volume, height: Lanes, other: Volume, direction: Vector) -> Lanes:
+    middle, half = span_along(other, direction)
+    return abs(height + middle - slab.offset) - slab.thickness - half
+
+
+@inline
+def least_gaps(
+    host: Tree, node: int, guest: Tree, slot: int, relation: Relation, guest_unit: float
+) -> tuple[float, Lanes]:
+    """For each child, in the host's units, as one number plus lanes. NaN means unknown.
+
+    The number is the distance from the node's origin, so that the lanes can tell the children
+    apart however far away the guest is. `guest_unit` is in the host's units too.
+    """
+    eight, one = node_volumes(host, node), slot_volume(guest, slot)
+    forward, backward = relation.forward, relation.backward
+    center = guest_center(host, node, guest, slot, relation)
+    far, gap = norm(center), subtract(eight.center, narrowed(center))
+    slack = slack_between(host, node, guest, slot, relation) * float32(2.0)
+    rough_slack = slack + (float32(1.0) - _KEPT) * float32(far)
+
+    # Along the line between the centres. Their distance less `far` is formed without cancelling.
+    length = sqrt(dot(gap, gap))
+    direction = scaled(gap, 1.0 / length)
+    own_middle, own_half = span_along(eight, direction)
+    other_middle, other_half = span_along(one, apply(transposed(forward), direction))
+    beyond_far = dot(eight.center, subtract(gap, narrowed(center))) / (length + float32(far))
+    along_line = beyond_far + (own_middle - own_half) - (other_middle + other_half) - slack
+
+    # Along the axes and the normal of each, which is what parts large volumes that are close.
+    guest_gap = apply(backward, gap)
+    in_host = maximum(
+        _slab_gap(eight, -dot(eight.normal, gap), one, apply(transposed(forward), eight.normal)),
+        _box_gap(gap, eight.half, apply(magnitudes(forward), one.half)),
+    )
+    in_guest = maximum(
+        _slab_gap(one, dot(one.normal, guest_gap), eight, apply(transposed(backward), one.normal)),
+        _box_gap(guest_gap, apply(magnitudes(backward), eight.half), one.half),
+    )
+    in_guest = (in_guest - rough_slack * relation.backward_gain) * float32(guest_unit)
+    along_axes = minimum(maximum(in_guest, in_host - rough_slack) * _KEPT, _FARTHEST) - float32(far)
+    if not far < _FARTHEST:
+        return lesser(far, 2.0 * _FARTHEST) / 2.0, along_axes * 0.0
+    return far, maximum(along_line, along_axes)

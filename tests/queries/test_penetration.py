@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+
+import carom
+from carom.cli.models import torus
+from tests.queries.test_convex import scattered
+from tests.samples import box, box_arrays, joined, l_prism, pose
+
+PRISM = carom.Mesh(*l_prism())
+
+
+def test_the_hard_cases():
+    walls = carom.penetration(box((0, 0, 0), (4, 0.5, 3)), box((3.984375, 0, 0), (8, 0.5, 3)))
+    assert (walls.depth, *walls.normal) == pytest.approx((1 / 64, 1, 0, 0), abs=1e-12)
+    corner = carom.penetration(
+        box((-1,) * 3, (1,) * 3), box((-0.25,) * 3, (0.25,) * 3).at(position=[1, 1, 1])
+    )
+    assert (corner.depth, *sorted(corner.normal)) == pytest.approx((0.25, 0, 0, 1), abs=1e-12)
+    stretched = carom.penetration(
+        box().at(pose(np.diag([8, 1, 1]))), box((3.75, -0.25, -0.125), (4.25, 0.25, 0.125))
+    )
+    assert stretched.depth == pytest.approx(0.25)
+    assert carom.penetration(
+        box((0, 0, 0), (2, 2, 2)), box((-1, 0, 2), (2, 2, 4))
+    ).depth == pytest.approx(0, abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("other", "way"),
+    [
+        (box((4 - 1 / 64, 0, 0), (8, 2, 2)), (1 / 64, 0, 0)),
+        (box((1.9, 1.8, 0.5), (3, 3, 1.5)), (0.1, 0.2, 0)),
+        (carom.Sphere(0.5).at(position=[2.4, 2.3, 1]), (0.1, 0.2, 0)),
+        (box((0.25, 0.75, 0.75), (0.75, 1.25, 1.25)), (-0.75, 0, 0)),
+        (box((4, 0, 0), (8, 2, 2)), (0, 0, 0)),
+    ],
+    ids=["wall", "in the notch", "ball in the notch", "held", "touching"],
+)
+def test_known_ways_out_of_a_shape_that_is_not_convex(other, way):
+    found = carom.penetration(PRISM, other)
+    assert found.depth * found.normal == pytest.approx(way, abs=1e-8)
+    assert found.point_a - found.point_b == pytest.approx(way, abs=1e-8)
+
+
+def test_a_mesh_of_two_pieces_is_not_taken_for_its_hull():
+    pair = carom.Mesh(
+        *joined(box_arrays((-3, -1, -1), (-1, 1, 1)), box_arrays((1, -1, -1), (3, 1, 1)))
+    )
+    assert carom.penetration(pair, box()).depth == 0
+    assert carom.penetration(pair, box().at(position=[0.6, 0, 0])).depth == pytest.approx(0.1)
+
+
+@pytest.mark.parametrize("other", [carom.Mesh(*torus(12)), carom.Cylinder(0.5, 1), PRISM], ids=repr)
+def test_the_way_out_separates_and_is_a_local_minimum(other):
+    ring, poses, rng = carom.Mesh(*torus(12)), scattered(8, 0.6), np.random.default_rng(0)
+    found = carom.penetration(ring, other.at(poses))
+    assert np.array_equal(found.depth > 0, carom.collides(ring, other.at(poses)))
+    assert (found.depth > 0).sum() > 3
+    for start, depth, normal in zip(poses, found.depth, found.normal, strict=True):
+        if depth:
+            freed = other.at(position=start[:3, 3] + depth * normal, rotation=start[:3, :3])
+            assert 0 < carom.distance(ring, freed).distance < 1e-8
+            nearby = normal + rng.normal(size=(200, 3)) * 1e-4
+            nearby *= depth * (1 - 1e-6) / np.linalg.norm(nearby, axis=1, keepdims=True)
+            assert carom.collides(
+                ring, other.at(position=start[:3, 3] + nearby, rotation=start[:3, :3])
+            ).all()
+
+
+def test_apart_or_empty():
+    for a in (box(), PRISM, carom.Mesh([], [])):
+        found = carom.penetration(a, carom.Sphere(1).at(position=[-9, 0, 0]))
+        assert (found.depth, found.normal.tolist(), np.isnan(found.point_a).all()) == (
+            0,
+            [0, 0, 0],
+            True,
+        )
+    with pytest.raises(carom.InputError, match="not a scene"):
+        carom.penetration(carom.Scene(), box())
