@@ -66,14 +66,24 @@ def approach(
 
     `guess` is roughly from A to B.
     """
-    gap, point_a = support(pair, guess)
-    set_corner(simplex, 0, gap, point_a)
-    count, idle, least, distance = 1, 0, -math.inf, math.sqrt(dot(gap, gap))
+    gap, point_a = scaled(guess, -1.0), ORIGIN
+    count, idle, least, distance = 0, 0, -math.inf, math.inf
     for _ in range(_MOST_STEPS):
-        if distance <= enough:
+        if distance <= enough and count:
             break
         furthest, furthest_a = support(pair, scaled(gap, -1.0))
-        least = greater(least, dot(gap, furthest) / distance)
+        least = greater(dot(gap, furthest) / math.sqrt(dot(gap, gap)), least)
+        if count == 0:
+            set_corner(simplex, 0, furthest, furthest_a)
+            gap, point_a, count, distance = (
+                furthest,
+                furthest_a,
+                1,
+                math.sqrt(dot(furthest, furthest)),
+            )
+            if least > too_far:
+                break
+            continue
         known = False
         for k in range(count):
             known |= same(corner(simplex, k, 0), furthest)
@@ -102,7 +112,7 @@ def _keep_weighted(simplex: Float64Array, count: int, weights: Weights) -> tuple
     return kept, add(base, offset)
 
 
-@helper
+@inline
 def _nearest_in_simplex(simplex: Float64Array, count: int) -> tuple[Point, Weights]:
     a, b = corner(simplex, 0, 0), corner(simplex, 1, 0)
     if count == 2:
@@ -137,7 +147,7 @@ def _nearest_on_face(a: Point, b: Point, c: Point) -> tuple[Point, tuple[float, 
     return _on_edge(point, start, end, share), weights
 
 
-@inline
+@helper
 def _nearest_in_tetrahedron(a: Point, b: Point, c: Point, d: Point) -> tuple[Point, Weights]:
     """The answer is inside, or on a face with the newest corner, `d`. The sides are exact."""
     turn = orient3d(a, b, c, d)

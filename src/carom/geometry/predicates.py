@@ -117,11 +117,17 @@ def nearly_in_plane(plane: Triangle, point: Point) -> bool:
     return not _volume(plane[0], normal, terms, point)[1]
 
 
+@inline
+def side_of(plane: Triangle, point: Point) -> int:
+    """`orient3d`, merged into a hot loop."""
+    normal, terms = _normal(plane[0], plane[1], plane[2])
+    return _side(plane, normal, terms, point)
+
+
 @helper
 def orient3d(a: Point, b: Point, c: Point, d: Point) -> int:
     """1 if a, b, c turn anticlockwise seen from `d`, -1 if clockwise, 0 if all are coplanar."""
-    normal, terms = _normal(a, b, c)
-    return _side((a, b, c), normal, terms, d)
+    return side_of((a, b, c), d)
 
 
 @inline

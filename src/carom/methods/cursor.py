@@ -13,15 +13,11 @@ import numpy as np
 from carom.geometry.triangles import triangles_meet
 from carom.runtime.arrays import Array, BoolArray, Int32Array, Int64Array
 from carom.runtime.jit import inline
-from carom.runtime.lanes import WIDTH
 from carom.shapes.bodies import MESH, Bodies, Body, body_at, world_triangle
-from carom.trees.build import MAX_DEPTH
+from carom.trees.frontier import STACK_ENTRIES
 
 # The columns of a task: the row of the result that it belongs to, and its two placements.
 ROW, PLACEMENT_A, PLACEMENT_B = range(3)
-
-# Each level of either tree leaves at most seven siblings behind.
-_STACK_ENTRIES = 2 * MAX_DEPTH * (WIDTH - 1) + WIDTH
 
 CURSOR = np.dtype(
     [
@@ -32,7 +28,7 @@ CURSOR = np.dtype(
         ("found", np.int64),
         ("volume_tests", np.int64),
         ("primitive_tests", np.int64),
-        ("stack", np.int64, (_STACK_ENTRIES, 2)),
+        ("stack", np.int64, (STACK_ENTRIES, 2)),
     ]
 )
 Cursor = Any  # one record of that type

@@ -7,7 +7,7 @@ import numpy as np
 
 from carom.geometry.closest import between, closest_between_segments
 from carom.geometry.epa import POLYTOPE_NUMBERS, square_to, way_out
-from carom.geometry.gjk import SIMPLEX_NUMBERS, Approach, approach
+from carom.geometry.gjk import ORIGIN, SIMPLEX_NUMBERS, Approach, approach
 from carom.geometry.transforms import transposed
 from carom.geometry.vectors import Point, add, dot, greater, max_norm, norm, scaled, subtract
 from carom.runtime.arrays import Float64Array
@@ -60,13 +60,13 @@ def _paired(a: Solid, b: Solid) -> tuple[_Pair, float]:
     ) * zoom + 2.0**-51
 
 
-@helper
+@inline
 def _support(pair: _Pair, direction: Point) -> tuple[Point, Point]:
     point_a = furthest(pair.a, direction)
     return scaled(subtract(point_a, furthest(pair.b, scaled(direction, -1.0))), pair.zoom), point_a
 
 
-@helper
+@inline
 def _approach(
     pair: _Pair, enough: float, too_far: float, precision: float, simplex: Float64Array
 ) -> Approach:
@@ -137,41 +137,39 @@ def gap_between(a: Solid, b: Solid, enough: float, too_far: float) -> Gap:
 def overlap_between(a: Solid, b: Solid) -> Gap:
     """As `gap_between`, but an overlap has its depth as a negative distance, and its way out."""
     tolerance = doubt(a, b)
-    gap = gap_between(a, b, -math.inf, tolerance)
-    if (
-        a.kind == HALF_SPACE
-        or b.kind == HALF_SPACE
-        or gap.distance + a.radius + b.radius > 2.0**12 * tolerance
-    ):
-        return gap
-    # The cores overlap, or are so close that the direction between them would be mostly rounding.
-    pair, precision = _paired(a, b)
-    corners = local_array(POLYTOPE_NUMBERS, np.float64)
-    found = _approach(pair, 0.0, math.inf, precision, corners)
+    radii = a.radius + b.radius
+    if a.kind == HALF_SPACE or b.kind == HALF_SPACE or (a.kind == CAPSULE and b.kind == CAPSULE):
+        gap = gap_between(a, b, -math.inf, tolerance)
+        # Between cores that all but meet, the closed form's direction would be mostly rounding.
+        if a.kind != b.kind or gap.distance + radii > 2.0**12 * tolerance:
+            return gap
+    (pair, precision), corners = _paired(a, b), local_array(POLYTOPE_NUMBERS, np.float64)
+    found = _approach(pair, 0.0, (tolerance + radii) * pair.zoom, precision, corners)
     if found.distance > 2 * precision:
-        depth, normal = -found.distance, _direction(scaled(found.gap, -1.0), found.distance)
-    else:
-        depth, normal = way_out(_support, pair, _radial(a, b), precision, corners, found.corners)
-    # Moved out, the cores touch, and where they do is the deepest point.
-    step = scaled(normal, depth / pair.zoom)
-    moved = Solid(
-        b.kind,
-        b.linear,
-        add(b.shift, step),
-        b.size,
-        b.radius,
-        b.columns,
-        add(b.center, step),
-        b.reach,
-        b.noise,
-    )
-    touch = _approach(_Pair(a, moved, pair.zoom), 0.0, math.inf, precision, corners)
-    return _grown(a, b, -depth / pair.zoom, -depth / pair.zoom, normal, touch.point_a)
+        normal = _direction(scaled(found.gap, -1.0), found.distance)
+        return _grown(
+            a, b, found.least / pair.zoom, found.distance / pair.zoom, normal, found.point_a
+        )
+    depth, normal, point = way_out(_support, pair, _radial(a, b), precision, corners, found.corners)
+    if math.isnan(point[0]):
+        point = _touching_point(a, b, scaled(normal, depth / pair.zoom))
+    return _grown(a, b, -depth / pair.zoom, -depth / pair.zoom, normal, point)
+
+
+@helper
+def _touching_point(a: Solid, b: Solid, step: Point) -> Point:
+    """Where the cores touch once `b` has taken the step."""
+    shift, center = add(b.shift, step), add(b.center, step)
+    moved = Solid(b.kind, b.linear, shift, b.size, 0.0, b.columns, center, b.reach, b.noise)
+    core = Solid(a.kind, a.linear, a.shift, a.size, 0.0, a.columns, a.center, a.reach, a.noise)
+    return gap_between(core, moved, 0.0, math.inf).point_a
 
 
 @inline
 def _radial(a: Solid, b: Solid) -> Point:
     """Straight out from a cylinder's axis, where the ways all round nearly tie and EPA is slow."""
+    if a.kind != CYLINDER and b.kind != CYLINDER:
+        return ORIGIN
     axis = transposed((a if a.kind == CYLINDER else b).linear)[2]
     offset = subtract(b.center, a.center)
     offset = subtract(offset, scaled(axis, dot(offset, axis) / dot(axis, axis)))

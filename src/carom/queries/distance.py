@@ -93,13 +93,16 @@ def measure(
 @helper
 def nearest_solids(a: Body, b: Body, limit: float) -> Nearest:
     """As `nearest_points`, but a body that is inside the other is at 0."""
-    found = nearest_points(a, b, 0.0, limit, True)
+    # Where meshes cross, a search for just that finds it far sooner than one for the least gap.
+    found = nearest_points(a, b, 0.0, 0.0 if a.kind == MESH and b.kind == MESH else limit, True)
     if found.distance > 0.0 and (a.kind == MESH or b.kind == MESH):
         for outer, inner in ((a, b), (b, a)):
             vertex = held_vertex(outer, inner) if outer.kind == MESH else -1
             if vertex >= 0:
                 point = posed(inner.pose, point_at(inner.vertices, vertex))
                 return Nearest(0.0, point, point, int64(NO_FACE), int64(NO_FACE))
+        if a.kind == b.kind and limit > 0.0:
+            return nearest_points(a, b, 0.0, limit, True)
     return found
 
 

@@ -114,7 +114,7 @@ def _projected(trials: _Trials, shift: Float64Array) -> Float64Array:
     normals, levels, target, share = np.empty((0, 3)), np.empty(0), np.zeros(3), 1.0
     for _ in range(_MOST_TRIALS):
         trial = shift + share * (target - shift)
-        if _length(trial) >= _length(shift):
+        if _length(trial) > _length(shift) + 2 * trials.clearance:
             break
         outcome, normal, gap = _obstacle(
             trials.a.bodies, trials.moved(np.array([trial, shift])).bodies
@@ -125,7 +125,7 @@ def _projected(trials: _Trials, shift: Float64Array) -> Float64Array:
         is_new = not (levels[(normals == normal).all(axis=1)] >= level).any()
         if outcome == _CROSSING and is_new:
             normals, levels = np.vstack([normals, normal]), np.append(levels, level)
-            target = _least_norm(normals, levels, shift)
+            target, share = _least_norm(normals, levels, shift), 1.0
         else:
             share /= 2  # no new plane rules this one out
     return shift
@@ -153,7 +153,7 @@ def _probed(trials: _Trials, shift: Float64Array) -> Float64Array:
     )
     probes = (np.cos(angles) * shift + np.sin(angles) * length * ring) * (1 - angles**2 / 8)
     free = probes.reshape(-1, 3)[trials.are_free(probes.reshape(-1, 3))]
-    return free[0] if len(free) and length > 4 * trials.clearance else shift
+    return free[0] if len(free) and _length(free[0]) < length - 4 * trials.clearance else shift
 
 
 @kernel

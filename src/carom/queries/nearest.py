@@ -12,13 +12,20 @@ from carom.geometry.transforms import apply, gain, transposed
 from carom.geometry.triangles import triangles_meet
 from carom.geometry.vectors import Point, dot, greater, lesser, max_norm, scaled, subtract
 from carom.queries.convex_pair import Gap, doubt, gap_between
-from carom.runtime.arrays import Float64Array, Int32Array
 from carom.runtime.jit import helper, inline
 from carom.runtime.lanes import WIDTH, Lanes, bits, lane
-from carom.runtime.primitives import int64, local_array, lowest_bit, with_rows
+from carom.runtime.primitives import int64, local_array, lowest_bit
 from carom.shapes.bodies import CYLINDER, HALF_SPACE, HULL, MESH, Body
 from carom.shapes.solids import Solid, box_solid, element_solid
-from carom.trees.build import MAX_DEPTH
+from carom.trees.frontier import (
+    HEAP_ENTRIES,
+    STACK_ENTRIES,
+    Entries,
+    drop_least,
+    entry,
+    move_to_heap,
+    push_in_order,
+)
 from carom.trees.gaps import least_gaps, least_unit
 from carom.trees.overlap import Relation, narrowed, relate
 from carom.trees.volumes import node_volumes, slot_child, slot_size, used_lanes
@@ -26,8 +33,6 @@ from carom.trees.volumes import node_volumes, slot_child, slot_size, used_lanes
 NO_FACE = -1
 NOWHERE = (math.nan, math.nan, math.nan)
 
-STACK_ENTRIES = 2 * MAX_DEPTH * (WIDTH - 1) + WIDTH
-STACK_NUMBERS = 2 * STACK_ENTRIES
 _SMALLEST = 5e-324
 _ALLOWANCE = 1 + 2.0**-30  # on a limit and a radius, for the doubt that an element test grants
 
@@ -119,17 +124,21 @@ def nearest_points(a: Body, b: Body, enough: float, limit: float, cull: bool) ->
     b_scale = gain(b.pose.linear) / gain(a.pose.linear) * (a.tree.zoom / b.tree.zoom)
     bounded = a.kind != HALF_SPACE and b.kind != HALF_SPACE and cull
     radii = (a.radius + b.radius) * _ALLOWANCE if bounded else math.inf
-    slots, bounds = (
-        with_rows(local_array(STACK_NUMBERS, np.int32), 2),
-        local_array(STACK_ENTRIES, np.float64),
-    )
-    slots[0, 0], slots[0, 1], bounds[0], depth = 0, 0, -math.inf, 1
-    while depth and best.distance > enough:
-        depth -= 1
+    stack = Entries(local_array(STACK_ENTRIES, np.float64), local_array(STACK_ENTRIES, np.int64))
+    heap = Entries(local_array(HEAP_ENTRIES, np.float64), local_array(HEAP_ENTRIES, np.int64))
+    depth, size = push_in_order(stack, 0, 0, -math.inf, 0, 0), 0
+    while depth + size and best.distance > enough:
         cutoff = lesser(best.distance, limit * _ALLOWANCE) + radii
-        if bounds[depth] > cutoff:
+        # Best first pays once there is a distance to beat, and only if it must be the least.
+        if best.distance < math.inf and size + depth <= HEAP_ENTRIES and enough < limit:
+            depth, size = 0, move_to_heap(stack, depth, heap, size)
+        if depth:
+            (bound, slot_a, slot_b), depth = entry(stack, depth - 1), depth - 1
+        else:
+            bound, slot_a, slot_b = entry(heap, 0)
+            size = 0 if bound > cutoff else drop_least(heap, size)
+        if bound > cutoff:
             continue
-        slot_a, slot_b = int64(slots[depth, 0]), int64(slots[depth, 1])
         child_a, child_b = element_in(a, slot_a), element_in(b, slot_b)
         if child_a < 0 and child_b < 0:
             found = nearest_elements(a, ~child_a, b, ~child_b, enough, lesser(best.distance, limit))
@@ -138,23 +147,27 @@ def nearest_points(a: Body, b: Body, enough: float, limit: float, cull: bool) ->
             child_a > 0 and slot_size(a.tree, slot_a) > slot_size(b.tree, slot_b) * b_scale
         ):
             if not (cull and _clear_of(a, slot_a, b, lesser(best.distance, limit))):
-                depth = _open(a, child_a, b, slot_b, open_a, cutoff, slots, bounds, depth)
+                depth = _open(a, child_a, b, slot_b, open_a, cutoff, stack, depth)
         elif not (cull and _clear_of(b, slot_b, a, lesser(best.distance, limit))):
-            depth = _open(b, child_b, a, slot_a, open_b, cutoff, slots, bounds, depth)
+            depth = _open(b, child_b, a, slot_a, open_b, cutoff, stack, depth)
     return best
 
 
 @inline
 def _clear_of(mesh: Body, slot: int, other: Body, limit: float) -> bool:
     """For a shape that fills its box badly, or has none: whether it is beyond `limit` of a slot."""
-    if other.kind not in (HULL, CYLINDER, HALF_SPACE) or limit == math.inf:
-        return False
+    loose = other.kind == HULL or other.kind >= CYLINDER
+    return loose and limit < math.inf and _box_is_beyond(mesh, slot, other, limit)
+
+
+@helper
+def _box_is_beyond(mesh: Body, slot: int, other: Body, limit: float) -> bool:
     box, solid = box_solid(mesh, slot), element_solid(other, 0)
     limit += 2.0 * doubt(box, solid)
     return gap_between(box, solid, limit, limit).least > limit
 
 
-@helper
+@inline
 def _open(
     host: Body,
     node: int,
@@ -162,8 +175,7 @@ def _open(
     slot: int,
     side: _Side,
     cutoff: float,
-    slots: Int32Array,
-    bounds: Float64Array,
+    stack: Entries,
     depth: int,
 ) -> int:
     """Push the node's children that may be within the cutoff, in order, with the nearest on top."""
@@ -176,31 +188,8 @@ def _open(
         bound, own = (far + lane(gaps, child)) * side.unit, node * WIDTH + child
         if not bound > cutoff:
             slot_a, slot_b = (slot, own) if side.column else (own, slot)
-            depth = push_in_order(slots, bounds, first, depth, slot_a, slot_b, bound)
+            depth = push_in_order(stack, first, depth, greater(bound, -math.inf), slot_a, slot_b)
     return depth
-
-
-@inline
-def push_in_order(
-    slots: Int32Array,
-    keys: Float64Array,
-    first: int,
-    depth: int,
-    slot_a: int,
-    slot_b: int,
-    key: float,
-) -> int:
-    """Insert a pair among the entries from `first` on, so that the least key is on top."""
-    place = depth
-    while place > first and keys[place - 1] < key:
-        slots[place, 0], slots[place, 1], keys[place] = (
-            slots[place - 1, 0],
-            slots[place - 1, 1],
-            keys[place - 1],
-        )
-        place -= 1
-    slots[place, 0], slots[place, 1], keys[place] = slot_a, slot_b, key
-    return depth + 1
 
 
 @inline

@@ -14,23 +14,18 @@ from carom.geometry.vectors import greater, lesser, max_norm, norm, point_at, su
 from carom.queries.advance import Motion, Mover, advance
 from carom.queries.body_boxes import body_boxes, may_meet
 from carom.queries.distance import Operand, nearest_solids
-from carom.queries.nearest import (
-    STACK_ENTRIES,
-    STACK_NUMBERS,
-    element_in,
-    have_a_gap,
-    push_in_order,
-)
+from carom.queries.nearest import element_in, have_a_gap
 from carom.queries.tasks import first_placement, for_row, read_operands
 from carom.runtime.arrays import Float64Array
 from carom.runtime.checks import lengths
 from carom.runtime.jit import helper, inline, kernel
 from carom.runtime.lanes import WIDTH, bits
-from carom.runtime.primitives import int64, local_array, lowest_bit, with_rows
+from carom.runtime.primitives import local_array, lowest_bit
 from carom.runtime.threads import parallel_map, spans
 from carom.shapes.bodies import HALF_SPACE, Body, body_at
 from carom.shapes.rigid_motion import RigidMotion
 from carom.shapes.solids import Solid, box_solid, element_solid
+from carom.trees.frontier import STACK_ENTRIES, Entries, entry, push_in_order
 from carom.trees.volumes import used_lanes
 
 _DEFAULT_TOLERANCE = 1e-6  # of the smaller body's diagonal
@@ -164,7 +159,7 @@ def _first_contact(
     return greater(time, _SOONEST)
 
 
-@inline
+@helper
 def _piece(body: Body, slot: int) -> Solid:
     child = element_in(body, slot)
     return element_solid(body, ~child) if child < 0 else box_solid(body, slot)
@@ -175,22 +170,14 @@ def _walk(
     a: Body, motion_a: Motion, b: Body, motion_b: Motion, keep: float, close: float, end: float
 ) -> float:
     """The stack holds pairs of slots, never both elements, by the time that they come close."""
-    slots, times = (
-        with_rows(local_array(STACK_NUMBERS, np.int32), 2),
-        local_array(STACK_ENTRIES, np.float64),
-    )
     if element_in(a, 0) < 0 and element_in(b, 0) < 0:
         movers = Mover(_piece(a, 0), motion_a), Mover(_piece(b, 0), motion_b)
         return advance(movers[0], movers[1], 0.0, end, keep, close, _MOST_ELEMENT_STEPS)
-    slots[0, 0], slots[0, 1], times[0], depth, best = 0, 0, 0.0, 1, math.inf
+    stack = Entries(local_array(STACK_ENTRIES, np.float64), local_array(STACK_ENTRIES, np.int64))
+    depth, best = push_in_order(stack, 0, 0, 0.0, 0, 0), math.inf
     while depth:
-        depth -= 1
-        since, slot_a, slot_b, first = (
-            times[depth],
-            int64(slots[depth, 0]),
-            int64(slots[depth, 1]),
-            depth,
-        )
+        depth = first = depth - 1
+        since, slot_a, slot_b = entry(stack, depth)
         if since >= best:
             continue
         child_a, child_b = element_in(a, slot_a), element_in(b, slot_b)
@@ -210,5 +197,5 @@ def _walk(
             near = close + _BOX_CLOSENESS * lesser(one.solid.reach, other.solid.reach)
             time = advance(one, other, since, lesser(best, end), keep, near, _MOST_BOX_STEPS)
             if time < best:
-                depth = push_in_order(slots, times, first, depth, own_a, own_b, time)
+                depth = push_in_order(stack, first, depth, time, own_a, own_b)
     return best

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from carom.geometry.transforms import Matrix, apply, gain, transposed
 from carom.geometry.vectors import Point, add, dot, greater, max_norm, norm, scaled, subtract
 from carom.runtime.arrays import Float64Array
-from carom.runtime.jit import helper, inline
+from carom.runtime.jit import inline
 from carom.runtime.lanes import WIDTH, bits, greatest, lane, load, where
 from carom.runtime.primitives import float64, int64, lowest_bit
 from carom.shapes.bodies import BOX, CYLINDER, HALF_SPACE, HULL, MESH, Body, world_triangle
@@ -42,7 +42,7 @@ def _slot_box(body: Body, slot: int) -> tuple[Point, Point]:
     )
 
 
-@helper
+@inline
 def box_solid(body: Body, slot: int) -> Solid:
     """A box that holds the cores in a slot of the body's tree, grown by the body's radius."""
     (own_center, half), (linear, shift) = _slot_box(body, slot), body.pose
@@ -51,7 +51,7 @@ def box_solid(body: Body, slot: int) -> Solid:
     return Solid(BOX, linear, center, half, body.radius, body.columns, center, reach, noise)
 
 
-@helper
+@inline
 def element_solid(body: Body, face: int) -> Solid:
     """A face of a mesh, or the whole of any other shape."""
     linear, shift = body.pose
