@@ -138,7 +138,7 @@ class RigidFcl:
         return found
 
     def impacts(self, starts: Poses, ends: Poses) -> list[float]:
-        """The continuous query as it comes, with linear motion and conservative advancement."""
+        """The continuous query with its default solver, on the same kind of motion."""
         fcl, found = self._fcl, []
         request = fcl.ContinuousCollisionRequest(ccd_motion_type=fcl.CCDMotionType.CCDM_LINEAR)
         for start, end in zip(zip(*starts, strict=True), zip(*ends, strict=True), strict=True):

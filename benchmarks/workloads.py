@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from scipy.spatial.transform import Rotation, Slerp
 
 import carom
 from carom.cli.models import sphere
@@ -186,6 +187,12 @@ def near_contact_poses(VA: Array, VB: Array, n: int = 1000, seed: int = 0) -> Po
         ]
     )
     return R, frames[:, 2] * (contact + offset)[:, None]
+
+
+def poses_along(start: Array, end: Array, times: Array) -> Array:
+    """(n,4,4) on the way between two rigid poses: a straight line, and a turn the short way."""
+    turns = Slerp([0, 1], Rotation.from_matrix([start[:3, :3], end[:3, :3]]))(times).as_matrix()
+    return matrices((turns, start[:3, 3] + np.outer(times, end[:3, 3] - start[:3, 3])))
 
 
 def scene_frames(frames: int = 10, n: int = 180, side: float = 16.7, seed: int = 0) -> list[Poses]:

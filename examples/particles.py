@@ -44,7 +44,7 @@ def draw(centers: Floats, radii: Floats, path: str) -> None:
     starts = centers[pairs[:, 0]]
     figure, axes = plt.subplots(figsize=(10, 4), layout="constrained")
     grains = {"units": "xy", "offsets": centers, "offset_transform": axes.transData}
-    axes.add_collection(EllipseCollection(2 * radii, 2 * radii, 0, color="tan", **grains))
+    axes.add_collection(EllipseCollection(2 * radii, 2 * radii, 0, fc="tan", ec="white", **grains))
     chains = np.stack([starts, starts + offsets], axis=1)
     axes.add_collection(LineCollection(chains, linewidths=20 * overlaps, color="firebrick"))
     axes.set(xlim=(0, WIDTH), ylim=(0, centers[:, 1].max() + 2), aspect="equal")

@@ -69,3 +69,14 @@ def test_the_cloth_example_tears_and_finds_crossings():
     result = run_python(ROOT / "examples/tearing_cloth.py")
     assert re.search(r"[1-9]\d* frames of \d+ had faces that cross", result.stdout), result.stderr
     assert "cut" in result.stdout
+
+
+def test_the_planner_finds_a_path_round_the_obstacles():
+    result = run_python(ROOT / "examples/motion_planning.py")
+    assert "The straight way is blocked" in result.stdout, result.stderr
+    assert float(re.search(r"clear by at least ([\d.]+)", result.stdout)[1]) > 0
+
+
+def test_the_toolpath_example_finds_the_move_that_strikes_the_clamp():
+    result = run_python(ROOT / "examples/toolpath.py")
+    assert "Move 13 strikes the right clamp" in result.stdout, result.stderr

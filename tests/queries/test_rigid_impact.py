@@ -2,7 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
-from scipy.spatial.transform import Rotation, Slerp
+from scipy.spatial.transform import Rotation
 
 import carom
 from benchmarks import workloads
@@ -18,11 +18,6 @@ def time_of_impact(a, b, min_distance=0.0, tolerance=None):
 
 def about_z(degrees):
     return Rotation.from_euler("z", degrees, degrees=True)
-
-
-def poses_along(start, end, times):
-    turns = Slerp([0, 1], Rotation.from_matrix([start[:3, :3], end[:3, :3]]))(times).as_matrix()
-    return workloads.matrices((turns, start[:3, 3] + np.outer(times, end[:3, 3] - start[:3, 3])))
 
 
 def test_a_fast_small_body_does_not_tunnel_through_a_sheet():
@@ -70,8 +65,8 @@ def test_the_gap_stays_open_until_the_time_and_is_closed_to_the_tolerance_then(
     for row, time in enumerate(times):
         samples = np.linspace(0, min(time, 1), 60)
         a, b = (
-            poses_along(start_a[row], end_a[row], samples),
-            poses_along(start_b[row], end_b[row], samples),
+            workloads.poses_along(start_a[row], end_a[row], samples),
+            workloads.poses_along(start_b[row], end_b[row], samples),
         )
         gaps = carom.distance(first.at(a), second.at(b)).distance
         assert gaps[0] <= least if time == 0 else (gaps > least).all()

@@ -14,7 +14,7 @@ from carom.geometry.vectors import (
     subtract,
 )
 from carom.runtime.arrays import Float64Array
-from carom.runtime.jit import helper, inline
+from carom.runtime.jit import inline
 from carom.runtime.primitives import mul_rn
 
 Matrix = tuple[Vector, Vector, Vector]
@@ -89,7 +89,7 @@ def gain(matrix: Matrix) -> float:
     return max_norm(apply(magnitudes(matrix), (1.0, 1.0, 1.0)))
 
 
-@helper
+@inline
 def inverse(matrix: Matrix) -> Matrix:
     """An approximate inverse; `inversion_error` says how good."""
     shrink = 1.0 / gain(matrix)  # keeps the determinant from under- or overflowing
@@ -98,7 +98,7 @@ def inverse(matrix: Matrix) -> Matrix:
     return scaled_matrix(transposed(cofactors), shrink / dot(a, cofactors[0]))
 
 
-@helper
+@inline
 def inversion_error(inverted: Matrix, matrix: Matrix) -> float:
     """The summed magnitudes of `inverted @ matrix - I`. NaN if an entry is not finite."""
     a, b, c = product(inverted, matrix)

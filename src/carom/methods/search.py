@@ -14,11 +14,11 @@ from carom.shapes.bodies import Bodies
 
 Search = Callable[[Bodies, Bodies, Int64Array, BoolArray, Int32Array, Array, int], bool]
 
-# A test takes some 40 ns. The first stretch is what waking threads costs several times over. The
+# A test takes some 80 ns. The first stretch is what waking threads costs several times over. The
 # longest keeps Ctrl-C prompt, and bounds a thread's buffer and how long it waits for the others.
 _FIRST_BUDGET = 1 << 13
-_LARGEST_BUDGET = 1 << 19
-_CURSORS_PER_THREAD = 4
+_LARGEST_BUDGET = 1 << 15
+_CURSORS_PER_THREAD = 8
 
 _NO_ROOM = np.empty((0, 3), np.int32)
 

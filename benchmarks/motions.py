@@ -1,0 +1,57 @@
+"""Rigid motions against python-fcl's continuous query, and the hits that it misses."""
+
+from functools import partial
+
+import numpy as np
+
+import carom
+from benchmarks import peers, workloads
+from benchmarks.harness import expect, race, report, two_threads
+from benchmarks.workloads import Array
+from carom.cli.models import torus
+
+MOTIONS, SAMPLES = 200, 400
+
+
+def run() -> None:
+    """A thin ring flies past another, turning as it goes."""
+    vertices, faces = torus(32)
+    thin = vertices * [1, 1, 0.1], faces
+    ring, fcl, rng = carom.Mesh(*thin), peers.RigidFcl(thin, thin), np.random.default_rng(0)
+    starts = workloads.rotations(rng, MOTIONS), rng.normal(size=(MOTIONS, 3)) + [0, 0, 20]
+    ends = workloads.rotations(rng, MOTIONS), rng.normal(size=(MOTIONS, 3)) - [0, 0, 20]
+
+    def ours(workers: int = 1) -> Array:
+        motion = ring.at(workloads.matrices(starts)).moving_to(workloads.matrices(ends))
+        return carom.time_of_impact(ring, motion, workers=workers)
+
+    times = ours()
+    for start, end, time in zip(
+        workloads.matrices(starts), workloads.matrices(ends), times, strict=True
+    ):
+        path = ring.at(workloads.poses_along(start, end, np.linspace(0, min(time, 1), SAMPLES)))
+        gaps = carom.distance(ring, path, max_distance=1e-5).distance
+        expect(
+            [gaps.min() > 0, gaps[-1] <= 1e-5],
+            [True, time <= 1],
+            "clear until the time, and close then",
+        )
+    race(
+        "time of impact, rigid",
+        ours,
+        "python-fcl",
+        partial(fcl.impacts, starts, ends),
+        None,
+        per=MOTIONS,
+        repeats=2,
+    )
+    hits, theirs = times <= 1, np.array(fcl.impacts(starts, ends))
+    missed, late = hits & (theirs > 1), hits & (theirs <= 1) & (theirs > times + 1e-3)
+    report(
+        "  hits that python-fcl misses",
+        f"and {late.sum()} that it finds over 0.001 late",
+        f"{missed.sum()}/{hits.sum()}",
+        "",
+        True,
+    )
+    two_threads("time of impact, rigid", ours)
