@@ -11,7 +11,7 @@ from carom.methods.cursor import PLACEMENT_A, PLACEMENT_B, ROW
 from carom.runtime.arrays import BoolArray, Int64Array
 from carom.runtime.jit import helper, inline, kernel
 from carom.runtime.lanes import WIDTH, bits
-from carom.runtime.primitives import local_array, lowest_bit
+from carom.runtime.primitives import int64, local_array, lowest_bit
 from carom.runtime.threads import finish_spans, spans
 from carom.shapes.bodies import (
     GENERALISED_WINDING,
@@ -55,7 +55,7 @@ def _mark(a: Bodies, b: Bodies, tasks: Int64Array, hits: BoolArray, start: int, 
         if hits[tasks[task, ROW]]:
             continue
         first, second = body_at(a, tasks[task, PLACEMENT_A]), body_at(b, tasks[task, PLACEMENT_B])
-        if _holds_a_piece(first, second) or _holds_a_piece(second, first):
+        if held_vertex(first, second) >= 0 or held_vertex(second, first) >= 0:
             hits[tasks[task, ROW]] = True
         budget -= _cost(first) * len(second.pieces) + _cost(second) * len(first.pieces)
     return stop
@@ -67,17 +67,18 @@ def _cost(body: Body) -> int:
 
 
 @helper
-def _holds_a_piece(outer: Body, inner: Body) -> bool:
+def held_vertex(outer: Body, inner: Body) -> int:
+    """A vertex of `inner` that is inside the solid `outer`, or -1. The surfaces must not meet."""
     if outer.inside == NOTHING or len(outer.faces) == 0:
-        return False
+        return -1
     lower, upper = world_bounds(outer.tree, outer.pose)
     for vertex in inner.pieces:
         point, within = posed(inner.pose, point_at(inner.vertices, vertex)), True
         for axis in range(3):
             within &= lower[axis] <= point[axis] <= upper[axis]
         if within and _is_inside(outer, point):
-            return True
-    return False
+            return int64(vertex)
+    return -1
 
 
 @inline
