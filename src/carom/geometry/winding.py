@@ -1,9 +1,9 @@
-"""What one triangle adds to the winding number of a surface about a point."""
+"""What one triangle or edge adds to the winding number of a surface about a point."""
 
 import math
 
 from carom.geometry.predicates import orient2d, orient3d, sign
-from carom.geometry.vectors import Point, Triangle, cross, dot, max_norm, scaled, subtract
+from carom.geometry.vectors import Point, Triangle, dot, max_norm, scaled, subtract
 from carom.runtime.jit import helper, inline
 
 
@@ -31,16 +31,30 @@ def ray_crossing(triangle: Triangle, point: Point) -> int:
 
 
 @inline
-def _direction(start: Point, end: Point) -> Point:
+def _bearing(start: Point, end: Point) -> Point:
+    """For the unit vector (x, y, z) from one point to another, a multiple of (1 - x, y, z).
+
+    That vanishes along +x, where the infinitesimal move of `ray_crossing` gives its direction.
+    """
     offset = subtract(end, start)
-    offset = scaled(offset, 1.0 / (max_norm(offset) + 2.0**-1020))
-    return scaled(offset, 1.0 / math.sqrt(dot(offset, offset) + 2.0**-1020))
+    x, y, z = scaled(offset, 1.0 / (max_norm(offset) + 2.0**-1020))
+    length = math.sqrt(x * x + y * y + z * z)
+    if x <= 0.0:
+        return length - x, y, z
+    aside = abs(y) + abs(z)
+    if aside == 0.0:
+        return 0.0, -1.0, 0.0
+    return (y / aside * y + z / aside * z) / (length + x), y / aside, z / aside
 
 
 @helper
-def solid_angle(triangle: Triangle, point: Point) -> float:
-    """The signed solid angle of the triangle, positive from behind (Van Oosterom and Strackee)."""
-    a = _direction(point, triangle[0])
-    b = _direction(point, triangle[1])
-    c = _direction(point, triangle[2])
-    return 2.0 * math.atan2(dot(a, cross(b, c)), 1.0 + dot(a, b) + dot(b, c) + dot(c, a))
+def rim_angle(a: Point, b: Point, point: Point) -> float:
+    """The signed solid angle of the strip that runs from an edge to infinity along -x.
+
+    Such strips close an open surface without meeting the ray of `ray_crossing`. So the surface's
+    own solid angle is 4 pi for each crossing, plus this for each edge of its boundary. The formula
+    is Van Oosterom and Strackee's, and its sign is exact, so it jumps just where the count does.
+    """
+    p, q = _bearing(point, a), _bearing(point, b)
+    half = math.atan2(abs(p[1] * q[2] - p[2] * q[1]), dot(p, q))
+    return -2.0 * _side_of_edge(a, b, point) * half

@@ -1,12 +1,14 @@
 """Whether a point, or a whole body, is inside a solid mesh."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
-from carom.geometry.transforms import posed
-from carom.geometry.vectors import Point, point_at
-from carom.geometry.winding import ray_crossing, solid_angle
+from carom.geometry.transforms import Pose, posed, posed_triangle
+from carom.geometry.triangles import triangles_meet
+from carom.geometry.vectors import Point, Triangle, point_at, triangle_at, triangle_bounds
+from carom.geometry.winding import ray_crossing, rim_angle
 from carom.methods.cursor import PLACEMENT_A, PLACEMENT_B, ROW
 from carom.runtime.arrays import BoolArray, Int64Array
 from carom.runtime.jit import helper, inline, kernel
@@ -20,12 +22,15 @@ from carom.shapes.bodies import (
     Bodies,
     Body,
     body_at,
-    world_triangle,
 )
 from carom.trees.build import MAX_DEPTH
 from carom.trees.volumes import slot_child
 from carom.trees.world import in_line_of_ray, world_bounds
 
+OUTSIDE, ON_SURFACE, INSIDE = range(3)
+
+# What a face that holds the point adds to a count of crossings: more than all others can undo.
+_TOUCH = 2**32
 _STACK_NODES = MAX_DEPTH * WIDTH
 # In faces and nodes visited: a few milliseconds, and what a ray is charged.
 _BUDGET = 100_000
@@ -57,13 +62,14 @@ def _mark(a: Bodies, b: Bodies, tasks: Int64Array, hits: BoolArray, start: int, 
         first, second = body_at(a, tasks[task, PLACEMENT_A]), body_at(b, tasks[task, PLACEMENT_B])
         if held_vertex(first, second) >= 0 or held_vertex(second, first) >= 0:
             hits[tasks[task, ROW]] = True
-        budget -= _cost(first) * len(second.pieces) + _cost(second) * len(first.pieces)
+        budget -= location_cost(first) * len(second.pieces)
+        budget -= location_cost(second) * len(first.pieces)
     return stop
 
 
 @inline
-def _cost(body: Body) -> int:
-    return len(body.faces) if body.inside == GENERALISED_WINDING else _RAY_COST
+def location_cost(body: Body) -> int:
+    return _RAY_COST + len(body.boundary)
 
 
 @helper
@@ -71,40 +77,78 @@ def held_vertex(outer: Body, inner: Body) -> int:
     """A vertex of `inner` that is inside the solid `outer`, or -1. The surfaces must not meet."""
     if outer.inside == NOTHING or len(outer.faces) == 0:
         return -1
-    lower, upper = world_bounds(outer.tree, outer.pose)
+    bounds = world_bounds(outer.tree, outer.pose)
     for vertex in inner.pieces:
-        point, within = posed(inner.pose, point_at(inner.vertices, vertex)), True
-        for axis in range(3):
-            within &= lower[axis] <= point[axis] <= upper[axis]
-        if within and _is_inside(outer, point):
+        point = posed(inner.pose, point_at(inner.vertices, vertex))
+        if _within(bounds, point) and is_inside(outer, outer.pose, point):
             return int64(vertex)
     return -1
 
 
 @inline
-def _is_inside(body: Body, point: Point) -> bool:
-    """For a point that is not on the surface."""
-    if body.inside == GENERALISED_WINDING:
-        angle = 0.0
-        for face in range(len(body.faces)):
-            angle += solid_angle(world_triangle(body, face), point)
-        return abs(angle) > 2.0 * math.pi
-    winding = _winding_number(body, point)
-    return (winding & 1 if body.inside == ODD_CROSSINGS else winding) != 0
+def is_inside(body: Body, pose: Pose, point: Point) -> bool:
+    """For a solid that has faces, at any pose, and a point that is not on them."""
+    return _encloses(body, pose, point, _sum_along_ray(body, pose, point, ray_crossing))
+
+
+@helper
+def locate(body: Body, point: Point) -> int:
+    """OUTSIDE, ON_SURFACE or INSIDE, for a body that has faces."""
+    if not _within(world_bounds(body.tree, body.pose), point):
+        return OUTSIDE
+    crossings = _sum_along_ray(body, body.pose, point, _touch_or_crossing)
+    if crossings > _TOUCH // 2:
+        return ON_SURFACE
+    solid = body.inside != NOTHING
+    return INSIDE if solid and _encloses(body, body.pose, point, crossings) else OUTSIDE
 
 
 @inline
-def _winding_number(body: Body, point: Point) -> int:
+def _within(bounds: tuple[Point, Point], point: Point) -> bool:
+    within = True
+    for axis in range(3):
+        within &= bounds[0][axis] <= point[axis] <= bounds[1][axis]
+    return within
+
+
+@inline
+def _touch_or_crossing(triangle: Triangle, point: Point) -> int:
+    if _within(triangle_bounds(triangle), point) and triangles_meet(
+        triangle, (point, point, point)
+    ):
+        return _TOUCH
+    return ray_crossing(triangle, point)
+
+
+@inline
+def _encloses(body: Body, pose: Pose, point: Point, crossings: int) -> bool:
+    if body.inside != GENERALISED_WINDING:
+        return (crossings & 1 if body.inside == ODD_CROSSINGS else crossings) != 0
+    angle = 4.0 * math.pi * crossings
+    for edge in range(len(body.boundary)):
+        a = posed(pose, point_at(body.vertices, body.boundary[edge, 0]))
+        b = posed(pose, point_at(body.vertices, body.boundary[edge, 1]))
+        angle += rim_angle(a, b, point)
+    return abs(angle) > 2.0 * math.pi
+
+
+@inline
+def _sum_along_ray(
+    body: Body, pose: Pose, point: Point, term: Callable[[Triangle, Point], int]
+) -> int:
+    """The sum of `term` over the faces that the ray from the point along +x may meet."""
     stack = local_array(_STACK_NODES, np.int32)
-    stack[0], depth, winding = slot_child(body.tree, 0), 1, 0
+    stack[0], depth, total = slot_child(body.tree, 0), 1, 0
     while depth:
         depth -= 1
         node = stack[depth]
         if node < 0:
-            winding += ray_crossing(world_triangle(body, ~node), point)
+            total += term(
+                posed_triangle(pose, triangle_at(body.vertices, body.faces, ~node)), point
+            )
             continue
-        rest = bits(in_line_of_ray(body.tree, body.pose, node, point))
+        rest = bits(in_line_of_ray(body.tree, pose, node, point))
         while rest:
             stack[depth] = body.tree.children[node, lowest_bit(rest)]
             depth, rest = depth + 1, rest & (rest - 1)
-    return winding
+    return total

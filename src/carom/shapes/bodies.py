@@ -43,6 +43,9 @@ SHAPE_RECORD = np.dtype(
         ("radius", np.float64),
         ("columns", np.int64),  # a hull's points as (3, column_count), padded to whole lanes
         ("column_count", np.int64),
+        ("boundary", np.int64),  # (boundary_count, 2): the rims of the holes of an open solid
+        ("boundary_count", np.int64),
+        ("facing", np.int64),  # a byte a face, as in `Snapshot.facing`
     ]
 )
 
@@ -86,6 +89,8 @@ class Body(NamedTuple):
     size: Point
     radius: float
     columns: Float64Array
+    boundary: IndexArray
+    facing: Array
 
 
 @inline
@@ -109,6 +114,8 @@ def body_at(bodies: Bodies, placement: int) -> Body:
         (shape.size[0], shape.size[1], shape.size[2]),
         shape.radius,
         array_at(shape.columns, (3, shape.column_count), np.float64),
+        array_at(shape.boundary, (shape.boundary_count, 2), np.uint32),
+        array_at(shape.facing, (shape.face_count,), np.int8),
     )
 
 

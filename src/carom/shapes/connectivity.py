@@ -9,7 +9,7 @@ from carom.geometry.vectors import point_at, same
 from carom.runtime.arrays import Float64Array, IndexArray, Int64Array, read_only
 from carom.runtime.jit import kernel
 from carom.shapes.fans import Fans, list_fans
-from carom.shapes.topology import Topology, find_pieces, find_topology, join_vertices
+from carom.shapes.topology import Topology, find_boundary, find_pieces, find_topology, join_vertices
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +35,14 @@ class Connectivity:
     @cached_property
     def _seams(self) -> IndexArray:
         return np.flatnonzero(self.joined != np.arange(len(self.joined))).astype(np.uint32)
+
+    @property
+    def boundary(self) -> IndexArray:
+        """Records hold its address, so if two threads make it at once both must get one array."""
+        known = vars(self)
+        if "_boundary" not in known:
+            known.setdefault("_boundary", find_boundary(self.faces, self.joined))
+        return known["_boundary"]
 
     @cached_property
     def fans(self) -> Fans:

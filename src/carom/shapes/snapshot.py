@@ -1,7 +1,7 @@
 """One immutable state of a mesh: its vertices, its connectivity and its tree."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -62,6 +62,12 @@ class Snapshot:
     solid: bool
     layout: Layout
     tree: Tree
+    # For each face of a solid, 1 if it winds outward and -1 if inward. It is 0 until a query needs
+    # to know, and threads that find out together write the same value.
+    facing: Array = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "facing", np.zeros(len(self.faces), np.int8))
 
     @property
     def connectivity(self) -> Connectivity:
@@ -76,7 +82,9 @@ class Snapshot:
         layout, connectivity = self.layout, self.connectivity.following(vertices)
         if connectivity is not layout.connectivity:
             layout = replace(layout, connectivity=connectivity)
-        tree, crowding = fit_tree(layout.hierarchy, layout.corners, vertices, _zoom(reach), workers)
+        tree, crowding = fit_tree(
+            layout.hierarchy, layout.corners, vertices, zoom_for(reach), workers
+        )
         if is_worn(layout.baseline, crowding):
             hierarchy = _arrange(vertices, self.faces, workers)
             return first_fit(vertices, reach, self.solid, connectivity, hierarchy, workers)
@@ -92,13 +100,16 @@ class Snapshot:
     def record(self) -> Array:
         """The snapshot as a row of a table of bodies."""
         pieces, tree = self.connectivity.topology.pieces, self.tree
+        inside = self._inside()
+        boundary = self.connectivity.boundary if inside == GENERALISED_WINDING else pieces[:0]
         fields = (
-            self._inside(),
+            inside,
             *(address(self.vertices), len(self.vertices)),
             *(address(self.faces), len(self.faces)),
             *(address(pieces), len(pieces)),
             *(address(tree.children), address(tree.volumes), len(tree.children)),
             *(tree.zoom, MESH, (0, 0, 0), 0, 0, 0),
+            *(address(boundary), len(boundary), address(self.facing)),
         )
         return np.array([fields], SHAPE_RECORD)
 
@@ -156,13 +167,13 @@ def first_fit(
     workers: int | None,
 ) -> Snapshot:
     corners = list_corners(hierarchy, connectivity.faces, connectivity.joined)
-    tree, crowding = fit_tree(hierarchy, corners, vertices, _zoom(reach), workers)
+    tree, crowding = fit_tree(hierarchy, corners, vertices, zoom_for(reach), workers)
     return Snapshot(
         vertices, solid, Layout(connectivity, hierarchy, baseline_of(hierarchy, crowding)), tree
     )
 
 
-def _zoom(reach: float) -> float:
+def zoom_for(reach: float) -> float:
     """The power of two that brings coordinates of at most this magnitude below 1."""
     return math.ldexp(1.0, -math.frexp(max(reach, 2.0**-1000))[1])
 

@@ -42,6 +42,17 @@ def find_pieces(faces: IndexArray, joined: IndexArray) -> IndexArray:
     return parents[: _connect(faces, joined, parents)].copy()
 
 
+def find_boundary(faces: IndexArray, joined: IndexArray) -> IndexArray:
+    """(k, 2): the directed edges that are left when those that run opposite ways have cancelled."""
+    starts = joined[faces].astype(np.int64)
+    ends = np.roll(starts, -1, axis=1)
+    keys = np.minimum(starts, ends) << 32 | np.maximum(starts, ends)
+    keys, edges = np.unique(keys.ravel(), return_inverse=True)
+    excess = np.bincount(edges, np.sign(ends - starts).ravel()).astype(np.int64)
+    upward = np.column_stack([keys >> 32, keys & 0xFFFFFFFF]).astype(np.uint32)
+    return np.where(excess[:, None] > 0, upward, upward[:, ::-1]).repeat(np.abs(excess), axis=0)
+
+
 @inline
 def _hash(vertices: Float64Array, vertex: int) -> np.uint64:
     mixed = np.uint64(0)

@@ -1,0 +1,145 @@
+"""Where a ray first meets a closed triangle, which may have no area.
+
+Whether they meet is exact, so no ray slips between two faces that share an edge.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from carom.geometry.exact import SUM_LENGTH, add_product, clear, rounded, two_difference
+from carom.geometry.predicates import orient2d, orient3d, sign
+from carom.geometry.triangles import triangles_meet
+from carom.geometry.vectors import (
+    Point,
+    Triangle,
+    cross,
+    dot,
+    greater,
+    lesser,
+    max_norm,
+    scaled,
+    subtract,
+    sum_norm,
+)
+from carom.runtime.jit import helper, inline
+from carom.runtime.primitives import float_bits, from_bits, local_array
+
+# With u = 2^-53, a determinant of rounded differences is off by under 8u of its summed terms. The
+# direction's coordinates are under 2, so those sum to under twice the product of two sum norms.
+_TURN_ERROR = 16 * 2.0**-53
+_UNDERFLOW_ERROR = 2.0**-600  # a turn above this can be multiplied by a length of its own scale
+_ORIGIN = (0.0, 0.0, 0.0)
+_AXES = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
+
+
+class Ray(NamedTuple):
+    """The points `origin + time * direction`, from time 0 on."""
+
+    origin: Point
+    direction: Point  # its largest magnitude is from 1 to 2
+
+
+@inline
+def _power_to_one(size: float) -> float:
+    """The power of two that brings a normal number into [1, 2)."""
+    return from_bits((2046 - (float_bits(size) >> 52)) << 52)
+
+
+@inline
+def ray_along(origin: Point, direction: Point) -> Ray:
+    """Powers of two change the length of the direction, and leave the line exactly as it is."""
+    direction = scaled(direction, 2.0**512)
+    return Ray(origin, scaled(direction, _power_to_one(max_norm(direction))))
+
+
+@inline
+def _extremes(values: Point) -> tuple[float, float]:
+    a, b, c = values
+    return lesser(lesser(a, b), c), greater(greater(a, b), c)
+
+
+@inline
+def triangle_time(ray: Ray, triangle: Triangle) -> float:
+    """The time at which the ray meets the triangle, or inf."""
+    a, b, c = triangle
+    u, v, offset = subtract(b, a), subtract(c, a), subtract(a, ray.origin)
+    # The turn of the ray about each edge is the weight of the opposite corner.
+    moment, normal = cross(ray.direction, offset), cross(u, v)
+    at_b, at_c = -dot(moment, v), dot(moment, u)
+    at_a = dot(ray.direction, normal) - at_b - at_c
+    sides = sum_norm(u) + sum_norm(v)
+    doubt = 2.0 * _TURN_ERROR * sides * (sum_norm(offset) + sides) + _UNDERFLOW_ERROR
+    low, high = _extremes((at_a, at_b, at_c))
+    if (low < -doubt) & (high > doubt):
+        return np.inf
+    if (low > doubt) | (high < -doubt):
+        return _crossing_time(ray, triangle, (at_a, at_b, at_c))
+    return _doubtful_time(ray, triangle)
+
+
+@inline
+def _crossing_time(ray: Ray, triangle: Triangle, weights: Point) -> float:
+    """For a ray whose line crosses the triangle at these weights, which are of one sign."""
+    a, b, c = triangle
+    total, side = weights[0] + weights[1] + weights[2], orient3d(a, b, c, ray.origin)
+    if side != -sign(total):
+        return np.inf if side else 0.0
+    depths = _time_abreast(ray, a), _time_abreast(ray, b), _time_abreast(ray, c)
+    return greater(dot(weights, depths) / total, 0.0)
+
+
+@inline
+def _time_abreast(ray: Ray, point: Point) -> float:
+    return dot(subtract(point, ray.origin), ray.direction) / dot(ray.direction, ray.direction)
+
+
+@helper
+def _exact_turn(ray: Ray, point: Point, start: Point, end: Point) -> float:
+    """direction · (point - origin) × (end - start): to a few ulps, with the exact sign."""
+    total = local_array(SUM_LENGTH, np.int64)
+    clear(total)
+    for k in range(6):
+        i, j = (k + 1 + k // 3) % 3, (k + 2 - k // 3) % 3
+        for x in two_difference(point[i], ray.origin[i]):
+            for y in two_difference(end[j], start[j]):
+                if x != 0.0 and y != 0.0:
+                    add_product(total, x if k < 3 else -x, y, ray.direction[k % 3])
+    return rounded(total)
+
+
+@helper
+def _doubtful_time(ray: Ray, triangle: Triangle) -> float:
+    a, b, c = triangle
+    # Small coordinates are enlarged, exactly, so that the turns do not underflow.
+    reach = max_norm((max_norm(a), max_norm(b), greater(max_norm(c), max_norm(ray.origin))))
+    zoom = greater(_power_to_one(greater(reach, 2.0**-1000)), 1.0)
+    a, b, c = scaled(a, zoom), scaled(b, zoom), scaled(c, zoom)
+    ray = Ray(scaled(ray.origin, zoom), ray.direction)
+    turns = _exact_turn(ray, b, b, c), _exact_turn(ray, c, c, a), _exact_turn(ray, a, a, b)
+    low, high = _extremes(turns)
+    if low < 0.0 and high > 0.0:
+        return np.inf
+    largest = max_norm(turns)
+    if largest > 0.0:
+        weights = turns[0] / largest, turns[1] / largest, turns[2] / largest
+        return _crossing_time(ray, (a, b, c), weights) / zoom
+    if triangles_meet((a, b, c), (ray.origin, ray.origin, ray.origin)):
+        return 0.0
+    first = lesser(_edge_time(ray, a, b), _edge_time(ray, b, c))
+    return lesser(first, _edge_time(ray, c, a)) / zoom
+
+
+@helper
+def _edge_time(ray: Ray, a: Point, b: Point) -> float:
+    """For an edge in one plane with the ray, and not through its origin."""
+    time_a, time_b = _time_abreast(ray, a), _time_abreast(ray, b)
+    for axis in range(3):
+        side_a = _exact_turn(ray, a, _ORIGIN, _AXES[axis])
+        side_b = _exact_turn(ray, b, _ORIGIN, _AXES[axis])
+        if side_a != 0.0 or side_b != 0.0:
+            turn = sign(sign(side_b) - sign(side_a))
+            if turn == 0 or orient2d(ray.origin, a, b, axis) != turn:
+                return np.inf
+            return greater(time_a + (time_b - time_a) * (side_a / (side_a - side_b)), 0.0)
+    return lesser(time_a, time_b) if time_a > 0.0 else np.inf

@@ -1,0 +1,198 @@
+"""A signed distance sampled on a grid, for many points against one rigid shape."""
+
+import math
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from carom.geometry.vectors import Point, point_at, scaled, subtract
+from carom.queries.body_tree import body_boxes
+from carom.queries.points import closest_points, signed_distance
+from carom.queries.rows import paired_rows
+from carom.runtime.arrays import Float32Array, Float64Array, read_only
+from carom.runtime.checks import MAX_COORDINATE, integer, length, worker_limit
+from carom.runtime.errors import InputError
+from carom.runtime.jit import inline, kernel
+from carom.runtime.primitives import float64, int64
+from carom.runtime.stored import stamped, unstamped
+from carom.runtime.threads import parallel_map, spans
+from carom.shapes.bodies import GENERALISED_WINDING, HALF_SPACE
+from carom.shapes.operands import as_placement
+from carom.shapes.shape import STATE_LOCK, Placed
+
+MAX_SAMPLES = 2**28  # a gibibyte of float32
+
+_DEFAULT_PADDING = 1 / 8  # of the shape's longest side
+_POINTS_PER_SPAN = 1 << 16
+# The distance changes no faster than the point moves. So a weighted mean of a cell's corners is
+# off by at most the root of their mean squared distance, which peaks in the middle of the cell.
+_CELL_ERROR = math.sqrt(3) / 2
+_SAMPLE_ERROR = 2.0**-23  # of the largest sample: float32, and the 1e-9 of `signed_distance`
+_PLACE_ERROR = 2.0**-47  # of the coordinates: the rounding of a sample's place and of a point's
+
+
+class _Grid(NamedTuple):
+    samples: Float32Array  # (x, y, z), in units of `spacing`, which suits any scale
+    lower: Point
+    spacing: float
+
+
+class DistanceField:
+    """The signed distance to a shape as it is now, interpolated between samples.
+
+    The grid covers the shape's box and `padding` round it, by default an eighth of its longest
+    side. `resolution` is the number of samples along the grid's longest side. A point outside the
+    grid is measured against the shape itself, which is slower and keeps `error` true everywhere.
+
+    >>> import carom
+    >>> field = DistanceField(carom.Sphere(1), resolution=32)
+    >>> bool(abs(field([[0.5, 0, 0]])[0] + 0.5) <= field.error < 0.1)
+    True
+    """
+
+    def __init__(
+        self,
+        mesh: Any,
+        *,
+        resolution: int = 128,
+        padding: float | None = None,
+        workers: int | None = None,
+    ) -> None:
+        resolution, workers = integer(resolution, "resolution", 2), worker_limit(workers)
+        shape, pose = as_placement(mesh, "mesh")
+        if shape._kind == HALF_SPACE:
+            raise InputError("a HalfSpace has no box to sample; use signed_distance")
+        twin = object.__new__(type(shape))  # shares the snapshot, and no later update reaches it
+        with STATE_LOCK:
+            vars(twin).update(vars(shape))
+        self._shape = Placed(twin, pose[None].copy(), None)
+        padding = None if padding is None else length(padding, "padding")
+        self._grid = _blank_grid(self._shape, resolution, padding)
+        parallel_map(self._sample_layer, range(len(self._grid.samples)), workers)
+        self._error = self._error_bound()
+
+    def __call__(self, points: ArrayLike, *, workers: int | None = None) -> Float64Array:
+        """(n,): the signed distance of each of (n, 3) points, to within `error`."""
+        rows, distances = self._interpolated(points, 1, workers)
+        outside = np.flatnonzero(np.isnan(distances))
+        if len(outside):
+            distances[outside, 0] = signed_distance(self._shape, rows[outside], workers=workers)
+        return distances.reshape(-1)
+
+    def gradient(self, points: ArrayLike, *, workers: int | None = None) -> Float64Array:
+        """(n, 3): the gradient of the field, which is short where the distance has a crease."""
+        rows, slopes = self._interpolated(points, 3, workers)
+        outside = np.flatnonzero(np.isnan(slopes[:, 0]))
+        if len(outside):
+            found = closest_points(self._shape, rows[outside], workers=workers)
+            away, distance = rows[outside] - found.point, found.distance[:, None]
+            slopes[outside] = np.nan_to_num(
+                np.divide(away, distance, out=found.normal, where=distance > 0)
+            )
+        return slopes
+
+    @property
+    def error(self) -> float:
+        """No value of the field, at any point, is further than this from `signed_distance`."""
+        return self._error
+
+    @property
+    def bounds(self) -> Float64Array:
+        """(2, 3), read-only: the lower and upper corner of the grid."""
+        samples, lower, spacing = self._grid
+        return read_only(np.add(lower, np.outer([0, spacing], np.subtract(samples.shape, 1))))
+
+    def _interpolated(
+        self, points: ArrayLike, columns: int, workers: int | None
+    ) -> tuple[Float64Array, Float64Array]:
+        (rows,) = paired_rows(None, points=points)
+        results = np.empty((len(rows), columns))
+        step = partial(_look_up, self._grid, rows, results)
+        parallel_map(lambda x: step(*x), spans(len(rows), _POINTS_PER_SPAN), worker_limit(workers))
+        return rows, results
+
+    def _sample_layer(self, layer: int) -> None:
+        samples, lower, spacing = self._grid
+        steps = np.indices((1, *samples.shape[1:])).reshape(3, -1).T + (layer, 0, 0)
+        distances = signed_distance(self._shape, steps * spacing + lower, workers=1)
+        samples[layer] = (distances / spacing).reshape(samples.shape[1:])
+
+    def _error_bound(self) -> float:
+        samples, _, spacing = self._grid
+        largest = float(max(samples.max(initial=0), -samples.min(initial=0)))
+        cells = _CELL_ERROR + _SAMPLE_ERROR * (largest + max(samples.shape))
+        if self._shape._table().bodies.shapes["inside"][0] == GENERALISED_WINDING:
+            cells += 2 * largest  # across a hole the distance jumps from inside to outside
+        return cells * spacing + _PLACE_ERROR * float(np.abs(self.bounds).max())
+
+    def __repr__(self) -> str:
+        counts = "×".join(map(str, self._grid.samples.shape))
+        return f"DistanceField({counts} samples, error {self._error:.3g})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return stamped(shape=self._shape, **self._grid._asdict())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = unstamped(state)
+        samples = np.require(state["samples"], np.float32, ["C", "A", "W"])
+        self._shape, self._grid = state["shape"], _Grid(samples, state["lower"], state["spacing"])
+        self._error = self._error_bound()
+
+
+def _blank_grid(shape: Placed, resolution: int, padding: float | None) -> _Grid:
+    bodies = shape._table().bodies
+    if bodies.shapes["face_count"][0] == 0:
+        return _Grid(np.empty((0, 0, 0), np.float32), (0.0, 0.0, 0.0), 1.0)
+    lower, upper = body_boxes(bodies, np.zeros(1, np.int64)).reshape(2, 3)
+    sides = upper - lower
+    sides += 2 * (_DEFAULT_PADDING * sides.max() if padding is None else padding)
+    counts = [max(math.ceil(x / sides.max() * (min(resolution, 2**53) - 1)), 1) + 1 for x in sides]
+    if math.prod(counts) > MAX_SAMPLES:
+        raise InputError(
+            f"resolution {resolution} needs {math.prod(counts):,} samples;"
+            f" the limit is {MAX_SAMPLES:,}"
+        )
+    spacing = max(float(sides.max()) / (resolution - 1), 2.0**-1020)
+    middle, half = (lower + upper) / 2, np.subtract(counts, 1) * spacing / 2
+    if (np.abs(middle) + half).max() >= MAX_COORDINATE:
+        raise InputError(f"the grid would reach beyond {MAX_COORDINATE:g}, the largest coordinate")
+    return _Grid(np.empty(counts, np.float32), tuple((middle - half).tolist()), spacing)
+
+
+@inline
+def _blend(low: float, high: float, share: float) -> float:
+    return low + (high - low) * share
+
+
+@inline
+def _across_layer(layer: Float32Array, j: int, k: int, y: float, z: float) -> Point:
+    """The value within one square of samples, and its slopes along y and z."""
+    a, b = float64(layer[j, k]), float64(layer[j, k + 1])
+    c, d = float64(layer[j + 1, k]), float64(layer[j + 1, k + 1])
+    low, high = _blend(a, b, z), _blend(c, d, z)
+    return _blend(low, high, y), high - low, _blend(b - a, d - c, y)
+
+
+@kernel
+def _look_up(
+    grid: _Grid, points: Float64Array, results: Float64Array, start: int, stop: int
+) -> None:
+    """Fill in values or gradients, as `results` has one column or three. NaN is off the grid."""
+    samples, per_cell = grid.samples, 1.0 / grid.spacing
+    nx, ny, nz = samples.shape
+    for row in range(start, stop):
+        x, y, z = scaled(subtract(point_at(points, row), grid.lower), per_cell)
+        if not (0.0 <= x < nx - 1 and 0.0 <= y < ny - 1 and 0.0 <= z < nz - 1):
+            results[row, 0] = np.nan
+            continue
+        i, j, k = int64(x), int64(y), int64(z)
+        low = _across_layer(samples[i], j, k, y - j, z - k)
+        high = _across_layer(samples[i + 1], j, k, y - j, z - k)
+        if results.shape[1] == 1:
+            results[row, 0] = _blend(low[0], high[0], x - i) * grid.spacing
+        else:
+            results[row, 0] = high[0] - low[0]
+            results[row, 1] = _blend(low[1], high[1], x - i)
+            results[row, 2] = _blend(low[2], high[2], x - i)
