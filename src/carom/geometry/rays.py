@@ -41,7 +41,7 @@ class Ray(NamedTuple):
 
 
 @inline
-def _power_to_one(size: float) -> float:
+def power_to_one(size: float) -> float:
     """The power of two that brings a normal number into [1, 2)."""
     return from_bits((2046 - (float_bits(size) >> 52)) << 52)
 
@@ -50,7 +50,7 @@ def _power_to_one(size: float) -> float:
 def ray_along(origin: Point, direction: Point) -> Ray:
     """Powers of two change the length of the direction, and leave the line exactly as it is."""
     direction = scaled(direction, 2.0**512)
-    return Ray(origin, scaled(direction, _power_to_one(max_norm(direction))))
+    return Ray(origin, scaled(direction, power_to_one(max_norm(direction))))
 
 
 @inline
@@ -85,13 +85,13 @@ def _crossing_time(ray: Ray, triangle: Triangle, weights: Point) -> float:
     total, side = weights[0] + weights[1] + weights[2], orient3d(a, b, c, ray.origin)
     if side != -sign(total):
         return np.inf if side else 0.0
-    depths = _time_abreast(ray, a), _time_abreast(ray, b), _time_abreast(ray, c)
-    return greater(dot(weights, depths) / total, 0.0)
+    depths = _depth(ray, a), _depth(ray, b), _depth(ray, c)
+    return greater(dot(weights, depths) / (total * dot(ray.direction, ray.direction)), 0.0)
 
 
 @inline
-def _time_abreast(ray: Ray, point: Point) -> float:
-    return dot(subtract(point, ray.origin), ray.direction) / dot(ray.direction, ray.direction)
+def _depth(ray: Ray, point: Point) -> float:
+    return dot(subtract(point, ray.origin), ray.direction)
 
 
 @helper
@@ -113,7 +113,7 @@ def _doubtful_time(ray: Ray, triangle: Triangle) -> float:
     a, b, c = triangle
     # Small coordinates are enlarged, exactly, so that the turns do not underflow.
     reach = max_norm((max_norm(a), max_norm(b), greater(max_norm(c), max_norm(ray.origin))))
-    zoom = greater(_power_to_one(greater(reach, 2.0**-1000)), 1.0)
+    zoom = greater(power_to_one(greater(reach, 2.0**-1000)), 1.0)
     a, b, c = scaled(a, zoom), scaled(b, zoom), scaled(c, zoom)
     ray = Ray(scaled(ray.origin, zoom), ray.direction)
     turns = _exact_turn(ray, b, b, c), _exact_turn(ray, c, c, a), _exact_turn(ray, a, a, b)
@@ -133,7 +133,8 @@ def _doubtful_time(ray: Ray, triangle: Triangle) -> float:
 @helper
 def _edge_time(ray: Ray, a: Point, b: Point) -> float:
     """For an edge in one plane with the ray, and not through its origin."""
-    time_a, time_b = _time_abreast(ray, a), _time_abreast(ray, b)
+    rate = dot(ray.direction, ray.direction)
+    time_a, time_b = _depth(ray, a) / rate, _depth(ray, b) / rate
     for axis in range(3):
         side_a = _exact_turn(ray, a, _ORIGIN, _AXES[axis])
         side_b = _exact_turn(ray, b, _ORIGIN, _AXES[axis])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carom.geometry.rays import Ray
+from carom.geometry.rays import Ray, power_to_one
 from carom.geometry.vectors import (
     Point,
     add,
@@ -42,7 +42,7 @@ def unit_or(vector: Point, otherwise: Point) -> Point:
     size = max_norm(vector)
     if size == 0.0:
         return otherwise
-    vector = vector[0] / size, vector[1] / size, vector[2] / size
+    vector = scaled(vector, power_to_one(size))
     return scaled(vector, 1.0 / math.sqrt(dot(vector, vector)))
 
 

@@ -7,30 +7,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from carom.geometry.transforms import gain
-from carom.geometry.vectors import Point, add, greater, max_norm, point_at, scaled
+from carom.geometry.vectors import add, greater, point_at, scaled
 from carom.queries.inside import INSIDE, ON_SURFACE, OUTSIDE, locate, location_cost
-from carom.queries.rows import BUDGET, for_all_rows, paired_rows
+from carom.queries.nearest import hull_doubt, nearest_faces
+from carom.queries.rows import BUDGET, for_all_rows, paired_rows, placement_of
 from carom.queries.surface import (
-    TOUCHING,
-    View,
     face_normal,
-    nearest_face,
     primitive_foot,
     step_to_face,
-    view_of,
 )
 from carom.runtime.arrays import BoolArray, Float64Array, Int64Array
+from carom.runtime.checks import worker_limit
 from carom.runtime.errors import InputError
-from carom.runtime.jit import inline, kernel
-from carom.shapes.bodies import HULL, MESH, Bodies, Body, Table, body_at
+from carom.runtime.jit import kernel
+from carom.shapes.bodies import HULL, MESH, Bodies, Table, body_at
 from carom.shapes.operands import as_operand
 from carom.shapes.shape import Placed, Shape
-from carom.trees.descent import NO_LABEL
-from carom.trees.volumes import node_radius
+from carom.trees.frame import put
 
-# A hull's faces may leave out points that are 1e-12 of its size outside them.
-_HULL_DOUBT = 1e-11
 _LEAST_DISTANCE = 5e-324  # so that the sign of a distance that rounds to 0 is still exact
 _NOWHERE = (np.nan, np.nan, np.nan)
 
@@ -61,10 +55,11 @@ def closest_points(shape: Any, points: ArrayLike, *, workers: int | None = None)
     >>> found.distance.tolist(), found.point.tolist()
     ([2.0, 0.25], [[1.0, 0.0, 0.0], [0.0, 0.0, 1.0]])
     """
-    table, rows = _shape_and_points(shape, points)
+    (table, rows), workers = _shape_and_points(shape, points), worker_limit(workers)
     n = len(rows)
-    arrays = np.empty(n), np.empty((n, 3)), np.empty(n, np.int64), np.empty((n, 3))
-    for_all_rows(partial(_find_closest, table.bodies, rows, *arrays), n, workers)
+    distances, faces = nearest_faces(table.bodies, rows, workers)
+    arrays = distances, np.empty((n, 3)), faces, np.empty((n, 3))
+    for_all_rows(partial(_describe, table.bodies, rows, *arrays), n, workers)
     return Closest(*arrays)
 
 
@@ -77,9 +72,9 @@ def signed_distance(shape: Any, points: ArrayLike, *, workers: int | None = None
     >>> signed_distance(carom.Sphere(1), [[3, 0, 0], [0, 0, 0]])
     array([ 2., -1.])
     """
-    table, rows = _shape_and_points(shape, points)
-    distances = np.empty(len(rows))
-    for_all_rows(partial(_measure, table.bodies, rows, distances), len(rows), workers)
+    (table, rows), workers = _shape_and_points(shape, points), worker_limit(workers)
+    distances, _ = nearest_faces(table.bodies, rows, workers)
+    for_all_rows(partial(_give_signs, table.bodies, rows, distances), len(rows), workers)
     return distances
 
 
@@ -93,9 +88,11 @@ def contains(shape: Any, points: ArrayLike, *, workers: int | None = None) -> Bo
     >>> contains(carom.Cylinder(1, 2), [[0, 0, 0], [1, 0, 1], [1, 1, 0]])
     array([ True,  True, False])
     """
-    table, rows = _shape_and_points(shape, points)
+    (table, rows), workers = _shape_and_points(shape, points), worker_limit(workers)
     held = np.empty(len(rows), np.bool_)
     for_all_rows(partial(_mark_held, table.bodies, rows, held), len(rows), workers)
+    if table.bodies.shapes["kind"][0] == HULL:
+        held |= nearest_faces(table.bodies, rows, workers, touching=True)[1] >= 0
     return held
 
 
@@ -107,20 +104,8 @@ def _shape_and_points(shape: Any, points: ArrayLike) -> tuple[Table, Float64Arra
     return table, paired_rows(table.batch, points=points)[0]
 
 
-@inline
-def _body_and_view(bodies: Bodies, row: int, first: View) -> tuple[Body, View]:
-    body = body_at(bodies, row if len(bodies.poses) > 1 else 0)
-    return body, view_of(body) if len(bodies.poses) > 1 and body.kind <= HULL else first
-
-
-@inline
-def _hull_doubt(body: Body, point: Point) -> float:
-    size = gain(body.pose.linear) * (node_radius(body.tree, 0) / body.tree.zoom)
-    return _HULL_DOUBT * size + TOUCHING * (max_norm(point) + max_norm(body.pose.shift))
-
-
 @kernel
-def _find_closest(
+def _describe(
     bodies: Bodies,
     points: Float64Array,
     distances: Float64Array,
@@ -130,45 +115,43 @@ def _find_closest(
     start: int,
     stop: int,
 ) -> int:
-    first, budget = view_of(body_at(bodies, 0)), BUDGET
+    """Complete what `nearest_faces` has found."""
+    budget = BUDGET
     for row in range(start, stop):
         if budget <= 0:
             return row
-        (body, view), point = _body_and_view(bodies, row, first), point_at(points, row)
-        distance, foot, face, normal = np.inf, _NOWHERE, -1, _NOWHERE
+        body, point = body_at(bodies, placement_of(bodies, row)), point_at(points, row)
+        foot, normal, budget = _NOWHERE, _NOWHERE, budget - location_cost(body)
         if body.kind > HULL:
-            distance, foot, normal = primitive_foot(body, point)
+            height, foot, normal = primitive_foot(body, point)
+            distances[row] = abs(height)
         elif len(body.faces):
-            distance, face, visits = nearest_face(body, view, point, np.inf)
-            budget -= visits + len(body.boundary)
-            step = step_to_face(body, face, point)
-            foot, normal = add(point, step), face_normal(body, view.frame, face, scaled(step, -1.0))
-        distances[row], faces[row] = abs(distance), face if body.kind == MESH else -1
-        feet[row, 0], feet[row, 1], feet[row, 2] = foot
-        normals[row, 0], normals[row, 1], normals[row, 2] = normal
+            step = step_to_face(body, faces[row], point)
+            foot, normal = add(point, step), face_normal(body, faces[row], scaled(step, -1.0))
+        faces[row] = faces[row] if body.kind == MESH else -1
+        put(feet[row], foot)
+        put(normals[row], normal)
     return stop
 
 
 @kernel
-def _measure(
+def _give_signs(
     bodies: Bodies, points: Float64Array, distances: Float64Array, start: int, stop: int
 ) -> int:
-    first, budget = view_of(body_at(bodies, 0)), BUDGET
+    """Turn what `nearest_faces` has found into signed distances."""
+    budget = BUDGET
     for row in range(start, stop):
         if budget <= 0:
             return row
-        (body, view), point = _body_and_view(bodies, row, first), point_at(points, row)
+        body, point = body_at(bodies, placement_of(bodies, row)), point_at(points, row)
+        budget -= location_cost(body)
         if body.kind > HULL:
             distances[row] = primitive_foot(body, point).height
         elif len(body.faces):
-            distance, _, visits = nearest_face(body, view, point, np.inf)
-            budget -= visits + location_cost(body)
-            touches = body.kind == HULL and distance <= _hull_doubt(body, point)
+            touches = body.kind == HULL and distances[row] <= hull_doubt(body, point)
             place = ON_SURFACE if touches else locate(body, point)
-            distance = 0.0 if place == ON_SURFACE else greater(distance, _LEAST_DISTANCE)
+            distance = 0.0 if place == ON_SURFACE else greater(distances[row], _LEAST_DISTANCE)
             distances[row] = -distance if place == INSIDE else distance
-        else:
-            distances[row] = np.inf
     return stop
 
 
@@ -178,16 +161,10 @@ def _mark_held(bodies: Bodies, points: Float64Array, held: BoolArray, start: int
     for row in range(start, stop):
         if budget <= 0:
             return row
-        body, point = body_at(bodies, row if len(bodies.poses) > 1 else 0), point_at(points, row)
+        body, point = body_at(bodies, placement_of(bodies, row)), point_at(points, row)
         budget -= location_cost(body)
         if body.kind > HULL:
             held[row] = primitive_foot(body, point).height <= 0.0
-        elif len(body.faces):
-            held[row] = locate(body, point) != OUTSIDE or (
-                body.kind == HULL
-                and nearest_face(body, view_of(body), point, _hull_doubt(body, point))[1]
-                != NO_LABEL
-            )
         else:
-            held[row] = False
+            held[row] = len(body.faces) > 0 and locate(body, point) != OUTSIDE
     return stop

@@ -8,44 +8,46 @@ from carom.geometry.solids import (
     capsule_passage,
     cylinder_passage,
     half_space_passage,
-    unit_or,
 )
 from carom.geometry.transforms import apply, inverse
 from carom.geometry.vectors import Point, add, max_norm, scaled, subtract
-from carom.queries.surface import TOUCHING, ZERO, face_normal, own_foot
+from carom.queries.surface import TOUCHING, face_normal, fetch_face, own_foot, posed_normal
+from carom.runtime.arrays import Array
 from carom.runtime.jit import helper, inline
-from carom.shapes.bodies import BOX, CAPSULE, CYLINDER, HULL, Body, world_triangle
-from carom.trees.descent import NO_LABEL, Least, descend
-from carom.trees.frame import Frame
-from carom.trees.ray_probe import entries, entry_cutoff, ray_probe
+from carom.shapes.bodies import BOX, CAPSULE, CYLINDER, HULL, Bodies, Body, body_at, world_triangle
+from carom.trees.descent import NO_LABEL, Measure, Probe, descend, offer
+from carom.trees.ray_probe import entries, entry_cutoff, probed_ray
 
 # Short of a hit by more than its rounding, a point is on the ray's side of even a flat shape.
 _JUST_BEFORE = 1.0 - 2.0**-48
 
 
 @inline
-def _face_time(subject: tuple[Body, Ray], face: int, _: float) -> Least:
-    time = triangle_time(subject[1], world_triangle(subject[0], face))
+def _face_time(bodies: Bodies, face: int, probe: Probe) -> Measure:
+    triangle = world_triangle(body_at(bodies, probe.placement), face)
+    time = triangle_time(probed_ray(probe), triangle)
     return time, face if time < np.inf else NO_LABEL, 1
 
 
 @helper
-def first_hit(body: Body, frame: Frame, ray: Ray, limit: float) -> Least:
-    """The time and the face, which is 0 for a shape that has none and `NO_LABEL` for a miss."""
-    if body.kind > HULL:
-        time = _primitive_time(body, ray)
-        return time, 0 if time <= limit and time < np.inf else NO_LABEL, 1
-    probe = ray_probe(body.tree, frame, ray)
-    return descend(body.tree, probe, entries, entry_cutoff, (body, ray), _face_time, limit)
+def cast_at_body(bodies: Bodies, probes: Array) -> int:
+    """Give probes of one shape their time and face, 0 if it has none, and count the visits."""
+    body = body_at(bodies, probes[0].placement)
+    if body.kind <= HULL:
+        return descend(body.tree, probes, entries, entry_cutoff, bodies, fetch_face, _face_time)
+    for probe in probes:
+        time = _primitive_time(body_at(bodies, probe.placement), probed_ray(probe))
+        offer(probe, time, 0 if time < np.inf else NO_LABEL)
+    return len(probes)
 
 
 @inline
-def hit_normal(body: Body, frame: Frame, ray: Ray, time: float, face: int) -> Point:
+def hit_normal(body: Body, ray: Ray, time: float, face: int) -> Point:
     if body.kind <= HULL:
-        return face_normal(body, frame, face, scaled(ray.direction, -1.0))
+        return face_normal(body, face, scaled(ray.direction, -1.0))
     origin, direction = _own_ray(body, ray)
     foot = own_foot(body, add(origin, scaled(direction, time * _JUST_BEFORE)))
-    return unit_or(apply(body.pose.linear, foot.normal), ZERO)
+    return posed_normal(body.pose, foot.normal)
 
 
 @helper

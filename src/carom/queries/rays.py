@@ -9,26 +9,31 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from carom.geometry.rays import Ray, ray_along
+from carom.geometry.transforms import pose_at
 from carom.geometry.vectors import dot, point_at
 from carom.queries.body_tree import BodyTree, body_tree
-from carom.queries.ray_body import first_hit, hit_normal
-from carom.queries.rows import BUDGET, for_all_rows, paired_rows
+from carom.queries.ray_body import cast_at_body, hit_normal
+from carom.queries.rows import BUDGET, for_all_rows, paired_rows, placement_of
 from carom.queries.surface import UNPOSED, ZERO
-from carom.runtime.arrays import Float64Array, Int64Array
+from carom.runtime.arrays import Array, Float64Array, Int64Array
 from carom.runtime.checks import lengths, worker_limit
 from carom.runtime.errors import InputError
 from carom.runtime.jit import helper, inline, kernel
-from carom.shapes.bodies import MESH, Bodies, Body, body_at
+from carom.runtime.primitives import local_array, prefetch
+from carom.shapes.bodies import MESH, Bodies, body_at
 from carom.shapes.operands import as_operand
 from carom.shapes.shape import Placed, Shape
-from carom.trees.descent import NO_LABEL, Least, descend
-from carom.trees.frame import Frame, frame_of
-from carom.trees.ray_probe import entries, entry_cutoff, ray_probe
+from carom.trees.descent import GROUP, NO_LABEL, Measure, Probe, descend, offer
+from carom.trees.frame import Frame, frame_of, put
+from carom.trees.ray_probe import RAY_PROBE, aim_along_ray, entries, entry_cutoff, probed_ray
+from carom.trees.volumes import Tree
 
 # Putting a body into a tree costs about as much as casting this many rays at it.
 _RAYS_WORTH_A_TREE = 4
 # A hit in a scene is labelled by its body, and in these low bits by its face.
 _FACE_BITS = 32
+_FACE_MASK = (1 << _FACE_BITS) - 1
+_POSE_NUMBERS = 12
 # The search goes a few ulps past the limit, so that only the reported distance is compared with it.
 _PAST_LIMIT = 1.0 + 2.0**-50
 
@@ -82,14 +87,17 @@ def raycast(
         raise InputError(f"directions: row {moving.argmin()} is zero; a ray needs a direction")
     n = len(origins)
     limits = lengths(max_distance, "max_distance", n, infinite=True)
-    hits = RayHits(np.empty(n), np.empty(n, np.int64), np.empty((n, 3)), np.full(n, -1, np.int64))
+    hits = RayHits(np.empty(n), np.empty(n, np.int64), np.empty((n, 3)), np.empty(n, np.int64))
     casts = _Casts(origins, directions, limits, hits.distance, hits.face, hits.normal, hits.body)
-    if isinstance(operand, Shape | Placed):
+    is_scene = not isinstance(operand, Shape | Placed)
+    if is_scene or not table.bodies.shapes["face_count"][0]:
+        index = body_tree(table.bodies, table.batch is None and n >= _RAYS_WORTH_A_TREE, workers)
+        for_all_rows(partial(_cast_at_scene, table.bodies, index, casts), n, workers)
+    else:
         for_all_rows(partial(_cast_at_shape, table.bodies, casts), n, workers)
-        return hits
-    index = body_tree(table.bodies, table.batch is None and n >= _RAYS_WORTH_A_TREE, workers)
-    for_all_rows(partial(_cast_at_scene, table.bodies, index, casts), n, workers)
-    if table.ids is not None:
+    if not is_scene:
+        hits.body.fill(-1)
+    elif table.ids is not None:
         hits.body[hits.body >= 0] = table.ids[hits.body[hits.body >= 0]]
     return hits
 
@@ -105,84 +113,87 @@ def _limit(casts: _Casts, row: int) -> float:
 
 
 @inline
-def _begin(casts: _Casts, row: int) -> tuple[Ray, float]:
-    """Record a miss, and return the ray and the last time that counts."""
-    casts.distance[row], casts.face[row] = np.inf, -1
-    casts.normal[row, 0], casts.normal[row, 1], casts.normal[row, 2] = ZERO
+def _aim(probe: Probe, tree: Tree, frame: Frame, casts: _Casts, row: int) -> None:
     ray = ray_along(point_at(casts.origins, row), point_at(casts.directions, row))
-    return ray, _limit(casts, row) / _speed(ray) * _PAST_LIMIT
+    aim_along_ray(probe, tree, frame, ray, _limit(casts, row) / _speed(ray) * _PAST_LIMIT)
 
 
-@inline
-def _record(
-    casts: _Casts, row: int, body: Body, frame: Frame, ray: Ray, time: float, face: int
-) -> bool:
-    """Record a hit, if it is within the limit."""
-    distance = time * _speed(ray)
-    if distance > _limit(casts, row):
-        return False
-    normal = hit_normal(body, frame, ray, time, face)
-    casts.distance[row], casts.face[row] = distance, face if body.kind == MESH else -1
-    casts.normal[row, 0], casts.normal[row, 1], casts.normal[row, 2] = normal
-    return True
+@helper
+def _record(bodies: Bodies, probes: Array, casts: _Casts, first: int) -> int:
+    """Write down what the probes of the rows from `first` on have met, and return the cost."""
+    cost = 0
+    for k in range(len(probes)):
+        probe, row = probes[k], first + k
+        ray, struck, face = probed_ray(probe), probe.label >> _FACE_BITS, probe.label & _FACE_MASK
+        distance, normal = probe.best * _speed(ray), ZERO
+        if probe.label == NO_LABEL or distance > _limit(casts, row):
+            distance, struck, face = np.inf, -1, -1
+        else:
+            body = body_at(bodies, placement_of(bodies, row) + struck)
+            normal, cost = hit_normal(body, ray, probe.best, face), cost + len(body.boundary)
+            face = face if body.kind == MESH else -1
+        casts.distance[row], casts.face[row], casts.body[row] = distance, face, struck
+        put(casts.normal[row], normal)
+    return cost
 
 
 @kernel
 def _cast_at_shape(bodies: Bodies, casts: _Casts, start: int, stop: int) -> int:
-    body, budget = body_at(bodies, 0), BUDGET
+    body, room, budget = body_at(bodies, 0), local_array(GROUP, RAY_PROBE), BUDGET
     frame = frame_of(body.tree, body.pose)
-    for row in range(start, stop):
+    for first in range(start, stop, GROUP):
         if budget <= 0:
-            return row
-        if len(bodies.poses) > 1:
-            body = body_at(bodies, row)
-            frame = frame_of(body.tree, body.pose)
-        ray, limit = _begin(casts, row)
-        if len(body.faces):
-            time, face, visits = first_hit(body, frame, ray, limit)
-            budget -= visits + len(body.boundary)
-            if face != NO_LABEL:
-                _record(casts, row, body, frame, ray, time, face)
+            return first
+        probes = room[: min(GROUP, stop - first)]
+        for k in range(len(probes)):
+            probes[k].placement = placement = placement_of(bodies, first + k)
+            if placement:
+                frame = frame_of(body.tree, pose_at(bodies.poses, placement))
+            _aim(probes[k], body.tree, frame, casts, first + k)
+        budget -= cast_at_body(bodies, probes)
+        budget -= _record(bodies, probes, casts, first)
     return stop
 
 
-@helper
-def _hit_placement(bodies: Bodies, placement: int, ray: Ray, limit: float) -> Least:
-    body = body_at(bodies, placement)
-    time, face, visits = first_hit(body, frame_of(body.tree, body.pose), ray, limit)
-    if face == NO_LABEL:
-        return np.inf, NO_LABEL, visits
-    return time, (placement % len(bodies.shapes)) << _FACE_BITS | face, visits
-
-
 @inline
-def _hit_element(subject: tuple[Bodies, Int64Array, Ray], element: int, limit: float) -> Least:
-    bodies, rows, ray = subject
-    return _hit_placement(bodies, rows[element], ray, limit)
+def _fetch_body(subject: tuple[Bodies, Int64Array], element: int, probe: Probe) -> None:
+    bodies, rows = subject
+    prefetch(bodies.shapes, rows[element])
+    prefetch(bodies.poses, _POSE_NUMBERS * (probe.placement + rows[element]))
+
+
+@helper
+def _hit_body(subject: tuple[Bodies, Int64Array], element: int, outer: Probe) -> Measure:
+    """Cast the ray of a scene's probe at one of a list of bodies."""
+    (bodies, rows), probes = subject, local_array(1, RAY_PROBE)
+    probe = probes[0]
+    probe.placement = outer.placement + rows[element]
+    body = body_at(bodies, probe.placement)
+    aim_along_ray(probe, body.tree, frame_of(body.tree, body.pose), probed_ray(outer), outer.best)
+    visits = cast_at_body(bodies, probes)
+    if probe.label == NO_LABEL:
+        return np.inf, NO_LABEL, visits
+    return probe.best, rows[element] << _FACE_BITS | probe.label, visits
 
 
 @kernel
 def _cast_at_scene(bodies: Bodies, index: BodyTree, casts: _Casts, start: int, stop: int) -> int:
-    world, count, budget = frame_of(index.tree, UNPOSED), len(bodies.shapes), BUDGET
-    for row in range(start, stop):
+    world, room, budget = frame_of(index.tree, UNPOSED), local_array(GROUP, RAY_PROBE), BUDGET
+    for first in range(start, stop, GROUP):
         if budget <= 0:
-            return row
-        ray, time = _begin(casts, row)
-        label, first = NO_LABEL, row * count if len(bodies.poses) > count else 0
+            return first
+        probes = room[: min(GROUP, stop - first)]
+        for k in range(len(probes)):
+            probes[k].placement = placement_of(bodies, first + k)
+            _aim(probes[k], index.tree, world, casts, first + k)
+            for element in range(len(index.loose)):
+                time, label, visits = _hit_body((bodies, index.loose), element, probes[k])
+                offer(probes[k], time, label)
+                budget -= visits
         if len(index.rows):
-            probe, subject = ray_probe(index.tree, world, ray), (bodies, index.rows, ray)
-            time, label, visits = descend(
-                index.tree, probe, entries, entry_cutoff, subject, _hit_element, time
+            subject = bodies, index.rows
+            budget -= descend(
+                index.tree, probes, entries, entry_cutoff, subject, _fetch_body, _hit_body
             )
-            budget -= visits
-        for loose in index.loose:
-            other, found, visits = _hit_placement(bodies, first + loose, ray, time)
-            budget -= visits
-            if other < time or (other == time and found < label):
-                time, label = other, found
-        if label != NO_LABEL:
-            body, face = body_at(bodies, first + (label >> _FACE_BITS)), label % (1 << _FACE_BITS)
-            budget -= len(body.boundary)
-            if _record(casts, row, body, frame_of(body.tree, body.pose), ray, time, face):
-                casts.body[row] = label >> _FACE_BITS
+        budget -= _record(bodies, probes, casts, first)
     return stop

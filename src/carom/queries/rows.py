@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from carom.runtime.arrays import Float64Array
-from carom.runtime.checks import coordinates, float_array, worker_limit
+from carom.runtime.checks import coordinates, float_array
 from carom.runtime.errors import InputError
+from carom.runtime.jit import inline
 from carom.runtime.threads import finish_spans, spans
+from carom.shapes.bodies import Bodies
 
 # In nodes and faces visited: the few milliseconds after which a kernel lets Ctrl-C in.
 BUDGET = 200_000
@@ -33,6 +35,12 @@ def paired_rows(batch: int | None, **given: Any) -> list[Float64Array]:
     return [x if len(x) == rows else np.repeat(x, rows, axis=0) for x in arrays.values()]
 
 
+@inline
+def placement_of(bodies: Bodies, row: int) -> int:
+    """That of the first body in a row: a batch has a configuration a row, and no batch has one."""
+    return row * len(bodies.shapes) if len(bodies.poses) > len(bodies.shapes) else 0
+
+
 def for_all_rows(step: Callable[[int, int], int], count: int, workers: int | None) -> None:
     """`step` does some of the rows (start, stop), and returns the first that is left."""
-    finish_spans(step, spans(count, _ROWS_PER_SPAN), worker_limit(workers))
+    finish_spans(step, spans(count, _ROWS_PER_SPAN), workers)

@@ -1,8 +1,9 @@
 """The point of one body's surface that is closest to another, and the normal there."""
 
-from typing import NamedTuple
+import math
 
 from carom.geometry.closest import closest_on_triangle, weighted
+from carom.geometry.rays import power_to_one
 from carom.geometry.solids import (
     Foot,
     box_foot,
@@ -11,7 +12,7 @@ from carom.geometry.solids import (
     half_space_foot,
     unit_or,
 )
-from carom.geometry.transforms import Pose, apply, inverse, posed, transposed
+from carom.geometry.transforms import Pose, apply, gain, inverse, posed, scaled_matrix
 from carom.geometry.vectors import (
     Point,
     Triangle,
@@ -20,17 +21,25 @@ from carom.geometry.vectors import (
     dot,
     greater,
     max_norm,
-    norm,
     scaled,
     subtract,
     triangle_at,
 )
 from carom.queries.inside import is_inside
 from carom.runtime.jit import helper, inline
-from carom.shapes.bodies import BOX, CAPSULE, CYLINDER, HULL, NOTHING, Body, world_triangle
-from carom.trees.descent import Least, descend
-from carom.trees.frame import Frame, frame_of
-from carom.trees.point_probe import Metric, metric_of, point_probe, squared_cutoff, squared_gaps
+from carom.runtime.primitives import int64, prefetch
+from carom.shapes.bodies import (
+    BOX,
+    CAPSULE,
+    CYLINDER,
+    HULL,
+    NOTHING,
+    Bodies,
+    Body,
+    body_at,
+    world_triangle,
+)
+from carom.trees.descent import Probe
 
 ZERO = (0.0, 0.0, 0.0)
 UNPOSED = Pose(((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)), ZERO)
@@ -41,17 +50,15 @@ _CLEAR_OF_FACE = 2.0**-48
 TOUCHING = 2.0**-50
 
 
-class View(NamedTuple):
-    """What all the points that are measured against one placement share."""
-
-    frame: Frame
-    metric: Metric
+@inline
+def prefetch_corners(body: Body, face: int) -> None:
+    for corner in range(3):
+        prefetch(body.vertices, 3 * int64(body.faces[face, corner]) + 1)
 
 
 @inline
-def view_of(body: Body) -> View:
-    frame = frame_of(body.tree, body.pose)
-    return View(frame, metric_of(frame))
+def fetch_face(bodies: Bodies, face: int, probe: Probe) -> None:
+    prefetch_corners(body_at(bodies, probe.placement), face)
 
 
 @inline
@@ -62,20 +69,6 @@ def step_to_face(body: Body, face: int, point: Point) -> Point:
     return weighted(triangle, closest_on_triangle(ZERO, triangle))
 
 
-@inline
-def _face_distance(subject: tuple[Body, Point], face: int, _: float) -> Least:
-    return norm(step_to_face(subject[0], face, subject[1])), face, 1
-
-
-@helper
-def nearest_face(body: Body, view: View, point: Point, limit: float) -> Least:
-    """The distance and the face, for a mesh or a hull that has faces."""
-    probe = point_probe(view.frame, view.metric, point)
-    return descend(
-        body.tree, probe, squared_gaps, squared_cutoff, (body, point), _face_distance, limit
-    )
-
-
 @helper
 def primitive_foot(body: Body, point: Point) -> Foot:
     """In the world, for a shape that has no faces."""
@@ -83,7 +76,7 @@ def primitive_foot(body: Body, point: Point) -> Foot:
     height, foot, normal = own_foot(body, local)
     if abs(height) <= TOUCHING * (max_norm(point) + max_norm(local)):
         height = 0.0
-    return Foot(height, posed(body.pose, foot), unit_or(apply(body.pose.linear, normal), ZERO))
+    return Foot(height, posed(body.pose, foot), posed_normal(body.pose, normal))
 
 
 @helper
@@ -99,13 +92,22 @@ def own_foot(body: Body, point: Point) -> Foot:
 
 
 @inline
-def face_normal(body: Body, frame: Frame, face: int, toward: Point) -> Point:
+def posed_normal(pose: Pose, normal: Point) -> Point:
+    """At unit length, and on the same side of its surface even under a mirror."""
+    a, b, c = scaled_matrix(pose.linear, power_to_one(gain(pose.linear)))
+    cofactors = cross(b, c), cross(c, a), cross(a, b)
+    turned = scaled(apply(cofactors, normal), math.copysign(1.0, dot(a, cofactors[0])))
+    return unit_or(add(turned, ZERO), ZERO)  # adding 0 turns -0 into 0
+
+
+@inline
+def face_normal(body: Body, face: int, toward: Point) -> Point:
     """Out of a solid, and as a surface winds. With no area or no inside, it leans `toward`."""
     triangle = triangle_at(body.vertices, body.faces, face)
     u, v = subtract(triangle[1], triangle[0]), subtract(triangle[2], triangle[0])
     # The zoom, a power of two, keeps the products from underflowing.
     own = cross(scaled(u, body.tree.zoom), scaled(v, body.tree.zoom))
-    normal = unit_or(apply(transposed(frame.undo), own), ZERO)
+    normal = posed_normal(body.pose, own)
     if max_norm(normal) == 0.0:
         return unit_or(toward, ZERO)
     if body.inside == NOTHING:

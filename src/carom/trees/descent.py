@@ -1,4 +1,9 @@
-"""Find the element of a tree with the least measure, opening the most promising child first."""
+"""For each of a group of probes, the element of a tree with the least measure.
+
+A probe opens its most promising child first, so each of its steps waits for the last, and for
+memory. The probes of a group take their steps in turn, with no branch that depends on one of them,
+and so their waits overlap.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,62 +11,110 @@ from typing import Any
 import numpy as np
 
 from carom.geometry.vectors import lesser
+from carom.runtime.arrays import Array
 from carom.runtime.jit import inline
 from carom.runtime.lanes import WIDTH, Lanes, bits, least, load, store, where
 from carom.runtime.primitives import float32, int64, local_array, lowest_bit
 from carom.trees.build import MAX_DEPTH
-from carom.trees.volumes import Tree, slot_child, used_lanes, with_known_shapes
+from carom.trees.volumes import Tree, prefetch_node, slot_child, used_lanes, with_known_shapes
 
+GROUP = 64  # the most probes that descend together
 NO_LABEL = 2**63 - 1
 NEVER = float32(np.inf)  # the key of a child that need not be opened
 
-_LARGEST_KEY = 2.0**127
-_STACK_KEYS = MAX_DEPTH * WIDTH
-_LANE_NUMBERS = np.arange(WIDTH, dtype=np.int32)
+# What the record of every kind of probe begins with.
+PROBE_FIELDS = [
+    ("best", np.float64),  # the least measure so far, and at first the limit
+    ("label", np.int64),  # of that measure, and at first NO_LABEL
+    ("placement", np.int64),  # the caller's, to find the pose by
+    ("target", np.int64),  # the node to open next, or ~element
+    ("level", np.int64),  # the top of its stack: depth * GROUP + its own number
+    ("cutoff", np.float32),
+]
+Probe = Any
 
-# The least measure, its label, and how many nodes and elements were visited to find it.
-Least = tuple[float, int, int]
+_LARGEST_KEY = 2.0**127
+# Adding row k makes key k NEVER. A blend would become a masked store, which AMD runs slowly.
+_CROSSING_OUT = np.diag(np.full(WIDTH, NEVER))
+_LOOK_AHEAD = 6  # nodes on their way from memory; more would only queue
+_STACK_NODES = MAX_DEPTH * GROUP
+_STACK_KEYS = _STACK_NODES * WIDTH
+
+# A measure, its label, and how many nodes and elements were visited to find it.
+Measure = tuple[float, int, int]
+
+
+@inline
+def offer(probe: Probe, value: float, label: int) -> None:
+    """The lower label wins a tie, so the shape of the tree never shows in a result."""
+    wins = (value < probe.best) | ((value == probe.best) & (label < probe.label))
+    probe.label = label if wins else probe.label
+    probe.best = lesser(value, probe.best)
 
 
 @inline
 def descend(
     tree: Tree,
-    probe: Any,
-    keys_of: Callable[[Tree, int, Any], Lanes],
-    cutoff_of: Callable[[Any, float], float],
+    probes: Array,
+    keys_of: Callable[[Tree, int, Probe], Lanes],
+    cutoff_of: Callable[[Probe], float],
     subject: Any,
-    measure: Callable[[Any, int, float], Least],
-    limit: float,
-) -> Least:
-    """The least `measure(subject, element, best so far)` up to `limit`, in a tree that has some.
+    fetch: Callable[[Any, int, Probe], None],
+    measure: Callable[[Any, int, Probe], Measure],
+) -> int:
+    """Offer each probe the measures that can beat its best, and count the visits.
 
-    A child whose key is above `cutoff_of(probe, m)` holds no element that measures `m` or less.
-    The lower label wins a tie, so the shape of the tree never shows in the result.
+    A child whose key is above `cutoff_of(probe)` holds no element that is as good as the best.
+    `fetch` starts loading what `measure` will read. The tree must have elements.
     """
     tree = with_known_shapes(tree)
-    nodes, pending = local_array(MAX_DEPTH, np.int64), local_array(_STACK_KEYS, np.float32)
-    best, label, visits, depth = limit, NO_LABEL, 1, 0
-    cutoff = float32(lesser(cutoff_of(probe, best), _LARGEST_KEY))
-    node = int64(slot_child(tree, 0))
-    keys = where(used_lanes(tree, node), keys_of(tree, node, probe), NEVER)
-    while True:
-        while not bits(keys <= cutoff):
-            if depth == 0:
-                return best, label, visits
-            depth -= 1
-            node, keys = nodes[depth], load(pending, depth * WIDTH)
-        first = lowest_bit(bits(keys == least(keys)))
-        keys = where(load(_LANE_NUMBERS, 0) == first, NEVER, keys)
-        child = int64(tree.children[node, first])
-        if child < 0:
-            value, found, cost = measure(subject, ~child, best)
-            visits += cost
-            if value < best or (value == best and found < label):
-                best, label = value, found
-                cutoff = float32(lesser(cutoff_of(probe, best), _LARGEST_KEY))
-        else:
-            nodes[depth] = node
-            store(pending, depth * WIDTH, keys)
-            depth += bits(keys <= cutoff) != 0
-            node, visits = child, visits + 1
-            keys = where(used_lanes(tree, node), keys_of(tree, node, probe), NEVER)
+    nodes, keys = local_array(_STACK_NODES, np.int32), local_array(_STACK_KEYS, np.float32)
+    active, opening = local_array(GROUP, np.int32), local_array(GROUP, np.int32)
+    measuring = local_array(GROUP, np.int32)
+    for k in range(len(probes)):
+        probe, active[k], opening[k] = probes[k], k, k
+        probe.target, probe.level = slot_child(tree, 0), k
+        probe.cutoff = lesser(cutoff_of(probe), _LARGEST_KEY)
+    actives, openings, measurings, visits = len(probes), len(probes), 0, 0
+    while actives + measurings:
+        for k in range(openings):
+            prefetch_node(tree, probes[opening[lesser(k + _LOOK_AHEAD, openings - 1)]].target)
+            probe = probes[opening[k]]
+            node, level = probe.target, probe.level
+            nodes[level], found = node, keys_of(tree, node, probe)
+            store(keys, level * WIDTH, where(used_lanes(tree, node), found, NEVER))
+        for k in range(measurings):
+            probe = probes[measuring[k]]
+            value, label, cost = measure(subject, ~probe.target, probe)
+            offer(probe, value, label)
+            probe.cutoff, visits = lesser(cutoff_of(probe), _LARGEST_KEY), visits + cost
+        for k in range(actives):
+            _choose_target(tree, nodes, keys, probes[active[k]])
+        visits, previous = visits + openings, actives
+        actives = openings = measurings = 0
+        for k in range(previous):
+            number = active[k]
+            probe = probes[number]
+            level, target = probe.level, probe.target
+            active[actives] = opening[openings] = measuring[measurings] = number
+            actives += level >= 0
+            openings += target > 0
+            measurings += target < 0
+        for k in range(lesser(openings, _LOOK_AHEAD)):
+            prefetch_node(tree, probes[opening[k]].target)
+        for k in range(measurings):
+            probe = probes[measuring[k]]
+            fetch(subject, ~probe.target, probe)
+    return visits
+
+
+@inline
+def _choose_target(tree: Tree, nodes: Array, keys: Array, probe: Probe) -> None:
+    """Take the least key off the top of a probe's stack. The target is 0 if it is cut off."""
+    level = probe.level
+    pending = load(keys, level * WIDTH)
+    hopeful, first = bits(pending <= probe.cutoff), lowest_bit(bits(pending == least(pending)))
+    store(keys, level * WIDTH, pending + load(_CROSSING_OUT, first * WIDTH))
+    target = int64(tree.children[nodes[level], first]) * (hopeful != 0)
+    exhausted = hopeful & (hopeful - 1) == 0
+    probe.target, probe.level = target, level + GROUP * (int64(target > 0) - int64(exhausted))

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from carom.geometry.transforms import gain, product, scaled_matrix, transposed
-from carom.geometry.vectors import Point, Vector, dot, lesser, max_norm, norm, scaled
+from carom.geometry.vectors import Point, Vector, dot, lesser, max_norm, norm, scaled, sum_norm
 from carom.runtime.jit import helper, inline
 from carom.runtime.lanes import Lanes, maximum
 from carom.runtime.primitives import float32
-from carom.trees.frame import FARTHEST_PROBE, Frame, gaps_to_children, into_tree
+from carom.trees.descent import NO_LABEL, PROBE_FIELDS, Probe
+from carom.trees.frame import FARTHEST_PROBE, Frame, gaps_to_children, into_tree, put
 from carom.trees.overlap import narrowed
 from carom.trees.volumes import Tree, node_volumes
 
@@ -29,10 +30,18 @@ class Metric(NamedTuple):
     scale: float
 
 
-class PointProbe(NamedTuple):
-    point: Point
-    error: float
-    metric: Metric
+POINT_PROBE = np.dtype(
+    [
+        *PROBE_FIELDS,
+        ("error", np.float32),  # of `local`
+        ("point", np.float64, (3,)),  # in the world
+        ("local", np.float64, (3,)),  # in the tree
+        ("weights", np.float32, (3,)),  # this and the rest as in `Metric`
+        ("least_weight", np.float32),
+        ("scale", np.float64),
+    ],
+    align=True,
+)
 
 
 @helper
@@ -51,16 +60,20 @@ def metric_of(frame: Frame) -> Metric:
 
 
 @inline
-def point_probe(frame: Frame, metric: Metric, point: Point) -> PointProbe:
+def aim_at_point(probe: Probe, frame: Frame, metric: Metric, point: Point, limit: float) -> None:
     local, error = into_tree(frame, point)
-    if error + norm(local) < FARTHEST_PROBE and metric.scale < np.inf:
-        return PointProbe(local, float32(error), metric)
-    return PointProbe((0.0, 0.0, 0.0), _ZERO, Metric((_ZERO, _ZERO, _ZERO), _ZERO, 1.0))
+    if not (error + sum_norm(local) < FARTHEST_PROBE and 0.0 < metric.scale < np.inf):
+        local, error, metric = (0.0, 0.0, 0.0), 0.0, Metric((_ZERO, _ZERO, _ZERO), _ZERO, 1.0)
+    probe.best, probe.label, probe.error = limit, NO_LABEL, error
+    probe.least_weight, probe.scale = metric.least_weight, metric.scale
+    put(probe.point, point)
+    put(probe.local, local)
+    put(probe.weights, metric.weights)
 
 
 @inline
-def squared_cutoff(probe: PointProbe, distance: float) -> float:
-    reach = distance * probe.metric.scale
+def squared_cutoff(probe: Probe) -> float:
+    reach = probe.best * probe.scale
     return reach * reach * _KEY_GROWTH + _KEY_UNDERFLOW
 
 
@@ -70,14 +83,14 @@ def _excess(gap: Lanes, half: Lanes) -> Lanes:
 
 
 @inline
-def squared_gaps(tree: Tree, node: int, probe: PointProbe) -> Lanes:
+def squared_gaps(tree: Tree, node: int, probe: Probe) -> Lanes:
     """The greater of two bounds: to the box, and down to the slab and then along it to the box.
 
     The second holds because |v|² >= (n · v)² + |v - n (n · v)|² for any n at most 1 long. It keeps
     a far point from opening all the boxes whose corners stand out of a slanted surface.
     """
-    volumes, weights = node_volumes(tree, node), probe.metric.weights
-    gap, slack = gaps_to_children(tree, node, probe.point, probe.error)
+    volumes, weights = node_volumes(tree, node), probe.weights
+    gap, slack = gaps_to_children(tree, node, probe.local, probe.error)
     x, y, z = volumes.half[0] + slack, volumes.half[1] + slack, volumes.half[2] + slack
     to_box = (
         _excess(gap[0], x) * weights[0],
@@ -92,5 +105,5 @@ def squared_gaps(tree: Tree, node: int, probe: PointProbe) -> Lanes:
         _excess(gap[1] - normal[1] * height, y + abs(normal[1]) * thickness),
         _excess(gap[2] - normal[2] * height, z + abs(normal[2]) * thickness),
     )
-    weight = probe.metric.least_weight
+    weight = probe.least_weight
     return maximum(dot(to_box, to_box), (down * down + dot(along, along)) * (weight * weight))

@@ -1,18 +1,26 @@
 """Lower bounds on how far a ray of the world goes before it enters the children of a posed tree."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from carom.geometry.rays import Ray
 from carom.geometry.transforms import apply
-from carom.geometry.vectors import Point, Vector, add, dot, greater, max_norm, scaled, subtract
+from carom.geometry.vectors import (
+    add,
+    dot,
+    greater,
+    max_norm,
+    scaled,
+    subtract,
+    sum_norm,
+)
 from carom.runtime.jit import inline
 from carom.runtime.lanes import Lanes, maximum, minimum, where
 from carom.runtime.primitives import float32
-from carom.trees.descent import NEVER
-from carom.trees.frame import FARTHEST_PROBE, Frame, gaps_to_children, into_tree
+from carom.trees.descent import NEVER, NO_LABEL, PROBE_FIELDS, Probe
+from carom.trees.frame import FARTHEST_PROBE, Frame, gaps_to_children, into_tree, put
 from carom.trees.overlap import FLOAT64_ERROR, narrowed
 from carom.trees.volumes import Tree, node_origin, node_radius, node_volumes
 
@@ -22,15 +30,21 @@ _KEY_GROWTH = 1.0 + 2.0**-22  # covers the rounding of a cutoff to float32
 _ZERO, _ONE = float32(0.0), float32(1.0)
 
 
-class RayProbe(NamedTuple):
-    """A ray in a tree's coordinates. A key of `k` is the time `skipped + k / speed`."""
-
-    start: Point
-    heading: Vector  # float32, and its largest magnitude is 1
-    slowness: Vector  # the reciprocals of `heading`
-    error: float
-    skipped: float
-    speed: float
+# A key of k is the time `skipped + k / speed` along the world's ray.
+RAY_PROBE = np.dtype(
+    [
+        *PROBE_FIELDS,
+        ("error", np.float32),  # of any point of the ray in the tree, as far as the last face
+        ("origin", np.float64, (3,)),  # in the world
+        ("direction", np.float64, (3,)),
+        ("start", np.float64, (3,)),  # in the tree
+        ("heading", np.float32, (3,)),  # its largest magnitude is 1
+        ("slowness", np.float32, (3,)),  # the reciprocals of `heading`
+        ("skipped", np.float64),
+        ("speed", np.float64),
+    ],
+    align=True,
+)
 
 
 @inline
@@ -39,7 +53,7 @@ def _reciprocal(rate: float) -> float:
 
 
 @inline
-def ray_probe(tree: Tree, frame: Frame, ray: Ray) -> RayProbe:
+def aim_along_ray(probe: Probe, tree: Tree, frame: Frame, ray: Ray, limit: float) -> None:
     """It starts close to the tree, so that float32 serves a ray from any distance."""
     start, error = into_tree(frame, ray.origin)
     heading = apply(frame.undo, ray.direction)
@@ -51,17 +65,27 @@ def ray_probe(tree: Tree, frame: Frame, ray: Ray) -> RayProbe:
     start = add(start, scaled(heading, skip))
     # The heading's rounding counts for the way to the face, which is under twice that of `error`.
     error = 3.0 * error + FLOAT64_ERROR * skip
-    if not (error + abs(start[0]) + abs(start[1]) + abs(start[2]) < FARTHEST_PROBE and speed > 0):
-        ones = _ONE, _ONE, _ONE
-        return RayProbe((0.0, 0.0, 0.0), ones, ones, float32(np.inf), 0.0, 1.0)
+    if not (error + sum_norm(start) < FARTHEST_PROBE and 0.0 < speed < np.inf):
+        start, heading, error, skip, speed = (0.0, 0.0, 0.0), (1.0, 1.0, 1.0), np.inf, 0.0, 1.0
     x, y, z = narrowed(heading)
-    slowness = _reciprocal(x), _reciprocal(y), _reciprocal(z)
-    return RayProbe(start, (x, y, z), slowness, float32(error), skip / speed, speed)
+    probe.best, probe.label, probe.error = limit, NO_LABEL, error
+    probe.skipped, probe.speed = skip / speed, speed
+    put(probe.origin, ray.origin)
+    put(probe.direction, ray.direction)
+    put(probe.start, start)
+    put(probe.heading, (x, y, z))
+    put(probe.slowness, (_reciprocal(x), _reciprocal(y), _reciprocal(z)))
 
 
 @inline
-def entry_cutoff(probe: RayProbe, time: float) -> float:
-    return greater((time - probe.skipped) * probe.speed * _KEY_GROWTH + probe.error, 0.0)
+def probed_ray(probe: Probe) -> Ray:
+    origin, direction = probe.origin, probe.direction
+    return Ray((origin[0], origin[1], origin[2]), (direction[0], direction[1], direction[2]))
+
+
+@inline
+def entry_cutoff(probe: Probe) -> float:
+    return greater((probe.best - probe.skipped) * probe.speed * _KEY_GROWTH + probe.error, 0.0)
 
 
 @inline
@@ -72,7 +96,7 @@ def _passage(gap: Lanes, half: Lanes, slowness: Any) -> tuple[Lanes, Lanes]:
 
 
 @inline
-def entries(tree: Tree, node: int, probe: RayProbe) -> Lanes:
+def entries(tree: Tree, node: int, probe: Probe) -> Lanes:
     volumes = node_volumes(tree, node)
     gap, slack = gaps_to_children(tree, node, probe.start, probe.error)
     x = _passage(gap[0], volumes.half[0] + slack, probe.slowness[0])
