@@ -183,6 +183,21 @@ def test_a_batch_is_paired_row_by_row(shape):
         contains(placed, np.zeros((2, 3)))
 
 
+def test_a_long_batch_of_poses():
+    (vertices, faces), rng, points = torus(8), np.random.default_rng(0), cloud(5000)
+    poses = np.array([pose(rng.normal(size=(3, 3)), rng.normal(size=3)) for _ in points])
+    found = closest_points(carom.Mesh(vertices, faces).at(poses), points).distance
+    for row in range(0, 5000, 37):
+        nearest = distances_to_faces(posed(vertices, poses[row])[faces], points[[row]]).min()
+        assert found[row] == pytest.approx(nearest)
+
+
+def test_an_answer_does_not_depend_on_the_other_points():
+    mesh, points = carom.Mesh(*torus(30)), cloud(3000)
+    alone = [closest_points(mesh, point).face[0] for point in points[::10]]
+    assert closest_points(mesh, points).face[::10].tolist() == alone
+
+
 def test_threads_change_nothing():
     points = cloud(20_000)
     one, three = (closest_points(carom.Mesh(*torus(30)), points, workers=n) for n in (1, 3))

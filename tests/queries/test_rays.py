@@ -57,6 +57,21 @@ def test_whether_a_ray_meets_an_edge_is_exact():
     assert (raycast(surface([triangle]), origins, directions).face == 0).tolist() == expected
 
 
+def test_the_distance_of_a_ray_that_is_all_but_parallel_to_a_face():
+    triangle = posed([[-3, -3, 0], [3, -3, 0], [0, 3, 0]], RIGID)
+    origin, direction = posed([[-5, 0, 5e-12]], RIGID)[0], TURN @ [1, 0, -1e-12]
+    found = raycast(surface([triangle]), origin, direction).distance
+    assert found == pytest.approx([exact_time(triangle, origin, direction)], rel=1e-12)
+
+
+def test_tangents_touch():
+    sides = np.array([[3, 4, 0], [-4, 3, 0], [0, 3, -4]])
+    directions = np.cross(sides[:, None], np.random.default_rng(0).integers(1, 99, (50, 3)))
+    origins = (sides[:, None] - directions).reshape(-1, 3)
+    found = raycast(carom.Sphere(5), origins, directions.reshape(-1, 3)).distance
+    assert found == pytest.approx(np.linalg.norm(directions, axis=2).ravel())
+
+
 @every_pose
 def test_no_ray_slips_between_faces(matrix):
     mesh = carom.Mesh(*sphere(3))

@@ -27,8 +27,12 @@ from carom.runtime.primitives import float_bits, from_bits, local_array
 
 # With u = 2^-53, a determinant of rounded differences is off by under 8u of its summed terms. The
 # direction's coordinates are under 2, so those sum to under twice the product of two sum norms.
+# The first corner's weight is made from three of them, and twice this covers its two subtractions.
 _TURN_ERROR = 16 * 2.0**-53
 _UNDERFLOW_ERROR = 2.0**-600  # a turn above this can be multiplied by a length of its own scale
+# Weights that sum to this share of the squared sides place a hit to 2^-30 of its distance plus the
+# face's size, given their doubt. A ray that grazes more closely needs exact ones.
+_GRAZING = 2.0**-18
 _ORIGIN = (0.0, 0.0, 0.0)
 _AXES = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 
@@ -73,7 +77,8 @@ def triangle_time(ray: Ray, triangle: Triangle) -> float:
     low, high = _extremes((at_a, at_b, at_c))
     if (low < -doubt) & (high > doubt):
         return np.inf
-    if (low > doubt) | (high < -doubt):
+    steep = abs(at_a + at_b + at_c) > _GRAZING * sides * sides
+    if ((low > doubt) | (high < -doubt)) & steep:
         return _crossing_time(ray, triangle, (at_a, at_b, at_c))
     return _doubtful_time(ray, triangle)
 

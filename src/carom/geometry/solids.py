@@ -8,6 +8,7 @@ import numpy as np
 from carom.geometry.rays import Ray, power_to_one
 from carom.geometry.vectors import (
     Point,
+    absolute,
     add,
     dot,
     greater,
@@ -25,6 +26,7 @@ from carom.runtime.jit import helper, inline
 Passage = tuple[float, float]
 _MISS = (np.inf, -np.inf)
 _ALWAYS = (-np.inf, np.inf)
+_DOUBT = 2.0**-50  # a line that misses by 4 ulps of the terms of the test may yet touch
 _X_AXIS = (1.0, 0.0, 0.0)
 
 
@@ -89,7 +91,7 @@ def half_space_foot(normal: Point, offset: float, point: Point) -> Foot:
 @inline
 def _common(a: Passage, b: Passage) -> Passage:
     enters, leaves = greater(a[0], b[0]), lesser(a[1], b[1])
-    return (enters, leaves) if enters <= leaves else _MISS
+    return (enters, leaves) if enters <= leaves + _DOUBT * abs(leaves) else _MISS
 
 
 @helper
@@ -108,9 +110,11 @@ def _ball_passage(radius: float, start: Point, direction: Point) -> Passage:
         return _ALWAYS if norm(start) <= radius else _MISS
     heading = unit_or(direction, _X_AXIS)
     ahead = -dot(start, heading)
-    aside = norm(add(start, scaled(heading, ahead)))
-    if aside > radius:
+    closest = absolute(add(start, scaled(heading, ahead)))
+    surely = subtract(closest, scaled(absolute(heading), _DOUBT * abs(ahead)))
+    if norm(upper_corner(surely, (0.0, 0.0, 0.0))) > radius + _DOUBT * radius:
         return _MISS
+    aside = norm(closest)
     chord = radius * math.sqrt(1.0 - (aside / radius) ** 2) if aside < radius else 0.0
     return (ahead - chord) / speed, (ahead + chord) / speed
 

@@ -7,12 +7,12 @@ import numpy as np
 from carom.geometry.transforms import gain
 from carom.geometry.vectors import Point, max_norm, norm, point_at
 from carom.queries.rows import BUDGET, for_all_rows, placement_of
-from carom.queries.surface import TOUCHING, fetch_face, step_to_face
-from carom.runtime.arrays import Float64Array, Int64Array
-from carom.runtime.jit import inline, kernel
+from carom.queries.surface import TOUCHING, closest_to_origin, face_seen_from, fetch_face
+from carom.runtime.arrays import Array, Float64Array, Int64Array
+from carom.runtime.jit import helper, inline, kernel
 from carom.runtime.primitives import local_array, prefetch
 from carom.shapes.bodies import HULL, Bodies, Body, body_at
-from carom.trees.descent import GROUP, NO_LABEL, Measure, Probe, descend, offer
+from carom.trees.descent import GROUP, NO_LABEL, descend, offer
 from carom.trees.frame import frame_of
 from carom.trees.point_order import probing_order
 from carom.trees.point_probe import (
@@ -26,6 +26,8 @@ from carom.trees.volumes import node_radius
 
 # A hull's faces may leave out points that are 1e-12 of its size outside them.
 _HULL_DOUBT = 1e-11
+_CORNER_NUMBERS, _STEP_NUMBERS = 9 * GROUP, 3 * GROUP
+_SPARE = 3  # faces are measured in fours, which is the float64 in a vector register
 
 
 def nearest_faces(
@@ -52,9 +54,42 @@ def hull_doubt(body: Body, point: Point) -> float:
     return _HULL_DOUBT * size + TOUCHING * (max_norm(point) + max_norm(body.pose.shift))
 
 
+@helper
+def _offer_faces(bodies: Bodies, probes: Array, listed: Array) -> int:
+    """The faces are laid out by coordinate, so that the compiler can measure them in lanes."""
+    corners, steps = (
+        local_array(_CORNER_NUMBERS, np.float64),
+        local_array(_STEP_NUMBERS, np.float64),
+    )
+    for k in range(len(listed)):
+        probe = probes[listed[k]]
+        triangle = face_seen_from(body_at(bodies, probe.placement), ~probe.target, probe.point)
+        for corner in range(3):
+            _set_column(corners, 3 * corner * GROUP + k, triangle[corner])
+    padded = (len(listed) + _SPARE) & ~_SPARE
+    for k in range(len(listed), padded):
+        for corner in range(3):
+            _set_column(corners, 3 * corner * GROUP + k, (1.0, 1.0, 1.0))
+    for k in range(padded):
+        triangle = (
+            _column(corners, k),
+            _column(corners, 3 * GROUP + k),
+            _column(corners, 6 * GROUP + k),
+        )
+        _set_column(steps, k, closest_to_origin(triangle))
+    for k in range(len(listed)):
+        offer(probes[listed[k]], norm(_column(steps, k)), ~probes[listed[k]].target)
+    return len(listed)
+
+
 @inline
-def _face_distance(bodies: Bodies, face: int, probe: Probe) -> Measure:
-    return norm(step_to_face(body_at(bodies, probe.placement), face, probe.point)), face, 1
+def _column(rows: Float64Array, at: int) -> Point:
+    return rows[at], rows[at + GROUP], rows[at + 2 * GROUP]
+
+
+@inline
+def _set_column(rows: Float64Array, at: int, point: Point) -> None:
+    rows[at], rows[at + GROUP], rows[at + 2 * GROUP] = point
 
 
 @kernel
@@ -70,7 +105,9 @@ def _search(
 ) -> int:
     body, room, budget = body_at(bodies, 0), local_array(GROUP, POINT_PROBE), BUDGET
     frame = frame_of(body.tree, body.pose)
-    metric = metric_of(frame)
+    metric, everyone = metric_of(frame), local_array(GROUP, np.int32)
+    for k in range(GROUP):
+        everyone[k] = k
     for first in range(start, stop, GROUP):
         if budget <= 0:
             return first
@@ -78,7 +115,8 @@ def _search(
         for k in range(len(probes)):
             probe, point = probes[k], point_at(points, order[first + k])
             prefetch(points, 3 * order[min(first + k + GROUP, stop - 1)] + 1)
-            last_face = probe.label if first > start else NO_LABEL
+            # The last answer, most often a neighbour's, is a close bound to begin with.
+            probe.target = ~(probe.label if first > start and probe.label != NO_LABEL else 0)
             probe.placement = placement_of(bodies, order[first + k])
             if probe.placement:
                 body = body_at(bodies, probe.placement)
@@ -86,10 +124,9 @@ def _search(
                 metric = metric_of(frame)
             limit = hull_doubt(body, point) if touching else np.inf
             aim_at_point(probe, frame, metric, point, limit)
-            if last_face != NO_LABEL:  # a neighbour's answer is a close bound to begin with
-                offer(probe, _face_distance(bodies, last_face, probe)[0], last_face)
+        _offer_faces(bodies, probes, everyone[: len(probes)])
         budget -= descend(
-            body.tree, probes, squared_gaps, squared_cutoff, bodies, fetch_face, _face_distance
+            body.tree, probes, squared_gaps, squared_cutoff, bodies, fetch_face, _offer_faces
         )
         for k in range(len(probes)):
             if probes[k].label != NO_LABEL:

@@ -12,20 +12,24 @@ from carom.queries.inside import INSIDE, ON_SURFACE, OUTSIDE, locate, location_c
 from carom.queries.nearest import hull_doubt, nearest_faces
 from carom.queries.rows import BUDGET, for_all_rows, paired_rows, placement_of
 from carom.queries.surface import (
+    closest_to_origin,
     face_normal,
+    face_seen_from,
+    prefetch_corners,
     primitive_foot,
-    step_to_face,
 )
 from carom.runtime.arrays import BoolArray, Float64Array, Int64Array
 from carom.runtime.checks import worker_limit
 from carom.runtime.errors import InputError
 from carom.runtime.jit import kernel
+from carom.runtime.primitives import prefetch
 from carom.shapes.bodies import HULL, MESH, Bodies, Table, body_at
 from carom.shapes.operands import as_operand
 from carom.shapes.shape import Placed, Shape
 from carom.trees.frame import put
 
 _LEAST_DISTANCE = 5e-324  # so that the sign of a distance that rounds to 0 is still exact
+_LOOK_AHEAD = 4  # rows whose faces are on their way from memory
 _NOWHERE = (np.nan, np.nan, np.nan)
 
 
@@ -126,7 +130,9 @@ def _describe(
             height, foot, normal = primitive_foot(body, point)
             distances[row] = abs(height)
         elif len(body.faces):
-            step = step_to_face(body, faces[row], point)
+            prefetch(body.faces, 3 * faces[min(row + 2 * _LOOK_AHEAD, stop - 1)])
+            prefetch_corners(body, faces[min(row + _LOOK_AHEAD, stop - 1)])
+            step = closest_to_origin(face_seen_from(body, faces[row], point))
             foot, normal = add(point, step), face_normal(body, faces[row], scaled(step, -1.0))
         faces[row] = faces[row] if body.kind == MESH else -1
         put(feet[row], foot)

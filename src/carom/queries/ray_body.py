@@ -15,7 +15,7 @@ from carom.queries.surface import TOUCHING, face_normal, fetch_face, own_foot, p
 from carom.runtime.arrays import Array
 from carom.runtime.jit import helper, inline
 from carom.shapes.bodies import BOX, CAPSULE, CYLINDER, HULL, Bodies, Body, body_at, world_triangle
-from carom.trees.descent import NO_LABEL, Measure, Probe, descend, offer
+from carom.trees.descent import NO_LABEL, Probe, descend, offer
 from carom.trees.ray_probe import entries, entry_cutoff, probed_ray
 
 # Short of a hit by more than its rounding, a point is on the ray's side of even a flat shape.
@@ -23,10 +23,17 @@ _JUST_BEFORE = 1.0 - 2.0**-48
 
 
 @inline
-def _face_time(bodies: Bodies, face: int, probe: Probe) -> Measure:
-    triangle = world_triangle(body_at(bodies, probe.placement), face)
-    time = triangle_time(probed_ray(probe), triangle)
-    return time, face if time < np.inf else NO_LABEL, 1
+def _offer_faces(bodies: Bodies, probes: Array, listed: Array) -> int:
+    for number in listed:
+        probe = probes[number]
+        triangle = world_triangle(body_at(bodies, probe.placement), ~probe.target)
+        _offer_hit(probe, triangle_time(probed_ray(probe), triangle), ~probe.target)
+    return len(listed)
+
+
+@inline
+def _offer_hit(probe: Probe, time: float, face: int) -> None:
+    offer(probe, time, face if time < np.inf else NO_LABEL)
 
 
 @helper
@@ -34,10 +41,10 @@ def cast_at_body(bodies: Bodies, probes: Array) -> int:
     """Give probes of one shape their time and face, 0 if it has none, and count the visits."""
     body = body_at(bodies, probes[0].placement)
     if body.kind <= HULL:
-        return descend(body.tree, probes, entries, entry_cutoff, bodies, fetch_face, _face_time)
+        return descend(body.tree, probes, entries, entry_cutoff, bodies, fetch_face, _offer_faces)
     for probe in probes:
         time = _primitive_time(body_at(bodies, probe.placement), probed_ray(probe))
-        offer(probe, time, 0 if time < np.inf else NO_LABEL)
+        _offer_hit(probe, time, 0)
     return len(probes)
 
 

@@ -23,7 +23,7 @@ from carom.runtime.primitives import local_array, prefetch
 from carom.shapes.bodies import MESH, Bodies, body_at
 from carom.shapes.operands import as_operand
 from carom.shapes.shape import Placed, Shape
-from carom.trees.descent import GROUP, NO_LABEL, Measure, Probe, descend, offer
+from carom.trees.descent import GROUP, NO_LABEL, Probe, descend, offer
 from carom.trees.frame import Frame, frame_of, put
 from carom.trees.ray_probe import RAY_PROBE, aim_along_ray, entries, entry_cutoff, probed_ray
 from carom.trees.volumes import Tree
@@ -156,24 +156,31 @@ def _cast_at_shape(bodies: Bodies, casts: _Casts, start: int, stop: int) -> int:
 
 
 @inline
-def _fetch_body(subject: tuple[Bodies, Int64Array], element: int, probe: Probe) -> None:
-    bodies, rows = subject
-    prefetch(bodies.shapes, rows[element])
-    prefetch(bodies.poses, _POSE_NUMBERS * (probe.placement + rows[element]))
+def _fetch_body(subject: tuple[Bodies, Int64Array], probe: Probe) -> None:
+    bodies, row = subject[0], subject[1][~probe.target]
+    prefetch(bodies.shapes, row)
+    prefetch(bodies.poses, _POSE_NUMBERS * (probe.placement + row))
 
 
 @helper
-def _hit_body(subject: tuple[Bodies, Int64Array], element: int, outer: Probe) -> Measure:
-    """Cast the ray of a scene's probe at one of a list of bodies."""
-    (bodies, rows), probes = subject, local_array(1, RAY_PROBE)
+def _offer_body(bodies: Bodies, row: int, outer: Probe) -> int:
+    """Cast the ray of a scene's probe at one body, and count the visits."""
+    probes, body = local_array(1, RAY_PROBE), body_at(bodies, outer.placement + row)
     probe = probes[0]
-    probe.placement = outer.placement + rows[element]
-    body = body_at(bodies, probe.placement)
+    probe.placement = outer.placement + row
     aim_along_ray(probe, body.tree, frame_of(body.tree, body.pose), probed_ray(outer), outer.best)
     visits = cast_at_body(bodies, probes)
-    if probe.label == NO_LABEL:
-        return np.inf, NO_LABEL, visits
-    return probe.best, rows[element] << _FACE_BITS | probe.label, visits
+    if probe.label != NO_LABEL:
+        offer(outer, probe.best, row << _FACE_BITS | probe.label)
+    return visits
+
+
+@inline
+def _offer_bodies(subject: tuple[Bodies, Int64Array], probes: Array, listed: Array) -> int:
+    (bodies, rows), visits = subject, 0
+    for number in listed:
+        visits += _offer_body(bodies, rows[~probes[number].target], probes[number])
+    return visits
 
 
 @kernel
@@ -186,14 +193,12 @@ def _cast_at_scene(bodies: Bodies, index: BodyTree, casts: _Casts, start: int, s
         for k in range(len(probes)):
             probes[k].placement = placement_of(bodies, first + k)
             _aim(probes[k], index.tree, world, casts, first + k)
-            for element in range(len(index.loose)):
-                time, label, visits = _hit_body((bodies, index.loose), element, probes[k])
-                offer(probes[k], time, label)
-                budget -= visits
+            for row in index.loose:
+                budget -= _offer_body(bodies, row, probes[k])
         if len(index.rows):
             subject = bodies, index.rows
             budget -= descend(
-                index.tree, probes, entries, entry_cutoff, subject, _fetch_body, _hit_body
+                index.tree, probes, entries, entry_cutoff, subject, _fetch_body, _offer_bodies
             )
         budget -= _record(bodies, probes, casts, first)
     return stop

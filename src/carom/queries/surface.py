@@ -1,5 +1,6 @@
 """The point of one body's surface that is closest to another, and the normal there."""
 
+import inspect
 import math
 
 from carom.geometry.closest import closest_on_triangle, weighted
@@ -49,6 +50,9 @@ _CLEAR_OF_FACE = 2.0**-48
 # A point this share of its coordinates from a convex shape, 4 ulps, counts as on it.
 TOUCHING = 2.0**-50
 
+# Merged into a loop over faces, it is compiled to measure several at once.
+_closest_inlined = inline(inspect.unwrap(closest_on_triangle))
+
 
 @inline
 def prefetch_corners(body: Body, face: int) -> None:
@@ -57,16 +61,20 @@ def prefetch_corners(body: Body, face: int) -> None:
 
 
 @inline
-def fetch_face(bodies: Bodies, face: int, probe: Probe) -> None:
-    prefetch_corners(body_at(bodies, probe.placement), face)
+def fetch_face(bodies: Bodies, probe: Probe) -> None:
+    prefetch_corners(body_at(bodies, probe.placement), ~probe.target)
 
 
 @inline
-def step_to_face(body: Body, face: int, point: Point) -> Point:
-    """From a point to the closest of a face. It rounds as if the point were the origin."""
+def face_seen_from(body: Body, face: int, point: Point) -> Triangle:
+    """With the point as the origin, so that rounding does not grow with the coordinates."""
     a, b, c = world_triangle(body, face)
-    triangle = subtract(a, point), subtract(b, point), subtract(c, point)
-    return weighted(triangle, closest_on_triangle(ZERO, triangle))
+    return subtract(a, point), subtract(b, point), subtract(c, point)
+
+
+@inline
+def closest_to_origin(triangle: Triangle) -> Point:
+    return weighted(triangle, _closest_inlined(ZERO, triangle))
 
 
 @helper

@@ -40,9 +40,6 @@ _LOOK_AHEAD = 6  # nodes on their way from memory; more would only queue
 _STACK_NODES = MAX_DEPTH * GROUP
 _STACK_KEYS = _STACK_NODES * WIDTH
 
-# A measure, its label, and how many nodes and elements were visited to find it.
-Measure = tuple[float, int, int]
-
 
 @inline
 def offer(probe: Probe, value: float, label: int) -> None:
@@ -59,13 +56,14 @@ def descend(
     keys_of: Callable[[Tree, int, Probe], Lanes],
     cutoff_of: Callable[[Probe], float],
     subject: Any,
-    fetch: Callable[[Any, int, Probe], None],
-    measure: Callable[[Any, int, Probe], Measure],
+    fetch: Callable[[Any, Probe], None],
+    measure: Callable[[Any, Array, Array], int],
 ) -> int:
     """Offer each probe the measures that can beat its best, and count the visits.
 
     A child whose key is above `cutoff_of(probe)` holds no element that is as good as the best.
-    `fetch` starts loading what `measure` will read. The tree must have elements.
+    `measure` offers each listed probe the element `~probe.target` and returns the cost, and `fetch`
+    starts loading what it will read. The tree must have elements.
     """
     tree = with_known_shapes(tree)
     nodes, keys = local_array(_STACK_NODES, np.int32), local_array(_STACK_KEYS, np.float32)
@@ -83,11 +81,9 @@ def descend(
             node, level = probe.target, probe.level
             nodes[level], found = node, keys_of(tree, node, probe)
             store(keys, level * WIDTH, where(used_lanes(tree, node), found, NEVER))
-        for k in range(measurings):
-            probe = probes[measuring[k]]
-            value, label, cost = measure(subject, ~probe.target, probe)
-            offer(probe, value, label)
-            probe.cutoff, visits = lesser(cutoff_of(probe), _LARGEST_KEY), visits + cost
+        visits += measure(subject, probes, measuring[:measurings])
+        for number in measuring[:measurings]:
+            probes[number].cutoff = lesser(cutoff_of(probes[number]), _LARGEST_KEY)
         for k in range(actives):
             _choose_target(tree, nodes, keys, probes[active[k]])
         visits, previous = visits + openings, actives
@@ -103,8 +99,7 @@ def descend(
         for k in range(lesser(openings, _LOOK_AHEAD)):
             prefetch_node(tree, probes[opening[k]].target)
         for k in range(measurings):
-            probe = probes[measuring[k]]
-            fetch(subject, ~probe.target, probe)
+            fetch(subject, probes[measuring[k]])
     return visits
 
 
