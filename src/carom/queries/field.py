@@ -15,7 +15,7 @@ from carom.runtime.arrays import Float32Array, Float64Array, read_only
 from carom.runtime.checks import MAX_COORDINATE, integer, length, worker_limit
 from carom.runtime.errors import InputError
 from carom.runtime.jit import inline, kernel
-from carom.runtime.primitives import float64, int64
+from carom.runtime.primitives import float64, int64, prefetch
 from carom.runtime.stored import stamped, unstamped
 from carom.runtime.threads import parallel_map, spans
 from carom.shapes.bodies import GENERALISED_WINDING, HALF_SPACE
@@ -26,6 +26,7 @@ MAX_SAMPLES = 2**28  # a gibibyte of float32
 
 _DEFAULT_PADDING = 1 / 8  # of the shape's longest side
 _POINTS_PER_SPAN = 1 << 16
+_LOOK_AHEAD = 8  # points whose cells are on their way from memory
 # The distance changes no faster than the point moves. So a weighted mean of a cell's corners is
 # off by at most the root of their mean squared distance, which peaks in the middle of the cell.
 _CELL_ERROR = math.sqrt(3) / 2
@@ -162,6 +163,14 @@ def _blank_grid(shape: Placed, resolution: int, padding: float | None) -> _Grid:
 
 
 @inline
+def _place(grid: _Grid, points: Float64Array, row: int) -> tuple[Point, bool]:
+    """A point in units of cells, and whether it is in one."""
+    nx, ny, nz = grid.samples.shape
+    x, y, z = scaled(subtract(point_at(points, row), grid.lower), 1.0 / grid.spacing)
+    return (x, y, z), 0.0 <= x < nx - 1 and 0.0 <= y < ny - 1 and 0.0 <= z < nz - 1
+
+
+@inline
 def _blend(low: float, high: float, share: float) -> float:
     return low + (high - low) * share
 
@@ -180,11 +189,15 @@ def _look_up(
     grid: _Grid, points: Float64Array, results: Float64Array, start: int, stop: int
 ) -> None:
     """Fill in values or gradients, as `results` has one column or three. NaN is off the grid."""
-    samples, per_cell = grid.samples, 1.0 / grid.spacing
-    nx, ny, nz = samples.shape
+    samples = grid.samples
+    _, ny, nz = samples.shape
     for row in range(start, stop):
-        x, y, z = scaled(subtract(point_at(points, row), grid.lower), per_cell)
-        if not (0.0 <= x < nx - 1 and 0.0 <= y < ny - 1 and 0.0 <= z < nz - 1):
+        (x, y, z), on_grid = _place(grid, points, min(row + _LOOK_AHEAD, stop - 1))
+        if on_grid:
+            for line in (0, nz, ny * nz, ny * nz + nz):
+                prefetch(samples, (int64(x) * ny + int64(y)) * nz + int64(z) + line)
+        (x, y, z), on_grid = _place(grid, points, row)
+        if not on_grid:
             results[row, 0] = np.nan
             continue
         i, j, k = int64(x), int64(y), int64(z)
