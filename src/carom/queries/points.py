@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from carom.geometry.vectors import add, greater, point_at, scaled
 from carom.queries.inside import INSIDE, ON_SURFACE, OUTSIDE, locate, location_cost
-from carom.queries.nearest import hull_doubt, nearest_faces
+from carom.queries.point_faces import hull_doubt, nearest_faces
 from carom.queries.rows import BUDGET, for_all_rows, paired_rows, placement_of
 from carom.queries.surface import (
     closest_to_origin,
