@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from carom.geometry.vectors import Point, point_at, scaled, subtract
-from carom.queries.body_tree import body_boxes
+from carom.queries.body_boxes import body_boxes
 from carom.queries.points import closest_points, signed_distance
 from carom.queries.rows import paired_rows
 from carom.runtime.arrays import Float32Array, Float64Array, read_only
@@ -65,10 +65,8 @@ class DistanceField:
         shape, pose = as_placement(mesh, "mesh")
         if shape._kind == HALF_SPACE:
             raise InputError("a HalfSpace has no box to sample; use signed_distance")
-        twin = object.__new__(type(shape))  # shares the snapshot, and no later update reaches it
         with STATE_LOCK:
-            vars(twin).update(vars(shape))
-        self._shape = Placed(twin, pose[None].copy(), None)
+            self._shape = Placed(shape._frozen(), pose[None].copy(), None)
         padding = None if padding is None else length(padding, "padding")
         self._grid = _blank_grid(self._shape, resolution, padding)
         parallel_map(self._sample_layer, range(len(self._grid.samples)), workers)
@@ -146,7 +144,7 @@ def _blank_grid(shape: Placed, resolution: int, padding: float | None) -> _Grid:
     bodies = shape._table().bodies
     if bodies.shapes["face_count"][0] == 0:
         return _Grid(np.empty((0, 0, 0), np.float32), (0.0, 0.0, 0.0), 1.0)
-    lower, upper = body_boxes(bodies, np.zeros(1, np.int64)).reshape(2, 3)
+    lower, upper = body_boxes(bodies, 0.0).reshape(2, 3)
     sides = upper - lower
     sides += 2 * (_DEFAULT_PADDING * sides.max() if padding is None else padding)
     counts = [max(math.ceil(x / sides.max() * (min(resolution, 2**53) - 1)), 1) + 1 for x in sides]

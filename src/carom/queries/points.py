@@ -23,6 +23,7 @@ from carom.runtime.checks import worker_limit
 from carom.runtime.errors import InputError
 from carom.runtime.jit import kernel
 from carom.runtime.primitives import prefetch
+from carom.runtime.stored import Record
 from carom.shapes.bodies import HULL, MESH, Bodies, Table, body_at
 from carom.shapes.operands import as_operand
 from carom.shapes.shape import Placed, Shape
@@ -34,7 +35,7 @@ _NOWHERE = (np.nan, np.nan, np.nan)
 
 
 @dataclass(frozen=True, eq=False)
-class Closest:
+class Closest(Record):
     """For each point, the closest point of a surface. An empty shape gives inf, NaN and -1.
 
     `normal` points out of a solid, however its faces wind. On a mesh that is not solid it is on

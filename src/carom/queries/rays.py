@@ -20,6 +20,7 @@ from carom.runtime.checks import lengths, worker_limit
 from carom.runtime.errors import InputError
 from carom.runtime.jit import helper, inline, kernel
 from carom.runtime.primitives import local_array, prefetch
+from carom.runtime.stored import Record
 from carom.shapes.bodies import MESH, Bodies, body_at
 from carom.shapes.operands import as_operand
 from carom.shapes.shape import Placed, Shape
@@ -39,7 +40,7 @@ _PAST_LIMIT = 1.0 + 2.0**-50
 
 
 @dataclass(frozen=True, eq=False)
-class RayHits:
+class RayHits(Record):
     """For each ray, where it first meets a surface. A miss has inf, -1 and a zero normal.
 
     `normal` points out of a solid, however its faces wind, so it points along a ray that starts
