@@ -3,17 +3,20 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from carom.geometry.element_pairs import FACE, PAIR_NUMBERS, TWO_EDGES
 from carom.geometry.triangles import triangles_meet
 from carom.geometry.vectors import triangle_of
+from carom.queries.pair_times import DEFAULT_TOLERANCE, Step, pair_times
 from carom.runtime.arrays import BoolArray, Float64Array
-from carom.runtime.checks import coordinates, worker_limit
+from carom.runtime.checks import coordinates, length, worker_limit
 from carom.runtime.errors import InputError
 from carom.runtime.jit import kernel
 from carom.runtime.threads import parallel_map, spans
 
-__all__ = ["triangles"]
+__all__ = ["edge_edge", "triangles", "vertex_face"]
 
 _PAIRS_PER_CHUNK = 20_000  # about a millisecond
+_MOTIONS_PER_CHUNK = 4096  # a few milliseconds
 
 
 def triangles(a: ArrayLike, b: ArrayLike, *, workers: int | None = None) -> BoolArray:
@@ -43,3 +46,68 @@ def _test_triangles(
 ) -> None:
     for row in range(start, stop):
         meet[row] = triangles_meet(triangle_of(a[row]), triangle_of(b[row]))
+
+
+def vertex_face(
+    start: ArrayLike,
+    end: ArrayLike,
+    *,
+    min_distance: float = 0.0,
+    tolerance: float | None = None,
+    workers: int | None = None,
+) -> Float64Array:
+    """For each row, a time just before a vertex meets a face, or `inf` if it does not.
+
+    `start` and `end` are (n, 4, 3): the vertex, then the corners of the face, which move in
+    straight lines. The guarantees are those of `time_of_impact`. The default tolerance is 1e-6 of
+    the widest side of the box round the larger element at the start.
+
+    >>> face = [[0, 0, 0], [2, 0, 0], [0, 2, 0]]
+    >>> vertex_face([[[1, 1, 1], *face]] * 2, [[[1, 1, -3], *face], [[2, 1, -3], *face]]).round(3)
+    array([0.25,  inf])
+    """
+    return _times(start, end, False, min_distance, tolerance, worker_limit(workers))
+
+
+def edge_edge(
+    start: ArrayLike,
+    end: ArrayLike,
+    *,
+    min_distance: float = 0.0,
+    tolerance: float | None = None,
+    workers: int | None = None,
+) -> Float64Array:
+    """As `vertex_face`, for the two ends of one edge followed by those of another.
+
+    >>> rail = [[-1, 0, 0], [1, 0, 0]]
+    >>> edge_edge([[[0, -1, 1], [0, 1, 1], *rail]], [[[0, -1, -1], [0, 1, -1], *rail]]).round(3)
+    array([0.5])
+    """
+    return _times(start, end, True, min_distance, tolerance, worker_limit(workers))
+
+
+def _times(
+    start: ArrayLike,
+    end: ArrayLike,
+    edges: bool,
+    min_distance: float,
+    tolerance: float | None,
+    workers: int | None,
+) -> Float64Array:
+    first, last = coordinates(start, "start", 4, 3), coordinates(end, "end", 4, 3)
+    if len(first) != len(last):
+        raise InputError(f"start has {len(first)} rows and end has {len(last)}; they must match")
+    distance = length(min_distance, "min_distance")
+    given = None if tolerance is None else length(tolerance, "tolerance")
+
+    def solve(span: tuple[int, int]) -> Float64Array:
+        before, after = first[slice(*span)], last[slice(*span)]
+        pairs = np.full((len(before), PAIR_NUMBERS), TWO_EDGES if edges else 0, np.int32)
+        pairs[:, :FACE] = np.arange(4 * len(before)).reshape(-1, 4)
+        heads, tails = ([1, 3], [0, 2]) if edges else ([1, 2, 3], [2, 3, 1])
+        sizes = np.abs(before[:, heads] - before[:, tails]).max(axis=(1, 2))
+        step = Step(before.reshape(-1, 3), after.reshape(-1, 3), distance)
+        return pair_times(step, pairs, DEFAULT_TOLERANCE * sizes if given is None else given)
+
+    chunks = parallel_map(solve, spans(len(first), _MOTIONS_PER_CHUNK), workers)
+    return np.concatenate([np.empty(0), *chunks])

@@ -17,6 +17,7 @@ from carom.runtime.checks import (
 )
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
+from carom.shapes.deformation import Deformation
 from carom.shapes.shape import STATE_LOCK, Shape
 from carom.shapes.snapshot import Snapshot, take_snapshot
 from carom.trees.build import MAX_ELEMENTS
@@ -68,6 +69,19 @@ class Mesh(Shape):
             snapshot = self._built(vertices, faces, workers)
         with STATE_LOCK:
             self._snapshot, Shape._revision = snapshot, object()
+
+    def moving_to(self, vertices: ArrayLike) -> Deformation:
+        """The motion in which each vertex goes in a straight line to its row of `vertices`.
+
+        The mesh does not change, and a later `update` leaves the motion alone.
+        """
+        start, (end, _) = object.__new__(Mesh), read_vertices(vertices, "vertices")
+        start._solid, start._snapshot = self._solid, self._snapshot
+        if len(end) != len(start.vertices):
+            raise InputError(
+                f"vertices has {len(end)} rows, but the mesh has {len(start.vertices)}"
+            )
+        return Deformation(start, end)
 
     def _built(self, vertices: ArrayLike, faces: ArrayLike, workers: int | None) -> Snapshot:
         points, reach = read_vertices(vertices, "vertices")

@@ -1,0 +1,68 @@
+"""The first step of a pair whose gap is too fine for float64, in Python's exact numbers."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+
+from carom.runtime.arrays import Float64Array
+
+Whole = Sequence[int]
+
+
+def first_step(start: Float64Array, end: Float64Array, edges: bool, distance: float) -> float:
+    """For two (4, 3) arrays: a time up to which the gap stays above `distance`, or `inf`.
+
+    It is 0 only if the gap starts at or below the distance, or no float is small enough.
+    """
+    *numbers, limit = _as_integers([*start.ravel().tolist(), *end.ravel().tolist(), distance])
+    points = [numbers[k : k + 3] for k in range(0, len(numbers), 3)]
+    first, last = _gap_polygon(points[:4], edges), _gap_polygon(points[4:], edges)
+    for toward in _directions(first):
+        heights = [_dot(toward, corner) for corner in first]
+        needed = limit * limit * _dot(toward, toward)
+        if min(heights) > 0 and min(heights) ** 2 > needed:
+            return _time_above(heights, [_dot(toward, corner) for corner in last], needed)
+    return 0.0
+
+
+def _time_above(first: Whole, last: Whole, squared_floor: int) -> float:
+    """Half the time for which heights that change linearly surely stay above a floor."""
+    floor = math.isqrt(squared_floor) + 1
+    # height - sqrt(f) = (height^2 - f) / (height + sqrt(f)), and this keeps the tiny difference.
+    times = [
+        Fraction(before * before - squared_floor, (before + floor) * (before - after))
+        for before, after in zip(first, last, strict=True)
+        if after <= 0 or after * after <= squared_floor
+    ]
+    return float(min(times) / 2) if times else math.inf
+
+
+def _as_integers(values: Sequence[float]) -> list[int]:
+    """All times one power of two."""
+    ratios = [value.as_integer_ratio() for value in values]
+    common = max(denominator for _, denominator in ratios)
+    return [numerator * (common // denominator) for numerator, denominator in ratios]
+
+
+def _gap_polygon(points: Sequence[Whole], edges: bool) -> list[Whole]:
+    ends = ((2, 0), (3, 0), (3, 1), (2, 1)) if edges else ((1, 0), (2, 0), (3, 0))
+    return [_along(points[head], 1, points[tail], -1) for head, tail in ends]
+
+
+def _directions(corners: Sequence[Whole]) -> list[Whole]:
+    """The ways from the origin to the plane, the sides' lines and the corners, at any length."""
+    sides = [_along(corners[k - 1], 1, corner, -1) for k, corner in enumerate(corners)]
+    to_lines = [_square_to(corner, side) for corner, side in zip(corners, sides, strict=True)]
+    return [_square_to(to_lines[0], _square_to(sides[1], sides[0])), *to_lines, *corners]
+
+
+def _square_to(vector: Whole, other: Whole) -> Whole:
+    return _along(vector, _dot(other, other), other, -_dot(vector, other))
+
+
+def _along(a: Whole, times_a: int, b: Whole, times_b: int) -> Whole:
+    return [x * times_a + y * times_b for x, y in zip(a, b, strict=True)]
+
+
+def _dot(a: Whole, b: Whole) -> int:
+    return sum(x * y for x, y in zip(a, b, strict=True))

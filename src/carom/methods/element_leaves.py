@@ -1,0 +1,168 @@
+"""Pair the elements of two bottom nodes whose swept boxes overlap.
+
+The boxes are taken in a frame that moves with one vertex, so that common motion cancels. They are
+rounded to float32 last, and rounding keeps order, so it parts no boxes that overlap.
+"""
+
+from typing import NamedTuple
+
+from carom.geometry.element_pairs import FACE, TWO_EDGES
+from carom.geometry.vectors import Point, Vector, add, scaled, subtract
+from carom.runtime.arrays import Float32Array, Float64Array, Int32Array
+from carom.runtime.jit import inline
+from carom.runtime.lanes import (
+    WIDTH,
+    bits,
+    gather_points,
+    load,
+    maximum,
+    minimum,
+    store,
+    to_float32,
+)
+from carom.runtime.primitives import lowest_bit
+from carom.shapes.owners import PLACES, Owners, at_place, following
+from carom.trees.build import EMPTY
+
+# The boxes of a node are six rows, lower x, y, z and upper x, y, z, with these columns.
+_VERTICES, _EDGES, _FACES, _ROW = 0, PLACES, 2 * PLACES, 2 * PLACES + WIDTH
+BOX_NUMBERS = 6 * _ROW
+MOST_PAIRS = PLACES * PLACES + 2 * PLACES * WIDTH  # of two nodes
+CAPACITY = 1 << 13  # columns of the (5, CAPACITY) array that pairs are written to
+_EACH_CORNER = 0x010101  # turns bits for lanes into bits for their places
+
+
+class Side(NamedTuple):
+    """One mesh, with vertex numbers of its own."""
+
+    start: Float64Array
+    end: Float64Array
+    children: Int32Array
+    owners: Owners
+    first_vertex: int
+
+
+class Leaf(NamedTuple):
+    side: Side
+    node: int
+    boxes: Float32Array
+
+
+@inline
+def _offsets(vertices: Float64Array, leaf: Leaf, corner: int, origin: Point) -> Vector:
+    listed = leaf.node * PLACES + corner * WIDTH
+    return subtract(gather_points(vertices, 3, leaf.side.owners.corners, listed), origin)
+
+
+@inline
+def box_elements(leaf: Leaf, frame: tuple[Point, Point], horizon: float, margin: float) -> None:
+    """Fill the leaf's boxes, in the frame of a point that goes from `frame[0]` to `frame[1]`."""
+    boxes = leaf.boxes
+    for corner in range(3):
+        before = after = _offsets(leaf.side.start, leaf, corner, frame[0])
+        if horizon > 0.0:
+            motion = subtract(_offsets(leaf.side.end, leaf, corner, frame[1]), before)
+            after = add(before, scaled(motion, horizon))
+        for axis in range(3):
+            at = axis * _ROW + _VERTICES + corner * WIDTH
+            store(boxes, at, to_float32(minimum(before[axis], after[axis]) - margin))
+            store(boxes, at + 3 * _ROW, to_float32(maximum(before[axis], after[axis]) + margin))
+    for bound in range(6):
+        at = bound * _ROW
+        a, b, c = load(boxes, at), load(boxes, at + WIDTH), load(boxes, at + 2 * WIDTH)
+        if bound < 3:
+            spans = minimum(a, b), minimum(b, c), minimum(c, a), minimum(minimum(a, b), c)
+        else:
+            spans = maximum(a, b), maximum(b, c), maximum(c, a), maximum(maximum(a, b), c)
+        for k in range(4):
+            store(boxes, at + _EDGES + k * WIDTH, spans[k])
+
+
+@inline
+def _overlapping(one: Leaf, column: int, eight: Leaf, first: int) -> int:
+    """A bit for each of eight boxes, from the column `first` on, that overlaps one box."""
+    mine, theirs = one.boxes, eight.boxes
+    found = load(theirs, first) <= mine[3 * _ROW + column]
+    for axis in range(1, 3):
+        found &= load(theirs, axis * _ROW + first) <= mine[(axis + 3) * _ROW + column]
+    for axis in range(3):
+        found &= load(theirs, (axis + 3) * _ROW + first) >= mine[axis * _ROW + column]
+    return bits(found)
+
+
+@inline
+def _joined_to(one: Leaf, place: int, other: Leaf) -> int:
+    """A bit for each place of the other leaf that has the vertex at this place."""
+    vertex, joined = at_place(one.side.owners.joined, one.node, place), other.side.owners.joined
+    found = 0
+    for first in range(0, PLACES, WIDTH):
+        found |= bits(load(joined, other.node * PLACES + first) == vertex) << first
+    return found
+
+
+@inline
+def _vertex(leaf: Leaf, place: int) -> int:
+    return at_place(leaf.side.owners.corners, leaf.node, place) + leaf.side.first_vertex
+
+
+@inline
+def _used(leaf: Leaf) -> int:
+    return bits(load(leaf.side.children, leaf.node * WIDTH) != EMPTY)
+
+
+@inline
+def _pair_vertices(
+    one: Leaf, lanes: int, other: Leaf, alone: bool, out: Int32Array, count: int
+) -> int:
+    places, used = one.side.owners.vertices[one.node] & lanes * _EACH_CORNER, _used(other)
+    while places:
+        place, places = lowest_bit(places), places & (places - 1)
+        near = _overlapping(one, _VERTICES + place, other, _FACES) & used
+        if alone:
+            shared = _joined_to(one, place, other)
+            near &= ~(shared | shared >> WIDTH | shared >> 2 * WIDTH)
+        while near:
+            lane, near = lowest_bit(near), near & (near - 1)
+            out[0, count] = _vertex(one, place)
+            for corner in range(3):
+                out[1 + corner, count] = _vertex(other, corner * WIDTH + lane)
+            out[FACE, count] = ~other.side.children[other.node, lane]
+            count += 1
+    return count
+
+
+@inline
+def _pair_edges(
+    one: Leaf, lanes: int, other: Leaf, alone: bool, out: Int32Array, count: int
+) -> int:
+    places = one.side.owners.edges[one.node] & lanes * _EACH_CORNER
+    while places:
+        place, places = lowest_bit(places), places & (places - 1)
+        near = 0
+        for first in range(0, PLACES, WIDTH):
+            near |= _overlapping(one, _EDGES + place, other, _EDGES + first) << first
+        near &= places if alone and one.node == other.node else other.side.owners.edges[other.node]
+        if alone:
+            shared = _joined_to(one, place, other) | _joined_to(one, following(place), other)
+            near &= ~(shared | shared >> WIDTH | shared << 2 * WIDTH)
+        tail, head = _vertex(one, place), _vertex(one, following(place))
+        while near:
+            theirs, near = lowest_bit(near), near & (near - 1)
+            out[0, count], out[1, count], out[FACE, count] = tail, head, TWO_EDGES
+            out[2, count], out[3, count] = _vertex(other, theirs), _vertex(other, following(theirs))
+            count += 1
+    return count
+
+
+@inline
+def pair_leaves(a: Leaf, b: Leaf, alone: bool, out: Int32Array, count: int) -> int:
+    """Append to `count` pairs, and return their new number. `alone` is for two of one mesh."""
+    lanes_a = lanes_b = 0
+    for lane in range(WIDTH):
+        near = _overlapping(a, _FACES + lane, b, _FACES)
+        lanes_a, lanes_b = lanes_a | (near != 0) << lane, lanes_b | near
+    count = _pair_edges(a, lanes_a, b, alone, out, count)
+    count = _pair_vertices(a, lanes_a, b, alone, out, count)
+    if alone and a.node == b.node:
+        return count
+    return _pair_vertices(b, lanes_b, a, alone, out, count)

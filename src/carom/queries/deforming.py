@@ -1,0 +1,142 @@
+"""The impacts of deforming meshes."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from carom.geometry.element_pairs import (
+    FACE,
+    TWO_EDGES,
+    four_at,
+    four_moved,
+    from_first,
+    shortest_gap,
+)
+from carom.geometry.vectors import lower_corner, point_at, subtract, upper_corner
+from carom.methods.catalog import choose
+from carom.methods.element_search import Elements, ElementSearch
+from carom.queries.collide import collides
+from carom.queries.element_inputs import (
+    ELEMENT_SEARCHES,
+    Sweep,
+    gather_elements,
+    read_sweep,
+    run_search,
+)
+from carom.queries.element_records import MEASURE, MEASURE_NUMBERS, Found, Impacts, ordered_fields
+from carom.queries.intersect import intersections
+from carom.queries.pair_times import DEFAULT_TOLERANCE, Step, pair_times
+from carom.runtime.arrays import Float64Array, IndexArray, Int32Array
+from carom.runtime.checks import length, worker_limit
+from carom.runtime.errors import InputError
+from carom.runtime.jit import kernel
+from carom.runtime.pairs import PairCounter
+from carom.shapes.deformation import Deformation
+
+
+class Question(NamedTuple):
+    """The checked arguments of a query."""
+
+    sweeps: list[Sweep]
+    elements: Elements
+    step: Step
+    tolerance: float
+    method: Any
+    workers: int | None
+
+
+def read_step(
+    a: Any, b: Any, min_distance: Any, tolerance: Any, groups: Any, method: Any, workers: Any
+) -> Question:
+    if not isinstance(a, Deformation) and not isinstance(b, Deformation):
+        given = f"{a!r:.80}" if b is None else f"{a!r:.80} and {b!r:.80}"
+        raise InputError(f"a or b must be a motion, such as mesh.moving_to(vertices); got {given}")
+    sweeps = [read_sweep(a, "a")] + ([] if b is None else [read_sweep(b, "b")])
+    min_distance, workers = length(min_distance, "min_distance"), worker_limit(workers)
+    choose(method, ELEMENT_SEARCHES)
+    if tolerance is None:
+        tolerance = DEFAULT_TOLERANCE * min(map(_diagonal, sweeps))
+    else:
+        tolerance = length(tolerance, "tolerance")
+    elements = gather_elements(sweeps, groups)
+    step = Step(elements.start, elements.end, min_distance)
+    return Question(sweeps, elements, step, tolerance, method, workers)
+
+
+def earliest_impact(question: Question) -> float:
+    """A pair's time does not depend on the horizon, and the pair is within the tolerance then.
+
+    So a search with that margin finds the earliest in whatever order it goes.
+    """
+    sweeps, elements, step, tolerance, method, workers = question
+    if len(sweeps) == 2 and _collide_at_start(question):
+        return 0.0
+    earliest = [math.inf]
+
+    def test(pairs: Int32Array) -> None:
+        time = float(pair_times(step, pairs, tolerance, search.horizon).min())
+        earliest.append(time)
+        search.shorten(time if time > 0 else -1.0)
+
+    search = ElementSearch(elements, step.min_distance + tolerance, 1.0, test)
+    run_search(search, method, workers)
+    return min(earliest)
+
+
+def list_impacts(question: Question, counter: PairCounter) -> Impacts:
+    _, elements, step, tolerance, method, workers = question
+    found: list[Found] = []
+
+    def test(pairs: Int32Array) -> None:
+        times = pair_times(step, pairs, tolerance)
+        hits = times < math.inf
+        measures = np.empty((counter.add(int(hits.sum())), MEASURE_NUMBERS))
+        pairs, measures[:, MEASURE] = pairs[hits], times[hits]
+        _weigh(step, pairs, measures)
+        found.append((pairs, measures))
+
+    run_search(ElementSearch(elements, step.min_distance, 1.0, test), method, workers)
+    return Impacts(*ordered_fields(elements, found))
+
+
+def _collide_at_start(question: Question) -> bool:
+    """Faces that cross, and a part inside a solid, need have no elements near each other."""
+    (a, b), (parts, _, _, groups, _) = question.sweeps, question.elements
+    if not collides(a.at_start, b.at_start, workers=question.workers):
+        return False
+    if not len(groups):
+        return True
+    pairs = intersections(a.at_start, b.at_start, workers=question.workers).pairs
+    if not len(pairs):
+        return bool(groups.min() < 0 or groups.min() != groups.max())
+    labels = np.hstack(
+        [groups[part.span][part.snapshot.faces[pairs[:, k]]] for k, part in enumerate(parts)]
+    )
+    return bool(((labels < 0) | (labels != labels[:, :1])).any())
+
+
+def _diagonal(sweep: Sweep) -> float:
+    """Of the box round the faces at the start."""
+    faces = sweep.snapshot.faces.reshape(-1)
+    return math.hypot(*_box_sides(sweep.start, faces)) if len(faces) else 0.0
+
+
+@kernel
+def _box_sides(vertices: Float64Array, used: IndexArray) -> tuple[float, float, float]:
+    lower = upper = point_at(vertices, used[0])
+    for vertex in used:
+        point = point_at(vertices, vertex)
+        lower, upper = lower_corner(lower, point), upper_corner(upper, point)
+    return subtract(upper, lower)
+
+
+@kernel
+def _weigh(step: Step, pairs: Int32Array, measures: Float64Array) -> None:
+    for row in range(len(pairs)):
+        pair = pairs[row]
+        start, end = from_first(four_at(step.start, pair)), from_first(four_at(step.end, pair))
+        points = four_moved(start, four_moved(end, start, -1.0), measures[row, MEASURE])
+        weights, _ = shortest_gap(points, pair[FACE] == TWO_EDGES)
+        for k in range(4):
+            measures[row, k] = weights[k]

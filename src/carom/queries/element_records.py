@@ -1,0 +1,136 @@
+"""The records that list vertex-face and edge-edge pairs."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from carom.geometry.element_pairs import FACE, PAIR_NUMBERS, TWO_EDGES
+from carom.methods.element_search import Elements, Part
+from carom.runtime.arrays import Array, Float64Array, Int32Array, Int64Array, read_only
+from carom.runtime.jit import inline, kernel
+
+_VERTEX_FACE, _FACE_VERTEX, _EDGE_EDGE = range(3)
+
+# Some pairs, (k, 5), and for each its four weights followed by its distance or time.
+Found = tuple[Int32Array, Float64Array]
+MEASURE, MEASURE_NUMBERS = 4, 5
+
+
+@dataclass(frozen=True, eq=False)
+class ElementPairs:
+    """Rows in order of `kind`, then of `pairs`.
+
+    - `kind`, (k,), is `VERTEX_FACE`, `FACE_VERTEX` or `EDGE_EDGE`: 0, 1 or 2.
+    - `pairs`, (k, 2), is the element of `a`, then that of `b`. Edges are rows of `Mesh.edges`.
+    - `vertices`, (k, 4), are theirs in that order, among those of `a` followed by those of `b`.
+    - `weights`, (k, 4), sum those vertices to the shortest vector from the first to the second.
+    """
+
+    VERTEX_FACE: ClassVar[int] = _VERTEX_FACE
+    FACE_VERTEX: ClassVar[int] = _FACE_VERTEX
+    EDGE_EDGE: ClassVar[int] = _EDGE_EDGE
+
+    kind: Int64Array
+    pairs: Int64Array
+    vertices: Int64Array
+    weights: Float64Array
+
+    def __len__(self) -> int:
+        return len(self.kind)
+
+
+@dataclass(frozen=True, eq=False)
+class Contacts(ElementPairs):
+    """The fields of `ElementPairs`, and the `distance` of each pair."""
+
+    distance: Float64Array
+
+
+@dataclass(frozen=True, eq=False)
+class Impacts(ElementPairs):
+    """The fields of `ElementPairs`, and the `time` of each pair. The weights are for that time."""
+
+    time: Float64Array
+
+
+def ordered_fields(
+    elements: Elements, found: list[Found]
+) -> tuple[Array, Array, Array, Array, Array]:
+    """The fields of either record."""
+    rows = np.concatenate([np.empty((0, PAIR_NUMBERS), np.int32), *(piece[0] for piece in found)])
+    measures = np.concatenate([np.empty((0, MEASURE_NUMBERS)), *(piece[1] for piece in found)])
+    count, a, b = len(rows), elements.parts[0], elements.parts[-1]
+    keys = np.empty(count, np.int64)
+    if count:
+        _name_pairs(rows, a.span.stop, _edge_table(a), _edge_table(b), keys)
+    order = keys.argsort()
+    kind, pairs = np.empty(count, np.int64), np.empty((count, 2), np.int64)
+    vertices, weights = np.empty((count, 4), np.int64), np.empty((count, 4))
+    _arrange(order, keys, rows, measures, kind, pairs, vertices, weights)
+    measure = read_only(measures[order, MEASURE])
+    return read_only(kind), read_only(pairs), read_only(vertices), read_only(weights), measure
+
+
+# A mesh's edges, the first of them at each vertex, and the place of its vertex 0 in the search.
+_EdgeTable = tuple[Int64Array, Int64Array, int]
+_NUMBER_BITS = 30  # for a vertex, a face, or one of at most three edges a face
+
+
+def _edge_table(part: Part) -> _EdgeTable:
+    edges = part.snapshot.connectivity.edges
+    counts = np.bincount(edges[:, 0] + 1, minlength=len(part.snapshot.vertices) + 1)
+    return edges, counts.cumsum(), part.span.start
+
+
+@inline
+def _edge_number(table: _EdgeTable, lower: int, upper: int) -> int:
+    edges, starts, first_vertex = table
+    start, stop = starts[lower - first_vertex], starts[lower - first_vertex + 1]
+    while stop - start > 1:
+        middle = (start + stop) >> 1
+        start, stop = (start, middle) if edges[middle, 1] + first_vertex > upper else (middle, stop)
+    return start
+
+
+@kernel
+def _name_pairs(
+    rows: Int32Array, first_of_b: int, a: _EdgeTable, b: _EdgeTable, keys: Int64Array
+) -> None:
+    """Each pair's kind and two elements as one number."""
+    for k in range(len(rows)):
+        row = rows[k]
+        if row[FACE] == TWO_EDGES:
+            kind, first = _EDGE_EDGE, _edge_number(a, row[0], row[1])
+            second = _edge_number(b, row[2], row[3])
+        elif row[0] < first_of_b:
+            kind, first, second = _VERTEX_FACE, row[0], row[FACE]
+        else:
+            kind, first, second = _FACE_VERTEX, row[FACE], row[0] - first_of_b
+        keys[k] = (kind << _NUMBER_BITS | first) << _NUMBER_BITS | second
+
+
+@kernel
+def _arrange(
+    order: Int64Array,
+    keys: Int64Array,
+    rows: Int32Array,
+    measures: Float64Array,
+    kind: Int64Array,
+    pairs: Int64Array,
+    vertices: Int64Array,
+    weights: Float64Array,
+) -> None:
+    mask = (1 << _NUMBER_BITS) - 1
+    for k in range(len(order)):
+        row, key = order[k], keys[order[k]]
+        kind[k], pairs[k, 0], pairs[k, 1] = (
+            key >> 2 * _NUMBER_BITS,
+            key >> _NUMBER_BITS & mask,
+            key & mask,
+        )
+        # A search lists the vertex first, whichever mesh it belongs to.
+        shift, sign = (1, -1.0) if kind[k] == _FACE_VERTEX else (0, 1.0)
+        for column in range(4):
+            vertices[k, column] = rows[row, (column + shift) & 3]
+            weights[k, column] = sign * measures[row, (column + shift) & 3] + 0.0

@@ -1,0 +1,67 @@
+"""When things that move first meet."""
+
+from typing import Any
+
+from carom.methods.catalog import Method
+from carom.queries.deforming import earliest_impact, list_impacts, read_step
+from carom.queries.element_records import Impacts
+from carom.runtime.checks import DEFAULT_MAX_PAIRS
+from carom.runtime.pairs import PairCounter
+
+
+def time_of_impact(
+    a: Any,
+    b: Any = None,
+    *,
+    min_distance: Any = 0.0,
+    tolerance: float | None = None,
+    groups: Any = None,
+    method: str | Method = "auto",
+    workers: int | None = None,
+) -> Any:
+    """A time in [0, 1] just before two things come within `min_distance`, or `inf` if they do not.
+
+    One operand is `mesh.moving_to(vertices)`. The other is another such motion or a mesh that
+    stands still, placed or not. Without `b`, the mesh is tested against itself, leaving out pairs
+    of elements that share a vertex.
+
+    Operands that start no further apart than `min_distance` give 0. Otherwise the time is above 0,
+    and the gap stays above `min_distance` up to and including it. The gap is then at most
+    `min_distance + tolerance`, unless an iteration limit was reached, which errs early. The default
+    tolerance is 1e-6 of the smaller operand's diagonal. `groups` is as in `contacts`.
+
+    >>> import carom
+    >>> floor = carom.Mesh([[0, 0, 0], [4, 0, 0], [0, 4, 0]], [[0, 1, 2]])
+    >>> dart = carom.Mesh([[1, 1, 1], [1, 2, 3], [2, 1, 3]], [[0, 1, 2]])
+    >>> time = time_of_impact(dart.moving_to(dart.vertices - [0, 0, 100]), floor)
+    >>> round(time, 6), time < 0.01
+    (0.01, True)
+    """
+    return earliest_impact(read_step(a, b, min_distance, tolerance, groups, method, workers))
+
+
+def impacts(
+    a: Any,
+    b: Any = None,
+    *,
+    min_distance: float = 0.0,
+    tolerance: float | None = None,
+    groups: Any = None,
+    method: str | Method = "auto",
+    max_pairs: int = DEFAULT_MAX_PAIRS,
+    workers: int | None = None,
+) -> Impacts:
+    """Every vertex-face and edge-edge pair that comes within `min_distance` as meshes deform.
+
+    The operands and options are those of `time_of_impact`, and each pair's `time` has its
+    guarantees. Pairs that miss by less than the tolerance may be listed too.
+
+    >>> import carom
+    >>> floor = carom.Mesh([[0, 0, 0], [4, 0, 0], [0, 4, 0]], [[0, 1, 2]])
+    >>> dart = carom.Mesh([[1, 1, 1], [1, 2, 3], [2, 1, 3]], [[0, 1, 2]])
+    >>> found = impacts(dart.moving_to(dart.vertices - [0, 0, 4]), floor)
+    >>> found.pairs.tolist(), found.time.round(3).tolist()
+    ([[0, 0], [1, 0], [2, 0]], [0.25, 0.75, 0.75])
+    """
+    counter = PairCounter(max_pairs)
+    return list_impacts(read_step(a, b, min_distance, tolerance, groups, method, workers), counter)

@@ -1,0 +1,39 @@
+"""The motion of a mesh whose vertices move in straight lines."""
+
+from typing import TYPE_CHECKING, Any
+
+from carom.runtime.arrays import Float64Array, read_only
+from carom.runtime.stored import stamped, unstamped
+
+if TYPE_CHECKING:
+    from carom.shapes.mesh import Mesh
+
+
+class Deformation:
+    """A mesh on its way to other vertices over `t` in [0, 1], as `mesh.moving_to` returns it."""
+
+    __slots__ = ("_end", "_start")
+
+    def __init__(self, start: "Mesh", end: Float64Array) -> None:
+        """Nothing else may hold `start` or the checked `end`, so that neither changes."""
+        self._start, self._end = start, end
+
+    @property
+    def start(self) -> Float64Array:
+        """(n, 3), read-only: the vertices at time 0."""
+        return self._start.vertices
+
+    @property
+    def end(self) -> Float64Array:
+        """(n, 3), read-only: the vertices at time 1."""
+        return read_only(self._end)
+
+    def __repr__(self) -> str:
+        return f"<{self._start!r} deforming>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return stamped(start=self._start, end=self._end)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = unstamped(state)
+        self._start, self._end = state["start"], state["end"].copy()
