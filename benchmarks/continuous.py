@@ -1,0 +1,89 @@
+"""Contacts and continuous collision against ipctk, and the public ground truth."""
+
+import time
+from functools import partial
+
+import numpy as np
+
+import carom
+from benchmarks import workloads
+from benchmarks.continuous_inputs import (
+    Motion,
+    ccd_queries,
+    collisions_ipctk,
+    contacts_ipctk,
+    rolled_cloth,
+    step_ipctk,
+    swarm,
+)
+from benchmarks.harness import (
+    at_most,
+    best_times,
+    expect,
+    has_data,
+    race,
+    report,
+    two_threads,
+)
+from carom.queries.contacts import contacts
+from carom.queries.impact import impacts, time_of_impact
+
+WITHIN = 0.02
+
+
+def run() -> None:
+    near_pairs()
+    step("rolled_cloth", rolled_cloth(), (0.828, 0.8285853), 8)
+    at_most("100,000 faces cross the scene", *best_times(partial(from_arrays, swarm())), 1)
+    if has_data("cloth_ball and the ground truth"):
+        (start, faces), (end, _) = map(workloads.load_mesh, ("cloth_ball92", "cloth_ball93"))
+        step("cloth_ball", (start, end, faces), (0, 7.492069e-6), 10)
+        ground_truth("vertex-face", 78)
+        ground_truth("edge-edge", 127)
+
+
+def from_arrays(motion: Motion) -> float:
+    start, end, faces = motion
+    return time_of_impact(carom.Mesh(start, faces, workers=1).moving_to(end), workers=1)
+
+
+def near_pairs() -> None:
+    vertices, _, faces = rolled_cloth()
+    cloth = carom.Mesh(vertices, faces)
+    found = contacts(cloth, within=WITHIN)
+    vertex_face, edge_edge = contacts_ipctk(vertices, faces, WITHIN)
+    expect(found.pairs[found.kind == found.VERTEX_FACE], vertex_face, "vertex-face contacts")
+    expect(found.vertices[found.kind == found.EDGE_EDGE], edge_edge, "edge-edge contacts")
+    race(
+        "contacts, rolled_cloth",
+        lambda: contacts(carom.Mesh(vertices, faces, workers=1), within=WITHIN, workers=1),
+        "ipctk",
+        partial(collisions_ipctk, vertices, faces, WITHIN),
+        5,
+    )
+    two_threads("contacts", lambda workers: contacts(cloth, within=WITHIN, workers=workers))
+
+
+def step(name: str, motion: Motion, expected: tuple[float, float], target: float) -> None:
+    expect(expected[0] < from_arrays(motion) < expected[1], True, f"{name} within {expected}")
+    ours, theirs = partial(from_arrays, motion), partial(step_ipctk, *motion)
+    race(f"time of impact, {name}", ours, "ipctk", theirs, target)
+    moving = carom.Mesh(motion[0], motion[2]).moving_to(motion[1])
+    two_threads(name, lambda workers: time_of_impact(moving, workers=workers))
+    two_threads("its impacts", lambda workers: impacts(moving, workers=workers))
+
+
+def ground_truth(kind: str, allowed: int) -> None:
+    start, end, truth = ccd_queries(kind)
+    test = partial(getattr(carom.elementary, kind.replace("-", "_")), workers=1)
+    hits = test(start, end) < np.inf
+    expect(hits[truth].all(), True, f"no {kind} miss")
+    alarms = int((hits & ~truth).sum())
+    report(f"{kind}, false alarms", "", str(alarms), f"≤ {allowed}", alarms <= allowed)
+    at_most(f"{kind}, mean query", best_times(partial(test, start, end))[0] / len(start), 50e-6)
+    slowest = 0.0
+    for row in range(len(start)):
+        began = time.perf_counter()
+        test(start[row : row + 1], end[row : row + 1])
+        slowest = max(slowest, time.perf_counter() - began)
+    at_most(f"{kind}, slowest query", slowest, 0.02)
