@@ -12,6 +12,7 @@ from carom.runtime.arrays import Float32Array, Float64Array, Int32Array
 from carom.runtime.jit import inline
 from carom.runtime.lanes import (
     WIDTH,
+    Flags,
     bits,
     gather_points,
     load,
@@ -21,7 +22,7 @@ from carom.runtime.lanes import (
     to_float32,
 )
 from carom.runtime.primitives import lowest_bit
-from carom.shapes.owners import PLACES, Owners, at_place, following
+from carom.shapes.owners import PLACES, Owners, following
 from carom.trees.build import EMPTY
 
 # The boxes of a node are six rows, lower x, y, z and upper x, y, z, with these columns.
@@ -79,30 +80,32 @@ def box_elements(leaf: Leaf, frame: tuple[Point, Point], horizon: float, margin:
 
 
 @inline
-def _overlapping(one: Leaf, column: int, eight: Leaf, first: int) -> int:
-    """A bit for each of eight boxes, from the column `first` on, that overlaps one box."""
+def _overlapping(one: Leaf, column: int, eight: Leaf, first: int) -> Flags:
+    """Which of eight boxes, from the column `first` on, overlap one box."""
     mine, theirs = one.boxes, eight.boxes
     found = load(theirs, first) <= mine[3 * _ROW + column]
     for axis in range(1, 3):
         found &= load(theirs, axis * _ROW + first) <= mine[(axis + 3) * _ROW + column]
     for axis in range(3):
         found &= load(theirs, (axis + 3) * _ROW + first) >= mine[axis * _ROW + column]
-    return bits(found)
-
-
-@inline
-def _joined_to(one: Leaf, place: int, other: Leaf) -> int:
-    """A bit for each place of the other leaf that has the vertex at this place."""
-    vertex, joined = at_place(one.side.owners.joined, one.node, place), other.side.owners.joined
-    found = 0
-    for first in range(0, PLACES, WIDTH):
-        found |= bits(load(joined, other.node * PLACES + first) == vertex) << first
     return found
 
 
 @inline
+def _joined_to(one: Leaf, place: int, other: Leaf, alone: bool) -> tuple[Flags, Flags, Flags]:
+    """For each corner of the other leaf's faces, whether it is the vertex at this place."""
+    vertex = one.side.owners.joined[one.node, place] if alone else -1
+    joined = other.side.owners.joined[other.node]
+    return (
+        load(joined, 0) == vertex,
+        load(joined, WIDTH) == vertex,
+        load(joined, 2 * WIDTH) == vertex,
+    )
+
+
+@inline
 def _vertex(leaf: Leaf, place: int) -> int:
-    return at_place(leaf.side.owners.corners, leaf.node, place) + leaf.side.first_vertex
+    return leaf.side.owners.corners[leaf.node, place] + leaf.side.first_vertex
 
 
 @inline
@@ -117,10 +120,8 @@ def _pair_vertices(
     places, used = one.side.owners.vertices[one.node] & lanes * _EACH_CORNER, _used(other)
     while places:
         place, places = lowest_bit(places), places & (places - 1)
-        near = _overlapping(one, _VERTICES + place, other, _FACES) & used
-        if alone:
-            shared = _joined_to(one, place, other)
-            near &= ~(shared | shared >> WIDTH | shared >> 2 * WIDTH)
+        a, b, c = _joined_to(one, place, other, alone)
+        near = bits(_overlapping(one, _VERTICES + place, other, _FACES) & ~(a | b | c)) & used
         while near:
             lane, near = lowest_bit(near), near & (near - 1)
             out[0, count] = _vertex(one, place)
@@ -138,13 +139,14 @@ def _pair_edges(
     places = one.side.owners.edges[one.node] & lanes * _EACH_CORNER
     while places:
         place, places = lowest_bit(places), places & (places - 1)
-        near = 0
-        for first in range(0, PLACES, WIDTH):
-            near |= _overlapping(one, _EDGES + place, other, _EDGES + first) << first
+        at_tail = _joined_to(one, place, other, alone)
+        at_head = _joined_to(one, following(place), other, alone)
+        a, b, c = at_tail[0] | at_head[0], at_tail[1] | at_head[1], at_tail[2] | at_head[2]
+        column = _EDGES + place
+        near = bits(_overlapping(one, column, other, _EDGES) & ~(a | b))
+        near |= bits(_overlapping(one, column, other, _EDGES + WIDTH) & ~(b | c)) << WIDTH
+        near |= bits(_overlapping(one, column, other, _EDGES + 2 * WIDTH) & ~(c | a)) << 2 * WIDTH
         near &= places if alone and one.node == other.node else other.side.owners.edges[other.node]
-        if alone:
-            shared = _joined_to(one, place, other) | _joined_to(one, following(place), other)
-            near &= ~(shared | shared >> WIDTH | shared << 2 * WIDTH)
         tail, head = _vertex(one, place), _vertex(one, following(place))
         while near:
             theirs, near = lowest_bit(near), near & (near - 1)
@@ -159,7 +161,7 @@ def pair_leaves(a: Leaf, b: Leaf, alone: bool, out: Int32Array, count: int) -> i
     """Append to `count` pairs, and return their new number. `alone` is for two of one mesh."""
     lanes_a = lanes_b = 0
     for lane in range(WIDTH):
-        near = _overlapping(a, _FACES + lane, b, _FACES)
+        near = bits(_overlapping(a, _FACES + lane, b, _FACES))
         lanes_a, lanes_b = lanes_a | (near != 0) << lane, lanes_b | near
     count = _pair_edges(a, lanes_a, b, alone, out, count)
     count = _pair_vertices(a, lanes_a, b, alone, out, count)

@@ -109,7 +109,7 @@ def search_every_element_pair(search: ElementSearch, workers: int | None) -> Non
 def _list_elements(part: Part) -> tuple[Array, Array, Array]:
     """Vertices (n, 1), edges (n, 2), and faces (n, 4) with their numbers last."""
     owners, faces, places = part.owners, part.snapshot.faces, np.arange(PLACES)
-    corners = owners.corners.reshape(-1, PLACES) + part.span.start
+    corners = owners.corners + part.span.start
     ends = np.stack([corners, np.roll(corners, -WIDTH, axis=1)], axis=2)
     return (
         corners[owners.vertices[:, None] >> places & 1 == 1][:, None],

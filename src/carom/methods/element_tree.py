@@ -27,7 +27,7 @@ from carom.runtime.jit import inline, kernel
 from carom.runtime.lanes import WIDTH, bits, load
 from carom.runtime.primitives import int64, local_array, lowest_bit, with_row_shape
 from carom.runtime.threads import checkpoint, parallel_map, spans
-from carom.shapes.owners import Owners
+from carom.shapes.owners import with_known_places
 from carom.trees.build import EMPTY, MAX_DEPTH
 from carom.trees.labels import NO_LABEL, common_labels
 from carom.trees.swept import SweptTree, children_met, fit_swept
@@ -79,9 +79,8 @@ def _fit(elements: Elements, part: Part, workers: int | None) -> tuple[Side, _Br
         uniform = (labels == labels[:, :1]).all(axis=1)
         groups = common_labels(hierarchy, np.where(uniform, labels[:, 0], np.int32(NO_LABEL)))
     tree = fit_swept(hierarchy, part.owners.corners, start, end, workers)
-    return Side(start, end, hierarchy.children, part.owners, part.span.start), _Branches(
-        tree, groups
-    )
+    side = Side(start, end, hierarchy.children, part.owners, part.span.start)
+    return side, _Branches(tree, groups)
 
 
 @inline
@@ -95,7 +94,7 @@ def _push_children(
     cursor: Int32Array,
 ) -> None:
     """Of some lanes of a node, stack those that meet a slot of `own` and are not in its group."""
-    lanes &= children_met(branches.tree, node, own.tree, slot, limits[0], limits[1])
+    lanes = children_met(branches.tree, node, lanes, own.tree, slot, limits[0], limits[1])
     group = int64(own.groups[slot >> 3, slot & 7]) if len(own.groups) else NO_LABEL
     if group >= 0:
         lanes &= bits(load(branches.groups, node * WIDTH) != group)
@@ -107,12 +106,7 @@ def _push_children(
 
 @inline
 def _with_known_shapes(side: Side) -> Side:
-    corners, joined, vertices, edges = side.owners
-    corners, joined = with_row_shape(corners, (3, WIDTH)), with_row_shape(joined, (3, WIDTH))
-    children, owners = (
-        with_row_shape(side.children, (WIDTH,)),
-        Owners(corners, joined, vertices, edges),
-    )
+    children, owners = with_row_shape(side.children, (WIDTH,)), with_known_places(side.owners)
     return Side(side.start, side.end, children, owners, side.first_vertex)
 
 
@@ -157,7 +151,7 @@ def _walk(
             _push_children(above_b, node, 0xFF, above_a, slot, limits, cursor)
             continue
         mine, theirs = Leaf(a, leaf, boxes_a), Leaf(b, node, boxes_b)
-        anchor = a.owners.corners[leaf, 0, 0]
+        anchor = a.owners.corners[leaf, 0]
         frame = point_at(a.start, anchor), point_at(a.end, anchor)
         if boxed != leaf:
             box_elements(mine, frame, horizon, margin)

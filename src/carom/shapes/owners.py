@@ -12,20 +12,22 @@ from carom.runtime.arrays import Array, IndexArray, Int32Array, Int64Array
 from carom.runtime.jit import inline, kernel
 from carom.runtime.lanes import WIDTH
 from carom.runtime.pairs import pair_key
-from carom.runtime.primitives import int64
+from carom.runtime.primitives import int64, with_row_shape
 from carom.shapes.snapshot import Layout
 from carom.trees.build import EMPTY
 from carom.trees.refit import list_corners
 
 # Corner k of the face in a lane has the place `k * 8 + lane`, and so has its edge to corner k + 1.
 PLACES = 3 * WIDTH
-_NONE = -1
+_NONE = 2**63 - 1
+_SPOT_BITS = 33  # a spot is `node * 32 + place`; a vertex fits in the bits above
+_SPOT_MASK = (1 << _SPOT_BITS) - 1
 
 
 class Owners(NamedTuple):
     """The elements in each bottom node of a hierarchy."""
 
-    corners: Int32Array  # (nodes, 3, 8): the vertex at each place
+    corners: Int32Array  # (nodes, 24): the vertex at each place
     joined: Int32Array  # the same, with one number for vertices that are joined
     vertices: Int32Array  # (nodes,): a bit for each place that owns its vertex
     edges: Int32Array  # and for each that owns its edge
@@ -57,9 +59,12 @@ def _find_owners(layout: Layout, joined: IndexArray) -> Owners:
     numbers = np.arange(len(joined), dtype=np.uint32)
     corners = list_corners(hierarchy, faces, numbers)
     common = corners if np.array_equal(joined, numbers) else list_corners(hierarchy, faces, joined)
-    owners = Owners(corners, common, *np.zeros((2, len(corners)), np.int32))
-    best, last = np.full((2, len(joined)), _NONE, np.int64)
-    _choose(hierarchy.children, owners, best, last, np.empty(corners.size, np.int64))
+    tables = corners.reshape(-1, PLACES), common.reshape(-1, PLACES)
+    owners = Owners(*tables, *np.zeros((2, len(corners)), np.int32))
+    lowest, last = np.full((2, len(joined)), _NONE)
+    links = np.empty(tables[0].shape, np.int64)
+    _choose_vertices(hierarchy.children, owners, lowest, last, links)
+    _choose_edges(owners, last, links, np.full((len(joined), 3), _NONE))
     return owners
 
 
@@ -70,47 +75,49 @@ def following(place: int) -> int:
 
 
 @inline
-def at_place(table: Int32Array, node: int, place: int) -> int:
-    return int64(table[node, place >> 3, place & 7])
-
-
-@inline
-def _edge_key(table: Int32Array, spot: int) -> int:
-    """A spot is `node * 32 + place`."""
-    node, place = spot >> 5, spot & 31
-    return pair_key(at_place(table, node, place), at_place(table, node, following(place)))
+def with_known_places(owners: Owners) -> Owners:
+    """For tables that came from Python, so that the compiler knows their strides."""
+    corners, joined, vertices, edges = owners
+    corners, joined = with_row_shape(corners, (PLACES,)), with_row_shape(joined, (PLACES,))
+    return Owners(corners, joined, vertices, edges)
 
 
 @kernel
-def _choose(
-    children: Int32Array, owners: Owners, best: Int64Array, last: Int64Array, links: Int64Array
+def _choose_vertices(
+    children: Int32Array, owners: Owners, lowest: Int64Array, last: Int64Array, links: Int64Array
 ) -> None:
-    """`last` and `links` chain the edges by their lower end; `best` is a spot for each vertex."""
-    corners, joined, vertices, edges = owners
+    """On the way, chain the spots of the edges from each lower end: `last`, then `links`."""
+    corners, joined, vertices, _ = with_known_places(owners)
     for node in range(len(children)):
-        for place in range(PLACES):
-            if children[node, place & 7] < EMPTY:
-                spot, vertex = node << 5 | place, at_place(joined, node, place)
-                rival, number = best[vertex], at_place(corners, node, place)
-                if rival == _NONE or number < at_place(corners, rival >> 5, rival & 31):
-                    best[vertex] = spot
-                lower = _edge_key(joined, spot) >> 32
-                links[node * PLACES + place], last[lower] = last[lower], spot
-    for vertex in range(len(best)):
-        if best[vertex] != _NONE:
-            vertices[best[vertex] >> 5] |= 1 << (best[vertex] & 31)
-            best[vertex] = _NONE
+        for lane in range(WIDTH):
+            if children[node, lane] >= EMPTY:
+                break
+            for place in (lane, lane + WIDTH, lane + 2 * WIDTH):
+                spot, vertex = node << 5 | place, joined[node, place]
+                claim = int64(corners[node, place]) << _SPOT_BITS | spot
+                lowest[vertex] = min(lowest[vertex], claim)
+                lower = min(vertex, joined[node, following(place)])
+                links[node, place], last[lower] = last[lower], spot
+    for claim in lowest:
+        if claim != _NONE:
+            vertices[(claim & _SPOT_MASK) >> 5] |= 1 << (claim & 31)
+
+
+@kernel
+def _choose_edges(owners: Owners, last: Int64Array, links: Int64Array, claims: Int64Array) -> None:
+    """`claims` holds, for each upper end, the lower end, key and spot of the best edge so far."""
+    corners, joined, _, edges = with_known_places(owners)
     for lower in range(len(last)):
         spot = last[lower]
         while spot != _NONE:
-            key = _edge_key(joined, spot)
-            upper = key & 0xFFFFFFFF
-            rival = best[upper]
-            if rival == _NONE or _edge_key(joined, rival) != key:
-                best[upper] = spot
-                edges[spot >> 5] |= int64(upper != lower) << (spot & 31)
-            elif _edge_key(corners, spot) < _edge_key(corners, rival):
-                best[upper] = spot
+            node, place, ahead = spot >> 5, spot & 31, following(spot & 31)
+            upper = int64(joined[node, place]) + joined[node, ahead] - lower
+            key = pair_key(corners[node, place], corners[node, ahead])
+            rival_lower, rival_key, rival = claims[upper, 0], claims[upper, 1], claims[upper, 2]
+            contested = rival_lower == lower
+            if contested & (key < rival_key):
                 edges[rival >> 5] &= ~(1 << (rival & 31))
-                edges[spot >> 5] |= int64(upper != lower) << (spot & 31)
-            spot = links[(spot >> 5) * PLACES + (spot & 31)]
+                contested = False
+            edges[node] |= int64((not contested) & (upper != lower)) << place
+            claims[upper, 0], claims[upper, 1] = lower, rival_key if contested else key
+            claims[upper, 2], spot = rival if contested else spot, links[node, place]

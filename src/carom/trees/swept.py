@@ -43,7 +43,7 @@ def fit_swept(
     end: Float64Array,
     workers: int | None,
 ) -> SweptTree:
-    """`corners` is as `list_corners` gives it. The hierarchy is not empty."""
+    """`corners` is (nodes, 24), as `list_corners` lists them. The hierarchy is not empty."""
     rows = np.cumsum(hierarchy.children[:, 0] > EMPTY, dtype=np.int32) - np.int32(1)
     bounds = aligned_empty((int(rows[-1]) + 1, 2, _BOUNDS, WIDTH), np.float64)
     bounds.fill(np.inf)  # an empty lane meets nothing
@@ -95,23 +95,46 @@ def _fit_nodes(
 
 @inline
 def children_met(
-    tree: SweptTree, node: int, other: SweptTree, slot: int, margin: float, horizon: float
+    tree: SweptTree,
+    node: int,
+    lanes: int,
+    other: SweptTree,
+    slot: int,
+    margin: float,
+    horizon: float,
 ) -> int:
-    """A bit for each child that comes within `margin` of a slot of a tree by the time `horizon`.
+    """Of the bits for some children, those that come within `margin` of a slot by `horizon`.
 
     With u = 2^-53, rounding is worth 16u of the largest coordinate or of the margin: 5u in a gap,
     and 2u of the time in a root. The margin must allow for that.
     """
     bounds = with_row_shape(tree.bounds, (2, _BOUNDS, WIDTH))[tree.rows[node]]
     box = with_row_shape(other.bounds, (2, _BOUNDS, WIDTH))[other.rows[slot >> 3], :, :, slot & 7]
-    used = load(tree.children, node * WIDTH) != EMPTY
-    enter = minimum(abs(load(bounds, 0)), 0.0)
+    # Most children are settled by one side that is always clear, or by an overlap at the start.
+    before, after = _gaps(bounds, box, 0, margin)
+    widest, lasting = before, minimum(before, after)
+    for bound in range(1, _BOUNDS):
+        before, after = _gaps(bounds, box, bound, margin)
+        widest, lasting = maximum(widest, before), maximum(lasting, minimum(before, after))
+    lanes &= bits(lasting <= 0.0)
+    at_once = lanes & bits(widest <= 0.0)
+    if lanes == at_once or horizon == 0.0:
+        return at_once
+    enter = minimum(abs(widest), 0.0)
     leave = enter + horizon
     for bound in range(_BOUNDS):
-        facing = (bound + 3) % _BOUNDS
-        before = load(bounds, bound * WIDTH) + (box[0, facing] - margin)
-        after = load(bounds, (_BOUNDS + bound) * WIDTH) + (box[1, facing] - margin)
+        before, after = _gaps(bounds, box, bound, margin)
         root = before / (before - after)
-        enter = maximum(enter, where(before > 0.0, where(after > 0.0, np.inf, root), 0.0))
-        leave = minimum(leave, where((after > 0.0) & (before <= 0.0), root, 1.0))
-    return bits(used & (enter <= leave))
+        enter = maximum(enter, where(before > 0.0, root, 0.0))
+        leave = minimum(leave, where(after > 0.0, root, 1.0))
+    return lanes & bits(enter <= leave)
+
+
+@inline
+def _gaps(
+    bounds: Float64Array, box: Float64Array, bound: int, margin: float
+) -> tuple[Lanes, Lanes]:
+    """How far beyond the margin one side of each child is from the box, at the start and end."""
+    facing = bound + 3 if bound < 3 else bound - 3
+    before = load(bounds, bound * WIDTH) + (box[0, facing] - margin)
+    return before, load(bounds, (_BOUNDS + bound) * WIDTH) + (box[1, facing] - margin)
