@@ -6,7 +6,7 @@ import sys
 
 from benchmarks.harness import cores
 
-SUITES = ["rigid", "boxes", "deforming", "distances", "motions", "startup"]
+SUITES = ["rigid", "boxes", "deforming", "distances", "points", "continuous", "motions", "startup"]
 
 os.environ["IGL_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 if unknown := set(sys.argv[1:]) - set(SUITES):

@@ -9,10 +9,8 @@ import carom
 from benchmarks import workloads
 from benchmarks.harness import expect, has_data, race, ratio_at_most, two_threads
 from benchmarks.workloads import Array, Mesh
+from carom import DistanceField, closest_points, raycast, signed_distance
 from carom.cli.models import sphere
-from carom.queries.field import DistanceField
-from carom.queries.points import closest_points, signed_distance
-from carom.queries.rays import raycast
 
 COUNT = 100_000
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import carom
-from carom.queries.field import DistanceField
+from carom import DistanceField
 from tests.queries.point_reference import box_distance
 from tests.queries.point_samples import RIGID, every_scale
 from tests.samples import box, box_arrays, posed

@@ -5,8 +5,8 @@ from hypothesis import given
 import carom
 from benchmarks import workloads
 from benchmarks.points import rays_toward
+from carom import raycast
 from carom.cli.models import sphere, torus
-from carom.queries.rays import raycast
 from tests.queries.point_reference import exact_time, ray_distances
 from tests.queries.point_samples import (
     RIGID,

@@ -20,7 +20,7 @@ from carom.runtime.threads import spans
 from carom.shapes.fans import AFTER, BEFORE, FACE, Fans
 
 _LARGEST_SMALL_FAN = 64  # a larger one that is not cleared gets a broad phase of its own
-_VERTICES_PER_SPAN = 1 << 14
+_VERTICES_PER_SPAN = 1 << 12
 # A blade must turn by this much of its sides' product. Rounding moves a side by 2^-50 of its
 # length, both in the turn and in which side of a line it is seen on, and so reverses no blade.
 _LEAST_TURN = 2.0**-44

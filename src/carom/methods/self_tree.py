@@ -41,7 +41,7 @@ from carom.trees.volumes import (
     with_known_shapes,
 )
 
-_NODES_PER_SPAN = 2048
+_NODES_PER_SPAN = 512
 _BUDGET = 1 << 23  # tests in one call
 _STACK_NODES = 2 * MAX_DEPTH * WIDTH
 # Of the two nodes' radii. With u = 2^-24, the volumes are off by 16u along a normal and three
