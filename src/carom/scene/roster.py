@@ -10,6 +10,9 @@ from carom.shapes.bodies import HULL, MESH, SHAPE_RECORD, Bodies, Filters, Table
 from carom.shapes.poses import check_rigid
 from carom.shapes.shape import Shape
 
+# So few are looked up one by one. Packing anew would make adding and moving in turn quadratic.
+_FEW_BODIES = 8
+
 
 class Roster:
     """It trusts its arguments and takes no lock. A table that it has given out never changes."""
@@ -64,6 +67,8 @@ class Roster:
         return row
 
     def rows(self, bodies: Int64Array) -> Int64Array:
+        if len(bodies) <= _FEW_BODIES:
+            return np.array([self.row(body) for body in bodies.tolist()], np.int64)
         ids = self._pack().ids
         rows = ids.searchsorted(bodies)
         known = rows < len(ids)
@@ -74,17 +79,21 @@ class Roster:
 
     def check_rigid(self, poses: Float64Array, rows: Int64Array | None) -> None:
         """For poses of these rows, or of every row in one configuration after another."""
-        needed = self._pack().kinds > HULL
-        if not needed.any():
+        if rows is not None and len(rows) <= _FEW_BODIES:
+            kinds = np.array([self.shapes[row]._kind for row in rows.tolist()])
+        elif self._pack().meshes_only:
             return
-        rows = np.resize(np.arange(len(needed)), len(poses)) if rows is None else rows
-        chosen = np.flatnonzero(needed[rows])
+        else:
+            rows = np.arange(len(poses)) % len(self.ids) if rows is None else rows
+            kinds = self._pack().kinds[rows]
+        chosen = np.flatnonzero(kinds > HULL)
 
         def describe(k: int) -> tuple[Shape, str]:
             row = rows[chosen[k]]
             return self.shapes[row], f"poses: row {chosen[k]}, for body {self.ids[row]},"
 
-        check_rigid(poses[chosen], describe)
+        if len(chosen):
+            check_rigid(poses[chosen], describe)
 
     def table(self) -> Table:
         packed, self._poses_are_lent = self._pack(), True
