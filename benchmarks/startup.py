@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +32,7 @@ def run() -> None:
         def check() -> None:
             python(1, "-m", "carom", "check", *files)
 
-        at_most("import carom", *best_times(lambda: python(0, "-c", "import carom")), 1)
+        for statement in ("import carom", "from carom import collides"):
+            at_most(statement, *best_times(partial(python, 0, "-c", statement)), 1)
         at_most("the first carom check", *best_times(check, repeats=1), 30)
         at_most("a later carom check", *best_times(check), 2.5)

@@ -34,9 +34,7 @@ def test_imports_go_one_way():
 
 
 def test_importing_loads_nothing_that_may_not_be_needed():
-    script = (
-        "import sys, carom; print({'typer', 'rich', 'trimesh', 'scipy.spatial'} & {*sys.modules})"
-    )
+    script = "from carom import *; import sys; print({'typer', 'rich', 'trimesh', 'scipy.spatial'} & {*sys.modules})"
     assert run_python("-c", script).stdout == "set()\n"
 
 
@@ -80,3 +78,8 @@ def test_the_planner_finds_a_path_round_the_obstacles():
 def test_the_toolpath_example_finds_the_move_that_strikes_the_clamp():
     result = run_python(ROOT / "examples/toolpath.py")
     assert "Move 13 strikes the right clamp" in result.stdout, result.stderr
+
+
+def test_every_public_name_is_there_and_documented():
+    assert {"collides", "Mesh", "methods"} < set(dir(carom))
+    assert all(getattr(carom, name).__doc__ for name in carom.__all__)

@@ -49,6 +49,8 @@ class _Upright(_Round):
 
 
 class Sphere(_Round):
+    """The points within `radius` of the origin."""
+
     _kind = CAPSULE
 
     def __init__(self, radius: float) -> None:
@@ -67,6 +69,8 @@ class Capsule(_Upright):
 
 
 class Cylinder(_Upright):
+    """`height` is between the flat ends."""
+
     _kind = CYLINDER
 
     def __init__(self, radius: float, height: float) -> None:

@@ -1,0 +1,66 @@
+# The public names. `__init__.py` reads this file, and imports each when it is first used.
+# ruff: noqa: TID252
+
+from . import elementary, methods
+from .io.loading import load, load_scene
+from .queries.box_index import BoxIndex
+from .queries.collide import collides
+from .queries.contacts import contacts
+from .queries.distance import Distance, distance
+from .queries.element_records import Contacts, Impacts
+from .queries.field import DistanceField
+from .queries.impact import impacts, time_of_impact
+from .queries.intersect import intersections
+from .queries.intersections import Intersections
+from .queries.pairs import box_pairs, sphere_pairs
+from .queries.penetration import Penetration, penetration
+from .queries.points import Closest, closest_points, contains, signed_distance
+from .queries.rays import RayHits, raycast
+from .queries.self_intersect import self_intersections
+from .runtime.errors import CaromError, InputError, TooManyPairs
+from .scene.scene import Scene
+from .shapes.convex import Box, Capsule, Convex, Cylinder, HalfSpace, Sphere
+from .shapes.mesh import Mesh
+
+__version__: str
+
+__all__ = [
+    "Box",
+    "BoxIndex",
+    "Capsule",
+    "CaromError",
+    "Closest",
+    "Contacts",
+    "Convex",
+    "Cylinder",
+    "Distance",
+    "DistanceField",
+    "HalfSpace",
+    "Impacts",
+    "InputError",
+    "Intersections",
+    "Mesh",
+    "Penetration",
+    "RayHits",
+    "Scene",
+    "Sphere",
+    "TooManyPairs",
+    "box_pairs",
+    "closest_points",
+    "collides",
+    "contacts",
+    "contains",
+    "distance",
+    "elementary",
+    "impacts",
+    "intersections",
+    "load",
+    "load_scene",
+    "methods",
+    "penetration",
+    "raycast",
+    "self_intersections",
+    "signed_distance",
+    "sphere_pairs",
+    "time_of_impact",
+]
