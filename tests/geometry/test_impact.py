@@ -108,3 +108,11 @@ def test_bad_input_is_named():
         edge_edge(good, [good[0], good[1] + np.nan])
     with pytest.raises(carom.InputError, match="tolerance"):
         edge_edge(good, good, tolerance=-1)
+
+
+@both_kinds
+@pytest.mark.parametrize("distance", [0, 1e-3])
+@pytest.mark.parametrize("squeeze", [(1, 1, 1e-9), (1, 1e-7, 1e-7), (1, 1e-4, 1e-13)])
+def test_slivers_and_nearly_parallel_edges(edges, distance, squeeze):
+    motions = np.random.default_rng(3).random((2, 40, 4, 3)) * squeeze @ TURN
+    assert np.isfinite(check(*motions, edges, distance, 1e-12)).any()

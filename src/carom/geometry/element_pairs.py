@@ -71,6 +71,13 @@ def from_first(points: Four) -> Four:
     return four_moved(points, (points[0], points[0], points[0], points[0]), -1.0)
 
 
+@inline
+def part_way(start: Four, end: Four, time: float) -> Four:
+    """The points at a time, from where the first one is then."""
+    start, end = from_first(start), from_first(end)
+    return four_moved(start, four_moved(end, start, -1.0), time)
+
+
 @helper
 def shortest_gap(points: Four, edges: bool) -> tuple[FourWeights, Point]:
     """The shortest vector from the first element to the second, and the weights that sum to it."""

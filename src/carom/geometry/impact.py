@@ -1,8 +1,8 @@
 """When a vertex and a face, or two edges, first come within a distance, moving in straight lines.
 
 Conservative advancement (Mirtich, 1996), in which every step is proved with its rounding errors.
-It goes on until no step can be proved, so a miss is a miss down to rounding. The tolerance only
-sets how far before that point the answer lies.
+It goes on until no step can be proved, so a miss is a miss down to rounding. The tolerance sets
+how far before that point the answer lies, and ends a long crawl close to the distance.
 """
 
 import math
@@ -15,6 +15,7 @@ from carom.geometry.element_pairs import (
     four_scaled,
     from_first,
     gap_polygon,
+    part_way,
     shortest_gap,
 )
 from carom.geometry.separation import Moment, safe_step
@@ -25,6 +26,7 @@ from carom.runtime.jit import helper, inline
 # In place of a time: the gap at the start is too close to the distance for float64 to tell.
 UNSURE = -1.0
 MOST_STEPS = 10_000  # a few milliseconds; an impact takes about ten
+_PATIENCE = 256  # steps after which coming within the tolerance counts as an impact
 
 _ROUNDED_DOWN = 1 - 2.0**-52  # undoes the rounding of a sum and of this product
 
@@ -36,6 +38,11 @@ def _starts_within(start: Four, edges: bool, distance: float) -> bool:
     first, second = ((a, b, b), (c, d, d)) if edges else ((a, a, a), (b, c, d))
     doubt = GAP_ERROR * max_norm(extent(from_first(start))) + 2.0**-1060
     return norm(shortest_gap(start, edges)[1]) + doubt < distance or triangles_meet(first, second)
+
+
+@inline
+def _gap_at(start: Four, end: Four, edges: bool, time: float) -> float:
+    return norm(shortest_gap(part_way(start, end, time), edges)[1])
 
 
 @helper
@@ -62,7 +69,12 @@ def first_contact(
     speed_size = add(extent(first), extent(last))
     # In this time the gap changes by at most half the tolerance.
     retreat = 0.5 * tolerance * zoom / greater(norm(extent(velocities)), 2.0**-1000)
-    for _ in range(MOST_STEPS):
+    for steps in range(1, MOST_STEPS + 1):
+        if (
+            steps % _PATIENCE == 0
+            and _gap_at(start, end, edges, time) < distance + 0.25 * tolerance
+        ):
+            break
         corners = four_moved(first, velocities, time)
         place_size = add(start_size, scaled(speed_size, time))
         moment = Moment(corners, velocities, place_size, speed_size, clearance, 1.0 - time)

@@ -6,9 +6,11 @@ rounded to float32 last, and rounding keeps order, so it parts no boxes that ove
 
 from typing import NamedTuple
 
+import numpy as np
+
 from carom.geometry.element_pairs import FACE, TWO_EDGES
 from carom.geometry.vectors import Point, Vector, add, scaled, subtract
-from carom.runtime.arrays import Float32Array, Float64Array, Int32Array
+from carom.runtime.arrays import Float32Array, Float64Array, Int32Array, Int64Array
 from carom.runtime.jit import inline
 from carom.runtime.lanes import (
     WIDTH,
@@ -21,7 +23,7 @@ from carom.runtime.lanes import (
     store,
     to_float32,
 )
-from carom.runtime.primitives import lowest_bit
+from carom.runtime.primitives import local_array, lowest_bit
 from carom.shapes.owners import PLACES, Owners, following
 from carom.trees.build import EMPTY
 
@@ -30,6 +32,7 @@ _VERTICES, _EDGES, _FACES, _ROW = 0, PLACES, 2 * PLACES, 2 * PLACES + WIDTH
 BOX_NUMBERS = 6 * _ROW
 MOST_PAIRS = PLACES * PLACES + 2 * PLACES * WIDTH  # of two nodes
 CAPACITY = 1 << 13  # columns of the (5, CAPACITY) array that pairs are written to
+_ALL_PLACES = (1 << PLACES) - 1
 _EACH_CORNER = 0x010101  # turns bits for lanes into bits for their places
 
 
@@ -114,21 +117,43 @@ def _used(leaf: Leaf) -> int:
 
 
 @inline
+def _note(notes: Int64Array, count: int, place: int, near: int) -> int:
+    """Add a place and the bits of its partners, if it has any.
+
+    Pairs are noted first and written afterwards, so that no branch depends on a single test.
+    """
+    notes[count] = place << PLACES | near
+    return count + (near != 0)
+
+
+@inline
+def _take(notes: Int64Array, row: int) -> tuple[int, int, int]:
+    """Remove a partner from a note: its place, the partner, and the row to take from next."""
+    note = notes[row]
+    notes[row] = rest = note & (note - 1)
+    return note >> PLACES, lowest_bit(note), row + (rest & _ALL_PLACES == 0)
+
+
+@inline
 def _pair_vertices(
     one: Leaf, lanes: int, other: Leaf, alone: bool, out: Int32Array, count: int
 ) -> int:
     places, used = one.side.owners.vertices[one.node] & lanes * _EACH_CORNER, _used(other)
+    notes, noted, row = local_array(PLACES, np.int64), 0, 0
     while places:
         place, places = lowest_bit(places), places & (places - 1)
         a, b, c = _joined_to(one, place, other, alone)
-        near = bits(_overlapping(one, _VERTICES + place, other, _FACES) & ~(a | b | c)) & used
-        while near:
-            lane, near = lowest_bit(near), near & (near - 1)
-            out[0, count] = _vertex(one, place)
-            for corner in range(3):
-                out[1 + corner, count] = _vertex(other, corner * WIDTH + lane)
-            out[FACE, count] = ~other.side.children[other.node, lane]
-            count += 1
+        near = bits(_overlapping(one, _VERTICES + place, other, _FACES) & ~(a | b | c))
+        noted = _note(notes, noted, place, near & used)
+    while row < noted:
+        place, lane, row = _take(notes, row)
+        out[0, count], out[FACE, count] = (
+            _vertex(one, place),
+            ~other.side.children[other.node, lane],
+        )
+        for corner in range(3):
+            out[1 + corner, count] = _vertex(other, corner * WIDTH + lane)
+        count += 1
     return count
 
 
@@ -137,6 +162,8 @@ def _pair_edges(
     one: Leaf, lanes: int, other: Leaf, alone: bool, out: Int32Array, count: int
 ) -> int:
     places = one.side.owners.edges[one.node] & lanes * _EACH_CORNER
+    owned, itself = other.side.owners.edges[other.node], alone & (one.node == other.node)
+    notes, noted, row = local_array(PLACES, np.int64), 0, 0
     while places:
         place, places = lowest_bit(places), places & (places - 1)
         at_tail = _joined_to(one, place, other, alone)
@@ -146,13 +173,13 @@ def _pair_edges(
         near = bits(_overlapping(one, column, other, _EDGES) & ~(a | b))
         near |= bits(_overlapping(one, column, other, _EDGES + WIDTH) & ~(b | c)) << WIDTH
         near |= bits(_overlapping(one, column, other, _EDGES + 2 * WIDTH) & ~(c | a)) << 2 * WIDTH
-        near &= places if alone and one.node == other.node else other.side.owners.edges[other.node]
-        tail, head = _vertex(one, place), _vertex(one, following(place))
-        while near:
-            theirs, near = lowest_bit(near), near & (near - 1)
-            out[0, count], out[1, count], out[FACE, count] = tail, head, TWO_EDGES
-            out[2, count], out[3, count] = _vertex(other, theirs), _vertex(other, following(theirs))
-            count += 1
+        noted = _note(notes, noted, place, near & (places if itself else owned))
+    while row < noted:
+        place, theirs, row = _take(notes, row)
+        out[0, count], out[1, count] = _vertex(one, place), _vertex(one, following(place))
+        out[2, count], out[3, count] = _vertex(other, theirs), _vertex(other, following(theirs))
+        out[FACE, count] = TWO_EDGES
+        count += 1
     return count
 
 
@@ -163,6 +190,8 @@ def pair_leaves(a: Leaf, b: Leaf, alone: bool, out: Int32Array, count: int) -> i
     for lane in range(WIDTH):
         near = bits(_overlapping(a, _FACES + lane, b, _FACES))
         lanes_a, lanes_b = lanes_a | (near != 0) << lane, lanes_b | near
+    if not lanes_a:
+        return count
     count = _pair_edges(a, lanes_a, b, alone, out, count)
     count = _pair_vertices(a, lanes_a, b, alone, out, count)
     if alone and a.node == b.node:

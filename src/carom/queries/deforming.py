@@ -5,14 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from carom.geometry.element_pairs import (
-    FACE,
-    TWO_EDGES,
-    four_at,
-    four_moved,
-    from_first,
-    shortest_gap,
-)
+from carom.geometry.element_pairs import FACE, TWO_EDGES, four_at, part_way, shortest_gap
 from carom.geometry.vectors import lower_corner, point_at, subtract, upper_corner
 from carom.methods.catalog import choose
 from carom.methods.element_search import Elements, ElementSearch
@@ -96,7 +89,7 @@ def list_impacts(question: Question, counter: PairCounter) -> Impacts:
         _weigh(step, pairs, measures)
         found.append((pairs, measures))
 
-    run_search(ElementSearch(elements, step.min_distance, 1.0, test), method, workers)
+    run_search(ElementSearch(elements, step.min_distance + tolerance, 1.0, test), method, workers)
     return Impacts(*ordered_fields(elements, found))
 
 
@@ -135,8 +128,8 @@ def _box_sides(vertices: Float64Array, used: IndexArray) -> tuple[float, float, 
 def _weigh(step: Step, pairs: Int32Array, measures: Float64Array) -> None:
     for row in range(len(pairs)):
         pair = pairs[row]
-        start, end = from_first(four_at(step.start, pair)), from_first(four_at(step.end, pair))
-        points = four_moved(start, four_moved(end, start, -1.0), measures[row, MEASURE])
+        start, end = four_at(step.start, pair), four_at(step.end, pair)
+        points = part_way(start, end, measures[row, MEASURE])
         weights, _ = shortest_gap(points, pair[FACE] == TWO_EDGES)
         for k in range(4):
             measures[row, k] = weights[k]

@@ -14,7 +14,7 @@ from carom.methods.element_search import (
 from carom.methods.element_tree import search_element_trees
 from carom.queries.self_intersect import _posed_frame
 from carom.runtime.arrays import Float64Array, Int32Array
-from carom.runtime.checks import _largest_magnitude, integer_array
+from carom.runtime.checks import integer_array
 from carom.runtime.errors import InputError
 from carom.shapes.deformation import Deformation
 from carom.shapes.mesh import Mesh
@@ -76,8 +76,8 @@ def gather_elements(sweeps: list[Sweep], groups: Any) -> Elements:
     _, _, start, end = sweeps[0]
     if len(sweeps) > 1:
         start, end = np.vstack([start, sweeps[1].start]), np.vstack([end, sweeps[1].end])
-    reach = max(_largest_magnitude(start.reshape(-1)), _largest_magnitude(end.reshape(-1)))
-    return Elements(tuple(parts), start, end, labels, reach)
+    reach = max(max(points.max(initial=0), -points.min(initial=0)) for points in (start, end))
+    return Elements(tuple(parts), start, end, labels, float(reach))
 
 
 def run_search(search: ElementSearch, method: Any, workers: int | None) -> None:
