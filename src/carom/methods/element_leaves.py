@@ -31,7 +31,9 @@ from carom.trees.build import EMPTY
 _VERTICES, _EDGES, _FACES, _ROW = 0, PLACES, 2 * PLACES, 2 * PLACES + WIDTH
 BOX_NUMBERS = 6 * _ROW
 MOST_PAIRS = PLACES * PLACES + 2 * PLACES * WIDTH  # of two nodes
-CAPACITY = 1 << 13  # columns of the (5, CAPACITY) array that pairs are written to
+# Pairs are written to the columns of a (5, CAPACITY) array. At a power of two its rows would
+# compete for the same sets of the cache.
+CAPACITY = 20_000
 _ALL_PLACES = (1 << PLACES) - 1
 _EACH_CORNER = 0x010101  # turns bits for lanes into bits for their places
 

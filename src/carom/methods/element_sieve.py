@@ -58,12 +58,16 @@ def _polygons(offsets: Offsets, edges: Flags, zoom: float) -> tuple[Four, Lanes]
 
 
 @inline
-def _nearer(best: Vector, start: Vector, end: Vector) -> Vector:
-    """`best`, or the point of a side that is closer to the origin."""
+def _on_side(start: Vector, end: Vector) -> Vector:
+    """The point that is closest to the origin."""
     side = subtract(start, end)
     share = minimum(maximum(dot(start, side) / dot(side, side), 0.0), 1.0)
-    point = subtract(start, scaled(side, share))
-    return _pick(dot(point, point) < dot(best, best), point, best)
+    return subtract(start, scaled(side, share))
+
+
+@inline
+def _nearer(a: Vector, b: Vector) -> Vector:
+    return _pick(dot(a, a) < dot(b, b), a, b)
 
 
 @inline
@@ -83,12 +87,15 @@ def _clear_along(direction: Vector, before: Four, after: Four, margin: Lanes) ->
 def _surely_clear(before: Four, after: Four, margin: Lanes) -> Flags:
     """Tries the way to the polygon's outline, and to its plane."""
     a, b, c, d = before
-    outline = _nearer(_nearer(_nearer(_nearer(a, a, b), b, c), c, d), d, a)
+    outline = _nearer(
+        _nearer(_on_side(a, b), _on_side(b, c)), _nearer(_on_side(c, d), _on_side(d, a))
+    )
+    clear = _clear_along(outline, before, after, margin)
+    if not bits(~clear):
+        return clear
     normal = cross(subtract(b, a), subtract(d, a))
     normal = _pick(dot(normal, a) < 0.0, scaled(normal, -1.0), normal)
-    return _clear_along(outline, before, after, margin) | _clear_along(
-        normal, before, after, margin
-    )
+    return clear | _clear_along(normal, before, after, margin)
 
 
 @inline

@@ -5,6 +5,7 @@ into itself and the later siblings of its ancestors, so that two nodes meet once
 """
 
 import math
+import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ from carom.methods.element_search import Elements, ElementSearch, Part
 from carom.methods.element_sieve import sift
 from carom.runtime.arrays import Int32Array
 from carom.runtime.jit import inline, kernel
-from carom.runtime.lanes import WIDTH, bits, load
+from carom.runtime.lanes import WIDTH, bits, load, store
 from carom.runtime.primitives import int64, local_array, lowest_bit, with_row_shape
 from carom.runtime.threads import checkpoint, parallel_map, spans
 from carom.shapes.owners import with_known_places
@@ -32,7 +33,7 @@ from carom.trees.build import EMPTY, MAX_DEPTH
 from carom.trees.labels import NO_LABEL, common_labels
 from carom.trees.swept import SweptTree, children_met, fit_swept
 
-_NODES_PER_SPAN = 512
+_NODES_PER_SPAN = 1024
 _BUDGET = 1 << 14  # nodes visited in one call
 # Of the largest coordinate plus the margin. With u = 2^-53, the float64 stages of the culling are
 # off by under 32u. The rest covers what the tests of a pair count as touching, under 512u.
@@ -56,11 +57,14 @@ def search_element_trees(search: ElementSearch, workers: int | None) -> None:
     zoom = math.ldexp(1.0, -math.frexp(max(elements.reach, margin, 2.0**-1000))[1])
     meshes, alone = (*fitted[0], *fitted[-1]), len(fitted) == 1
 
+    own = threading.local()  # a thread keeps its buffers, since fresh pages are slow to touch
+
     def finish(span: tuple[int, int]) -> None:
         cursor = np.zeros(_CURSOR_NUMBERS, np.int32)
         cursor[_LEAF] = span[0] - 1
-        found = np.zeros((PAIR_NUMBERS, CAPACITY), np.int32)
-        kept = np.empty((CAPACITY, PAIR_NUMBERS), np.int32)
+        if not hasattr(own, "buffers"):
+            own.buffers = np.empty((2, PAIR_NUMBERS, CAPACITY), np.int32)
+        found, kept = own.buffers[0], own.buffers[1].reshape(CAPACITY, PAIR_NUMBERS)
         while cursor[_LEAF] < span[1] and (horizon := search.horizon) >= 0:
             checkpoint()
             count = _walk(*meshes, alone, margin, horizon, span[1], cursor, found)
@@ -158,6 +162,8 @@ def _walk(
             boxed = leaf
         box_elements(theirs, frame, horizon, 0.0)
         count = pair_leaves(mine, theirs, alone, out, count)
-        if count > CAPACITY - MOST_PAIRS:
+        if count > CAPACITY - MOST_PAIRS - WIDTH:
             break
+    for row in range(PAIR_NUMBERS):
+        store(out, row * CAPACITY + count, 0)  # the sieve reads whole lanes
     return count

@@ -6,11 +6,13 @@ from typing import ClassVar
 import numpy as np
 
 from carom.geometry.element_pairs import FACE, PAIR_NUMBERS, TWO_EDGES
-from carom.methods.element_search import Elements, Part
+from carom.methods.element_search import Elements
 from carom.runtime.arrays import Array, Float64Array, Int32Array, Int64Array, read_only
-from carom.runtime.jit import inline, kernel
+from carom.runtime.jit import kernel
+from carom.shapes.edge_index import EdgeIndex, edge_index, edge_number
 
 _VERTEX_FACE, _FACE_VERTEX, _EDGE_EDGE = range(3)
+_NUMBER_BITS = 30  # for a vertex, a face, or one of at most three edges a face
 
 # Some pairs, (k, 5), and for each its four weights followed by its distance or time.
 Found = tuple[Int32Array, Float64Array]
@@ -63,7 +65,8 @@ def ordered_fields(
     count, a, b = len(rows), elements.parts[0], elements.parts[-1]
     keys = np.empty(count, np.int64)
     if count:
-        _name_pairs(rows, a.span.stop, _edge_table(a), _edge_table(b), keys)
+        of_a, of_b = (edge_index(part.snapshot.layout, part.owners) for part in (a, b))
+        _name_pairs(rows, a.span.stop, b.span.start, of_a, of_b, keys)
     order = keys.argsort()
     kind, pairs = np.empty(count, np.int64), np.empty((count, 2), np.int64)
     vertices, weights = np.empty((count, 4), np.int64), np.empty((count, 4))
@@ -72,38 +75,17 @@ def ordered_fields(
     return read_only(kind), read_only(pairs), read_only(vertices), read_only(weights), measure
 
 
-# A mesh's edges, the first of them at each vertex, and the place of its vertex 0 in the search.
-_EdgeTable = tuple[Int64Array, Int64Array, int]
-_NUMBER_BITS = 30  # for a vertex, a face, or one of at most three edges a face
-
-
-def _edge_table(part: Part) -> _EdgeTable:
-    edges = part.snapshot.connectivity.edges
-    counts = np.bincount(edges[:, 0] + 1, minlength=len(part.snapshot.vertices) + 1)
-    return edges, counts.cumsum(), part.span.start
-
-
-@inline
-def _edge_number(table: _EdgeTable, lower: int, upper: int) -> int:
-    edges, starts, first_vertex = table
-    start, stop = starts[lower - first_vertex], starts[lower - first_vertex + 1]
-    while stop - start > 1:
-        middle = (start + stop) >> 1
-        start, stop = (start, middle) if edges[middle, 1] + first_vertex > upper else (middle, stop)
-    return start
-
-
 @kernel
 def _name_pairs(
-    rows: Int32Array, first_of_b: int, a: _EdgeTable, b: _EdgeTable, keys: Int64Array
+    rows: Int32Array, count_a: int, first_of_b: int, a: EdgeIndex, b: EdgeIndex, keys: Int64Array
 ) -> None:
-    """Each pair's kind and two elements as one number."""
+    """Each pair's kind and two elements as one number. Within one mesh, `first_of_b` is 0."""
     for k in range(len(rows)):
         row = rows[k]
         if row[FACE] == TWO_EDGES:
-            kind, first = _EDGE_EDGE, _edge_number(a, row[0], row[1])
-            second = _edge_number(b, row[2], row[3])
-        elif row[0] < first_of_b:
+            kind, first = _EDGE_EDGE, edge_number(a, row[0], row[1])
+            second = edge_number(b, row[2] - first_of_b, row[3] - first_of_b)
+        elif row[0] < count_a:
             kind, first, second = _VERTEX_FACE, row[0], row[FACE]
         else:
             kind, first, second = _FACE_VERTEX, row[FACE], row[0] - first_of_b

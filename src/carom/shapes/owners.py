@@ -40,7 +40,7 @@ def owners_of(layout: Layout, joined: IndexArray) -> Owners:
     """Kept with the layout for as long as the same vertices are joined."""
     known = _known.get(layout)
     if known is None or not np.array_equal(known[0], joined):
-        known = _known[layout] = joined, _find_owners(layout, joined)
+        known = _known[layout] = joined, find_owners(layout, joined)
     return known[1]
 
 
@@ -54,7 +54,7 @@ def parted(joined: IndexArray, traits: Array) -> IndexArray:
     return firsts[kinds.reshape(-1)].astype(np.uint32)
 
 
-def _find_owners(layout: Layout, joined: IndexArray) -> Owners:
+def find_owners(layout: Layout, joined: IndexArray) -> Owners:
     hierarchy, faces = layout.hierarchy, layout.connectivity.faces
     numbers = np.arange(len(joined), dtype=np.uint32)
     corners = list_corners(hierarchy, faces, numbers)
