@@ -25,7 +25,7 @@ from carom.runtime.jit import helper, inline
 
 # In place of a time: the gap at the start is too close to the distance for float64 to tell.
 UNSURE = -1.0
-MOST_STEPS = 10_000  # a few milliseconds; an impact takes about ten
+MOST_STEPS = 10_000  # a few milliseconds
 _PATIENCE = 256  # steps after which coming within the tolerance counts as an impact
 
 _ROUNDED_DOWN = 1 - 2.0**-52  # undoes the rounding of a sum and of this product
