@@ -25,8 +25,7 @@ from benchmarks.harness import (
     report,
     two_threads,
 )
-from carom.queries.contacts import contacts
-from carom.queries.impact import impacts, time_of_impact
+from carom import contacts, impacts, time_of_impact
 
 WITHIN = 0.02
 

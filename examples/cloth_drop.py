@@ -9,8 +9,6 @@ from numpy.typing import NDArray
 
 import carom
 from carom.cli.models import sphere
-from carom.queries.contacts import contacts
-from carom.queries.impact import time_of_impact
 
 Floats, Integers = NDArray[np.float64], NDArray[np.int64]
 
@@ -38,7 +36,10 @@ def spread(pushes: Floats, vertices: Integers, count: int) -> Floats:
 def propose(cloth: carom.Mesh, ball: carom.Mesh, lengths: Floats, target: Floats) -> Floats:
     """Move the target toward the rest lengths, and out to the cushion at every contact."""
     points, count = np.vstack([cloth.vertices, ball.vertices]), len(target)
-    near = contacts(cloth, ball, within=2 * CUSHION), contacts(cloth, within=2 * CUSHION)
+    near = (
+        carom.contacts(cloth, ball, within=2 * CUSHION),
+        carom.contacts(cloth, within=2 * CUSHION),
+    )
     vertices = np.vstack([found.vertices for found in near])
     weights = np.vstack([found.weights for found in near])
     normals = np.einsum("ij,ijk->ik", weights, points[vertices])
@@ -62,7 +63,9 @@ def main() -> None:
     for _ in range(STEPS):
         end = propose(cloth, ball, lengths, cloth.vertices + DAMPING * step + FALL)
         motion = cloth.moving_to(end)
-        time = min(time_of_impact(motion, other, min_distance=THICKNESS) for other in (ball, None))
+        time = min(
+            carom.time_of_impact(motion, other, min_distance=THICKNESS) for other in (ball, None)
+        )
         # Stopping short of the impact leaves the solver room to push back.
         step, cut = min(0.8 * time, 1) * (end - cloth.vertices), cut + (time <= 1)
         cloth.update(cloth.vertices + step)

@@ -34,7 +34,8 @@ def test_imports_go_one_way():
 
 
 def test_importing_loads_nothing_that_may_not_be_needed():
-    script = "from carom import *; import sys; print({'typer', 'rich', 'trimesh', 'scipy.spatial'} & {*sys.modules})"
+    script = "from carom import *; import sys; print(heavy & {*sys.modules})"
+    script = "heavy = {'typer', 'rich', 'trimesh', 'scipy.spatial'}; " + script
     assert run_python("-c", script).stdout == "set()\n"
 
 

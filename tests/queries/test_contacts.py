@@ -3,7 +3,7 @@ import pytest
 
 import carom
 from benchmarks.continuous_inputs import contacts_ipctk, rolled_cloth
-from carom.queries.contacts import contacts
+from carom import contacts
 from tests.element_reference import (
     crumpled_sheet,
     every_pair,
@@ -134,7 +134,7 @@ def test_bad_input_is_named():
     for arguments, options, message in [
         ((mesh,), {"within": -1}, "within must be"),
         ((mesh, mesh.at(np.stack([pose()] * 2))), {"within": 1}, "b must be at one pose"),
-        ((mesh.moving_to(mesh.vertices),), {"within": 1}, "a must be"),
+        ((mesh.moving_to(mesh.vertices),), {"within": 1}, "a is a motion"),
         ((mesh, mesh), {"within": 1, "groups": [0] * 8}, "8 labels for 16 vertices"),
         ((mesh,), {"within": 1, "method": "sweep"}, "method must be"),
     ]:

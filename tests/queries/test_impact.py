@@ -8,9 +8,8 @@ import pytest
 
 import carom
 from benchmarks.continuous_inputs import rolled_cloth, swarm
+from carom import contacts, impacts, time_of_impact
 from carom.elementary import edge_edge, vertex_face
-from carom.queries.contacts import contacts
-from carom.queries.impact import impacts, time_of_impact
 from tests.element_reference import crumpled_sheet, every_pair, rows_of, vertex_first
 from tests.samples import box, pose, posed, run_python, soup, surface
 

@@ -6,14 +6,10 @@ from scipy.spatial.transform import Rotation
 
 import carom
 from benchmarks import workloads
+from carom import time_of_impact
 from carom.cli.models import torus
-from carom.queries.rigid_impact import rigid_time_of_impact
 from tests.queries.test_convex import CLOUD, scattered
 from tests.samples import box, pose, surface
-
-
-def time_of_impact(a, b, min_distance=0.0, tolerance=None):
-    return rigid_time_of_impact(a, b, min_distance, tolerance, None)
 
 
 def about_z(degrees):
@@ -59,7 +55,10 @@ def test_the_gap_stays_open_until_the_time_and_is_closed_to_the_tolerance_then(
         scattered(10, spread, seed) for seed, spread in enumerate((1.5, 1, 0.5, 0.5))
     )
     times = time_of_impact(
-        first.at(start_a).moving_to(end_a), second.at(start_b).moving_to(end_b), least, 1e-5
+        first.at(start_a).moving_to(end_a),
+        second.at(start_b).moving_to(end_b),
+        min_distance=least,
+        tolerance=1e-5,
     )
     assert ((times > 0) & (times < 1)).any()
     for row, time in enumerate(times):
@@ -122,7 +121,9 @@ def test_against_a_scene():
         carom.Sphere(0.5).at(np.eye(4)).moving_to(position=[[10, 0, 0], [-10, 0, 0], [0, 10, 0]])
     )
     assert time_of_impact(motion, scene) == pytest.approx([0.4, 0.3, np.inf], abs=1e-6)
-    assert time_of_impact(motion, scene, [1, 0, 0]) == pytest.approx([0.3, 0.3, np.inf], abs=1e-6)
+    assert time_of_impact(motion, scene, min_distance=[1, 0, 0]) == pytest.approx(
+        [0.3, 0.3, np.inf], abs=1e-6
+    )
 
 
 def test_a_motion_keeps_its_start_and_pickles():
@@ -144,3 +145,20 @@ def test_a_motion_keeps_its_start_and_pickles():
 def test_bad_motions_are_named(end, message):
     with pytest.raises(carom.InputError, match=message):
         box().at([np.eye(4)] * 2).moving_to(end)
+
+
+def test_what_a_rigid_motion_cannot_do_is_named():
+    motion = box().at(np.eye(4)).moving_to(position=[1, 0, 0])
+    for other, options, message in (
+        (None, {}, "b is missing"),
+        (box().moving_to(box().vertices), {}, "cannot be tested against a deforming mesh"),
+        (box(), {"groups": [0] * 8}, "groups is for deforming meshes"),
+        (box(), {"method": "brute"}, "method must be one of auto, tree"),
+        (box(), {"tolerance": -1}, "tolerance must be"),
+    ):
+        with pytest.raises(carom.InputError, match=message):
+            time_of_impact(motion, other, **options)
+    with pytest.raises(carom.InputError, match="moving_to"):
+        carom.impacts(motion, box())
+    with pytest.raises(carom.InputError, match="a is a motion"):
+        carom.collides(motion, box())

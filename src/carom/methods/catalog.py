@@ -11,6 +11,8 @@ from carom.broad.grid_search import GridFinder
 from carom.broad.sweep import SweepFinder
 from carom.broad.tree import TreeFinder
 from carom.methods.brute import search_every_pair
+from carom.methods.element_search import search_every_element_pair
+from carom.methods.element_tree import search_element_trees
 from carom.methods.self_search import search_every_pair_within
 from carom.methods.self_tree import search_tree_within
 from carom.methods.tree import search_trees
@@ -59,6 +61,11 @@ SELF_SEARCHES = {
     "auto": search_tree_within,
     "tree": search_tree_within,
     "brute": search_every_pair_within,
+}
+ELEMENT_SEARCHES = {
+    "auto": search_element_trees,
+    "tree": search_element_trees,
+    "brute": search_every_element_pair,
 }
 BOX_FINDERS: dict[str, type[Finder]] = {
     "auto": AutoFinder,

@@ -7,11 +7,10 @@ import numpy as np
 
 from carom.geometry.element_pairs import FACE, TWO_EDGES, four_at, part_way, shortest_gap
 from carom.geometry.vectors import lower_corner, point_at, subtract, upper_corner
-from carom.methods.catalog import choose
+from carom.methods.catalog import ELEMENT_SEARCHES, choose
 from carom.methods.element_search import Elements, ElementSearch
 from carom.queries.collide import collides
 from carom.queries.element_inputs import (
-    ELEMENT_SEARCHES,
     Sweep,
     gather_elements,
     read_sweep,

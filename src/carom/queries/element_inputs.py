@@ -4,15 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from carom.methods.catalog import choose
+from carom.methods.catalog import ELEMENT_SEARCHES, choose
 from carom.methods.element_search import (
     Elements,
     ElementSearch,
     Part,
-    search_every_element_pair,
 )
 from carom.methods.element_tree import search_element_trees
-from carom.queries.self_intersect import _posed_frame
 from carom.runtime.arrays import Float64Array, Int32Array
 from carom.runtime.checks import integer_array
 from carom.runtime.errors import InputError
@@ -20,15 +18,11 @@ from carom.shapes.deformation import Deformation
 from carom.shapes.mesh import Mesh
 from carom.shapes.operands import as_operand
 from carom.shapes.owners import owners_of, parted
+from carom.shapes.poses import posed_vertices
 from carom.shapes.shape import Operand, Placed
 from carom.shapes.snapshot import Snapshot
 from carom.shapes.topology import join_vertices
 
-ELEMENT_SEARCHES = {
-    "auto": search_element_trees,
-    "tree": search_element_trees,
-    "brute": search_every_element_pair,
-}
 _FACES_WORTH_THREADS = 5000
 
 
@@ -52,7 +46,7 @@ def read_still(value: Any, name: str) -> Sweep:
     if isinstance(operand, Placed):
         if operand._batch is not None:
             raise InputError(f"{name} must be at one pose here, not {operand!r}")
-        vertices, _ = _posed_frame(vertices, operand._poses, 0)
+        vertices, _ = posed_vertices(vertices, operand._poses, 0)
     return Sweep(operand, snapshot, vertices, vertices)
 
 

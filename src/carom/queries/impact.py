@@ -5,8 +5,10 @@ from typing import Any
 from carom.methods.catalog import Method
 from carom.queries.deforming import earliest_impact, list_impacts, read_step
 from carom.queries.element_records import Impacts
+from carom.queries.rigid_impact import rigid_time_of_impact
 from carom.runtime.checks import DEFAULT_MAX_PAIRS
 from carom.runtime.pairs import PairCounter
+from carom.shapes.rigid_motion import RigidMotion
 
 
 def time_of_impact(
@@ -21,9 +23,10 @@ def time_of_impact(
 ) -> Any:
     """A time in [0, 1] just before two things come within `min_distance`, or `inf` if they do not.
 
-    One operand is `mesh.moving_to(vertices)`. The other is another such motion or a mesh that
-    stands still, placed or not. Without `b`, the mesh is tested against itself, leaving out pairs
-    of elements that share a vertex.
+    - `mesh.moving_to(vertices)` is tested against another such motion, or a mesh that stands still.
+      Without `b` it is tested against itself, leaving out pairs of elements that share a vertex.
+    - `shape.at(start).moving_to(end)` is tested against another such motion, or any shape or scene
+      that stands still. A batch of motions gives (n,) times.
 
     Operands that start no further apart than `min_distance` give 0. Otherwise the time is above 0,
     and the gap stays above `min_distance` up to and including it. The gap is then at most
@@ -37,6 +40,8 @@ def time_of_impact(
     >>> round(time, 6), time < 0.01
     (0.01, True)
     """
+    if isinstance(a, RigidMotion) or isinstance(b, RigidMotion):
+        return rigid_time_of_impact(a, b, min_distance, tolerance, groups, method, workers)
     return earliest_impact(read_step(a, b, min_distance, tolerance, groups, method, workers))
 
 

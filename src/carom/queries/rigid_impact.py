@@ -11,24 +11,27 @@ import numpy as np
 
 from carom.geometry.transforms import apply
 from carom.geometry.vectors import greater, lesser, max_norm, norm, point_at, subtract
+from carom.methods.catalog import choose
 from carom.queries.advance import Motion, Mover, advance
 from carom.queries.body_boxes import body_boxes, may_meet
 from carom.queries.distance import Operand, nearest_solids
 from carom.queries.nearest import element_in, have_a_gap
+from carom.queries.pair_times import DEFAULT_TOLERANCE
 from carom.queries.tasks import first_placement, for_row, read_operands
 from carom.runtime.arrays import Float64Array
-from carom.runtime.checks import lengths
+from carom.runtime.checks import length, lengths, worker_limit
+from carom.runtime.errors import InputError
 from carom.runtime.jit import helper, inline, kernel
 from carom.runtime.lanes import WIDTH, bits
 from carom.runtime.primitives import local_array, lowest_bit
 from carom.runtime.threads import parallel_map, spans
 from carom.shapes.bodies import HALF_SPACE, Body, body_at
+from carom.shapes.deformation import Deformation
 from carom.shapes.rigid_motion import RigidMotion
 from carom.shapes.solids import Solid, box_solid, element_solid
 from carom.trees.frontier import STACK_ENTRIES, Entries, entry, push_in_order
 from carom.trees.volumes import used_lanes
 
-_DEFAULT_TOLERANCE = 1e-6  # of the smaller body's diagonal
 _MOST_ELEMENT_STEPS = 100_000
 _MOST_BOX_STEPS = 6  # after these, opening a box is the quicker way on
 _BOX_CLOSENESS = 0.1  # of the boxes' reach
@@ -38,9 +41,21 @@ _AT_REST = np.zeros((1, 2, 3))
 
 
 def rigid_time_of_impact(
-    a: Any, b: Any, min_distance: Any, tolerance: float | None, workers: int | None
+    a: Any, b: Any, min_distance: Any, tolerance: Any, groups: Any, method: Any, workers: Any
 ) -> Any:
     """At least one operand is a `RigidMotion`, and the other may be a shape or a scene at rest."""
+    if b is None:
+        raise InputError("b is missing; a shape in rigid motion cannot meet itself")
+    if isinstance(a, Deformation) or isinstance(b, Deformation):
+        raise InputError(
+            "a rigid motion cannot be tested against a deforming mesh; give both as vertices,"
+            " with mesh.moving_to(vertices)"
+        )
+    if groups is not None:
+        raise InputError("groups is for deforming meshes; between bodies, use a scene's layers")
+    choose(method, {"auto": None, "tree": None})
+    tolerance = math.nan if tolerance is None else length(tolerance, "tolerance")
+    workers = worker_limit(workers)
     first, second, batch = read_operands(
         *(x._start if isinstance(x, RigidMotion) else x for x in (a, b))
     )
@@ -59,7 +74,7 @@ def rigid_time_of_impact(
         sides[1],
         twists_b,
         least,
-        math.nan if tolerance is None else tolerance,
+        tolerance,
         times,
     )
     parallel_map(
@@ -145,7 +160,7 @@ def _first_contact(
 ) -> float:
     if math.isnan(tolerance):
         size = lesser(_diagonal(a), _diagonal(b))
-        tolerance = _DEFAULT_TOLERANCE * (
+        tolerance = DEFAULT_TOLERANCE * (
             size if size < math.inf else norm(subtract(motion_a.velocity, motion_b.velocity))
         )
     gap = nearest_solids(a, b, least + 2.0 * tolerance).distance - least

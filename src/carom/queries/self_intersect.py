@@ -7,8 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from carom.geometry.transforms import pose_at, posed
-from carom.geometry.vectors import point_at
 from carom.methods.catalog import SELF_SEARCHES, Method, choose
 from carom.methods.search import Stats
 from carom.methods.self_search import SelfSearch
@@ -16,11 +14,11 @@ from carom.queries.intersections import Intersections, shared_segments
 from carom.runtime.arrays import Array, Float64Array, IndexArray, Int32Array, Int64Array, read_only
 from carom.runtime.checks import DEFAULT_MAX_PAIRS, flag, integer_array, real_array, worker_limit
 from carom.runtime.errors import InputError
-from carom.runtime.jit import kernel
 from carom.runtime.pairs import PairCounter, pairs_from_keys
 from carom.runtime.threads import checkpoint, parallel_map, spans, thread_count
 from carom.shapes.mesh import Mesh, read_vertices
 from carom.shapes.operands import as_operand
+from carom.shapes.poses import posed_vertices
 from carom.shapes.shape import Placed
 from carom.shapes.snapshot import Snapshot
 
@@ -120,7 +118,7 @@ def _read_frames(mesh: Any, frames: ArrayLike | None) -> tuple[Snapshot, int, Re
         return (
             snapshot,
             len(operand._poses),
-            partial(_posed_frame, snapshot.vertices, operand._poses),
+            partial(posed_vertices, snapshot.vertices, operand._poses),
         )
     if frames is None:
         return snapshot, 1, None
@@ -130,21 +128,6 @@ def _read_frames(mesh: Any, frames: ArrayLike | None) -> tuple[Snapshot, int, Re
             f"frames must have shape (n, {len(snapshot.vertices)}, 3), not {given.shape}"
         )
     return snapshot, len(given), lambda frame: read_vertices(given[frame], f"frames[{frame}]")
-
-
-def _posed_frame(
-    vertices: Float64Array, poses: Float64Array, row: int
-) -> tuple[Float64Array, float]:
-    world = np.empty_like(vertices)
-    _pose_all(vertices, poses, row, world)
-    return world, float(np.abs(world).max(initial=0))
-
-
-@kernel
-def _pose_all(vertices: Float64Array, poses: Float64Array, row: int, world: Float64Array) -> None:
-    pose = pose_at(poses, row)
-    for k in range(len(vertices)):
-        world[k, 0], world[k, 1], world[k, 2] = posed(pose, point_at(vertices, k))
 
 
 def _face_groups(groups: ArrayLike | None, snapshot: Snapshot) -> Int32Array:

@@ -72,7 +72,7 @@ def first_row(wrong: Array) -> int:
 
 def check_coordinates(array: Float64Array, name: str, noun: str = "row") -> float:
     """The largest magnitude. Refuses the first row with a NaN, an infinity or a huge number."""
-    reach = _largest_magnitude(array.reshape(-1))
+    reach = largest_magnitude(array.reshape(-1))
     if not reach <= MAX_COORDINATE:
         row = first_row(~(np.abs(array) <= MAX_COORDINATE))
         raise InputError(
@@ -83,7 +83,7 @@ def check_coordinates(array: Float64Array, name: str, noun: str = "row") -> floa
 
 
 @kernel
-def _largest_magnitude(values: Float64Array) -> float:
+def largest_magnitude(values: Float64Array) -> float:
     """Magnitudes order as their bits do, with NaN last, and a maximum of integers is vectorised."""
     largest = 0
     for k in range(len(values)):

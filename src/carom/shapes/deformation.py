@@ -4,12 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 from carom.runtime.arrays import Float64Array, read_only
 from carom.runtime.stored import stamped, unstamped
+from carom.shapes.shape import Motion
 
 if TYPE_CHECKING:
     from carom.shapes.mesh import Mesh
 
 
-class Deformation:
+class Deformation(Motion):
     """A mesh on its way to other vertices over `t` in [0, 1], as `mesh.moving_to` returns it."""
 
     __slots__ = ("_end", "_start")

@@ -8,7 +8,7 @@ from carom.runtime.arrays import Float64Array
 from carom.runtime.errors import InputError
 from carom.shapes.mesh import Mesh
 from carom.shapes.poses import IDENTITY
-from carom.shapes.shape import Operand, Placed, Shape
+from carom.shapes.shape import Motion, Operand, Placed, Shape
 
 # For each live Trimesh, by identity: the hash of its content, and the mesh that was made from it.
 _converted: dict[int, tuple[int, Mesh]] = {}
@@ -18,6 +18,8 @@ def as_operand(value: Any, name: str) -> Operand:
     """The value itself, or a `Mesh` for a `trimesh.Trimesh`."""
     if isinstance(value, Operand):
         return value
+    if isinstance(value, Motion):
+        raise InputError(f"{name} is a motion, which this query does not take; see time_of_impact")
     trimesh = sys.modules.get("trimesh")  # whoever holds a Trimesh has imported it
     if trimesh is None or not isinstance(value, trimesh.Trimesh):
         raise InputError(

@@ -5,8 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from carom.geometry.transforms import pose_at, transposed
-from carom.geometry.vectors import Point, absolute, cross, cross_terms, dot, greater, max_norm
+from carom.geometry.transforms import pose_at, posed, transposed
+from carom.geometry.vectors import (
+    Point,
+    absolute,
+    cross,
+    cross_terms,
+    dot,
+    greater,
+    max_norm,
+    point_at,
+)
 from carom.runtime.arrays import Float64Array
 from carom.runtime.checks import MAX_COORDINATE, float_array
 from carom.runtime.errors import InputError
@@ -143,3 +152,19 @@ def first_not_rigid(poses: Float64Array) -> int:
         ):
             return row
     return -1
+
+
+def posed_vertices(
+    vertices: Float64Array, poses: Float64Array, row: int
+) -> tuple[Float64Array, float]:
+    """In the world, at one of the poses, and their largest magnitude."""
+    world = np.empty_like(vertices)
+    _pose_all(vertices, poses, row, world)
+    return world, float(np.abs(world).max(initial=0))
+
+
+@kernel
+def _pose_all(vertices: Float64Array, poses: Float64Array, row: int, world: Float64Array) -> None:
+    pose = pose_at(poses, row)
+    for k in range(len(vertices)):
+        world[k, 0], world[k, 1], world[k, 2] = posed(pose, point_at(vertices, k))

@@ -8,13 +8,13 @@ from carom.runtime.arrays import Float64Array
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
 from carom.shapes.poses import first_not_rigid
-from carom.shapes.shape import Placed
+from carom.shapes.shape import Motion, Placed
 
 # Closer to half a turn than this, the rounding of a float32 pose could decide which way is short.
 _LEAST_FROM_HALF_TURN = 1e-5
 
 
-class RigidMotion:
+class RigidMotion(Motion):
     """As `shape.at(start).moving_to(end)` returns it. It keeps the shape as it was at that time.
 
     Over t in [0, 1] the origin moves in a straight line, while the shape turns at constant speed

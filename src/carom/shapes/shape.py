@@ -29,6 +29,12 @@ class Operand(ABC):
         """The bodies as they are now. Later changes leave the table alone."""
 
 
+class Motion:
+    """A shape that moves or deforms over t in [0, 1]."""
+
+    __slots__ = ()
+
+
 class Shape(Operand):
     """A shape in its own frame."""
 
