@@ -24,12 +24,14 @@ from carom.runtime.lanes import (
     swap_halves,
     to_int32,
 )
-from carom.runtime.primitives import float32, local_array, with_row_shape
+from carom.runtime.primitives import float32, int64, local_array, with_row_shape
 
 _BINS = 8
 _BIN_COUNT = 3 * _BINS
 _BIN_NUMBERS = _BIN_COUNT * WIDTH
 _SAMPLES = 32  # a range with more boxes is judged by one or two times as many
+_PLACE_NUMBERS = 2 * _SAMPLES * WIDTH
+_RUN = 32  # boxes that are judged before any is moved, so that the moves wait for no comparison
 _MEDIAN_SAMPLES = 31
 _FAR = 1e12  # where sketches are cut off, so that their areas fit in float32
 _FARTHEST = 1e300  # stands for an infinite bound, so that a centre is never NaN
@@ -112,13 +114,19 @@ def _best_plane(
         counts[k] = 0
     bin_width = maximum(_extents(bounds), 1e-30) * (1.0 / _BINS)
     per_width, step = 1.0 / bin_width, _sample_step(start, stop)
-    for k in range(start, stop, step):
-        box = load(boxes, k * WIDTH)
-        place = to_int32(minimum((_doubled_center(box) - bounds) * per_width, _BINS - 1))
-        for axis in range(3):
-            at = axis * _BINS + (lane(place, axis) & (_BINS - 1))
-            store(bins, at * WIDTH, minimum(load(bins, at * WIDTH), box))
-            counts[at] += step
+    # The places are found first, or each box's loads would wait for the last one's long address.
+    places, sampled = local_array(_PLACE_NUMBERS, np.int32), range(start, stop, step)
+    for n, k in enumerate(sampled):
+        steps = (_doubled_center(load(boxes, k * WIDTH)) - bounds) * per_width
+        store(places, n * WIDTH, to_int32(minimum(steps, _BINS - 1)) & (_BINS - 1))
+    for n, k in enumerate(sampled):
+        box, at = load(boxes, k * WIDTH), n * WIDTH
+        x, y, z = places[at], _BINS + places[at + 1], 2 * _BINS + places[at + 2]
+        in_x, in_y, in_z = load(bins, x * WIDTH), load(bins, y * WIDTH), load(bins, z * WIDTH)
+        store(bins, x * WIDTH, minimum(in_x, box))
+        store(bins, y * WIDTH, minimum(in_y, box))
+        store(bins, z * WIDTH, minimum(in_z, box))
+        counts[x], counts[y], counts[z] = counts[x] + step, counts[y] + step, counts[z] + step
 
     areas, costs = local_array(_BINS, np.float32), local_array(_BINS, np.float32)
     least, best_axis, best_bin, left, right = np.inf, -1, 0, 0.0, 0.0
@@ -169,13 +177,16 @@ def _partition(work: Sketches, start: int, stop: int, axis: int, plane: float) -
     """Bring the boxes below the plane to the front, without a branch. Returns where they end."""
     order, boxes = work.order, with_row_shape(work.boxes, (WIDTH,))
     middle, limit = start, float32(plane)
-    for k in range(start, stop):
-        below = boxes[k, axis] - boxes[k, axis + 4] < limit
-        box = load(boxes, k * WIDTH)
-        store(boxes, k * WIDTH, load(boxes, middle * WIDTH))
-        store(boxes, middle * WIDTH, box)
-        order[k], order[middle] = order[middle], order[k]
-        middle += below
+    for first in range(start, stop, _RUN):
+        run, below = range(first, lesser(first + _RUN, stop)), 0
+        for k in run:
+            below |= int64(boxes[k, axis] - boxes[k, axis + 4] < limit) << (k - first)
+        for k in run:
+            box, other = load(boxes, k * WIDTH), load(boxes, middle * WIDTH)
+            order[k], order[middle] = order[middle], order[k]
+            store(boxes, k * WIDTH, other)
+            store(boxes, middle * WIDTH, box)
+            middle, below = middle + (below & 1), below >> 1
     return middle
 
 
