@@ -147,7 +147,7 @@ def test_the_demo_reports_the_pairs_that_collide(write):
         assert heading.startswith(f"200 bodies of {size}")
         assert float(pairs.split()[0]) > 10
         assert speed.endswith("frames a second")
-    assert run("demo", "--objects", 0).exit_code == 2
+    assert [run("demo", "--objects", count).exit_code for count in (0, 10**20)] == [2, 2]
 
 
 def test_the_demo_models_are_sound_solids():

@@ -5,6 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 import carom
 from benchmarks.workloads import matrices, rotations
@@ -193,7 +194,7 @@ def test_shapes_pickle():
         (lambda: carom.Capsule(1, np.nan), "height must be"),
         (lambda: carom.Box([1, -2, 1]), r"extents\[1\] must be"),
         (lambda: carom.Box([1, 2]), "extents must be three numbers"),
-        (lambda: carom.HalfSpace([0, 0, 0]), "not zero"),
+        (lambda: carom.HalfSpace([0, 0, 0]), "length must be above 0"),
         (lambda: carom.HalfSpace([0, 0, 1], np.inf), "offset is inf"),
         (lambda: carom.Convex([[0, 0, 0], [0, np.nan, 0]]), "points: row 1"),
         (
@@ -207,3 +208,37 @@ def test_shapes_pickle():
 def test_bad_input_is_named(make, message):
     with pytest.raises(carom.InputError, match=message):
         make()
+
+
+@pytest.mark.parametrize(("height", "spread"), [(1e4, 1e-9), (1e6, 1e-6)])
+def test_a_very_long_capsule_through_the_centre_of_a_box(height, spread):
+    poses, cube = scattered(1000, spread), carom.Box([1, 1, 1])
+    expected = carom.penetration(cube, carom.Capsule(0.1, 8).at(poses)).depth
+    assert carom.collides(cube, carom.Capsule(0, height).at(poses)).all()
+    assert carom.penetration(cube, carom.Capsule(0.1, height).at(poses)).depth == pytest.approx(
+        expected, abs=1e-9 * height
+    )
+
+
+@pytest.mark.parametrize("tilt", [1e-7, 1e-5, 1e-3])
+@pytest.mark.parametrize("spread", [1e-8, 1e-5, 1e-3])
+def test_nearly_coaxial_cylinders(tilt, spread):
+    rng = np.random.default_rng(0)
+    turns, shifts = (
+        Rotation.from_rotvec(rng.normal(size=(20, 3)) * tilt),
+        rng.normal(size=(20, 3)) * spread,
+    )
+    a, b = carom.Cylinder(1, 2), carom.Cylinder(0.5, 3).at(position=shifts, rotation=turns)
+    depths, axes = carom.penetration(a, b).depth, turns.apply([0, 0, 1])
+    assert carom.penetration(b, a).depth == pytest.approx(depths, abs=1e-9)
+    square_to_both = np.cross(axes, [0, 0, 1]) / np.hypot(*axes[:, :2].T)[:, None]
+    assert (depths <= 1.5 - np.abs((square_to_both * shifts).sum(axis=1)) + 1e-9).all()
+
+
+@pytest.mark.parametrize(
+    "shape", [carom.Sphere(1), carom.Box([1, 2, 1]), carom.Cylinder(1, 1)], ids=repr
+)
+def test_all_queries_see_one_shape_under_a_float32_pose(shape):
+    poses, point = scattered(50).astype(np.float32), [9.0, 0, 0]
+    gaps = carom.distance(shape.at(poses), carom.Sphere(0).at(position=point)).distance
+    assert carom.signed_distance(shape.at(poses), point) == pytest.approx(gaps, abs=1e-9)

@@ -77,3 +77,20 @@ def test_apart_or_empty():
         )
     with pytest.raises(carom.InputError, match="not a scene"):
         carom.penetration(carom.Scene(), box())
+
+
+def test_a_concave_mesh_with_the_measures_of_its_hull_is_not_convex():
+    dart = carom.Mesh(
+        [[0, 0, 0], [2, 0, 0], [1, 2, 0], [1, 1, 0]], [[0, 3, 2], [3, 1, 2], [0, 2, 3], [3, 2, 1]]
+    )
+    assert carom.penetration(dart, carom.Sphere(0.1).at(position=[1, 0.3, 0])).depth == 0
+
+    pit = 0.25 + 5e-6 * np.array([[-1, -1, 0], [2, -1, 0], [-1, 2, 0], [0, 0, 1]]) - [0, 0, 0.25]
+    rim = [
+        f
+        for i, j in ((0, 1), (1, 2), (2, 0))
+        for f in ([i, j, 3], [j, i, 4 + i], [j, 4 + i, 4 + j], [4 + j, 4 + i, 7])
+    ]
+    pitted = carom.Mesh(np.vstack([[0, 0, 0], np.eye(3), pit]), rim)
+    assert pitted.closed
+    assert carom.penetration(pitted, carom.Sphere(2e-7).at(position=[0.25, 0.25, 1e-6])).depth == 0

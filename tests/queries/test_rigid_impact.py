@@ -162,3 +162,17 @@ def test_what_a_rigid_motion_cannot_do_is_named():
         carom.impacts(motion, box())
     with pytest.raises(carom.InputError, match="a is a motion"):
         carom.collides(motion, box())
+
+
+def test_a_float32_end_pose_that_collides_is_never_called_clear():
+    cube, floor = box((100, 0, 0), (101, 1, 1)), carom.HalfSpace([0, 0, 1])
+    turns = (
+        Rotation.from_rotvec(np.random.default_rng(0).normal(size=(200, 3)) / 3)
+        .as_matrix()
+        .astype(np.float32)
+    )
+    heights = -(turns[:, 2].astype(float) @ cube.vertices.T).min(axis=1) - 1e-7
+    motion = cube.at(position=[0, 0, 3000]).moving_to(
+        position=np.outer(heights, [0, 0, 1]), rotation=turns
+    )
+    assert (time_of_impact(motion, floor) < 1).all()

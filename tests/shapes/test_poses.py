@@ -29,6 +29,7 @@ def test_a_batch_of_either_part_gives_a_batch():
     found = carom.collides(ROD.at(position=[1, 0, 0], rotation=turns), TARGET)
     assert found.tolist() == [False, True, False]
     assert carom.collides(ROD.at(position=[[1, 0, 0]], rotation=QUARTER), TARGET).tolist() == [True]
+    assert carom.collides(ROD.at(position=[]), TARGET).shape == (0,)
     assert carom.collides(ROD.at(np.empty((0, 4, 4))), TARGET).shape == (0,)
 
 
@@ -53,7 +54,7 @@ def test_the_pose_is_copied():
         ),
         ({"pose": [np.eye(4), np.eye(4), pose(shift=(0, np.nan, 0))]}, "row 2 must be finite"),
         ({"pose": pose(shift=(1, 2, 3)).T}, "transposed"),
-        ({"position": [0, np.inf, 0]}, "must be finite"),
+        ({"position": [0, np.inf, 0]}, "position: row 0 .*must be finite"),
         ({"position": [1, 2]}, "position must have shape"),
         ({"rotation": [0, 0, 0, 1]}, "quaternion"),
         (

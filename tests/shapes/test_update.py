@@ -144,3 +144,13 @@ def test_a_query_on_another_thread_sees_one_whole_state():
         stop.set()
         writer.join()
     assert seen == counts
+
+
+def test_a_mesh_that_collapses_to_a_point_is_checked_in_linear_work():
+    vertices, faces = torus()
+    mesh = carom.Mesh(vertices, faces)
+    mesh.update(vertices * 0)
+    assert carom.self_intersections(mesh).stats.volume_tests < 40 * len(faces)
+    mesh.update(vertices)
+    assert carom.self_intersections(mesh).stats.volume_tests < 80 * len(faces)
+    assert carom.collides(mesh, SMALL.at(position=[1, 0, 0]))

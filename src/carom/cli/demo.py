@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
+from carom.broad.boxes import MAX_BOXES
 from carom.cli.models import RADIUS, demo_model
 from carom.cli.terminal import counted
 from carom.runtime.checks import integer
@@ -23,7 +24,7 @@ def demo(
 
     from carom.cli.tumble import Tumble
 
-    tumble = Tumble(integer(objects, "--objects", 1), RADIUS)
+    tumble = Tumble(integer(objects, "--objects", 1, MAX_BOXES), RADIUS)
     integer(frames, "--frames", 1)
     mesh, scene = demo_model(model), Scene()
     for _ in range(objects):

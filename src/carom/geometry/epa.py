@@ -41,23 +41,21 @@ class _Polytope(NamedTuple):
 
 @inline
 def way_out(
-    support: Support, pair: Any, hint: Point, precision: float, corners: Float64Array, count: int
+    support: Support, pair: Any, precision: float, corners: Float64Array, count: int
 ) -> tuple[float, Point, Point]:
     """The depth, the unit direction in which B leaves A by it, and the deepest point of A.
 
-    `corners` starts with a simplex that comes within `precision` of the origin. `hint` is a unit
-    direction to try as well, or zero. The point is NaN where the polytope does not show it.
+    `corners` starts with a simplex that comes within `precision` of the origin. The point is NaN
+    where the polytope has not reached it, and then a shorter way may exist.
     """
     faces, planes = local_array(_FACE_NUMBERS, np.int32), local_array(_PLANE_NUMBERS, np.float64)
     polytope = _Polytope(corners, with_rows(faces, 6), with_rows(planes, 4))
     for k in range(count):
         set_corner(corners, k, _snapped(corner(corners, k, 0)), corner(corners, k, 1))
-    depth, way, face_count, nearest, least = math.inf, hint, 0, 0, -math.inf
-    precision, hinted = precision + 4 * _GRID, dot(hint, hint) > 0.0
+    depth, way, face_count, nearest, least = math.inf, (0.0, 0.0, 1.0), 0, 0, -math.inf
+    precision += 4 * _GRID
     while count < _MOST_CORNERS and face_count + count < _MOST_FACES:
-        if hinted:
-            direction = hint
-        elif count < 4:
+        if count < 4:
             direction = _square_to(corners, count)
         else:
             face_count = face_count or _start(polytope)
@@ -72,9 +70,7 @@ def way_out(
         if depth - least <= precision or depth <= 4 * precision:
             break  # the second means that the sets only touch, or that their differences are flat
         set_corner(corners, count, _snapped(furthest), furthest_a)
-        if hinted:
-            hinted = False
-        elif count < 4:
+        if count < 4:
             count += 1
         elif _sees(polytope, nearest, corner(corners, count, 0)):
             face_count, count = _expand(polytope, nearest, count, face_count), count + 1

@@ -102,7 +102,11 @@ def _top(mover: Mover, other: Mover, direction: Point, step: float) -> float:
     top = dot(direction, add(pivot, scaled(velocity, step))) + dot(
         tilted, subtract(furthest(solid, tilted), pivot)
     )
-    return top + solid.radius + 0.5 * step * step * norm(swing) * norm(spin) * _arm(mover)
+    # The remainder is square to the axis, so only the distance from the axis counts.
+    whirl = (
+        norm(cross(spin, subtract(solid.center, pivot))) + norm(spin) * math.sqrt(3.0) * solid.reach
+    )
+    return top + solid.radius + 0.5 * step * step * norm(swing) * whirl
 
 
 @inline

@@ -7,9 +7,9 @@ import numpy as np
 
 from carom.geometry.closest import between, closest_between_segments
 from carom.geometry.epa import POLYTOPE_NUMBERS, square_to, way_out
-from carom.geometry.gjk import ORIGIN, SIMPLEX_NUMBERS, Approach, approach
+from carom.geometry.gjk import SIMPLEX_NUMBERS, Approach, approach
 from carom.geometry.transforms import transposed
-from carom.geometry.vectors import Point, add, dot, greater, max_norm, norm, scaled, subtract
+from carom.geometry.vectors import Point, add, cross, dot, greater, max_norm, norm, scaled, subtract
 from carom.runtime.arrays import Float64Array
 from carom.runtime.jit import helper, inline
 from carom.runtime.primitives import local_array
@@ -20,6 +20,7 @@ from carom.shapes.solids import Solid, furthest
 # doubt, which counts as touching.
 _PRECISION = 2.0**-44
 _DOUBT = 2.0**-36
+_SIDEWAYS_SAMPLES = 64
 _UP = (0.0, 0.0, 1.0)
 
 
@@ -145,13 +146,18 @@ def overlap_between(a: Solid, b: Solid) -> Gap:
             return gap
     (pair, precision), corners = _paired(a, b), local_array(POLYTOPE_NUMBERS, np.float64)
     found = _approach(pair, 0.0, (tolerance + radii) * pair.zoom, precision, corners)
-    if found.distance > 2 * precision:
+    if found.distance > 2 * precision and found.least > 0.0:
         normal = _direction(scaled(found.gap, -1.0), found.distance)
         return _grown(
             a, b, found.least / pair.zoom, found.distance / pair.zoom, normal, found.point_a
         )
-    depth, normal, point = way_out(_support, pair, _radial(a, b), precision, corners, found.corners)
+    # Among long, thin shapes the search may have stalled just short of the origin.
+    precision = greater(precision, found.distance)
+    depth, normal, point = way_out(_support, pair, precision, corners, found.corners)
     if math.isnan(point[0]):
+        for solid in (a, b):
+            if solid.kind == CYLINDER:
+                depth, normal = _way_out_sideways(pair, transposed(solid.linear)[2], depth, normal)
         point = _touching_point(a, b, scaled(normal, depth / pair.zoom))
     return _grown(a, b, -depth / pair.zoom, -depth / pair.zoom, normal, point)
 
@@ -165,12 +171,29 @@ def _touching_point(a: Solid, b: Solid, step: Point) -> Point:
     return gap_between(core, moved, 0.0, math.inf).point_a
 
 
-@inline
-def _radial(a: Solid, b: Solid) -> Point:
-    """Straight out from a cylinder's axis, where the ways all round nearly tie and EPA is slow."""
-    if a.kind != CYLINDER and b.kind != CYLINDER:
-        return ORIGIN
-    axis = transposed((a if a.kind == CYLINDER else b).linear)[2]
-    offset = subtract(b.center, a.center)
-    offset = subtract(offset, scaled(axis, dot(offset, axis) / dot(axis, axis)))
-    return _direction(offset, norm(offset)) if norm(offset) > 0.0 else square_to(axis)
+@helper
+def _depth_sideways(pair: _Pair, axis: Point, angle: float) -> tuple[float, Point]:
+    across = square_to(axis)
+    way = add(scaled(across, math.cos(angle)), scaled(cross(axis, across), math.sin(angle)))
+    return dot(_support(pair, way)[0], way), way
+
+
+@helper
+def _way_out_sideways(pair: _Pair, axis: Point, depth: float, way: Point) -> tuple[float, Point]:
+    """Search the circle round a cylinder, where ways out can tie too closely for EPA."""
+    for k in range(_SIDEWAYS_SAMPLES):
+        step = 2 * math.pi / _SIDEWAYS_SAMPLES
+        angle, (least, best) = k * step, _depth_sideways(pair, axis, k * step)
+        before, after = (
+            _depth_sideways(pair, axis, angle - step),
+            _depth_sideways(pair, axis, angle + step),
+        )
+        while least <= before[0] and least <= after[0] and step > _PRECISION:
+            step, middle = step / 2, angle
+            for tried in (middle - step, middle + step):
+                own, direction = _depth_sideways(pair, axis, tried)
+                if own < least:
+                    angle, least, best = tried, own, direction
+        if least < depth:
+            depth, way = least, best
+    return depth, way

@@ -14,7 +14,7 @@ from carom.geometry.vectors import greater, lesser, max_norm, norm, point_at, su
 from carom.methods.catalog import choose
 from carom.queries.advance import Motion, Mover, advance
 from carom.queries.body_boxes import body_boxes, may_meet
-from carom.queries.distance import Operand, nearest_solids
+from carom.queries.distance import Operand, measure, nearest_solids
 from carom.queries.nearest import element_in, have_a_gap
 from carom.queries.pair_times import DEFAULT_TOLERANCE
 from carom.queries.tasks import first_placement, for_row, read_operands
@@ -36,7 +36,8 @@ _MOST_ELEMENT_STEPS = 100_000
 _MOST_BOX_STEPS = 6  # after these, opening a box is the quicker way on
 _BOX_CLOSENESS = 0.1  # of the boxes' reach
 _SOONEST = 5e-324  # a time that is above 0 but moves nothing
-_ROWS_PER_CHUNK = 16
+_LATEST = 1 - 2.0**-53
+_ROWS_PER_CHUNK = 4
 _AT_REST = np.zeros((1, 2, 3))
 
 
@@ -80,6 +81,13 @@ def rigid_time_of_impact(
     parallel_map(
         lambda span: _find_times(*arguments, *span), spans(len(times), _ROWS_PER_CHUNK), workers
     )
+    # The path ends on a true rotation, which a float32 end pose misses by a little.
+    *ends, _ = read_operands(*(x._end if isinstance(x, RigidMotion) else x for x in (a, b)))
+    clear = times > 1
+    if clear.any():
+        times[
+            clear & (measure(ends[0], ends[1], len(times), least, workers).distance < math.inf)
+        ] = _LATEST
     return float(times[0]) if batch is None else times
 
 

@@ -112,12 +112,14 @@ def integer_array(value: Any, name: str, *row_shape: int) -> Int64Array:
     return np.require(array, np.int64, ["C", "A", "W"])
 
 
-def integer(value: Any, name: str, least: int | None = None) -> int:
-    """The value as an int, which must not be below `least`."""
+def integer(value: Any, name: str, least: int | None = None, most: int | None = None) -> int:
+    """The value as an int, within the limits that are given."""
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise InputError(f"{name} must be an integer, not {value!r}")
     if least is not None and value < least:
         raise InputError(f"{name} must be at least {least}, not {value}")
+    if most is not None and int(value) > most:
+        raise InputError(f"{name} must be at most {most}, not {value}")
     return operator.index(value)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from carom.runtime.arrays import Array, Float64Array, Int64Array
 from carom.runtime.errors import InputError
 from carom.shapes.bodies import HULL, MESH, SHAPE_RECORD, Bodies, Filters, Table
-from carom.shapes.poses import check_rigid
+from carom.shapes.poses import make_rigid
 from carom.shapes.shape import Shape
 
 # So few are looked up one by one. Packing anew would make adding and moving in turn quadratic.
@@ -77,7 +77,7 @@ class Roster:
             raise InputError(f"the scene has no body with id {bodies[~known][0]}")
         return rows
 
-    def check_rigid(self, poses: Float64Array, rows: Int64Array | None) -> None:
+    def make_rigid(self, poses: Float64Array, rows: Int64Array | None) -> None:
         """For poses of these rows, or of every row in one configuration after another."""
         if rows is not None and len(rows) <= _FEW_BODIES:
             kinds = np.array([self.shapes[row]._kind for row in rows.tolist()])
@@ -93,7 +93,9 @@ class Roster:
             return self.shapes[row], f"poses: row {chosen[k]}, for body {self.ids[row]},"
 
         if len(chosen):
-            check_rigid(poses[chosen], describe)
+            rigid = poses[chosen]
+            make_rigid(rigid, describe)
+            poses[chosen] = rigid
 
     def table(self) -> Table:
         packed, self._poses_are_lent = self._pack(), True

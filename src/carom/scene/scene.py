@@ -109,7 +109,7 @@ class Scene(Operand):
                 whom = "bodies in the scene" if bodies is None else "ids"
                 raise InputError(f"poses has {len(matrices)} rows, but there are {expected} {whom}")
             rows = None if bodies is None else self._roster.rows(bodies)
-            self._roster.check_rigid(matrices, rows)
+            self._roster.make_rigid(matrices, rows)
             self._roster.move(matrices, rows)
 
     def at(self, poses: Any) -> "PlacedScene":
@@ -177,7 +177,7 @@ class PlacedScene(Operand):
         )
         with STATE_LOCK:
             self._table()
-            scene._roster.check_rigid(self._poses, None)
+            scene._roster.make_rigid(self._poses, None)
 
     def _table(self) -> Table:
         with STATE_LOCK:

@@ -25,8 +25,10 @@ class Connectivity:
 
     def following(self, vertices: Float64Array) -> "Connectivity":
         """Itself, unless the vertices have pulled a seam open. Closedness stays as it was found."""
-        if _seams_hold(vertices, self._seams, self.joined):
-            return self
+        return self if _seams_hold(vertices, self._seams, self.joined) else self.rejoined(vertices)
+
+    def rejoined(self, vertices: Float64Array) -> "Connectivity":
+        """With the vertices joined as they now lie."""
         joined = join_vertices(vertices)
         return Connectivity(
             self.faces, joined, self.topology._replace(pieces=find_pieces(self.faces, joined))

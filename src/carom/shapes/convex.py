@@ -104,7 +104,9 @@ class HalfSpace(_ConvexShape):
         direction, level = _triple(normal, "normal"), float_array(offset, "offset")
         size = math.hypot(*direction)
         if not 0 < size <= MAX_COORDINATE:
-            raise InputError(f"normal is {direction.tolist()}; it must be finite and not zero")
+            raise InputError(
+                f"normal is {direction.tolist()}; its length must be above 0 and at most 1e30"
+            )
         if level.ndim or not abs(float(level) / size) <= MAX_COORDINATE:
             raise InputError(
                 f"offset is {offset!r}; it must put the plane within {MAX_COORDINATE:g} of 0"

@@ -18,13 +18,13 @@ class Fans(NamedTuple):
     starts: IndexArray  # the fan of vertex v is blades[starts[v] : starts[v + 1]]
     blades: IndexArray  # (k, 3)
     closed: BoolArray  # whether each neighbour comes as often after the hub as before it
-    hubs: Int32Array  # for each face, the corner with the largest fan, or -1
+    hubs: Int32Array  # for each face, the corner with the largest fan
 
 
 def list_fans(faces: IndexArray, joined: IndexArray) -> Fans:
     count = len(joined)
     starts, blades = np.zeros(count + 2, np.uint32), np.empty((faces.size, 3), np.uint32)
-    fans = Fans(starts, blades, np.empty(count, np.bool_), np.full(len(faces), -1, np.int32))
+    fans = Fans(starts, blades, np.empty(count, np.bool_), np.empty(len(faces), np.int32))
     _fill(faces, joined, fans, np.zeros(count, np.int32))
     return fans
 
@@ -53,6 +53,8 @@ def _fill(faces: IndexArray, joined: IndexArray, fans: Fans, scratch: Int32Array
                 starts[hub + 1] += 1
             largest = a if scratch[a] > scratch[b] else b
             hubs[face] = largest if scratch[largest] > scratch[c] else c
+        else:
+            hubs[face] = a if a == b else c
     for vertex in range(len(joined)):
         scratch[vertex] = 0
     for vertex in range(len(joined)):

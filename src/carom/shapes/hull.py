@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from carom.runtime.arrays import Array, Float64Array, Int64Array, address
+from carom.runtime.arrays import Array, Float64Array, IndexArray, Int64Array, address
 from carom.runtime.lanes import WIDTH
 from carom.shapes.bodies import HULL
 from carom.shapes.snapshot import Snapshot, take_snapshot
@@ -55,19 +55,38 @@ def supported_record(snapshot: Snapshot) -> tuple[Array, object]:
 
 
 def is_convex(snapshot: Snapshot) -> bool:
-    """Whether it is a solid with the area and the volume of its hull."""
-    topology = snapshot.connectivity.topology
-    if not (snapshot.solid and topology.closed and len(topology.pieces) == 1):
+    """Whether it is a solid with the area and the volume of its hull, and no edge is a valley."""
+    connectivity = snapshot.connectivity
+    if not (
+        snapshot.solid and connectivity.topology.closed and len(connectivity.topology.pieces) == 1
+    ):
         return False
-    points = snapshot.vertices[np.flatnonzero(np.bincount(snapshot.faces.ravel()))]
-    center, size = points.mean(axis=0), np.ptp(points, axis=0).max() or 1
+    used = np.flatnonzero(np.bincount(snapshot.faces.ravel()))
+    points = snapshot.vertices - snapshot.vertices[used].mean(axis=0)
+    points /= np.abs(points[used]).max() or 1
+    own, hull = (
+        _measures(points[snapshot.faces]),
+        _measures(points[used][_hull_faces(points[used])]),
+    )
+    matches = own[1] > _FLAT and np.allclose(own, hull, rtol=_SAME_MEASURE, atol=0)
+    return bool(matches) and _edges_are_ridges(points, connectivity.joined[snapshot.faces])
 
-    def measures(triangles: Float64Array) -> Float64Array:
-        a, b, c = ((triangles - center) / size).transpose(1, 0, 2)
-        normals = np.cross(b - a, c - a)
-        return np.array(
-            [np.linalg.norm(normals, axis=1).sum(), np.abs((normals * a).sum(axis=1)).sum()]
-        )
 
-    own, hull = measures(snapshot.vertices[snapshot.faces]), measures(points[_hull_faces(points)])
-    return bool(np.allclose(own, hull, rtol=_SAME_MEASURE, atol=0))
+def _measures(triangles: Float64Array) -> tuple[float, float]:
+    """Twice the area, and six times the volume that the faces sweep as seen from the origin."""
+    a, b, c = triangles.transpose(1, 0, 2)
+    normals = np.cross(b - a, c - a)
+    return np.linalg.norm(normals, axis=1).sum(), np.abs((normals * a).sum(axis=1)).sum()
+
+
+def _edges_are_ridges(points: Float64Array, faces: IndexArray) -> bool:
+    """For a closed surface round the origin: no face's neighbour rises above its plane."""
+    starts, ends, tips = (np.roll(faces, -k, axis=1).ravel() for k in range(3))
+    order = np.lexsort((np.minimum(starts, ends), np.maximum(starts, ends)))
+    own, neighbour = order[starts[order] != ends[order]].reshape(-1, 2).T
+    base = points[starts[own]]
+    edge, side, other = (points[k] - base for k in (ends[own], tips[own], tips[neighbour]))
+    normals = np.cross(edge, side)
+    rise = (normals * other).sum(axis=1) * np.sign((normals * base).sum(axis=1))
+    lengths = np.linalg.norm([edge, side, other], axis=2)
+    return bool((rise <= _FLAT * lengths[0] * (lengths[1] + lengths[2])).all())

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from carom.geometry.transforms import pose_at, posed, transposed
+from carom.geometry.transforms import inversion_error, pose_at, posed, product, transposed
 from carom.geometry.vectors import (
     Point,
     absolute,
@@ -17,7 +17,7 @@ from carom.geometry.vectors import (
     point_at,
 )
 from carom.runtime.arrays import Float64Array
-from carom.runtime.checks import MAX_COORDINATE, float_array
+from carom.runtime.checks import MAX_COORDINATE, check_coordinates, float_array
 from carom.runtime.errors import InputError
 from carom.runtime.jit import inline, kernel
 
@@ -75,6 +75,7 @@ def _shape_complaint(name: str, shape: tuple[int, ...]) -> str:
 def assemble(position: Any, rotation: Any) -> Float64Array:
     """Matrices from positions and rotations, either of which may be missing or a batch."""
     shift = np.zeros(3) if position is None else float_array(position, "position")
+    shift = shift.reshape(0, 3) if shift.shape == (0,) else shift
     if hasattr(rotation, "as_matrix"):
         rotation = rotation.as_matrix()
     linear = np.eye(3) if rotation is None else float_array(rotation, "rotation")
@@ -85,6 +86,8 @@ def assemble(position: Any, rotation: Any) -> Float64Array:
             "rotation must be a SciPy Rotation or have shape (3, 3) or (n, 3, 3),"
             f" not {linear.shape}; a bare quaternion is ambiguous, so use Rotation.from_quat"
         )
+    check_coordinates(shift.reshape(-1, 3), "position")
+    check_coordinates(linear.reshape(-1, 9), "rotation")
     batches = {shift.shape[:-1], linear.shape[:-2]} - {()}
     if len(batches) > 1:
         raise InputError(f"position has {len(shift)} rows and rotation has {len(linear)}")
@@ -93,8 +96,11 @@ def assemble(position: Any, rotation: Any) -> Float64Array:
     return matrices
 
 
-def check_rigid(poses: Float64Array, describe: Callable[[int], tuple[object, str]]) -> None:
-    """Refuse the first pose that is no rotation. `describe` gives its shape and its name."""
+def make_rigid(poses: Float64Array, describe: Callable[[int], tuple[object, str]]) -> None:
+    """Take out, in place, what rounding has left of scale and shear, so that all queries agree.
+
+    The first pose that is no rotation is refused. `describe` gives its shape and its name.
+    """
     row = first_not_rigid(poses)
     if row >= 0:
         shape, name = describe(row)
@@ -102,6 +108,7 @@ def check_rigid(poses: Float64Array, describe: Callable[[int], tuple[object, str
             f"{name} scales, mirrors or shears, which {shape!r} cannot take;"
             " change its size, or use a Convex or a Mesh"
         )
+    _square_up(poses)
 
 
 def square_matrices(poses: Float64Array) -> Float64Array:
@@ -168,3 +175,16 @@ def _pose_all(vertices: Float64Array, poses: Float64Array, row: int, world: Floa
     pose = pose_at(poses, row)
     for k in range(len(vertices)):
         world[k, 0], world[k, 1], world[k, 2] = posed(pose, point_at(vertices, k))
+
+
+@kernel
+def _square_up(poses: Float64Array) -> None:
+    """Newton's step toward the nearest rotation squares the error, so two leave only rounding."""
+    for row in range(len(poses)):
+        for _ in range(2):
+            linear = pose_at(poses, row).linear
+            if inversion_error(transposed(linear), linear) > 2.0**-48:
+                cubed = product(product(linear, transposed(linear)), linear)
+                for i in range(3):
+                    for j in range(3):
+                        poses[row, i, j] = 1.5 * linear[i][j] - 0.5 * cubed[i][j]

@@ -10,7 +10,7 @@ from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
 from carom.runtime.threads import fork_safe_lock
 from carom.shapes.bodies import HULL, MESH, Bodies, Table
-from carom.shapes.poses import IDENTITY, assemble, check_rigid, read_poses, square_matrices
+from carom.shapes.poses import IDENTITY, assemble, make_rigid, read_poses, square_matrices
 
 if TYPE_CHECKING:
     from carom.shapes.rigid_motion import RigidMotion
@@ -60,7 +60,7 @@ class Shape(Operand):
             raise InputError("at needs a pose, a position or a rotation")
         poses, batch = read_poses(pose, "pose")
         if self._kind > HULL:
-            check_rigid(poses, lambda row: (self, "pose" if batch is None else f"pose: row {row}"))
+            make_rigid(poses, lambda row: (self, "pose" if batch is None else f"pose: row {row}"))
         return Placed(self, poses, batch)
 
     @abstractmethod

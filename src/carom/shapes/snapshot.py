@@ -86,7 +86,11 @@ class Snapshot:
             layout.hierarchy, layout.corners, vertices, zoom_for(reach), workers
         )
         if is_worn(layout.baseline, crowding):
-            hierarchy = _arrange(vertices, self.faces, workers)
+            # A mesh may have collapsed, and faces are skipped in bulk only by their joined corners.
+            hierarchy, connectivity = (
+                _arrange(vertices, self.faces, workers),
+                connectivity.rejoined(vertices),
+            )
             return first_fit(vertices, reach, self.solid, connectivity, hierarchy, workers)
         return Snapshot(vertices, self.solid, layout, tree)
 
