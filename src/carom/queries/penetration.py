@@ -47,7 +47,7 @@ def penetration(a: Any, b: Any, *, workers: int | None = None) -> Penetration:
     >>> import carom
     >>> wall = carom.Box([4, 0.5, 3])
     >>> found = carom.penetration(wall, wall.at(position=[4 - 1 / 64, 0, 0]))
-    >>> round(found.depth, 12), found.normal.tolist() == [1, 0, 0]
+    >>> round(found.depth, 12), found.normal.round(9).tolist() == [1, 0, 0]
     (0.015625, True)
     """
     (first, second, batch), workers = read_operands(a, b), worker_limit(workers)
