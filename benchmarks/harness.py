@@ -105,7 +105,7 @@ def ratio_at_most(
 
 
 def at_most(name: str, seconds: float, limit: float) -> None:
-    report(name, "", duration(seconds), f"≤ {limit:g} s", seconds <= limit)
+    report(name, "", duration(seconds), f"≤ {duration(limit)}", seconds <= limit)
 
 
 def two_threads(name: str, job: Callable[[int], Any]) -> None:

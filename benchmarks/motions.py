@@ -18,8 +18,8 @@ def run() -> None:
     vertices, faces = torus(32)
     thin = vertices * [1, 1, 0.1], faces
     ring, fcl, rng = carom.Mesh(*thin), peers.RigidFcl(thin, thin), np.random.default_rng(0)
-    starts = workloads.rotations(rng, MOTIONS), rng.normal(size=(MOTIONS, 3)) + [0, 0, 20]
-    ends = workloads.rotations(rng, MOTIONS), rng.normal(size=(MOTIONS, 3)) - [0, 0, 20]
+    starts = workloads.rotations(rng, MOTIONS), rng.normal(size=(MOTIONS, 3)) + [0, 0, 4]
+    ends = workloads.rotations(rng, MOTIONS), rng.normal(size=(MOTIONS, 3)) - [0, 0, 4]
 
     def ours(workers: int = 1) -> Array:
         motion = ring.at(workloads.matrices(starts)).moving_to(workloads.matrices(ends))

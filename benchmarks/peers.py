@@ -138,9 +138,12 @@ class RigidFcl:
         return found
 
     def impacts(self, starts: Poses, ends: Poses) -> list[float]:
-        """The continuous query with its default solver, on the same kind of motion."""
+        """The continuous query with its ten samples. Its other solver misses even cubes head on."""
         fcl, found = self._fcl, []
-        request = fcl.ContinuousCollisionRequest(ccd_motion_type=fcl.CCDMotionType.CCDM_LINEAR)
+        request = fcl.ContinuousCollisionRequest(
+            ccd_motion_type=fcl.CCDMotionType.CCDM_LINEAR,
+            ccd_solver_type=fcl.CCDSolverType.CCDC_NAIVE,
+        )
         for start, end in zip(zip(*starts, strict=True), zip(*ends, strict=True), strict=True):
             self._b.setTransform(fcl.Transform(*start))
             result = fcl.ContinuousCollisionResult()

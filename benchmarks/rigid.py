@@ -50,7 +50,7 @@ def bunny_against_armadillo() -> None:
     expect(np.bincount(pairs().batch, minlength=count), fcl.pair_counts(poses), "face pairs")
     race(
         "build both trees",
-        lambda: [carom.Mesh(*x) for x in meshes],
+        lambda: [carom.Mesh(*x).solid for x in meshes],
         "python-fcl",
         lambda: [peers.fcl_model(x) for x in meshes],
         10,
@@ -119,11 +119,11 @@ def large_meshes() -> None:
     small, large = torus(224), torus(707)
     tracemalloc.start()
     mesh = carom.Mesh(*large)
+    expect(mesh.closed, True, "a torus is closed")
     size = tracemalloc.get_traced_memory()[0] / len(large[1])
     tracemalloc.stop()
-    expect(mesh.closed, True, "a torus is closed")
     report("memory of a mesh with its tree", "bytes a face", f"{size:.0f}", "≤ 200", size <= 200)
-    slow, quick = best_times(lambda: carom.Mesh(*large), lambda: carom.Mesh(*small))
+    slow, quick = best_times(lambda: carom.Mesh(*large).solid, lambda: carom.Mesh(*small).solid)
     slow, quick = slow / len(large[1]), quick / len(small[1])
     detail = f"{slow * 1e9:.0f} against {quick * 1e9:.0f} ns a face"
     report(

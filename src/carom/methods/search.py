@@ -15,9 +15,9 @@ from carom.shapes.bodies import Bodies
 Search = Callable[[Bodies, Bodies, Int64Array, BoolArray, Int32Array, Array, int], bool]
 
 # A test takes some 80 ns. The first stretch is what waking threads costs several times over. The
-# longest keeps Ctrl-C prompt, and bounds a thread's buffer and how long it waits for the others.
+# others keep Ctrl-C prompt, and bound a thread's buffer and how long it waits for the others.
 _FIRST_BUDGET = 1 << 13
-_LARGEST_BUDGET = 1 << 15
+_BUDGET = 1 << 15
 _CURSORS_PER_THREAD = 8
 
 _NO_ROOM = np.empty((0, 3), np.int32)
@@ -73,13 +73,14 @@ def _finish(step: Callable[[Array, int], bool], cursor: Array, workers: int | No
     """Step the cursor, and those divided from it, until all are finished. Returns their counts."""
     threads = thread_count(workers)
     wanted = _CURSORS_PER_THREAD * threads if threads > 1 else 1
-    pending, budget, totals = [cursor], _FIRST_BUDGET, new_cursor(0, 0)
+    pending, totals = [cursor], new_cursor(0, 0)
+    # A lone thread waits for no other, and each return to Python takes the GIL from those that run.
+    budget = _BUDGET if threads > 1 else 8 * _BUDGET
     while pending:
         if len(pending) < wanted:
             parts = -(-wanted // len(pending))
             pending = [part for whole in pending for part in divide(whole, parts)]
-        budget = min(4 * budget, _LARGEST_BUDGET)
-        finished = parallel_map(lambda part: step(part, budget), pending, threads)  # noqa: B023
+        finished = parallel_map(lambda part: step(part, budget), pending, threads)
         for part in compress(pending, finished):
             totals["volume_tests"] += part["volume_tests"]
             totals["primitive_tests"] += part["primitive_tests"]

@@ -22,7 +22,7 @@ from carom.shapes.bodies import Bodies, Filters, Table
 
 # With no more bodies than this on one side, testing every pair of boxes beats a broad phase.
 _FEW_BODIES = 64
-_BOX_TESTS_PER_CHUNK = 1 << 17
+_BOX_TESTS_PER_CHUNK = 1 << 18
 
 
 def colliding_bodies(

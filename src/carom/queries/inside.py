@@ -33,7 +33,7 @@ OUTSIDE, ON_SURFACE, INSIDE = range(3)
 _TOUCH = 2**32
 _STACK_NODES = MAX_DEPTH * WIDTH
 # In faces and nodes visited: a few milliseconds, and what a ray is charged.
-_BUDGET = 100_000
+_BUDGET = 1_000_000
 _RAY_COST = 30
 
 

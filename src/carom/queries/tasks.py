@@ -27,7 +27,7 @@ def read_operands(a: Any, b: Any) -> tuple[Table, Table, int | None]:
     ):
         raise InputError("a and b are both half-spaces; one of them must be bounded")
     batch = second.batch if first.batch is None else first.batch
-    if second.batch not in (None, batch):
+    if second.batch is not None and second.batch != batch:
         raise InputError(
             f"a has {first.batch} poses and b has {second.batch}; two batches are paired row by row"
         )

@@ -77,6 +77,14 @@ class Table(NamedTuple):
     ids: Int64Array | None = None  # of the bodies of a scene
 
 
+def lone_table(
+    record: Array, owner: object, poses: Float64Array, batch: int | None, is_mesh: bool
+) -> Table:
+    """For one shape. Every small query makes two, so it skips the slow constructors."""
+    bodies = tuple.__new__(Bodies, (record, poses))
+    return tuple.__new__(Table, (bodies, batch, (owner,), is_mesh, OPEN_FILTERS, None))
+
+
 class Body(NamedTuple):
     """One placement, unpacked."""
 

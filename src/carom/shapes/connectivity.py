@@ -1,7 +1,9 @@
 """What the snapshots of a mesh share for as long as its faces stay the same."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,17 +13,30 @@ from carom.runtime.jit import kernel
 from carom.shapes.fans import Fans, list_fans
 from carom.shapes.topology import Topology, find_boundary, find_pieces, find_topology, join_vertices
 
+Found = TypeVar("Found")
+
 
 @dataclass(frozen=True, eq=False)
 class Connectivity:
     faces: IndexArray
     joined: IndexArray  # for each vertex, one that is at the same position in every snapshot
-    topology: Topology
+    inherited: Topology | None = None  # where it does not follow from the faces as they are joined
 
-    @classmethod
-    def of(cls, vertices: Float64Array, faces: IndexArray) -> "Connectivity":
-        joined = join_vertices(vertices)
-        return cls(faces, joined, find_topology(faces, joined))
+    @property
+    def topology(self) -> Topology:
+        """Found on first use: a mesh that is only tested against itself never needs it."""
+        return self.inherited or self._once("_topology", find_topology)
+
+    @property
+    def boundary(self) -> IndexArray:
+        return self._once("_boundary", find_boundary)
+
+    def _once(self, name: str, find: Callable[[IndexArray, IndexArray], Found]) -> Found:
+        """Records hold addresses, so if two threads make one of these at once both get the same."""
+        known = vars(self)
+        return (
+            known[name] if name in known else known.setdefault(name, find(self.faces, self.joined))
+        )
 
     def following(self, vertices: Float64Array) -> "Connectivity":
         """Itself, unless the vertices have pulled a seam open. Closedness stays as it was found."""
@@ -37,14 +52,6 @@ class Connectivity:
     @cached_property
     def _seams(self) -> IndexArray:
         return np.flatnonzero(self.joined != np.arange(len(self.joined))).astype(np.uint32)
-
-    @property
-    def boundary(self) -> IndexArray:
-        """Records hold its address, so if two threads make it at once both must get one array."""
-        known = vars(self)
-        if "_boundary" not in known:
-            known.setdefault("_boundary", find_boundary(self.faces, self.joined))
-        return known["_boundary"]
 
     @cached_property
     def fans(self) -> Fans:

@@ -154,7 +154,7 @@ class Mesh(Shape):
         state = unstamped(state)
         Mesh.__init__(self, state["vertices"], state["faces"], solid=state["solid"])
         # These were decided when the faces were given, perhaps for other vertices.
-        self._snapshot = self._snapshot.decided(state["closed"], state["oriented"], self._solid)
+        self._snapshot = self._snapshot.decided(state["closed"], state["oriented"])
 
 
 def read_vertices(vertices: ArrayLike, name: str) -> tuple[Float64Array, float]:

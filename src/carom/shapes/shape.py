@@ -1,6 +1,6 @@
 """What all shapes share: they can be placed, and they supply a table of bodies."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from numpy.typing import ArrayLike
@@ -9,7 +9,7 @@ from carom.runtime.arrays import Array, Float64Array
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
 from carom.runtime.threads import fork_safe_lock
-from carom.shapes.bodies import HULL, MESH, Bodies, Table
+from carom.shapes.bodies import HULL, MESH, Table, lone_table
 from carom.shapes.poses import IDENTITY, assemble, make_rigid, read_poses, square_matrices
 
 if TYPE_CHECKING:
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 STATE_LOCK = fork_safe_lock()
 
 
-class Operand(ABC):
-    """Anything that a query can run on."""
+class Operand:
+    """Anything that a query can run on. It is no `ABC`, whose `isinstance` is slow."""
 
     __slots__ = ()
 
@@ -74,8 +74,7 @@ class Shape(Operand):
         return twin
 
     def _table(self) -> Table:
-        record, owner = self._record()
-        return Table(Bodies(record, IDENTITY), None, (owner,), self._kind == MESH)
+        return lone_table(*self._record(), IDENTITY, None, self._kind == MESH)
 
 
 class Placed(Operand):
@@ -103,8 +102,9 @@ class Placed(Operand):
         return RigidMotion(self, self._shape.at(end, position=position, rotation=rotation))
 
     def _table(self) -> Table:
-        record, owner = self._shape._record()
-        return Table(Bodies(record, self._poses), self._batch, (owner,), self._shape._kind == MESH)
+        return lone_table(
+            *self._shape._record(), self._poses, self._batch, self._shape._kind == MESH
+        )
 
     def __repr__(self) -> str:
         where = "a pose" if self._batch is None else f"{self._batch} poses"

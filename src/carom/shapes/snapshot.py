@@ -29,6 +29,7 @@ from carom.shapes.bodies import (
 )
 from carom.shapes.connectivity import Connectivity
 from carom.shapes.defects import find_degenerate, find_duplicates
+from carom.shapes.topology import join_vertices
 from carom.trees.build import Hierarchy, build_hierarchy
 from carom.trees.labels import common_labels
 from carom.trees.refit import fit_tree, list_corners
@@ -59,7 +60,7 @@ class Layout:
 @dataclass(frozen=True, eq=False)
 class Snapshot:
     vertices: Float64Array
-    solid: bool
+    marked_solid: bool | None  # None for solid if closed
     layout: Layout
     tree: Tree
     # For each face of a solid, 1 if it winds outward and -1 if inward. It is 0 until a query needs
@@ -72,6 +73,10 @@ class Snapshot:
     @property
     def connectivity(self) -> Connectivity:
         return self.layout.connectivity
+
+    @property
+    def solid(self) -> bool:
+        return self.connectivity.topology.closed if self.marked_solid is None else self.marked_solid
 
     @property
     def faces(self) -> IndexArray:
@@ -91,14 +96,14 @@ class Snapshot:
                 _arrange(vertices, self.faces, workers),
                 connectivity.rejoined(vertices),
             )
-            return first_fit(vertices, reach, self.solid, connectivity, hierarchy, workers)
-        return Snapshot(vertices, self.solid, layout, tree)
+            return first_fit(vertices, reach, self.marked_solid, connectivity, hierarchy, workers)
+        return Snapshot(vertices, self.marked_solid, layout, tree)
 
-    def decided(self, closed: bool, oriented: bool, solid: bool | None) -> "Snapshot":
+    def decided(self, closed: bool, oriented: bool) -> "Snapshot":
         """The same, but closed and oriented or not as given."""
         topology = self.connectivity.topology._replace(closed=closed, oriented=oriented)
-        layout = replace(self.layout, connectivity=replace(self.connectivity, topology=topology))
-        return replace(self, solid=closed if solid is None else solid, layout=layout)
+        layout = replace(self.layout, connectivity=replace(self.connectivity, inherited=topology))
+        return replace(self, layout=layout)
 
     @cached_property
     def record(self) -> Array:
@@ -151,10 +156,9 @@ def take_snapshot(
     workers = workers if len(faces) > _FACES_WORTH_THREADS else 1
     jobs: list[Any] = [
         lambda: _arrange(vertices, faces, workers),
-        lambda: Connectivity.of(vertices, faces),
+        lambda: Connectivity(faces, join_vertices(vertices)),
     ]
     hierarchy, connectivity = parallel_map(lambda job: job(), jobs, workers)
-    solid = connectivity.topology.closed if solid is None else solid
     return first_fit(vertices, reach, solid, connectivity, hierarchy, workers)
 
 
@@ -165,7 +169,7 @@ def _arrange(vertices: Float64Array, faces: IndexArray, workers: int | None) -> 
 def first_fit(
     vertices: Float64Array,
     reach: float,
-    solid: bool,
+    solid: bool | None,
     connectivity: Connectivity,
     hierarchy: Hierarchy,
     workers: int | None,
