@@ -47,9 +47,10 @@ def run() -> None:
     )
     hits, theirs = times <= 1, np.array(fcl.impacts(starts, ends))
     missed, late = hits & (theirs > 1), hits & (theirs <= 1) & (theirs > times + 1e-3)
+    early = theirs < np.minimum(times, 1) - 1e-3
     report(
         "  hits that python-fcl misses",
-        f"and {late.sum()} that it finds over 0.001 late",
+        f"by over 0.001, {late.sum()} late and {early.sum()} early",
         f"{missed.sum()}/{hits.sum()}",
         "",
         True,

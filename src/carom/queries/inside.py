@@ -32,7 +32,7 @@ OUTSIDE, ON_SURFACE, INSIDE = range(3)
 # What a face that holds the point adds to a count of crossings: more than all others can undo.
 _TOUCH = 2**32
 _STACK_NODES = MAX_DEPTH * WIDTH
-# In faces and nodes visited: a few milliseconds, and what a ray is charged.
+# In faces and nodes visited: some tens of milliseconds, and what a ray is charged.
 _BUDGET = 1_000_000
 _RAY_COST = 30
 
