@@ -31,7 +31,7 @@ def _explore(
     a: Body, b: Body, row: int, hits: BoolArray, found: Int32Array, cursor: Cursor
 ) -> None:
     """An entry of the stack is a slot of each tree."""
-    b_in_a, a_in_b = relate(a.tree, a.pose, b.tree, b.pose), relate(b.tree, b.pose, a.tree, a.pose)
+    b_in_a, a_in_b = relate(a.tree, a.pose, b.tree, b.pose)
     b_scale = gain(b.pose.linear) / gain(a.pose.linear) * (a.tree.zoom / b.tree.zoom)
     stack, depth, budget = cursor.stack, cursor.depth, cursor.budget
     while depth and budget > 0:

@@ -119,8 +119,9 @@ def nearest_points(a: Body, b: Body, enough: float, limit: float, cull: bool) ->
         found = nearest_elements(a, 0, b, 0, enough, limit)
         return found if found.distance <= limit else best
     unit_a, unit_b = least_unit(a.tree, a.pose), least_unit(b.tree, b.pose)
-    open_a = _Side(relate(a.tree, a.pose, b.tree, b.pose), unit_a, unit_b / unit_a, 0)
-    open_b = _Side(relate(b.tree, b.pose, a.tree, a.pose), unit_b, unit_a / unit_b, 1)
+    b_in_a, a_in_b = relate(a.tree, a.pose, b.tree, b.pose)
+    open_a = _Side(b_in_a, unit_a, unit_b / unit_a, 0)
+    open_b = _Side(a_in_b, unit_b, unit_a / unit_b, 1)
     b_scale = gain(b.pose.linear) / gain(a.pose.linear) * (a.tree.zoom / b.tree.zoom)
     bounded = a.kind != HALF_SPACE and b.kind != HALF_SPACE and cull
     radii = (a.radius + b.radius) * _ALLOWANCE if bounded else math.inf

@@ -84,10 +84,23 @@ def posing_error(tree: Tree, pose: Pose) -> float:
 
 
 @helper
-def relate(host: Tree, host_pose: Pose, guest: Tree, guest_pose: Pose) -> Relation:
+def relate(a: Tree, pose_a: Pose, b: Tree, pose_b: Pose) -> tuple[Relation, Relation]:
+    """With `a` as the host, and with `b`. Made together, they share most of their terms."""
+    return _relation(a, pose_a, b, pose_b), _relation(b, pose_b, a, pose_a)
+
+
+@inline
+def _linear_map(host: Tree, host_pose: Pose, guest: Tree, guest_pose: Pose) -> Matrix:
+    return scaled_matrix(
+        product(inverse(host_pose.linear), guest_pose.linear), host.zoom / guest.zoom
+    )
+
+
+@inline
+def _relation(host: Tree, host_pose: Pose, guest: Tree, guest_pose: Pose) -> Relation:
     """Where a bound cannot be trusted it is made infinite, and its tests separate nothing."""
     undo = inverse(host_pose.linear)
-    forward = scaled_matrix(product(undo, guest_pose.linear), host.zoom / guest.zoom)
+    forward = _linear_map(host, host_pose, guest, guest_pose)
     shift = scaled(apply(undo, subtract(guest_pose.shift, host_pose.shift)), host.zoom)
     error = (
         gain(undo) * (posing_error(host, host_pose) + posing_error(guest, guest_pose)) * host.zoom
@@ -95,7 +108,7 @@ def relate(host: Tree, host_pose: Pose, guest: Tree, guest_pose: Pose) -> Relati
     error += inversion_error(undo, host_pose.linear) * tree_reach(host)
     if not error + gain(forward) + gain(transposed(forward)) < _LARGEST_TERM:
         forward, shift, error = (_ZERO, _ZERO, _ZERO), _ZERO, np.inf
-    backward = inverse(forward)
+    backward = _linear_map(guest, guest_pose, host, host_pose)
     backward_gain = gain(backward)
     accurate = inversion_error(backward, forward) <= 2.0**-24 * backward_gain * gain(forward)
     if not (accurate and backward_gain < _LARGEST_TERM):
