@@ -12,6 +12,8 @@ from carom.shapes.bodies import Bodies, Body
 from carom.trees.overlap import Relation, overlapping, relate
 from carom.trees.volumes import Tree, prefetch_node, slot_child, slot_size
 
+_NODES_IN_CACHE = 1024  # a tree this small stays in a 512 KiB cache, and needs no prefetching
+
 
 @kernel
 def search_trees(
@@ -80,6 +82,8 @@ def _open(
 @inline
 def _push(host: Body, host_slot: int, guest_slot: int, entry: Int64Array, side: int) -> None:
     entry[side], entry[1 - side] = host_slot, guest_slot
+    if len(host.tree.children) < _NODES_IN_CACHE:
+        return
     child = slot_child(host.tree, host_slot)
     if child < 0:
         prefetch(host.faces, 3 * ~child)

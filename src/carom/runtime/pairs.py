@@ -76,10 +76,10 @@ def pairs_from_keys(
 
     The list is emptied on the way, to free its memory.
     """
-    ends = np.cumsum([0, *map(len, pieces)]).tolist()
+    ends = list(itertools.accumulate(map(len, pieces), initial=0))
     pairs = np.empty((ends[-1], 2), np.int64)
     if len(pairs) < _KEYS_WORTH_BUCKETS:
-        keys = np.concatenate(pieces) if pieces else np.empty(0, np.int64)
+        keys = pieces[0] if len(pieces) == 1 else np.concatenate([np.empty(0, np.int64), *pieces])
         if sort:
             keys.sort()
         _unpack(keys, offset, pairs)
