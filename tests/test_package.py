@@ -14,12 +14,16 @@ LAYERS = [
     "geometry",
     "trees",
     "broad",
+    "gpu",
     "shapes",
     "methods",
     "queries",
     "elementary",
     "scene",
     "io",
+    "dask",
+    "compat",
+    "view",
     "cli",
 ]
 
