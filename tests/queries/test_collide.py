@@ -129,7 +129,7 @@ def test_two_batches_are_paired_row_by_row():
     ("options", "message"),
     [
         ({"b": np.eye(3)}, "b must be a carom shape.*not ndarray"),
-        ({"method": "grid"}, "method must be one of auto, tree, brute"),
+        ({"method": "grid"}, "method must be one of auto, brute, .*tree.* for two meshes"),
         ({"method": carom.methods.Tree}, "method must be one of"),
         ({"workers": 0}, "workers must be at least 1"),
         ({"workers": 1.5}, "workers must be an integer"),

@@ -3,6 +3,6 @@
 Every method ends in the same exact test, so the choice changes only the time taken.
 """
 
-from carom.methods.catalog import Brute, Grid, Method, Sweep, Tree
+import lazy_loader
 
-__all__ = ["Brute", "Grid", "Method", "Sweep", "Tree"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

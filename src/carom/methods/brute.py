@@ -1,10 +1,32 @@
 """Propose every pair of faces whose boxes in the world meet, with no tree and no float32."""
 
+from dataclasses import dataclass
+
 from carom.geometry.triangles import boxes_apart
-from carom.methods.cursor import Cursor, advance, settles
+from carom.methods.cursor import ROW, Cursor, advance, settles
+from carom.methods.element_search import ElementSearch, search_every_element_pair
+from carom.methods.method import EVERY_JOB, Method
+from carom.methods.pair_search import PairSearch
+from carom.methods.self_search import SelfSearch, search_every_pair_within
 from carom.runtime.arrays import Array, BoolArray, Int32Array, Int64Array
 from carom.runtime.jit import inline, kernel
 from carom.shapes.bodies import Bodies, Body, world_triangle
+
+
+@dataclass(frozen=True)
+class Brute(Method):
+    """Every pair. It is the reference for the others."""
+
+    _serves = EVERY_JOB
+
+    def _search_between(self, search: PairSearch, workers: int | None) -> None:
+        search.walk(search_every_pair, workers)
+
+    def _search_within(self, search: SelfSearch, workers: int | None) -> None:
+        search_every_pair_within(search, workers)
+
+    def _search_elements(self, search: ElementSearch, workers: int | None) -> None:
+        search_every_element_pair(search, workers)
 
 
 @kernel
@@ -17,15 +39,15 @@ def search_every_pair(
     cursors: Array,
     budget: int,
 ) -> bool:
-    return advance(_explore, a, b, tasks, hits, found, cursors, budget)
+    return advance(_explore, None, a, b, tasks, hits, found, cursors, budget)
 
 
 @inline
 def _explore(
-    a: Body, b: Body, row: int, hits: BoolArray, found: Int32Array, cursor: Cursor
+    _: None, task: Int64Array, a: Body, b: Body, hits: BoolArray, found: Int32Array, cursor: Cursor
 ) -> None:
     """An entry of the stack is a range of `face_a * len(b.faces) + face_b`."""
-    stack, columns = cursor.stack, len(b.faces)
+    stack, columns, row = cursor.stack, len(b.faces), task[ROW]
     while cursor.depth and cursor.budget > 0:
         cursor.depth -= 1
         start, stop = stack[cursor.depth, 0], stack[cursor.depth, 1]

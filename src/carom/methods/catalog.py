@@ -1,72 +1,21 @@
-"""The methods by name, and which serves which query."""
+"""Read a `method=` option. The methods are listed in `__init__.pyi`, and imported on first use."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar, TypeVar
+from typing import Any, TypeVar
 
+from carom import methods
 from carom.broad.auto import AutoFinder, KeptAutoFinder
 from carom.broad.brute import BruteFinder
 from carom.broad.finder import Finder
 from carom.broad.grid_search import GridFinder
 from carom.broad.sweep import SweepFinder
 from carom.broad.tree import TreeFinder
-from carom.methods.brute import search_every_pair
-from carom.methods.element_search import search_every_element_pair
-from carom.methods.element_tree import search_element_trees
-from carom.methods.self_search import search_every_pair_within
-from carom.methods.self_tree import search_tree_within
-from carom.methods.tree import search_trees
+from carom.methods.method import Method as Method
+from carom.methods.tree import Tree
 from carom.runtime.errors import InputError
 
 Implementation = TypeVar("Implementation")
 
-
-@dataclass(frozen=True)
-class Method:
-    """The base of all methods."""
-
-    name: ClassVar[str]
-
-
-@dataclass(frozen=True)
-class Tree(Method):
-    """An 8-wide bounding-volume tree, walked in vector lanes."""
-
-    name = "tree"
-
-
-@dataclass(frozen=True)
-class Sweep(Method):
-    """For boxes: sort and prune along one axis."""
-
-    name = "sweep"
-
-
-@dataclass(frozen=True)
-class Grid(Method):
-    """For boxes: an adaptive grid, whose full cells are split 4 ways along each axis."""
-
-    name = "grid"
-
-
-@dataclass(frozen=True)
-class Brute(Method):
-    """Every pair. It is the reference for the others."""
-
-    name = "brute"
-
-
-MESH_SEARCHES = {"auto": search_trees, "tree": search_trees, "brute": search_every_pair}
-SELF_SEARCHES = {
-    "auto": search_tree_within,
-    "tree": search_tree_within,
-    "brute": search_every_pair_within,
-}
-ELEMENT_SEARCHES = {
-    "auto": search_element_trees,
-    "tree": search_element_trees,
-    "brute": search_every_element_pair,
-}
 BOX_FINDERS: dict[str, type[Finder]] = {
     "auto": AutoFinder,
     "sweep": SweepFinder,
@@ -76,13 +25,36 @@ BOX_FINDERS: dict[str, type[Finder]] = {
 }
 KEPT_BOX_FINDERS = BOX_FINDERS | {"auto": KeptAutoFinder}
 
+_CLASSES = {title.lower(): title for title in dir(methods) if title != "Method"}
+_by_name: dict[str, Method] = {"auto": Tree()}
+
+
+def method_for(job: str, method: Any) -> Method:
+    """The method that the option names or is, if it serves a job from `method.py`."""
+    chosen = (_by_name.get(method) or _named(method)) if isinstance(method, str) else method
+    if isinstance(chosen, Method) and job in chosen._serves:
+        return chosen
+    names = ", ".join(["auto", *(each.name for each in serving(job))])
+    raise InputError(f"method must be one of {names} for {job}, not {method!r}")
+
+
+def serving(job: str) -> list[Method]:
+    """Every method that serves the job, with its default parameters."""
+    return [method for method in map(_named, _CLASSES) if method and job in method._serves]
+
+
+def _named(name: str) -> Method | None:
+    if name not in _CLASSES:
+        return None
+    return _by_name.setdefault(name, getattr(methods, _CLASSES[name])())
+
 
 def method_name(method: Any) -> Any:
     return getattr(method, "name", None) if isinstance(method, Method) else method
 
 
 def choose(method: Any, offered: Mapping[str, Implementation]) -> Implementation:
-    """The implementation that a `method=` option names."""
+    """For a query whose methods have no parameters, the implementation that the option names."""
     name = method_name(method)
     if not isinstance(name, str) or name not in offered:
         raise InputError(f"method must be one of {', '.join(offered)} here, not {method!r}")

@@ -29,6 +29,7 @@ CURSOR = np.dtype(
         ("found", np.int64),
         ("volume_tests", np.int64),
         ("primitive_tests", np.int64),
+        ("volume_updates", np.int64),
         ("stack", np.int64, (STACK_ENTRIES, 2)),
     ]
 )
@@ -45,6 +46,7 @@ _TASK_COST = 4
 @inline
 def advance(
     explore: Callable[..., None],
+    own: Any,
     a: Bodies,
     b: Bodies,
     tasks: Int64Array,
@@ -54,6 +56,9 @@ def advance(
     budget: int,
 ) -> bool:
     """Go on until the budget is spent, and return whether the search is finished.
+
+    `explore(own, task, body, body, hits, found, cursor)` works on the stack of the current task,
+    where `own` is whatever else the method needs.
 
     Meeting faces are listed in `found` as (row, face, face); it needs room for `budget` of them. If
     it has no room at all, only `hits` is set, and a row stops at its first pair.
@@ -77,7 +82,7 @@ def advance(
             and len(second.faces)
             and (len(found) or not hits[task[ROW]])
         ):
-            explore(first, second, task[ROW], hits, found, cursor)
+            explore(own, task, first, second, hits, found, cursor)
         else:
             cursor.depth = 0
     return cursor.depth == 0 and cursor.next_task == cursor.stop_task

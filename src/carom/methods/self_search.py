@@ -1,6 +1,5 @@
 """What every search of a mesh against itself shares: the exact test, the groups and the counts."""
 
-import threading
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ from carom.broad.brute import BruteFinder
 from carom.broad.collector import Collector
 from carom.geometry.neighbours import faces_cross
 from carom.geometry.vectors import triangle_at
-from carom.methods.search import Stats
+from carom.methods.search import Stats, Tally
 from carom.runtime.arrays import Float64Array, IndexArray, Int32Array, Int64Array
 from carom.runtime.jit import inline, kernel
 from carom.runtime.pairs import PairCounter, key_rows
@@ -28,17 +27,16 @@ class _Enough(Exception):
     """Ends a search that has the one pair that it wanted, which is its argument."""
 
 
-class SelfSearch:
+class SelfSearch(Tally):
     """One frame's search. A method proposes candidates to it, and it keeps those that cross."""
 
     def __init__(
         self, snapshot: Snapshot, groups: Int32Array, first: bool, counter: PairCounter
     ) -> None:
+        super().__init__()
         self.snapshot = snapshot
         self.surface = Surface(snapshot.vertices, snapshot.faces, groups, first)
         self.found = Collector(self._count, counter)
-        self._lock = threading.Lock()
-        self.stats = Stats(0, 0)
         self._counter = counter
 
     def run(self, method: Callable[["SelfSearch", int | None], None], workers: int | None) -> None:
@@ -49,8 +47,7 @@ class SelfSearch:
             self.found.pieces.append(np.array(enough.args, np.int64))
 
     def count_tests(self, volume_tests: int, primitive_tests: int) -> None:
-        with self._lock:
-            self.stats += Stats(volume_tests, primitive_tests)
+        self.count(Stats(volume_tests, primitive_tests))
 
     def candidates(self, to_faces: Callable[[Int64Array], Int64Array] | None = None) -> Collector:
         """A collector that tests what it is given, after `to_faces` has made it keys of faces."""

@@ -1,18 +1,55 @@
 """Propose face pairs by walking two trees together, always opening the larger volume."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from carom.geometry.transforms import gain
-from carom.methods.cursor import Cursor, advance, settles
+from carom.methods.cursor import ROW, Cursor, advance, settles
+from carom.methods.element_search import ElementSearch
+from carom.methods.element_tree import search_element_trees
+from carom.methods.kept import array_bytes
+from carom.methods.method import EVERY_JOB, Method
+from carom.methods.pair_search import PairSearch
+from carom.methods.search import mark_meeting
+from carom.methods.self_search import SelfSearch
+from carom.methods.self_tree import search_tree_within
 from carom.runtime.arrays import Array, BoolArray, Int32Array, Int64Array
 from carom.runtime.jit import inline, kernel
 from carom.runtime.lanes import WIDTH, bits, least, where
 from carom.runtime.primitives import lowest_bit, prefetch
-from carom.shapes.bodies import Bodies, Body
+from carom.shapes.bodies import Bodies, Body, Table
+from carom.shapes.snapshot import Snapshot
 from carom.trees.overlap import Relation, overlapping, relate
-from carom.trees.volumes import Tree, prefetch_node, slot_child, slot_size
+from carom.trees.volumes import Tree as FittedTree
+from carom.trees.volumes import prefetch_node, slot_child, slot_size
 
 _NODES_IN_CACHE = 1024  # a tree this small stays in a 512 KiB cache, and needs no prefetching
+
+
+@dataclass(frozen=True)
+class Tree(Method):
+    """An 8-wide bounding-volume tree, walked in vector lanes."""
+
+    _serves = EVERY_JOB
+
+    def _search_between(self, search: PairSearch, workers: int | None) -> None:
+        search.walk(search_trees, workers)
+
+    def _search_within(self, search: SelfSearch, workers: int | None) -> None:
+        search_tree_within(search, workers)
+
+    def _search_elements(self, search: ElementSearch, workers: int | None) -> None:
+        search_element_trees(search, workers)
+
+    def _mark_meeting(
+        self, a: Table, b: Table, tasks: Int64Array, hits: BoolArray, workers: int | None
+    ) -> None:
+        """With no `PairSearch`, which would be a tenth of a small query."""
+        mark_meeting(search_trees, a.bodies, b.bodies, tasks, hits, workers)
+
+    def _memory(self, snapshot: Snapshot) -> int:
+        return array_bytes([snapshot.tree, snapshot.layout.hierarchy])
 
 
 @kernel
@@ -25,12 +62,12 @@ def search_trees(
     cursors: Array,
     budget: int,
 ) -> bool:
-    return advance(_explore, a, b, tasks, hits, found, cursors, budget)
+    return advance(_explore, None, a, b, tasks, hits, found, cursors, budget)
 
 
 @inline
 def _explore(
-    a: Body, b: Body, row: int, hits: BoolArray, found: Int32Array, cursor: Cursor
+    _: None, task: Int64Array, a: Body, b: Body, hits: BoolArray, found: Int32Array, cursor: Cursor
 ) -> None:
     """An entry of the stack is a slot of each tree."""
     b_in_a, a_in_b = relate(a.tree, a.pose, b.tree, b.pose)
@@ -41,7 +78,7 @@ def _explore(
         slot_a, slot_b = stack[depth, 0], stack[depth, 1]
         child_a, child_b = slot_child(a.tree, slot_a), slot_child(b.tree, slot_b)
         if child_a < 0 and child_b < 0:
-            if settles(a, ~child_a, b, ~child_b, row, hits, found, cursor):
+            if settles(a, ~child_a, b, ~child_b, task[ROW], hits, found, cursor):
                 depth = 0
             continue
         cursor.volume_tests += WIDTH
@@ -58,7 +95,7 @@ def _explore(
 def _open(
     host: Body,
     node: int,
-    guest: Tree,
+    guest: FittedTree,
     slot: int,
     relation: Relation,
     stack: Int64Array,

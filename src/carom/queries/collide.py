@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from carom.methods.catalog import MESH_SEARCHES, Method, choose
+from carom.methods.catalog import method_for
+from carom.methods.method import FACES_BETWEEN, Method
 from carom.queries.body_pairs import colliding_rows
 from carom.queries.narrow import Criterion, mark_colliding
 from carom.queries.self_intersect import self_intersections
@@ -54,11 +55,11 @@ def collides(
 
 
 def read_criterion(method: str | Method, margin: ArrayLike, batch: int | None) -> Criterion:
-    search = choose(method, MESH_SEARCHES)
+    chosen = method_for(FACES_BETWEEN, method)
     if type(margin) is float and margin == 0.0:  # the usual call, where a microsecond counts
-        return Criterion(search, None)
+        return Criterion(chosen, None)
     margins = lengths(margin, "margin", batch)
-    return Criterion(search, margins if margins.any() else None)
+    return Criterion(chosen, margins if margins.any() else None)
 
 
 def _collides_within(

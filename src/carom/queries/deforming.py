@@ -7,11 +7,11 @@ import numpy as np
 
 from carom.geometry.element_pairs import FACE, TWO_EDGES, four_at, part_way, shortest_gap
 from carom.geometry.vectors import lower_corner, point_at, subtract, upper_corner
-from carom.methods.catalog import ELEMENT_SEARCHES, choose
 from carom.methods.element_search import Elements, ElementSearch
 from carom.queries.collide import collides
 from carom.queries.element_inputs import (
     Sweep,
+    element_method,
     gather_elements,
     read_sweep,
     run_search,
@@ -46,7 +46,7 @@ def read_step(
         raise InputError(f"a or b must be a motion, such as mesh.moving_to(vertices); got {given}")
     sweeps = [read_sweep(a, "a")] + ([] if b is None else [read_sweep(b, "b")])
     min_distance, workers = length(min_distance, "min_distance"), worker_limit(workers)
-    choose(method, ELEMENT_SEARCHES)
+    method = element_method(method, len(sweeps))
     if tolerance is None:
         tolerance = DEFAULT_TOLERANCE * min(map(_diagonal, sweeps))
     else:

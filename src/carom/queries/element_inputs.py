@@ -4,13 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from carom.methods.catalog import ELEMENT_SEARCHES, choose
+from carom.methods.brute import Brute
+from carom.methods.catalog import method_for
 from carom.methods.element_search import (
     Elements,
     ElementSearch,
     Part,
 )
-from carom.methods.element_tree import search_element_trees
+from carom.methods.method import ELEMENTS_BETWEEN, ELEMENTS_WITHIN, Method
 from carom.runtime.arrays import Float64Array, Int32Array
 from carom.runtime.checks import integer_array
 from carom.runtime.errors import InputError
@@ -74,12 +75,16 @@ def gather_elements(sweeps: list[Sweep], groups: Any) -> Elements:
     return Elements(tuple(parts), start, end, labels, float(reach))
 
 
+def element_method(method: Any, meshes: int) -> Method:
+    return method_for(ELEMENTS_WITHIN if meshes == 1 else ELEMENTS_BETWEEN, method)
+
+
 def run_search(search: ElementSearch, method: Any, workers: int | None) -> None:
-    propose = choose(method, ELEMENT_SEARCHES)
+    chosen = element_method(method, len(search.elements.parts))
     counts = [len(part.snapshot.faces) for part in search.elements.parts]
     if min(counts):
-        small = sum(counts) < _FACES_WORTH_THREADS and propose is search_element_trees
-        propose(search, 1 if small else workers)
+        small = sum(counts) < _FACES_WORTH_THREADS and not isinstance(chosen, Brute)
+        chosen._search_elements(search, 1 if small else workers)
 
 
 def _read_groups(groups: Any, counts: list[int]) -> Int32Array:

@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from carom.geometry.vectors import Point, cross, dot, greater, norm, scaled, subtract
-from carom.methods.tree import search_trees
+from carom.methods.tree import Tree
 from carom.queries.body_boxes import body_boxes
 from carom.queries.convex_pair import gap_between
 from carom.queries.distance import measure, nearest_solids
@@ -54,7 +54,7 @@ class _Trials:
         checkpoint()
         moved, hits = self.moved(shifts), np.zeros(len(shifts), np.bool_)
         tasks = row_tasks(self.a, moved, len(shifts))
-        mark_colliding(Criterion(search_trees, None), self.a, moved, tasks, hits, 1)
+        mark_colliding(Criterion(Tree(), None), self.a, moved, tasks, hits, 1)
         return ~hits
 
 

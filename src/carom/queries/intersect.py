@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from carom.methods.catalog import MESH_SEARCHES, Method, choose
+from carom.methods.catalog import method_for
 from carom.methods.cursor import PLACEMENT_A, PLACEMENT_B
-from carom.methods.search import list_meeting
+from carom.methods.method import FACES_BETWEEN, Method
+from carom.methods.pair_search import PairSearch
 from carom.queries.intersections import Intersections, shared_segments
 from carom.queries.tasks import read_operands, row_tasks
 from carom.runtime.arrays import Float64Array, Int64Array, read_only
 from carom.runtime.checks import DEFAULT_MAX_PAIRS, worker_limit
 from carom.runtime.errors import InputError
 from carom.runtime.jit import kernel
-from carom.runtime.pairs import sorted_triples
+from carom.runtime.pairs import PairCounter, sorted_triples
 from carom.shapes.bodies import Bodies, Table, body_at, world_triangle
 
 
@@ -37,7 +38,7 @@ def intersections(
     >>> cut.pairs.tolist(), cut.segments.tolist()
     ([[0, 0]], [[[1.0, 1.0, 0.0], [1.5, 1.0, 0.0]]])
     """
-    search, workers = choose(method, MESH_SEARCHES), worker_limit(workers)
+    chosen, workers = method_for(FACES_BETWEEN, method), worker_limit(workers)
     first, second, size = read_operands(a, b)
     for name, table in (("a", first), ("b", second)):
         if not table.meshes_only or table.ids is not None:
@@ -45,11 +46,14 @@ def intersections(
                 f"{name} must be a mesh, placed or not; only meshes have faces to pair"
             )
     tasks = row_tasks(first, second, size)
-    found, stats = list_meeting(search, first.bodies, second.bodies, tasks, max_pairs, workers)
-    batch, pairs = sorted_triples(found)
+    search = PairSearch(
+        first, second, tasks, np.zeros(len(tasks), np.bool_), PairCounter(max_pairs)
+    )
+    chosen._search_between(search, workers)
+    batch, pairs = sorted_triples(search.found)
     triangles = partial(_triangles, first, second, tasks, batch, pairs)
     find_segments = partial(shared_segments, triangles, len(pairs), workers)
-    return Intersections(read_only(pairs), read_only(batch), stats, find_segments)
+    return Intersections(read_only(pairs), read_only(batch), search.stats, find_segments)
 
 
 def _triangles(

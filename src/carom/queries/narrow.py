@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carom.methods.brute import search_every_pair
+from carom.methods.brute import Brute
 from carom.methods.cursor import PLACEMENT_A, PLACEMENT_B, ROW
-from carom.methods.search import Search, mark_meeting
+from carom.methods.method import Method
 from carom.queries.inside import mark_contained
 from carom.queries.nearest import nearest_points
 from carom.queries.tasks import for_row
@@ -19,7 +19,7 @@ _TASKS_PER_CHUNK = 512
 
 
 class Criterion(NamedTuple):
-    search: Search
+    method: Method
     margins: Float64Array | None  # one, or one a row; None for none
 
 
@@ -32,15 +32,15 @@ def mark_colliding(
     workers: int | None,
 ) -> None:
     """Set `hits` for the row of each task that collides."""
-    search, margins = criterion
+    method, margins = criterion
     if margins is None:
-        mark_meeting(search, a.bodies, b.bodies, tasks, hits, workers)
+        method._mark_meeting(a, b, tasks, hits, workers)
     if margins is not None or not (a.meshes_only and b.meshes_only):
         arguments = (
             a.bodies,
             b.bodies,
             np.empty(0) if margins is None else margins,
-            search is not search_every_pair,
+            not isinstance(method, Brute),
             hits,
         )
         chunks = [tasks[start:stop] for start, stop in spans(len(tasks), _TASKS_PER_CHUNK)]

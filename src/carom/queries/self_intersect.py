@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from carom.methods.catalog import SELF_SEARCHES, Method, choose
+from carom.methods.catalog import method_for
+from carom.methods.method import FACES_WITHIN, Method
 from carom.methods.search import Stats
 from carom.methods.self_search import SelfSearch
+from carom.methods.tree import Tree
 from carom.queries.intersections import Intersections, shared_segments
 from carom.runtime.arrays import Array, Float64Array, IndexArray, Int32Array, Int64Array, read_only
 from carom.runtime.checks import DEFAULT_MAX_PAIRS, flag, integer_array, real_array, worker_limit
@@ -65,7 +67,7 @@ def self_intersections(
     >>> found.batch.tolist(), found.pairs.tolist()
     ([1], [[0, 1]])
     """
-    propose, workers = choose(method, SELF_SEARCHES), worker_limit(workers)
+    chosen, workers = method_for(FACES_WITHIN, method), worker_limit(workers)
     snapshot, count, read_frame = _read_frames(mesh, frames)
     labels, first = _face_groups(groups, snapshot), flag(first, "first")
     counter, faces = PairCounter(max_pairs), snapshot.faces
@@ -77,12 +79,11 @@ def self_intersections(
     def check(state: Snapshot) -> _Frame:
         search = SelfSearch(state, labels, first, counter)
         if len(faces) > 1:
-            search.run(propose, inner)
+            search.run(chosen._search_within, inner)
         pairs = pairs_from_keys(search.found.pieces, len(faces), 0, True, inner)
-        refitted = 0 if state is snapshot else len(state.tree.children) + len(faces)
-        return _Frame(
-            pairs, search.stats + Stats(0, 0, refitted), state.vertices if len(pairs) else None
-        )
+        if state is not snapshot and isinstance(chosen, Tree):  # the others count their own refits
+            search.count(Stats(0, 0, len(state.tree.children) + len(faces)))
+        return _Frame(pairs, search.stats, state.vertices if len(pairs) else None)
 
     def check_run(run: tuple[int, int]) -> list[_Frame]:
         state, checked = snapshot, []

@@ -132,11 +132,12 @@ class _Packed:
         self._records: tuple[Array, list[object]]
 
     def current_records(self) -> tuple[Array, list[object]]:
-        """Each body's record and their owners, gathered again only after some shape has changed."""
+        """Each body's record and owner, gathered again only after some shape has changed."""
         revision = Shape._revision
         if revision is not self._revision:
             pairs = [shape._record() for shape in self._distinct]
             records = np.frombuffer(b"".join(record.tobytes() for record, _ in pairs), SHAPE_RECORD)
-            self._records = records[self._shape_of], [owner for _, owner in pairs]
+            owners = np.fromiter((owner for _, owner in pairs), object, len(pairs))
+            self._records = records[self._shape_of], owners[self._shape_of].tolist()
             self._revision = revision
         return self._records

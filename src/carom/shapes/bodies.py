@@ -71,7 +71,7 @@ OPEN_FILTERS = Filters(np.array([[-1, -1]]), np.empty(0, np.int64))
 class Table(NamedTuple):
     bodies: Bodies
     batch: int | None  # the number of configurations, or None for one that has no batch axis
-    owners: Sequence[object]
+    owners: Sequence[object]  # of each body; a mesh's is its snapshot
     meshes_only: bool
     filters: Filters = OPEN_FILTERS
     ids: Int64Array | None = None  # of the bodies of a scene

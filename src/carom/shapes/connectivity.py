@@ -1,9 +1,9 @@
 """What the snapshots of a mesh share for as long as its faces stay the same."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -21,6 +21,7 @@ class Connectivity:
     faces: IndexArray
     joined: IndexArray  # for each vertex, one that is at the same position in every snapshot
     inherited: Topology | None = None  # where it does not follow from the faces as they are joined
+    kept: dict[Any, Any] = field(init=False, default_factory=dict)  # by methods, between calls
 
     @property
     def topology(self) -> Topology:

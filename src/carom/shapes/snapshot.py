@@ -66,6 +66,7 @@ class Snapshot:
     # For each face of a solid, 1 if it winds outward and -1 if inward. It is 0 until a query needs
     # to know, and threads that find out together write the same value.
     facing: Array = field(init=False)
+    kept: dict[Any, Any] = field(init=False, default_factory=dict)  # by methods, between calls
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "facing", np.zeros(len(self.faces), np.int8))

@@ -1,0 +1,9 @@
+# The catalog: a line for each method, whose name is that of its class in lower case.
+# `__init__.py` reads this file, and imports a method when it is first used.
+# ruff: noqa: TID252
+
+from .boxes import Grid as Grid
+from .boxes import Sweep as Sweep
+from .brute import Brute as Brute
+from .method import Method as Method
+from .tree import Tree as Tree

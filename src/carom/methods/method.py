@@ -1,0 +1,63 @@
+"""What a method is: a frozen dataclass of checked parameters that says which jobs it serves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from carom.methods.element_search import ElementSearch
+from carom.methods.kept import kept_bytes
+from carom.methods.pair_search import PairSearch
+from carom.methods.self_search import SelfSearch
+from carom.runtime.arrays import BoolArray, Int64Array
+from carom.runtime.errors import InputError
+from carom.shapes.bodies import Table
+from carom.shapes.snapshot import Snapshot
+
+# The jobs, as an error message names them.
+FACES_BETWEEN = "two meshes"  # collides, intersections and Scene.collisions
+FACES_WITHIN = "the self-intersections of a mesh"
+ELEMENTS_BETWEEN = "the contacts and impacts of two meshes"
+ELEMENTS_WITHIN = "the contacts and impacts within a mesh"
+EVERY_JOB = frozenset({FACES_BETWEEN, FACES_WITHIN, ELEMENTS_BETWEEN, ELEMENTS_WITHIN})
+
+
+@dataclass(frozen=True)
+class Method:
+    """The base of all methods."""
+
+    name: ClassVar[str]
+    _serves: ClassVar[frozenset[str]] = frozenset()
+
+    def __init_subclass__(cls) -> None:
+        cls.name = cls.__name__.lower()
+
+    def _search_between(self, search: PairSearch, workers: int | None) -> None:
+        """Serves `FACES_BETWEEN`."""
+        raise NotImplementedError
+
+    def _search_within(self, search: SelfSearch, workers: int | None) -> None:
+        """Serves `FACES_WITHIN`, for a mesh of two faces or more."""
+        raise NotImplementedError
+
+    def _search_elements(self, search: ElementSearch, workers: int | None) -> None:
+        """Serves `ELEMENTS_BETWEEN` and `ELEMENTS_WITHIN`, for meshes that have faces."""
+        raise NotImplementedError
+
+    def _mark_meeting(
+        self, a: Table, b: Table, tasks: Int64Array, hits: BoolArray, workers: int | None
+    ) -> None:
+        """Set `hits` for the row of each task whose surfaces meet."""
+        self._search_between(PairSearch(a, b, tasks, hits, None), workers)
+
+    def _memory(self, snapshot: Snapshot) -> int:
+        """The bytes of what it has built for a mesh so far."""
+        return kept_bytes(snapshot, self)
+
+    def _check_choice(self, parameter: str, choices: Sequence[Any]) -> None:
+        """For `__post_init__`. An equal value of another type, such as NumPy's, is replaced."""
+        value = getattr(self, parameter)
+        matches = [x for x in choices if getattr(value, "ndim", 0) == 0 and x == value]
+        if not matches:
+            listed = ", ".join(map(repr, choices))
+            raise InputError(f"{parameter} must be one of {listed}, not {value!r}")
+        object.__setattr__(self, parameter, matches[0])

@@ -1,0 +1,101 @@
+"""What every search between placed meshes shares: the bodies, the exact test and the counts."""
+
+import numpy as np
+
+from carom.geometry.triangles import triangles_meet
+from carom.methods.cursor import PLACEMENT_A, PLACEMENT_B, ROW
+from carom.methods.search import Search, Stats, Tally, collect_meeting, mark_meeting
+from carom.runtime.arrays import BoolArray, Int32Array, Int64Array
+from carom.runtime.jit import kernel
+from carom.runtime.pairs import PairCounter
+from carom.shapes.bodies import MESH, Bodies, Table, body_at, world_triangle
+from carom.shapes.snapshot import Snapshot
+
+
+class PairSearch(Tally):
+    """Lists the faces that meet, or without a counter only sets `hits` for their tasks' rows.
+
+    A method either hands a resumable kernel to `walk`, or passes candidates to `propose`.
+    """
+
+    def __init__(
+        self, a: Table, b: Table, tasks: Int64Array, hits: BoolArray, counter: PairCounter | None
+    ) -> None:
+        super().__init__()
+        self.a, self.b, self.tasks, self.hits, self._counter = a, b, tasks, hits, counter
+        self._pieces: list[Int32Array] = []
+
+    @property
+    def found(self) -> Int32Array:
+        """(row, face, face) for the faces that meet, in no order."""
+        pieces = self._pieces
+        return pieces[0] if len(pieces) == 1 else np.vstack([np.empty((0, 3), np.int32), *pieces])
+
+    @property
+    def listing(self) -> bool:
+        """Whether every pair is wanted. If not, a row that is hit needs no further candidate."""
+        return self._counter is not None
+
+    def walk(self, search: Search, workers: int | None) -> None:
+        """Run a kernel that calls `cursor.advance` over all the tasks."""
+        a, b, tasks, hits = self.a.bodies, self.b.bodies, self.tasks, self.hits
+        if self._counter is None:
+            mark_meeting(search, a, b, tasks, hits, workers)
+        else:
+            self.count(
+                collect_meeting(search, a, b, tasks, hits, self._counter, self._pieces, workers)
+            )
+
+    def open_tasks(self) -> Int64Array:
+        """The numbers of the tasks that pair two meshes with faces, in a row that is not hit."""
+        wanted = ~self.hits[self.tasks[:, ROW]]
+        for table, column in ((self.a, PLACEMENT_A), (self.b, PLACEMENT_B)):
+            shapes = table.bodies.shapes
+            has_faces = (shapes["kind"] == MESH) & (shapes["face_count"] > 0)
+            wanted &= has_faces[self.tasks[:, column] % max(len(shapes), 1)]
+        return np.flatnonzero(wanted)
+
+    def propose(self, candidates: Int32Array) -> None:
+        """Test (k, 3) rows of (task, face of a, face of b), which may be overwritten.
+
+        Any thread may call it. Over all calls, a candidate must come at most once.
+        """
+        count, tests = _keep_meeting(
+            self.a.bodies, self.b.bodies, self.tasks, self.hits, self.listing, candidates
+        )
+        self.count(Stats(0, tests))
+        if self._counter is not None and self._counter.add(count):
+            self._pieces.append(candidates[:count].copy())
+
+
+def meshes_of(table: Table) -> tuple[list[Snapshot], Int64Array]:
+    """The distinct meshes that have faces, and for each body its place among them, or -1.
+
+    Placement `p` is body `p % len(table.bodies.shapes)`.
+    """
+    places: dict[Snapshot, int] = {}
+    bodies = [
+        places.setdefault(owner, len(places))
+        if kind == MESH and isinstance(owner, Snapshot) and len(owner.faces)
+        else -1
+        for kind, owner in zip(table.bodies.shapes["kind"].tolist(), table.owners, strict=True)
+    ]
+    return list(places), np.array(bodies, np.int64)
+
+
+@kernel
+def _keep_meeting(
+    a: Bodies, b: Bodies, tasks: Int64Array, hits: BoolArray, listing: bool, candidates: Int32Array
+) -> tuple[int, int]:
+    """Move those that meet to the front, with rows for tasks. Returns them and those tested."""
+    count = tests = 0
+    for k in range(len(candidates)):
+        task, face_a, face_b = tasks[candidates[k, 0]], candidates[k, 1], candidates[k, 2]
+        if listing or not hits[task[ROW]]:
+            tests += 1
+            first, second = body_at(a, task[PLACEMENT_A]), body_at(b, task[PLACEMENT_B])
+            if triangles_meet(world_triangle(first, face_a), world_triangle(second, face_b)):
+                hits[task[ROW]], kept = True, candidates[count]
+                kept[0], kept[1], kept[2] = task[ROW], face_a, face_b
+                count += 1
+    return count, tests
