@@ -1,5 +1,6 @@
 """3×3 matrices as tuples of rows, and affine poses."""
 
+import math
 from typing import Any, NamedTuple
 
 from carom.geometry.vectors import (
@@ -18,6 +19,11 @@ from carom.runtime.jit import inline
 from carom.runtime.primitives import mul_rn
 
 Matrix = tuple[Vector, Vector, Vector]
+
+# Posing a vertex is off by 4u of its terms, with u = 2^-53. Forming and applying the map from one
+# body's frame to another's adds under 16u of the same terms.
+FLOAT64_ERROR = 2.0**-48
+UNDERFLOW_ERROR = 2.0**-1070
 
 
 class Pose(NamedTuple):
@@ -104,3 +110,20 @@ def inversion_error(inverted: Matrix, matrix: Matrix) -> float:
     a, b, c = product(inverted, matrix)
     error = subtract(a, (1.0, 0.0, 0.0)), subtract(b, (0.0, 1.0, 0.0)), subtract(c, (0.0, 0.0, 1.0))
     return dot(apply(magnitudes(error), (1.0, 1.0, 1.0)), (1.0, 1.0, 1.0))
+
+
+@inline
+def rounding_of(pose: Pose, reach: float) -> float:
+    """A bound on the rounding of posed coordinates up to `reach`, and of sums of their size."""
+    return FLOAT64_ERROR * (gain(pose.linear) * reach + max_norm(pose.shift)) + UNDERFLOW_ERROR
+
+
+@inline
+def least_stretch(matrix: Matrix) -> float:
+    """A lower bound on the factor by which the matrix changes a length, tight for a rotation."""
+    undo = inverse(matrix)
+    shrink = 1.0 / gain(undo)
+    small = scaled_matrix(undo, shrink)
+    stretch = math.sqrt(gain(product(transposed(small), small)))  # at least the spectral norm
+    least = (1.0 - 2.0**-50 - 2.0 * inversion_error(undo, matrix)) * shrink / stretch
+    return least if least > 0.0 else 0.0

@@ -31,7 +31,9 @@ def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
 
 
 def read_only(array: Array) -> Array:
-    """A view of the array that cannot be written to."""
+    """A view of the array that cannot be written to. CuPy has no such views."""
+    if not isinstance(array, np.ndarray):
+        return array
     view = array.view()
     view.flags.writeable = False
     return view

@@ -44,6 +44,44 @@ def on_compile(observer: Callable[[], None]) -> Iterator[None]:
         _observers.remove(observer)
 
 
+def announce_compile() -> None:
+    for observer in _observers:
+        observer()
+
+
+class Entry:
+    """One file of the cache. `key` tells apart the compilations of one source."""
+
+    def __init__(self, name: str, sources: str | None, *key: object) -> None:
+        versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
+        options = numba.config.BOUNDSCHECK, int(numba.config.OPT)
+        digest = hashlib.sha256(repr((sources, key, versions, options)).encode()).hexdigest()
+        self._file = None if sources is None else f"{name}-{digest[:32]}.bin"
+
+    def read(self) -> bytes | None:
+        if self._file is None:
+            return None
+        try:
+            content = (cache_folder() / self._file).read_bytes()
+        except (OSError, RuntimeError):  # RuntimeError: the user has no home folder
+            return None
+        checksum, payload = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+        return payload if hashlib.sha256(payload).digest() == checksum else None
+
+    def write(self, payload: bytes) -> None:
+        if self._file is None:
+            return
+        with contextlib.suppress(OSError, RuntimeError):
+            path = cache_folder() / self._file
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            draft = path.with_suffix(f".{uuid.uuid4().hex}")
+            try:
+                draft.write_bytes(hashlib.sha256(payload).digest() + payload)
+                draft.replace(path)
+            finally:
+                draft.unlink(missing_ok=True)
+
+
 class KernelCache:
     """What a Numba dispatcher asks for its compiled code."""
 
@@ -53,37 +91,15 @@ class KernelCache:
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
-        stored = self._read(signature, context.codegen())
+        stored = self._entry(signature, context.codegen()).read()
         if stored is not None:
             return compiler.CompileResult._rebuild(context, *pickle.loads(stored))
-        for observer in _observers:
-            observer()
+        announce_compile()
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        if self._sources is None or compiled.library.has_dynamic_globals:
-            return
-        payload = serialize.dumps(compiled._reduce())
-        with contextlib.suppress(OSError, RuntimeError):
-            path = self._path(signature, compiled.codegen)
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            draft = path.with_suffix(f".{uuid.uuid4().hex}")
-            try:
-                draft.write_bytes(hashlib.sha256(payload).digest() + payload)
-                draft.replace(path)
-            finally:
-                draft.unlink(missing_ok=True)
+        if self._sources is not None and not compiled.library.has_dynamic_globals:
+            self._entry(signature, compiled.codegen).write(serialize.dumps(compiled._reduce()))
 
-    def _read(self, signature: Any, codegen: Any) -> bytes | None:
-        try:
-            content = self._path(signature, codegen).read_bytes()
-        except (OSError, RuntimeError):  # RuntimeError: the user has no home folder
-            return None
-        checksum, payload = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
-        return payload if hashlib.sha256(payload).digest() == checksum else None
-
-    def _path(self, signature: Any, codegen: Any) -> Path:
-        versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
-        options = numba.config.BOUNDSCHECK, int(numba.config.OPT)
-        key = repr((self._sources, str(signature), codegen.magic_tuple(), versions, options))
-        return cache_folder() / f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:32]}.bin"
+    def _entry(self, signature: Any, codegen: Any) -> Entry:
+        return Entry(self._name, self._sources, str(signature), codegen.magic_tuple())

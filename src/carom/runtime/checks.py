@@ -15,6 +15,7 @@ from carom.runtime.primitives import float_bits, from_bits
 MAX_COORDINATE = 1e30
 DEFAULT_MAX_PAIRS = 100_000_000
 
+_CUDA_MEMORY = 2, 13  # DLPack's numbers for device memory and managed memory
 _FLOAT64 = np.dtype(np.float64)
 
 
@@ -32,9 +33,25 @@ def real_array(value: Any, name: str) -> Array:
     return array
 
 
+def cuda_number(value: Any) -> int | None:
+    """That of the GPU which holds an array, or None for any other value."""
+    if type(value) is np.ndarray or not hasattr(type(value), "__dlpack_device__"):
+        return None
+    try:
+        kind, number = value.__dlpack_device__()
+    except (ValueError, TypeError, BufferError, RuntimeError):
+        return None  # reading it will fail with the reason
+    return int(number) if kind in _CUDA_MEMORY else None
+
+
 def _to_numpy(value: Any, name: str) -> Array:
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         raise InputError(f"{name} has masked entries; fill or remove them")
+    if (number := cuda_number(value)) is not None:
+        raise InputError(
+            f"{name} is on cuda:{number}, but this call runs on the CPU; copy it to main memory,"
+            ' or use a call that runs on the GPU, with shapes moved there by mesh.to("cuda")'
+        )
     try:
         if hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray):
             return np.from_dlpack(value.detach() if hasattr(value, "detach") else value)

@@ -51,6 +51,13 @@ def lowest_bit(_: Any, value: Any) -> Any:
 
 
 @intrinsic
+def leading_zeros(_: Any, value: Any) -> Any:
+    """How many bits of 64 are above the highest set bit."""
+    signature = types.int64(types.int64)
+    return signature, lambda context, builder, _, args: builder.ctlz(args[0], cgutils.false_bit)
+
+
+@intrinsic
 def count_bits(_: Any, value: Any) -> Any:
     """The number of set bits."""
     return types.int64(types.int64), lambda context, builder, _, args: builder.ctpop(args[0])

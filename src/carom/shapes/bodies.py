@@ -5,7 +5,7 @@ making it copies no mesh. The table's `owners` keep that memory alive.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -129,5 +129,6 @@ def body_at(bodies: Bodies, placement: int) -> Body:
 
 
 @inline
-def world_triangle(body: Body, face: int) -> Triangle:
+def world_triangle(body: Any, face: int) -> Triangle:
+    """Of a `Body` or a `DeviceBody`."""
     return posed_triangle(body.pose, triangle_at(body.vertices, body.faces, face))

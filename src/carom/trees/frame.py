@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from carom.geometry.transforms import (
+    FLOAT64_ERROR,
     Matrix,
     Pose,
     apply,
@@ -15,7 +16,7 @@ from carom.geometry.vectors import Point, Vector, max_norm, subtract
 from carom.runtime.arrays import Array
 from carom.runtime.jit import helper, inline
 from carom.runtime.primitives import float32
-from carom.trees.overlap import FLOAT32_ERROR, FLOAT64_ERROR, narrowed, posing_error, tree_reach
+from carom.trees.overlap import FLOAT32_ERROR, narrowed, posing_error, tree_reach
 from carom.trees.volumes import Tree, node_origin, node_radius, node_volumes
 
 # Beyond this a probe's float32 terms might overflow, so it is made to separate nothing.

@@ -1,16 +1,10 @@
 """Lower bounds on the distance from one volume of a posed tree to eight of another."""
 
-import math
-
 from carom.geometry.transforms import (
     Pose,
     apply,
-    gain,
-    inverse,
-    inversion_error,
+    least_stretch,
     magnitudes,
-    product,
-    scaled_matrix,
     transposed,
 )
 from carom.geometry.vectors import Vector, absolute, dot, lesser, norm, scaled, subtract
@@ -28,14 +22,7 @@ _FARTHEST = float32(2.0**49)  # no bound is larger, so one whose square overflow
 @helper
 def least_unit(tree: Tree, pose: Pose) -> float:
     """A lower bound on the world length of a unit in the tree. It is tight for a rigid pose."""
-    undo = inverse(pose.linear)
-    shrink = 1.0 / gain(undo)
-    small = scaled_matrix(undo, shrink)
-    stretch = math.sqrt(gain(product(transposed(small), small)))  # at least the spectral norm
-    unit = (
-        (1.0 - 2.0**-50 - 2.0 * inversion_error(undo, pose.linear)) * shrink / stretch / tree.zoom
-    )
-    return unit if unit > 0.0 else 0.0
+    return least_stretch(pose.linear) / tree.zoom
 
 
 @inline

@@ -17,6 +17,7 @@ from carom.geometry.transforms import (
     inversion_error,
     magnitudes,
     product,
+    rounding_of,
     scaled_matrix,
     transposed,
 )
@@ -39,10 +40,6 @@ from carom.trees.volumes import (
 # the guest node's as the host sees it. The volumes' own 16u along a normal and three axes, the
 # rounded matrices and some ten operations then stay under 200u of that sum, with u = 2^-24.
 FLOAT32_ERROR = float32(2.0**-16)
-# Posing a vertex is off by 4u of its terms, with u = 2^-53. Forming and applying a `Relation` adds
-# under 16u of the same terms.
-FLOAT64_ERROR = 2.0**-48
-_UNDERFLOW_ERROR = 2.0**-1070
 # Below this no float32 product overflows unless the volumes are apart.
 _LARGEST_TERM = 2.0**40
 
@@ -79,8 +76,7 @@ def tree_reach(tree: Tree) -> float:
 @inline
 def posing_error(tree: Tree, pose: Pose) -> float:
     """A bound on the rounding of the tree's world coordinates, and of sums of their size."""
-    terms = gain(pose.linear) * (tree_reach(tree) / tree.zoom) + max_norm(pose.shift)
-    return FLOAT64_ERROR * terms + _UNDERFLOW_ERROR
+    return rounding_of(pose, tree_reach(tree) / tree.zoom)
 
 
 @helper

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from carom.geometry.rays import Ray
-from carom.geometry.transforms import apply
+from carom.geometry.transforms import FLOAT64_ERROR, apply
 from carom.geometry.vectors import (
     add,
     dot,
@@ -21,7 +21,7 @@ from carom.runtime.lanes import Lanes, maximum, minimum, where
 from carom.runtime.primitives import float32
 from carom.trees.descent import NEVER, NO_LABEL, PROBE_FIELDS, Probe
 from carom.trees.frame import FARTHEST_PROBE, Frame, gaps_to_children, into_tree, put
-from carom.trees.overlap import FLOAT64_ERROR, narrowed
+from carom.trees.overlap import narrowed
 from carom.trees.volumes import Tree, node_origin, node_radius, node_volumes
 
 # A slower approach to a plane counts as this one, which turns the ray by far less than rounding.

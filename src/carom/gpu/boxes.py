@@ -1,0 +1,59 @@
+"""Float64 boxes along the axes, as pairs of corners."""
+
+import math
+
+from carom.geometry.vectors import Point, add, lower_corner, scaled, subtract, upper_corner
+from carom.runtime.arrays import Float64Array
+from carom.runtime.jit import inline
+
+Box = tuple[Point, Point]
+
+EMPTY_BOX = (math.inf, math.inf, math.inf), (-math.inf, -math.inf, -math.inf)
+
+
+@inline
+def box_at(boxes: Float64Array, row: int) -> Box:
+    """One of (n, 6) boxes."""
+    box = boxes[row]
+    return (box[0], box[1], box[2]), (box[3], box[4], box[5])
+
+
+@inline
+def given_box(boxes: Float64Array, row: int) -> Box:
+    """One of (n, 6) or (n, 4) boxes, or of (n, 3) points. Those in 2D lie in the plane z = 0."""
+    box = boxes[row]
+    if len(box) == 4:
+        return (box[0], box[1], 0.0), (box[2], box[3], 0.0)
+    upper = len(box) - 3
+    return (box[0], box[1], box[2]), (box[upper], box[upper + 1], box[upper + 2])
+
+
+@inline
+def put_box(boxes: Float64Array, row: int, box: Box) -> None:
+    out = boxes[row]
+    out[0], out[1], out[2] = box[0]
+    out[3], out[4], out[5] = box[1]
+
+
+@inline
+def union(a: Box, b: Box) -> Box:
+    return lower_corner(a[0], b[0]), upper_corner(a[1], b[1])
+
+
+@inline
+def grown(box: Box, margin: float) -> Box:
+    return subtract(box[0], (margin, margin, margin)), add(box[1], (margin, margin, margin))
+
+
+@inline
+def boxes_meet(a: Box, b: Box) -> bool:
+    (x, y, z), (far_x, far_y, far_z) = a
+    lower, upper = b
+    below = (x <= upper[0]) & (y <= upper[1]) & (z <= upper[2])
+    return below & (lower[0] <= far_x) & (lower[1] <= far_y) & (lower[2] <= far_z)
+
+
+@inline
+def center_and_half(box: Box) -> tuple[Point, Point]:
+    """Of a finite box. Each is off by an ulp of the corners."""
+    return scaled(add(box[0], box[1]), 0.5), scaled(subtract(box[1], box[0]), 0.5)

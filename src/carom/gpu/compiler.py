@@ -1,0 +1,105 @@
+"""Compile per-thread functions for CUDA, from the same source as for the CPU. No driver is needed.
+
+This is the only module that knows numba-cuda. It reaches into its compiler for the NVVM code,
+which is the reason for the upper bound on its version: left alone, NVVM fuses products into sums.
+"""
+
+import contextlib
+import itertools
+import types
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from numba.core.compiler_lock import global_compiler_lock
+
+from carom.gpu.device import PerThread
+from carom.runtime import primitives
+from carom.runtime.linking import Helper
+
+if not hasattr(np, "row_stack"):  # numba-cuda 0.30 needs it, and NumPy 2.5 has dropped it
+    vars(np)["row_stack"] = np.vstack
+
+from cuda.core import Linker, LinkerOptions, ObjectCode
+from numba import cuda
+from numba.cuda import compiler, dispatcher
+from numba.cuda.cudadrv import nvvm
+
+Capability = tuple[int, int]
+
+# The other primitives and the atomics emit plain LLVM code, which NVVM takes as it is.
+_TWINS = {id(primitives.mul_rn): cuda.libdevice.dmul_rn}
+
+_device_functions: dict[Helper, Any] = {}
+
+
+class Lowered(NamedTuple):
+    entry: str  # the kernel's symbol
+    modules: list[str]  # of NVVM code
+
+
+def lower(work: PerThread, arguments: tuple[Any, ...], capability: Capability) -> Lowered:
+    """The kernel `(threads, arguments)`, for arguments of the same types as these on the host."""
+    with global_compiler_lock, _without_driver(capability):
+        body = cuda.jit(_for_cuda(work.function), device=True)
+
+        def entry(threads: int, arguments: tuple[Any, ...]) -> None:
+            thread = cuda.grid(1)
+            if thread < threads:
+                body(thread, *arguments)
+
+        entry.__qualname__ = work.function.__name__  # what a profiler shows
+        library, _ = compiler._compile_pyfunc_with_fixup(
+            entry, (numba.int64, numba.typeof(arguments)), device=False, abi="numba", cc=capability
+        )
+        _keep_calls()
+        return Lowered(library._entry_name, library.llvm_strs)
+
+
+def assemble(lowered: Lowered, capability: Capability) -> bytes:
+    """PTX in which every sum and product is rounded by itself, as on the CPU."""
+    architecture = "compute_{}{}".format(*capability)
+    return nvvm.compile_ir(lowered.modules, arch=architecture, opt=3, fma=0).rstrip(b"\0")
+
+
+def link(ptx: bytes, capability: Capability) -> bytes:
+    """The cubin."""
+    options = LinkerOptions(arch="sm_{}{}".format(*capability))
+    return bytes(Linker(ObjectCode.from_ptx(ptx), options=options).link("cubin").code)
+
+
+@contextlib.contextmanager
+def _without_driver(capability: Capability) -> Iterator[None]:
+    """A device function asks the driver for the capability, and for nothing else."""
+    original = dispatcher.get_current_device
+    dispatcher.get_current_device = lambda: types.SimpleNamespace(compute_capability=capability)
+    try:
+        yield
+    finally:
+        dispatcher.get_current_device = original
+
+
+def _for_cuda(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The same code, in which the names of helpers stand for device functions."""
+    names = dict(function.__globals__)
+    for name in function.__code__.co_names:
+        value = names.get(name)
+        if id(value) in _TWINS:
+            names[name] = _TWINS[id(value)]
+        elif isinstance(value, Helper):
+            if value not in _device_functions:
+                _device_functions[value] = cuda.jit(_for_cuda(value.py_func), device=True)
+            names[name] = _device_functions[value]
+    return types.FunctionType(function.__code__, names, function.__name__)
+
+
+def _keep_calls() -> None:
+    """A `helper` stays a call here too. NVVM would merge megabytes of exact arithmetic."""
+    compiled = (
+        function.overloads.values()
+        for helper, function in _device_functions.items()
+        if not helper.targetoptions["forceinline"]
+    )
+    for result in itertools.chain.from_iterable(compiled):
+        result.library.get_function(result.fndesc.llvm_func_name).attributes.add("noinline")

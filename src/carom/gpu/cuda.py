@@ -1,0 +1,134 @@
+"""A CUDA device. CuPy owns its memory, sorts and scans, and launches carom's compiled kernels."""
+
+import contextlib
+import importlib.metadata
+import sys
+import threading
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+import numba
+import numpy as np
+
+from carom.gpu.device import Device, DeviceArray, PerThread
+from carom.runtime.arrays import Array
+from carom.runtime.cache import Entry, announce_compile
+from carom.runtime.sources import fingerprint
+
+_BLOCK = 128  # threads; at 255 registers each, two blocks still fit a multiprocessor
+_SCALARS = {bool: np.bool_, int: np.int64, float: np.float64}
+
+
+class Cuda(Device):
+    def __init__(self, cupy: Any, number: int) -> None:
+        self.name, self.xp, self.number = f"cuda:{number}", cupy, number
+        digits = cupy.cuda.Device(number).compute_capability
+        self.capability = int(digits[:-1]), int(digits[-1])
+        self._functions: dict[Hashable, Any] = {}
+        self._local = threading.local()
+
+    def launch(self, work: PerThread, threads: int, *arguments: Any) -> None:
+        if threads == 0:
+            return
+        parameters: list[Any] = [np.int64(threads)]
+        key = work, self._flatten(arguments, parameters)
+        if key not in self._functions:
+            self._functions[key] = self._load(work, self._on_host(arguments))
+        self._functions[key]((-(-threads // _BLOCK),), (_BLOCK,), tuple(parameters))
+
+    def to_host(self, array: DeviceArray) -> Array:
+        return self.xp.asnumpy(array)
+
+    def address(self, array: DeviceArray) -> int:
+        return int(array.data.ptr)
+
+    def wait(self) -> None:
+        self.xp.cuda.get_current_stream().synchronize()
+
+    @contextlib.contextmanager
+    def session(self) -> Iterator[None]:
+        """On the caller's stream, which is waited for: any stream may then use what was made."""
+        if getattr(self._local, "within", False):
+            yield
+            return
+        with self.xp.cuda.Device(self.number), self._callers_stream():
+            self._local.within = True
+            try:
+                yield
+            finally:
+                self._local.within = False
+                self.wait()
+
+    def _callers_stream(self) -> Any:
+        """CuPy's current stream if one is set, or else PyTorch's."""
+        torch = sys.modules.get("torch")
+        if self.xp.cuda.get_current_stream().ptr or not (torch and torch.cuda.is_initialized()):
+            return contextlib.nullcontext()
+        handle = torch.cuda.current_stream(self.number).cuda_stream
+        if not handle:
+            return contextlib.nullcontext()
+        return self.xp.cuda.Stream.from_external(_ForeignStream(handle))
+
+    def _flatten(self, value: Any, parameters: list[Any]) -> Any:
+        """Append what Numba's calling convention makes of a value, and return its type."""
+        if isinstance(value, tuple):
+            return type(value), *[self._flatten(part, parameters) for part in value]
+        if not isinstance(value, self.xp.ndarray):
+            parameters.append(_SCALARS.get(type(value), type(value))(value))
+            return type(parameters[-1])
+        if not value.flags.c_contiguous:
+            raise TypeError("a kernel takes only contiguous arrays")
+        strides = [value.itemsize]
+        for length in value.shape[:0:-1]:
+            strides.insert(0, strides[0] * length)
+        # The first two are for Numba's reference counts, which kernels do not keep.
+        parameters += map(
+            np.int64, (0, 0, value.size, value.itemsize, value.data.ptr, *value.shape, *strides)
+        )
+        return value.dtype, value.ndim
+
+    def _on_host(self, value: Any) -> Any:
+        """A value of the same type for Numba, with empty arrays."""
+        if isinstance(value, tuple):
+            return tuple.__new__(type(value), map(self._on_host, value))
+        if isinstance(value, self.xp.ndarray):
+            return np.empty((0,) * value.ndim, value.dtype)
+        return value
+
+    def _load(self, work: PerThread, arguments: tuple[Any, ...]) -> Any:
+        symbol, cubin = compiled_kernel(work, arguments, self.capability)
+        module = self.xp.cuda.Module()
+        module.load(cubin)
+        return module.get_function(symbol)
+
+
+class _ForeignStream:
+    def __init__(self, handle: int) -> None:
+        self._handle = handle
+
+    def __cuda_stream__(self) -> tuple[int, int]:
+        return 0, self._handle
+
+
+def compiled_kernel(
+    work: PerThread, arguments: tuple[Any, ...], capability: tuple[int, int]
+) -> tuple[str, bytes]:
+    """Its symbol and its cubin. With these in the cache, numba-cuda is not even imported."""
+    entry = Entry(
+        f"{work.name}.cuda",
+        work.sources,
+        fingerprint("carom.gpu.compiler"),
+        importlib.metadata.version("numba-cuda"),
+        str(numba.typeof(arguments)),
+        capability,
+    )
+    stored = entry.read()
+    if stored is None:
+        from carom.gpu.compiler import assemble, link, lower
+
+        announce_compile()
+        lowered = lower(work, arguments, capability)
+        stored = lowered.entry.encode() + b"\0" + link(assemble(lowered, capability), capability)
+        entry.write(stored)
+    symbol, cubin = stored.split(b"\0", 1)
+    return symbol.decode(), cubin

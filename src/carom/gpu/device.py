@@ -1,0 +1,110 @@
+"""Where a pipeline runs: an array module, and a way to run a function once for each thread."""
+
+import contextlib
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from carom.runtime.arrays import Array, Int64Array, address
+from carom.runtime.jit import inline, kernel
+from carom.runtime.sources import fingerprint
+from carom.runtime.threads import checkpoint, parallel_map, spans, thread_count
+
+# An array of a device's `xp`: NumPy's or CuPy's. Within a kernel, both are the same thing.
+DeviceArray = Any
+
+_THREADS_WORTH_WORKERS = 4096
+_SPANS_PER_WORKER = 4
+_MOST_THREADS_PER_SPAN = 1 << 16  # Ctrl-C is seen between spans
+_IN_ORDER = np.empty(0, np.int64)
+
+
+class PerThread:
+    """A function `(thread, *arguments) -> None` that a device runs for many threads at once.
+
+    The threads run in any order or together. The arguments are numbers, C-ordered arrays and
+    tuples of those, and have the same types in every launch. It may call the helpers of
+    `geometry`, but uses no lanes.
+    """
+
+    def __init__(self, function: Callable[..., None]) -> None:
+        self.function = function
+        self.name = f"{function.__module__}.{function.__qualname__}"
+        self.sources = fingerprint(function.__module__)
+        body = inline(function)
+
+        def loop(start: int, stop: int, order: Int64Array, arguments: tuple[Any, ...]) -> None:
+            for k in range(start, stop):
+                body(order[k] if len(order) else k, *arguments)
+
+        # The cache knows a kernel by these.
+        loop.__module__, loop.__qualname__ = function.__module__, f"{function.__name__}_loop"
+        self.loop = kernel(loop)
+
+
+def per_thread(function: Callable[..., None]) -> PerThread:
+    return PerThread(function)
+
+
+class Device(ABC):
+    name: str
+    xp: Any  # of which pipelines use only what NumPy and CuPy both have
+
+    @abstractmethod
+    def launch(self, work: PerThread, threads: int, *arguments: Any) -> None:
+        """Run threads 0 to `threads - 1`. What follows on this device sees all that they wrote."""
+
+    @abstractmethod
+    def to_host(self, array: DeviceArray) -> Array:
+        """The array in main memory, once the work before has finished."""
+
+    @abstractmethod
+    def address(self, array: DeviceArray) -> int:
+        """Where the array's data starts, for `array_at`."""
+
+    @abstractmethod
+    def wait(self) -> None:
+        """Return once all that was launched has finished."""
+
+    def session(self) -> contextlib.AbstractContextManager[Any]:
+        """The context in which a public call uses the device."""
+        return contextlib.nullcontext()
+
+
+class Host(Device):
+    """The CPU. With a `seed` the threads run in shuffled order, as they may on a GPU."""
+
+    name = "cpu"
+    xp = np
+
+    def __init__(self, workers: int | None = None, seed: int | None = None) -> None:
+        self.workers = workers
+        self._random = None if seed is None else np.random.default_rng(seed)
+
+    def launch(self, work: PerThread, threads: int, *arguments: Any) -> None:
+        order = _IN_ORDER if self._random is None else self._random.permutation(threads)
+        if threads <= _THREADS_WORTH_WORKERS:
+            work.loop(0, threads, order, arguments)
+            return
+        share = threads // (_SPANS_PER_WORKER * thread_count(self.workers)) + 1
+        pieces = spans(threads, min(share, _MOST_THREADS_PER_SPAN))
+        parallel_map(functools.partial(_run_span, work, order, arguments), pieces, self.workers)
+
+    def to_host(self, array: DeviceArray) -> Array:
+        return array
+
+    def address(self, array: DeviceArray) -> int:
+        return address(array)
+
+    def wait(self) -> None:
+        """A launch has finished when it returns."""
+
+
+def _run_span(
+    work: PerThread, order: Int64Array, arguments: tuple[Any, ...], span: tuple[int, int]
+) -> None:
+    checkpoint()
+    work.loop(*span, order, arguments)

@@ -1,0 +1,84 @@
+"""A search between placed meshes as passes over whole arrays, and its exact test on a device."""
+
+from dataclasses import dataclass
+
+from carom.geometry.triangles import triangles_meet
+from carom.geometry.vectors import Triangle
+from carom.gpu.atomics import atomic_add
+from carom.gpu.device import Device, DeviceArray, per_thread
+from carom.gpu.front import KEY, TASK
+from carom.gpu.gather import Kept, compact, keep
+from carom.methods.cursor import PLACEMENT_A, PLACEMENT_B, ROW
+from carom.methods.method import Method
+from carom.methods.search import Stats, Tally
+from carom.runtime.arrays import Int32Array, Int64Array
+from carom.runtime.jit import inline
+from carom.runtime.pairs import PairCounter, key_rows
+from carom.shapes.bodies import Bodies, Table, world_triangle
+from carom.shapes.device_bodies import device_body
+
+
+class DeviceSearch(Tally):
+    """Lists the faces that meet, or without a counter one pair of them for each row of the tasks.
+
+    The tables' shapes are rows of words, and all arrays are the device's. `hits` is nonzero for a
+    row that needs no further candidate, which none is while listing.
+    """
+
+    def __init__(
+        self,
+        device: Device,
+        a: Table,
+        b: Table,
+        tasks: DeviceArray,
+        hits: DeviceArray,
+        counter: PairCounter | None,
+    ) -> None:
+        super().__init__()
+        self.device, self.a, self.b, self.tasks, self.hits = device, a, b, tasks, hits
+        self.listing, self._counter = counter is not None, counter
+        self.pieces: list[DeviceArray] = []  # of the candidates that meet
+
+    def propose(self, candidates: DeviceArray) -> None:
+        """Test (k, 2) int64 rows of (task, face of a << 32 | face of b). Each comes once."""
+        arguments = self.a.bodies, self.b.bodies, self.tasks, self.hits, self.listing, candidates
+        found = compact(self.device, _keep_meeting, len(candidates), 2, *arguments)
+        self.count(Stats(0, len(candidates)))
+        if self._counter is not None:
+            self._counter.add(len(found))
+        self.pieces.append(found)
+
+
+@dataclass(frozen=True)
+class DeviceMethod(Method):
+    """A method for two meshes whose passes also run on a GPU."""
+
+    def _search_on_device(self, search: DeviceSearch) -> None:
+        raise NotImplementedError
+
+
+@inline
+def faces_of(a: Bodies, b: Bodies, task: Int64Array, key: int) -> tuple[Triangle, Triangle]:
+    """In the world."""
+    face_a, face_b = key_rows(key)
+    first, second = device_body(a, task[PLACEMENT_A]), device_body(b, task[PLACEMENT_B])
+    return world_triangle(first, face_a), world_triangle(second, face_b)
+
+
+@per_thread
+def _keep_meeting(
+    k: int,
+    kept: Kept,
+    a: Bodies,
+    b: Bodies,
+    tasks: Int64Array,
+    hits: Int32Array,
+    listing: bool,
+    candidates: Int64Array,
+) -> None:
+    number, key = candidates[k, TASK], candidates[k, KEY]
+    row = tasks[number, ROW]
+    if not hits[row]:
+        p, q = faces_of(a, b, tasks[number], key)
+        if triangles_meet(p, q) and (listing or atomic_add(hits, row, 1) == 0):
+            keep(kept, (number, key))
