@@ -1,0 +1,1 @@
+"""Stand-ins for the collision modules of other libraries."""

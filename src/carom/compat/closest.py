@@ -1,0 +1,87 @@
+"""The pair of objects with the least signed distance."""
+
+import math
+import sys
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+
+from carom.compat.contacts import overlaps_between
+from carom.compat.lineup import Lineup, Member, colliding
+from carom.compat.records import Separation
+from carom.queries.body_boxes import body_boxes
+from carom.queries.distance import distance, measure
+from carom.queries.pairs import box_pairs
+from carom.runtime.checks import MAX_COORDINATE
+
+
+class Closest(NamedTuple):
+    names: tuple[Hashable, Hashable]
+    separation: Separation
+
+
+def closest_pair(first: Lineup, second: Lineup | None) -> Closest:
+    """Within the first, or between both."""
+    other = first if second is None else second
+    pairs = [(first.member(i), other.member(j)) for i, j in colliding(first, second)]
+    if pairs:
+        # Two surfaces that cross are at 0, so one such pair stands for all.
+        solid = [pair for pair in pairs if any(each.geometry.is_convex for each in pair)]
+        found = (_overlapping(*pair) for pair in solid or pairs[:1])
+        return min(found, key=lambda each: each.separation.min_distance)
+    rows = _nearest_within(first) if second is None else _nearest_between(first, second)
+    if rows is None:
+        nowhere = np.full(3, np.nan), np.full(3, np.nan)
+        return Closest((None, None), Separation(-1, -1, nowhere, sys.float_info.max))
+    return _measured(first.member(rows[0]), other.member(rows[1]))
+
+
+def _overlapping(a: Member, b: Member) -> Closest:
+    if not (a.geometry.is_convex or b.geometry.is_convex):
+        return _measured(a, b)
+    faces, depths, _, points = overlaps_between(a, b)
+    row = depths.argmax()
+    (face_a, face_b), ends = faces[row].tolist(), (points[row, 0], points[row, 1])
+    return Closest((a.name, b.name), Separation(face_a, face_b, ends, 0.0 - float(depths[row])))
+
+
+def _measured(a: Member, b: Member) -> Closest:
+    gap = distance(a.placed, b.placed)
+    face_a = -1 if a.geometry.is_convex else gap.face_a
+    face_b = -1 if b.geometry.is_convex else gap.face_b
+    ends = gap.point_a, gap.point_b
+    return Closest((a.name, b.name), Separation(face_a, face_b, ends, gap.distance))
+
+
+def _nearest_between(first: Lineup, second: Lineup) -> tuple[int, int] | None:
+    a, b = (each.table._replace(ids=np.arange(len(each.names))) for each in (first, second))
+    gap = measure(a, b, 1, np.array([math.inf]), None)
+    return (int(gap.body_a[0]), int(gap.body_b[0])) if gap.distance[0] < math.inf else None
+
+
+def _nearest_within(lineup: Lineup) -> tuple[int, int] | None:
+    """Measure the pairs whose boxes are within a margin, which grows until it holds the best."""
+    bodies = lineup.table.bodies
+    rows = np.flatnonzero(bodies.shapes["face_count"])
+    if len(rows) < 2:
+        return None
+    boxes = body_boxes(bodies, 0.0)[rows].clip(-MAX_COORDINATE / 2, MAX_COORDINATE / 2)
+    step = float(np.median((boxes[:, 3:] - boxes[:, :3]).max(axis=1))) / 4 or np.ptp(boxes) / 1024
+    best, least, margin, measured = None, math.inf, 0.0, set[tuple[int, int]]()
+    while True:
+        pairs = box_pairs(boxes, margin=margin)
+        a, b = boxes[pairs[:, 0]], boxes[pairs[:, 1]]
+        gaps = np.maximum(a[:, :3] - b[:, 3:], b[:, :3] - a[:, 3:]).max(axis=1)
+        for k in gaps.argsort(kind="stable"):
+            if gaps[k] > least:
+                break
+            i, j = rows[pairs[k]].tolist()
+            if (i, j) not in measured:
+                measured.add((i, j))
+                gap = distance(lineup.member(i).placed, lineup.member(j).placed, max_distance=least)
+                if gap.distance < least:
+                    best, least = (i, j), gap.distance
+        if least <= margin or 2 * len(pairs) == len(rows) * (len(rows) - 1):
+            return best
+        margin = min(least, max(2 * margin, step), MAX_COORDINATE)

@@ -1,0 +1,97 @@
+"""The objects of a manager by name, over a roster of bodies."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from carom.compat.geometry import Geometry, geometry_of
+from carom.compat.lineup import Lineup, Member
+from carom.runtime.arrays import Float64Array
+from carom.runtime.errors import InputError
+from carom.runtime.stored import stamped, unstamped
+from carom.scene.roster import Roster
+from carom.shapes.poses import IDENTITY, read_poses, square_matrices
+from carom.shapes.shape import STATE_LOCK
+
+_EVERY_LAYER = (-1, -1)
+
+
+def read_member(name: Hashable, mesh: Any, transform: Any) -> Member:
+    pose = IDENTITY.copy() if transform is None else read_transform(transform)
+    return Member(name, geometry_of(mesh, f"the mesh for {name!r}"), pose)
+
+
+def read_transform(transform: Any) -> Float64Array:
+    pose, batch = read_poses(transform, "transform")
+    if batch is not None:
+        raise InputError(f"transform must have shape (4, 4), not ({batch}, 4, 4)")
+    return pose
+
+
+class Objects:
+    """Both dictionaries are in the order of the roster's rows."""
+
+    def __init__(self) -> None:
+        self._roster = Roster()
+        self._ids: dict[Hashable, int] = {}
+        self._geometries: dict[Hashable, Geometry] = {}
+        self._moves: dict[int, Float64Array] = {}  # applied together, at the next query
+        self._added = 0
+
+    def add(self, member: Member) -> None:
+        name, geometry, pose = member
+        with STATE_LOCK:
+            if self._find(name) is not None:
+                self.remove(name)
+            self._roster.append(self._added, geometry.mesh, pose[0], _EVERY_LAYER)
+            self._ids[name], self._geometries[name] = self._added, geometry
+            self._added += 1
+
+    def remove(self, name: Hashable) -> None:
+        with STATE_LOCK:
+            body = self._id_of(name)
+            self._roster.remove(body)
+            self._moves.pop(body, None)
+            del self._ids[name], self._geometries[name]
+
+    def move(self, name: Hashable, pose: Float64Array) -> None:
+        with STATE_LOCK:
+            self._moves[self._id_of(name)] = pose
+
+    def lineup(self) -> Lineup:
+        with STATE_LOCK:
+            if self._moves:
+                rows = self._roster.rows(np.fromiter(self._moves, np.int64))
+                self._roster.move(np.concatenate(list(self._moves.values())), rows)
+                self._moves.clear()
+            return Lineup(list(self._ids), list(self._geometries.values()), self._roster.table())
+
+    def one_and_the_rest(self, name: Hashable) -> tuple[Lineup, Lineup]:
+        with STATE_LOCK:
+            row, lineup = self._roster.row(self._id_of(name)), self.lineup()
+        rest = np.delete(np.arange(len(lineup.names)), row)
+        return lineup.only(np.array([row])), lineup.only(rest)
+
+    def _find(self, name: Hashable) -> int | None:
+        try:
+            return self._ids.get(name)
+        except TypeError:
+            raise InputError(f"name must be hashable, such as a string, not {name!r}") from None
+
+    def _id_of(self, name: Hashable) -> int:
+        body = self._find(name)
+        if body is None:
+            raise InputError(f"{name} not in collision manager")  # trimesh's words, for `match`
+        return body
+
+    def state(self) -> dict[str, Any]:
+        names, geometries, table = self.lineup()
+        meshes = [geometry.mesh for geometry in geometries]
+        return stamped(names=names, meshes=meshes, poses=square_matrices(table.bodies.poses))
+
+    def restore(self, state: dict[str, Any]) -> None:
+        state = unstamped(state)
+        geometries = {mesh: Geometry(mesh) for mesh in state["meshes"]}
+        for name, mesh, pose in zip(state["names"], state["meshes"], state["poses"], strict=True):
+            self.add(Member(name, geometries[mesh], read_transform(pose)))
