@@ -19,6 +19,7 @@ from carom.runtime.checks import (
 )
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
+from carom.scene.clashes import Clash, find_clashes, read_limits
 from carom.scene.roster import Roster
 from carom.shapes.bodies import Table
 from carom.shapes.operands import as_placement
@@ -131,6 +132,32 @@ class Scene(Operand):
         criterion, table = read_criterion(method, margin, None), self._table()
         rows = colliding_bodies(criterion, table, None, max_pairs, worker_limit(workers))
         return cast(Int64Array, table.ids)[rows]
+
+    def clashes(
+        self,
+        *,
+        clearance: float = 0.0,
+        tolerance: float | None = None,
+        touching: bool | None = None,
+        max_pairs: int = DEFAULT_MAX_PAIRS,
+        workers: int | None = None,
+    ) -> list[Clash]:
+        """The faults, the worst first: bodies that are `inside`, `overlap`, `touch` or are `near`.
+
+        A gap or an overlap of up to `tolerance` is a touch; the default covers float32 rounding.
+        A touch is a fault only with `touching`, which is the default if a `clearance` is asked for.
+
+        >>> import carom
+        >>> scene, block = carom.Scene(), carom.Box([1, 1, 1])
+        >>> for x in (0, 1, 1.9):
+        ...     _ = scene.add(block.at(position=[x, 0, 0]))
+        >>> [(clash.ids, clash.kind, round(clash.thickness, 3)) for clash in scene.clashes()]
+        [((1, 2), 'overlap', 0.1)]
+        """
+        limits = read_limits(clearance, tolerance, touching)
+        with STATE_LOCK:
+            table, names = self._table(), self.names
+        return find_clashes(table, names, limits, max_pairs, workers)
 
     def _table(self) -> Table:
         with STATE_LOCK:

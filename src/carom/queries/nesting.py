@@ -1,0 +1,106 @@
+"""Whether one body lies wholly in another, with their surfaces apart."""
+
+import math
+
+import numpy as np
+
+from carom.geometry.transforms import posed
+from carom.geometry.vectors import Point, point_at
+from carom.methods.tree import Tree
+from carom.queries.depth import depth_in, probed
+from carom.queries.inside import held_vertex, is_inside
+from carom.queries.narrow import Criterion, mark_colliding
+from carom.runtime.arrays import BoolArray, Float64Array, Int64Array
+from carom.runtime.jit import inline, kernel
+from carom.shapes.bodies import (
+    BOX,
+    CAPSULE,
+    HALF_SPACE,
+    HULL,
+    MESH,
+    NOTHING,
+    Bodies,
+    Body,
+    Table,
+    body_at,
+)
+from carom.trees.frame import put
+
+_RIM_POINTS = 2048  # a polygon of so many stands off from a cylinder's rim by 1e-6 of its radius
+
+
+def are_surfaces(bodies: Bodies) -> BoolArray:
+    """For each body, whether it has faces and no inside."""
+    return (bodies.shapes["kind"] <= HULL) & (bodies.shapes["inside"] == NOTHING)
+
+
+def nested_pairs(
+    table: Table, pairs: Int64Array, workers: int | None
+) -> tuple[BoolArray, Float64Array]:
+    """For pairs of rows, whether either lies in the other, and if so a point of the inner one."""
+    bodies, kinds = table.bodies, table.bodies.shapes["kind"]
+    both = np.vstack([pairs, pairs[:, ::-1]])
+    outer, inner = both.T
+    possible = ~are_surfaces(bodies)[outer] & (kinds[inner] != HALF_SPACE)
+    points, meet = np.full((len(both), 3), np.nan), np.zeros(len(both), np.bool_)
+    in_mesh = kinds[outer] == MESH
+    for chosen, mark in ((in_mesh, _mark_in_meshes), (~in_mesh, _mark_in_convex)):
+        if (possible & chosen).any():
+            mark(bodies, both, np.flatnonzero(possible & chosen), points)
+    held = ~np.isnan(points[:, 0])
+    if len(rows := np.flatnonzero(held & in_mesh)):
+        hollow = table._replace(bodies=bodies._replace(shapes=bodies.shapes.copy()))
+        hollow.bodies.shapes["inside"] = NOTHING
+        tasks = np.column_stack([rows, both[rows]])
+        mark_colliding(Criterion(Tree(), None), hollow, hollow, tasks, meet, workers)
+    first, second = np.split(held & ~meet, 2)
+    return first | second, np.where(first[:, None], *np.split(points, 2))
+
+
+@kernel
+def _mark_in_meshes(
+    bodies: Bodies, pairs: Int64Array, rows: Int64Array, points: Float64Array
+) -> None:
+    """Give a point to each row whose second body is in its first, if their surfaces do not meet."""
+    for row in rows:
+        outer, inner = body_at(bodies, pairs[row, 0]), body_at(bodies, pairs[row, 1])
+        held, point = True, inner.pose.shift
+        for vertex in inner.pieces:
+            point = posed(inner.pose, point_at(inner.vertices, vertex))
+            held = held and is_inside(outer, outer.pose, point)
+        # A body that is round a cavity of the other is not all inside it.
+        if held and (inner.kind != MESH or held_vertex(inner, outer) < 0):
+            put(points[row], point)
+
+
+@kernel
+def _mark_in_convex(
+    bodies: Bodies, pairs: Int64Array, rows: Int64Array, points: Float64Array
+) -> None:
+    for row in rows:
+        outer, inner = probed(body_at(bodies, pairs[row, 0])), body_at(bodies, pairs[row, 1])
+        for k in range(_core_points(inner)):
+            if depth_in(outer, posed(inner.pose, _core_point(inner, k))).depth <= inner.radius:
+                break
+        else:
+            put(points[row], posed(inner.pose, point_at(inner.vertices, inner.pieces[0])))
+
+
+@inline
+def _core_points(body: Body) -> int:
+    if body.kind <= HULL:
+        return 3 * len(body.faces)
+    return 8 if body.kind == BOX else 2 if body.kind == CAPSULE else 2 * _RIM_POINTS
+
+
+@inline
+def _core_point(body: Body, k: int) -> Point:
+    """One of the points whose hull, grown by the body's radius, holds the body."""
+    if body.kind <= HULL:
+        return point_at(body.vertices, body.faces[k // 3, k % 3])
+    x, y, z = body.size
+    z = -z if k & 1 else z
+    if body.kind == BOX or body.kind == CAPSULE:
+        return -x if k & 2 else x, -y if k & 4 else y, z
+    angle, radius = 2.0 * math.pi * (k >> 1) / _RIM_POINTS, x / math.cos(math.pi / _RIM_POINTS)
+    return radius * math.cos(angle), radius * math.sin(angle), z
