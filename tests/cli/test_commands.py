@@ -5,9 +5,10 @@ import pytest
 from typer.testing import CliRunner
 
 import carom
-from carom.cli import app
+from carom.cli import app, terminal
 from carom.cli.models import sphere, torus
 from carom.cli.tumble import Tumble
+from tests.io import samples
 from tests.samples import box_arrays, joined, run_python
 
 
@@ -32,33 +33,100 @@ BLOCK, THROUGH = box_arrays((0, 0, 0), (4, 4, 4)), box_arrays((3, 1, 2), (5, 1.5
 
 def test_check_exits_0_when_clear(write):
     result = run("check", write("a.obj", *BLOCK), write("b.obj", BLOCK[0] + 5, BLOCK[1]))
-    assert (result.exit_code, result.stdout) == (0, "2 bodies, 24 faces: no collisions\n")
-
-
-def test_check_names_the_bodies_and_counts_their_face_pairs(write):
-    inner = box_arrays((1, 1, 1), (2, 2, 2))
-    files = write("block.obj", *BLOCK), write("pin.obj", *THROUGH), write("lost.obj", *inner)
-    count = len(carom.intersections(carom.Mesh(*BLOCK), carom.Mesh(*THROUGH)))
-    table = run("check", *files)
-    assert table.exit_code == 1
-    assert [line.split() for line in table.stdout.splitlines()[1:3]] == [
-        ["block", "pin", str(count)],
-        ["block", "lost", "0", "(inside)"],
-    ]
-    result = run("check", "--json", *files)
-    report = json.loads(result.stdout)
-    assert (result.exit_code, report["version"], report["clear"], report["units"]) == (
-        1,
-        1,
-        False,
-        None,
+    assert (result.exit_code, result.stdout) == (
+        0,
+        "2 bodies, 24 faces, no units stated: no clashes\n",
     )
-    assert report["bodies"][1] == {"id": 1, "name": "pin", "faces": 12, "closed": True}
-    assert report["collisions"][0] == {
-        "ids": [0, 1],
-        "names": ["block", "pin"],
-        "face_pairs": count,
+
+
+def test_check_lists_the_worst_first(write):
+    inner, lid = box_arrays((1, 1, 1), (2, 2, 2)), box_arrays((0, 0, 4.25), (4, 4, 5))
+    parts = {"lid": lid, "block": BLOCK, "pin": THROUGH, "lost": inner}
+    files = [write(f"{name}.obj", *part) for name, part in parts.items()]
+    count = len(carom.intersections(carom.Mesh(*BLOCK), carom.Mesh(*THROUGH)))
+    table = run("check", "--clearance", 0.5, *files)
+    assert table.exit_code == 1
+    assert [line.split()[:5] for line in table.stdout.splitlines()[1:4]] == [
+        ["inside", "block", "lost", "1", "0"],
+        ["overlap", "block", "pin", "0.5", str(count)],
+        ["near", "lid", "block", "0.25", "0"],
+    ]
+    assert table.stdout.endswith(": 3 clashes (1 inside, 1 overlap, 1 near)\n")
+    result = run("check", "--json", "--units", "mm", *files)
+    report = json.loads(result.stdout)
+    assert (result.exit_code, report.pop("bodies")[2], report.pop("clashes")[0]) == (
+        1,
+        {"id": 2, "name": "pin", "file": str(files[2]), "faces": 12, "closed": True},
+        {
+            "ids": [1, 3],
+            "names": ["block", "lost"],
+            "kind": "inside",
+            "distance": 0,
+            "thickness": pytest.approx(1),
+            "point": pytest.approx([1.5] * 3),
+            "face_pairs": 0,
+        },
+    )
+    assert report == {
+        "version": 1,
+        "clear": False,
+        "units": "mm",
+        "clearance": 0,
+        "tolerance": None,
+        "touching": False,
+        "require_closed": False,
+        "warnings": [],
     }
+
+
+@pytest.mark.parametrize(
+    ("gap", "options", "code"),
+    [
+        (0, "", 0),
+        (0, "--touching", 1),
+        (0, "--clearance 1", 1),
+        (0, "--clearance 1 --no-touching", 0),
+        (-0.1, "", 1),
+        (-0.1, "--tolerance 0.2", 0),
+        (-0.1, "--ignore b* a", 0),
+        (-0.1, "--ignore a a --ignore ? b[1]", 0),
+        (-0.1, "--ignore a a", 1),
+        (-0.1, "--ignore=b* a", 0),
+        (0, "--ignore a --json", 2),
+        (0, "--clearance -1", 2),
+        (0, "--tolerance nan", 2),
+    ],
+)
+def test_what_counts_as_a_fault(write, gap, options, code):
+    files = write("a.obj", *BLOCK), write("b[1].obj", BLOCK[0] + [4 + gap, 0, 0], BLOCK[1])
+    assert run("check", *options.split(), *files).exit_code == code
+
+
+def test_an_open_body_gets_a_warning_or_is_a_fault(write):
+    tray, pin = write("tray.obj", BLOCK[0], BLOCK[1][:-1]), write("pin.obj", *THROUGH)
+    result, strict = run("check", tray), run("check", "--require-closed", tray)
+    assert (result.exit_code, strict.exit_code) == (0, 1)
+    assert result.stderr == "carom: warning: not closed, so nothing is found inside: tray\n"
+    assert strict.stdout.endswith("1 body is not closed\n")
+    assert json.loads(run("check", "--json", tray, pin).stdout)["clashes"][0]["thickness"] is None
+    assert run("check", tray, pin).stdout.splitlines()[1].split()[3] == "open"
+
+
+def test_warnings_of_a_pattern_that_matches_nothing_and_of_a_file_without_units(write, tmp_path):
+    (tmp_path / "b.glb").write_bytes(samples.glb())
+    files = write("a.obj", *BLOCK), tmp_path / "b.glb"
+    warnings = run("check", "--ignore", "a", "bolt*", *files).stderr
+    assert "no body is named like 'bolt*'" in warnings
+    assert f"taken to be in m, like the rest: {files[0]}" in warnings
+    assert "taken to be" not in run("check", "--units", "mm", *files).stderr
+
+
+def test_a_long_run_logs_its_progress(write, monkeypatch):
+    monkeypatch.setattr(terminal, "_LOG_INTERVAL", 0)
+    result = run("check", "--json", write("a.obj", *BLOCK), write("b.obj", *THROUGH))
+    assert "carom: reading files: 1 of 2\n" in result.stderr
+    assert "carom: measuring pairs: 1 of 1\n" in result.stderr
+    assert json.loads(result.stdout)["clashes"]
 
 
 def test_a_name_stays_plain_text(write):

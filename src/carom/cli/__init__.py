@@ -5,13 +5,13 @@ from typing import Annotated
 import typer
 
 import carom
-from carom.cli.check import check
+from carom.cli.check import CheckCommand, check
 from carom.cli.demo import demo
 from carom.cli.spheres import spheres
 from carom.cli.terminal import command
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-app.command()(command(check))
+app.command(cls=CheckCommand)(command(check))
 app.command()(command(demo))
 # A negative number looks like an option.
 app.command(context_settings={"ignore_unknown_options": True})(command(spheres))

@@ -1,9 +1,11 @@
-"""What all commands share: exit codes, errors in one line, and word of a compilation."""
+"""What all commands share: exit codes, errors in one line, progress, and word of a compilation."""
 
+import contextlib
 import functools
 import io
 import sys
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import typer
@@ -14,8 +16,11 @@ from rich.text import Text
 from carom.io.reading import one_line
 from carom.runtime.cache import on_compile
 from carom.runtime.errors import CaromError
+from carom.scene.clashes import Progress
 
 FAULT_FOUND, BAD_INPUT = 1, 2
+
+_LOG_INTERVAL = 10.0  # seconds
 
 
 def command(function: Callable[..., None]) -> Callable[..., None]:
@@ -24,20 +29,46 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")  # a name may not fit the locale
         notice = functools.cache(
-            lambda: _tell("compiling for this machine, once; this takes some tens of seconds")
+            lambda: tell("compiling for this machine, once; this takes some tens of seconds")
         )
         try:
             with on_compile(notice):
                 function(**options)
         except (CaromError, MemoryError) as error:
-            _tell(str(error) if isinstance(error, CaromError) else "there is not enough memory")
+            tell(str(error) if isinstance(error, CaromError) else "there is not enough memory")
             raise typer.Exit(BAD_INPUT) from None
 
     return run
 
 
-def _tell(message: str) -> None:
+def tell(message: str) -> None:
     print(f"carom: {one_line(message)}", file=sys.stderr, flush=True)
+
+
+@contextlib.contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """On standard error: in a terminal a bar that is cleared, or a line now and then."""
+    last = time.monotonic()
+
+    def log(stage: str, done: int, total: int) -> None:
+        nonlocal last
+        if time.monotonic() - last >= _LOG_INTERVAL:
+            last = time.monotonic()
+            tell(f"{stage}: {done:,} of {total:,}")
+
+    if not sys.stderr.isatty():
+        yield log
+        return
+    from rich import progress as bars
+
+    columns = "{task.description}", bars.BarColumn(), bars.MofNCompleteColumn()
+    with bars.Progress(
+        bars.SpinnerColumn(), *columns, console=Console(stderr=True), transient=True
+    ) as bar:
+        task = bar.add_task("")
+        yield lambda stage, done, total: bar.update(
+            task, description=stage, completed=done, total=total
+        )
 
 
 def print_table(headings: Sequence[str], names: int, rows: Sequence[Sequence[str]]) -> None:

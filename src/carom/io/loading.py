@@ -4,12 +4,14 @@ import contextlib
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from carom.io.model import Geometry, Model
 from carom.io.reading import one_line, read
 from carom.io.units import canonical, factor
 from carom.runtime.checks import flag
 from carom.runtime.errors import InputError
+from carom.scene.clashes import Progress, no_progress
 from carom.scene.scene import Scene
 from carom.shapes.mesh import Mesh
 
@@ -36,33 +38,48 @@ def load_scene(*paths: FilePath, units: str | None = None) -> Scene:
     `units` converts the files that state theirs. Without it the numbers are kept, and files that
     state different units are refused.
     """
-    return read_scene(paths, units)[0]
+    return read_scene(paths, units).scene
+
+
+class Loaded(NamedTuple):
+    """A scene whose ids are 0, 1, 2…, and where its bodies came from."""
+
+    scene: Scene
+    meshes: list[Mesh]  # of each body
+    files: list[str]  # of each body
+    units: str | None  # those asked for, or else those stated
+    unitless: list[str]  # the files that state none
 
 
 def read_scene(
-    paths: Sequence[FilePath], units: str | None
-) -> tuple[Scene, list[Mesh], str | None]:
-    """The scene, the mesh of each body, and the units if they are known."""
-    units = None if units is None else canonical(units)
-    models = [(read(path), os.fsdecode(path)) for path in paths]
+    paths: Sequence[FilePath], units: str | None, progress: Progress = no_progress
+) -> Loaded:
+    units, models = None if units is None else canonical(units), []
+    for done, source in enumerate(paths):
+        progress("reading files", done, len(paths))
+        models.append((read(source), os.fsdecode(source)))
     stated = {model.units: path for model, path in models if model.units}
     if units is None and len(stated) > 1:
         clash = " but ".join(f"{path} is in {unit}" for unit, path in stated.items())
         raise InputError(one_line(f"{clash}; choose the units to convert them to"))
 
-    scene, names, meshes = Scene(), _Names(), []
+    unitless = [path for model, path in models if not model.units]
+    loaded = Loaded(Scene(), [], [], units or next(iter(stated), None), unitless)
+    names, bodies = _Names(), sum(len(model.instances) for model, _ in models)
     for model, path in models:
         built: dict[Geometry, Mesh] = {}
         for instance in model.instances:
+            progress("building bodies", len(loaded.meshes), bodies)
             name, geometry = names.unique(instance.name or Path(path).stem), instance.geometry
             pose = instance.pose.copy()
             pose[:3] *= _scale(model, units)
             with _blaming(f"{path}: {name}"):
                 if geometry not in built:
                     built[geometry] = Mesh(geometry.vertices, geometry.faces)
-                scene.add(built[geometry].at(pose), name=name)
-            meshes.append(built[geometry])
-    return scene, meshes, units or next(iter(stated), None)
+                loaded.scene.add(built[geometry].at(pose), name=name)
+            loaded.meshes.append(built[geometry])
+            loaded.files.append(path)
+    return loaded
 
 
 def _scale(model: Model, units: str | None) -> float:

@@ -1,0 +1,52 @@
+"""The report of `carom check`, for people."""
+
+import math
+from collections import Counter
+from typing import Any
+
+from carom.cli.terminal import counted, print_table
+from carom.io.report import DEFECTS, Report
+
+_DEFECT_HEADINGS = "self-intersecting pairs", "zero-area faces", "duplicate faces"
+
+
+def print_report(report: Report) -> None:
+    bodies, clashes = report["bodies"], report["clashes"]
+    if clashes:
+        headings = ["kind", "body", "other body", "thickness", "distance", "face pairs", "at"]
+        places = _decimals(clashes)
+        print_table(headings, 3, [_row(clash, places) for clash in clashes])
+        print()
+    outcome = counted(len(clashes), "clash", "clashes") if clashes else "no clashes"
+    if kinds := Counter(clash["kind"] for clash in clashes):
+        outcome += f" ({', '.join(f'{count:,} {kind}' for kind, count in kinds.items())})"
+    if DEFECTS[0] in bodies[0]:
+        rows = [[body["name"], *(f"{body[key]:,}" for key in DEFECTS)] for body in bodies]
+        print_table(["body", *_DEFECT_HEADINGS], 1, rows)
+        print()
+        crossing = sum(body["self_intersections"] > 0 for body in bodies)
+        outcome += f", {counted(crossing, 'body intersects itself', 'bodies intersect themselves')}"
+    if report["require_closed"]:
+        unclosed = sum(not body["closed"] for body in bodies)
+        outcome += f", {counted(unclosed, 'body is', 'bodies are')} not closed"
+    faces = counted(sum(body["faces"] for body in bodies), "face", "faces")
+    units = f"in {report['units']}" if report["units"] else "no units stated"
+    print(f"{counted(len(bodies), 'body', 'bodies')}, {faces}, {units}: {outcome}")
+
+
+def _decimals(clashes: list[dict[str, Any]]) -> int:
+    """Enough for five digits of the largest coordinate, so that rounding noise shows as 0."""
+    largest = max(abs(x) for clash in clashes for x in [*clash["point"], clash["thickness"] or 0])
+    return 4 - math.floor(math.log10(largest or 1))
+
+
+def _row(clash: dict[str, Any], places: int) -> list[str]:
+    thickness, shared = clash["thickness"], clash["kind"] in ("inside", "overlap")
+    return [
+        clash["kind"],
+        *clash["names"],
+        "" if not shared else "open" if thickness is None else f"{thickness:.3g}",
+        "" if shared else f"{clash['distance']:.3g}",
+        f"{clash['face_pairs']:,}",
+        " ".join(f"{round(x, places) + 0.0:g}" for x in clash["point"]),
+    ]

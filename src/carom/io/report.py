@@ -1,0 +1,144 @@
+"""The report of `carom check`: files and options in, a dictionary that is ready for JSON out."""
+
+import fnmatch
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from carom.io.loading import FilePath, Loaded, read_scene
+from carom.io.units import canonical
+from carom.methods.tree import search_trees
+from carom.queries.body_pairs import count_face_pairs
+from carom.queries.self_intersect import self_intersections
+from carom.runtime.arrays import BoolArray, Int64Array
+from carom.scene.clashes import Clash, Limits, Progress, find_clashes, no_progress, read_limits
+from carom.shapes.mesh import Mesh
+
+REPORT_VERSION = 1
+DEFECTS = "self_intersections", "degenerate_faces", "duplicate_faces"
+
+Report = dict[str, Any]
+
+_NAMES_IN_WARNING = 5
+
+
+@dataclass(frozen=True)
+class CheckOptions:
+    """Those of `carom check`. A bad one is refused here, before any file is read."""
+
+    units: str | None = None
+    clearance: float = 0.0
+    tolerance: float | None = None
+    touching: bool | None = None
+    require_closed: bool = False
+    ignore: tuple[tuple[str, str], ...] = ()  # pairs of name patterns
+    each_body: bool = False  # --self
+
+    def __post_init__(self) -> None:
+        self.limits()
+        if self.units is not None:
+            canonical(self.units)
+
+    def limits(self) -> Limits:
+        return read_limits(self.clearance, self.tolerance, self.touching)
+
+
+class Inspection(NamedTuple):
+    loaded: Loaded
+    clashes: list[Clash]
+    report: Report
+
+
+def check_files(
+    paths: Sequence[FilePath], options: CheckOptions, *, workers: int | None = None
+) -> Report:
+    """The report that docs/command.md describes. A bad file raises `InputError`."""
+    return inspect_files(paths, options, workers=workers).report
+
+
+def inspect_files(
+    paths: Sequence[FilePath],
+    options: CheckOptions,
+    *,
+    workers: int | None = None,
+    progress: Progress = no_progress,
+) -> Inspection:
+    """The report, with what it takes to draw it."""
+    loaded, limits = read_scene(paths, options.units, progress), options.limits()
+    table, names = loaded.scene._table(), [str(name) for name in loaded.scene.names]
+    matches = {pattern: _matching(names, pattern) for pair in options.ignore for pattern in pair}
+
+    def ignored(pairs: Int64Array) -> BoolArray:
+        found = np.zeros(len(pairs), np.bool_)
+        for first, second in options.ignore:
+            found |= (matches[first][pairs] & matches[second][pairs[:, ::-1]]).any(axis=1)
+        return found
+
+    clashes = find_clashes(
+        table, names, limits, workers=workers, progress=progress, ignored=ignored
+    )
+    pairs = np.array([clash.ids for clash in clashes], np.int64).reshape(-1, 2)
+    counts = count_face_pairs(search_trees, table, pairs, workers).tolist()
+    bodies = _describe_bodies(loaded, options.each_body, workers, progress)
+    unclosed = [body["name"] for body in bodies if not body["closed"]]
+    crossed = any(body.get("self_intersections") for body in bodies)
+    warnings = [f"no body is named like {x!r}" for x, found in matches.items() if not found.any()]
+    if unclosed:
+        warnings.append(f"not closed, so nothing is found inside: {_some(unclosed)}")
+    if loaded.units and loaded.unitless and options.units is None:
+        warnings.append(f"taken to be in {loaded.units}, like the rest: {_some(loaded.unitless)}")
+    report = {
+        "version": REPORT_VERSION,
+        "clear": not (clashes or crossed or (options.require_closed and unclosed)),
+        "units": loaded.units,
+        **limits._asdict(),
+        "require_closed": options.require_closed,
+        "bodies": bodies,
+        "clashes": [_describe_clash(*each) for each in zip(clashes, counts, strict=True)],
+        "warnings": warnings,
+    }
+    return Inspection(loaded, clashes, report)
+
+
+def _matching(names: list[str], pattern: str) -> BoolArray:
+    """A name also matches itself, whatever brackets it holds."""
+    return np.array([x == pattern or fnmatch.fnmatchcase(x, pattern) for x in names], np.bool_)
+
+
+def _some(names: list[str]) -> str:
+    rest = len(names) - _NAMES_IN_WARNING
+    return ", ".join(names[:_NAMES_IN_WARNING]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def _describe_bodies(
+    loaded: Loaded, each_body: bool, workers: int | None, progress: Progress
+) -> list[dict[str, Any]]:
+    facts: dict[Mesh, dict[str, Any]] = {
+        mesh: {"faces": len(mesh._snapshot.faces), "closed": mesh.closed} for mesh in loaded.meshes
+    }
+    for done, mesh in enumerate(facts if each_body else ()):
+        progress("checking each body", done, len(facts))
+        # In the mesh's own frame, as the file stores it, so all its instances have the same.
+        crossings = self_intersections(mesh, workers=workers)
+        counts = len(crossings), len(mesh.degenerate_faces), len(mesh.duplicate_faces)
+        facts[mesh].update(zip(DEFECTS, counts, strict=True))
+    bodies = zip(loaded.scene.names, loaded.files, loaded.meshes, strict=True)
+    return [
+        {"id": body, "name": name, "file": file, **facts[mesh]}
+        for body, (name, file, mesh) in enumerate(bodies)
+    ]
+
+
+def _describe_clash(clash: Clash, face_pairs: int) -> dict[str, Any]:
+    return {
+        "ids": list(clash.ids),
+        "names": list(clash.names),
+        "kind": clash.kind,
+        "distance": clash.distance,
+        "thickness": None if math.isnan(clash.thickness) else clash.thickness,
+        "point": clash.point.tolist(),
+        "face_pairs": face_pairs,
+    }
