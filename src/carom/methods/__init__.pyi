@@ -5,5 +5,7 @@
 from .boxes import Grid as Grid
 from .boxes import Sweep as Sweep
 from .brute import Brute as Brute
+from .hybrid.method import Hybrid as Hybrid
+from .kdop.method import KDop as KDop
 from .method import Method as Method
 from .tree import Tree as Tree

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carom.geometry.element_pairs import FACE, TWO_EDGES
-from carom.geometry.vectors import Point, Vector, add, scaled, subtract
+from carom.geometry.element_pairs import FACE, PAIR_NUMBERS, TWO_EDGES
+from carom.geometry.vectors import Point, Vector, add, point_at, scaled, subtract
 from carom.runtime.arrays import Float32Array, Float64Array, Int32Array, Int64Array
 from carom.runtime.jit import inline
 from carom.runtime.lanes import (
@@ -23,8 +23,8 @@ from carom.runtime.lanes import (
     store,
     to_float32,
 )
-from carom.runtime.primitives import local_array, lowest_bit
-from carom.shapes.owners import PLACES, Owners, following
+from carom.runtime.primitives import local_array, lowest_bit, with_row_shape
+from carom.shapes.owners import PLACES, Owners, following, with_known_places
 from carom.trees.build import EMPTY
 
 # The boxes of a node are six rows, lower x, y, z and upper x, y, z, with these columns.
@@ -52,6 +52,13 @@ class Leaf(NamedTuple):
     side: Side
     node: int
     boxes: Float32Array
+
+
+@inline
+def with_known_side(side: Side) -> Side:
+    """For a side that came from Python, so that the compiler knows its strides."""
+    children, owners = with_row_shape(side.children, (WIDTH,)), with_known_places(side.owners)
+    return Side(side.start, side.end, children, owners, side.first_vertex)
 
 
 @inline
@@ -199,3 +206,34 @@ def pair_leaves(a: Leaf, b: Leaf, alone: bool, out: Int32Array, count: int) -> i
     if alone and a.node == b.node:
         return count
     return _pair_vertices(b, lanes_b, a, alone, out, count)
+
+
+@inline
+def pair_nodes(
+    a: Leaf,
+    boxed: bool,
+    b: Leaf,
+    alone: bool,
+    limits: tuple[float, float],
+    out: Int32Array,
+    count: int,
+) -> int:
+    """Box both within a margin and a horizon, unless `a` is still `boxed`, and pair them."""
+    anchor, (margin, horizon) = a.side.owners.corners[a.node, 0], limits
+    frame = point_at(a.side.start, anchor), point_at(a.side.end, anchor)
+    if not boxed:
+        box_elements(a, frame, horizon, margin)
+    box_elements(b, frame, horizon, 0.0)
+    return pair_leaves(a, b, alone, out, count)
+
+
+@inline
+def is_nearly_full(count: int) -> bool:
+    return count > CAPACITY - MOST_PAIRS - WIDTH
+
+
+@inline
+def pad_pairs(out: Int32Array, count: int) -> None:
+    """The sieve reads whole lanes."""
+    for row in range(PAIR_NUMBERS):
+        store(out, row * CAPACITY + count, 0)

@@ -11,13 +11,14 @@ import numpy as np
 
 from carom.geometry.element_pairs import FACE, PAIR_NUMBERS, TWO_EDGES, four_at
 from carom.geometry.vectors import same
-from carom.runtime.arrays import Array, Float64Array, Int32Array
+from carom.runtime.arrays import Array, Float64Array, IndexArray, Int32Array
 from carom.runtime.jit import inline, kernel
 from carom.runtime.lanes import WIDTH
 from carom.runtime.pairs import key_rows, pair_key
 from carom.runtime.threads import parallel_map, spans
 from carom.shapes.owners import PLACES, Owners
 from carom.shapes.snapshot import Snapshot
+from carom.trees.labels import NO_LABEL
 
 _BRUTE_BATCH = 1 << 16
 
@@ -28,6 +29,7 @@ class Part(NamedTuple):
     snapshot: Snapshot
     owners: Owners
     span: slice  # of its vertices among those of the search
+    joined: IndexArray  # for each of its vertices, the one that stands for it in `owners`
 
 
 class Elements(NamedTuple):
@@ -60,6 +62,12 @@ class ElementSearch:
         count = _admit(start, groups, len(parts) == 1, pairs)
         if count:
             self._test(pairs[:count])
+
+
+def face_groups(elements: Elements, part: Part) -> Int32Array:
+    """For each face, the group that all its vertices are in, or `NO_LABEL`."""
+    labels = elements.groups[part.span][part.snapshot.faces]
+    return np.where((labels == labels[:, :1]).all(axis=1), labels[:, 0], np.int32(NO_LABEL))
 
 
 @inline

@@ -36,9 +36,10 @@ class PairSearch(Tally):
         """Whether every pair is wanted. If not, a row that is hit needs no further candidate."""
         return self._counter is not None
 
-    def walk(self, search: Search, workers: int | None) -> None:
-        """Run a kernel that calls `cursor.advance` over all the tasks."""
-        a, b, tasks, hits = self.a.bodies, self.b.bodies, self.tasks, self.hits
+    def walk(self, search: Search, workers: int | None, tasks: Int64Array | None = None) -> None:
+        """Run a kernel that calls `cursor.advance` over these tasks, or all."""
+        a, b, hits = self.a.bodies, self.b.bodies, self.hits
+        tasks = self.tasks if tasks is None else tasks
         if self._counter is None:
             mark_meeting(search, a, b, tasks, hits, workers)
         else:

@@ -4,17 +4,22 @@ Each bottom node climbs to the root and looks into the later siblings of its anc
 of nodes is met once, and any range of nodes is a job for a thread.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from carom.broad.collector import BATCH
 from carom.geometry.vectors import Point, Vector, add, dot, subtract
 from carom.methods.self_fans import search_fans
+from carom.methods.self_marks import (
+    Marks,
+    later_lanes,
+    marked_alike,
+    share_a_corner,
+    with_known_lanes,
+)
 from carom.methods.self_search import SelfSearch, Surface, crosses
 from carom.runtime.arrays import Int32Array, Int64Array
 from carom.runtime.jit import inline, kernel
-from carom.runtime.lanes import WIDTH, Flags, bits, load
+from carom.runtime.lanes import WIDTH, Flags, bits
 from carom.runtime.pairs import pair_key
 from carom.runtime.primitives import (
     count_bits,
@@ -22,7 +27,6 @@ from carom.runtime.primitives import (
     int64,
     local_array,
     lowest_bit,
-    with_row_shape,
 )
 from carom.runtime.threads import spans
 from carom.trees.build import EMPTY, MAX_DEPTH
@@ -52,14 +56,6 @@ _ERROR = float32(2.0**-18)
 _FOUND, _VOLUME_TESTS, _PRIMITIVE_TESTS = range(3)
 
 
-class Marks(NamedTuple):
-    """What tells, without geometry, that faces are not for the tree to test."""
-
-    corners: Int32Array  # as `list_corners` gives them
-    hubs: Int32Array  # (nodes, 8): a vertex that all faces in a slot share, or -1
-    groups: Int32Array  # (nodes, 8): a group that all are in, or -1; empty if none is in any
-
-
 def search_tree_within(search: SelfSearch, workers: int | None) -> None:
     search_fans(search, workers)
     layout, tree, surface = search.snapshot.layout, search.snapshot.tree, search.surface
@@ -78,17 +74,6 @@ def search_tree_within(search: SelfSearch, workers: int | None) -> None:
     search.found.drain(
         step, spans(len(slots), _NODES_PER_SPAN), WIDTH * len(surface.faces), workers
     )
-
-
-@inline
-def _later_lanes(lane: int) -> int:
-    return 0xFE << lane & 0xFF
-
-
-@inline
-def _same_label(labels: Int32Array, node: int, slot: int) -> Flags:
-    label = labels[slot >> 3, slot & 7]
-    return load(labels, node * WIDTH) == (label if label >= 0 else -2)
 
 
 @inline
@@ -116,9 +101,7 @@ def _near_children(tree: Tree, marks: Marks, node: int, slot: int) -> int:
     eight, one = node_volumes(tree, node), slot_volume(tree, slot)
     shift, slack = _frame(tree, node, slot >> 3)
     apart, gap = _boxes_apart(eight, one, shift, slack)
-    apart |= _slabs_apart(eight, one, gap, slack) | _same_label(marks.hubs, node, slot)
-    if len(marks.groups):
-        apart |= _same_label(marks.groups, node, slot)
+    apart |= _slabs_apart(eight, one, gap, slack) | marked_alike(marks, node, slot)
     return bits(~apart & used_lanes(tree, node))
 
 
@@ -133,12 +116,7 @@ def _search(
     keys: Int64Array,
     counts: Int64Array,
 ) -> int:
-    tree = with_known_shapes(tree)
-    marks = Marks(
-        with_row_shape(marks.corners, (3, WIDTH)),
-        with_row_shape(marks.hubs, (WIDTH,)),
-        marks.groups,
-    )
+    tree, marks = with_known_shapes(tree), with_known_lanes(marks)
     stack = local_array(_STACK_NODES, np.int32)
     for leaf in range(start, stop):
         if counts[_FOUND] > (0 if surface.first else BATCH) or counts[_VOLUME_TESTS] > _BUDGET:
@@ -153,7 +131,7 @@ def _search(
                 depth -= 1
                 node, wanted = int64(stack[depth]), 0xFF
             else:
-                node, wanted = above >> 3, _later_lanes(above & 7)
+                node, wanted = above >> 3, later_lanes(above & 7)
                 above = int64(slots[node])
             counts[_VOLUME_TESTS] += WIDTH
             if tree.children[node, 0] < EMPTY:
@@ -165,24 +143,6 @@ def _search(
                 stack[depth] = tree.children[node, lowest_bit(near)]
                 depth, near = depth + 1, near & (near - 1)
     return stop
-
-
-@inline
-def _share_a_corner(corners: Int32Array, node: int, leaf: int, lane: int) -> Flags:
-    theirs = corners[node]
-    a, b, c = load(theirs, 0), load(theirs, WIDTH), load(theirs, 2 * WIDTH)
-    x, y, z = corners[leaf, 0, lane], corners[leaf, 1, lane], corners[leaf, 2, lane]
-    return (
-        (a == x)
-        | (b == x)
-        | (c == x)
-        | (a == y)
-        | (b == y)
-        | (c == y)
-        | (a == z)
-        | (b == z)
-        | (c == z)
-    )
 
 
 @inline
@@ -204,8 +164,8 @@ def _pair_faces(
         lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
         one = slot_volume(tree, leaf * WIDTH + lane)
         apart, gap = _boxes_apart(eight, one, shift, slack)
-        near = bits(~(apart | _share_a_corner(marks.corners, node, leaf, lane)))
-        near &= used & (_later_lanes(lane) if node == leaf else 0xFF)
+        near = bits(~(apart | share_a_corner(marks.corners, node, leaf, lane)))
+        near &= used & (later_lanes(lane) if node == leaf else 0xFF)
         if near:
             near &= ~bits(_slabs_apart(eight, one, gap, slack))
             _test_faces(

@@ -66,7 +66,7 @@ def gather_elements(sweeps: list[Sweep], groups: Any) -> Elements:
         # One vertex can stand for another only if it goes the same way and is in the same group.
         joined = parted(joined, end)
         joined = parted(joined, labels[span]) if len(labels) else joined
-        parts.append(Part(snapshot, owners_of(snapshot.layout, joined), span))
+        parts.append(Part(snapshot, owners_of(snapshot.layout, joined), span, joined))
         first = span.stop
     _, _, start, end = sweeps[0]
     if len(sweeps) > 1:

@@ -1,0 +1,40 @@
+"""Where a tree puts the pairs of elements that its boxes let through, on their way to the test."""
+
+import threading
+
+import numpy as np
+
+from carom.geometry.element_pairs import PAIR_NUMBERS
+from carom.methods.element_leaves import CAPACITY
+from carom.methods.element_search import ElementSearch
+from carom.methods.element_sieve import sift
+from carom.runtime.arrays import Int32Array
+from carom.shapes.snapshot import zoom_for
+
+# Of the largest coordinate plus the margin. With u = 2^-53, the float64 stages of the culling are
+# off by under 32u. The rest covers what the tests of a pair count as touching, under 512u.
+_SLACK = 2.0**-42
+_UNDERFLOW_SLACK = 2.0**-1050
+
+
+class Outlet:
+    def __init__(self, search: ElementSearch) -> None:
+        reach = search.elements.reach
+        self.margin = search.margin + _SLACK * (reach + search.margin) + _UNDERFLOW_SLACK
+        self.zoom = zoom_for(max(reach, self.margin))
+        self._search = search
+        self._own = threading.local()  # a thread keeps its buffers: fresh pages are slow to touch
+
+    @property
+    def found(self) -> Int32Array:
+        """This thread's (5, CAPACITY) buffer, for a pair in each column."""
+        if not hasattr(self._own, "buffers"):
+            self._own.buffers = np.empty((2, PAIR_NUMBERS, CAPACITY), np.int32)
+        return self._own.buffers[0]
+
+    def flush(self, count: int, horizon: float) -> None:
+        """Sift so many pairs of `found`, and propose the rest."""
+        _, start, end, _, _ = self._search.elements
+        found, kept = self.found, self._own.buffers[1].reshape(CAPACITY, PAIR_NUMBERS)
+        count = sift(start, end, self.zoom, self.margin, horizon, found, count, kept)
+        self._search.propose(kept[:count])

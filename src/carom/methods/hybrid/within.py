@@ -1,0 +1,121 @@
+"""One mesh against itself: the fans take faces that share a vertex, and the tree the rest.
+
+Each bottom node looks into itself and the later siblings of its ancestors, as in the method `tree`.
+"""
+
+import numpy as np
+
+from carom.broad.collector import BATCH
+from carom.methods.hybrid.boxes import (
+    Boxes,
+    ensure_fitted,
+    node_boxes,
+    slot_box,
+    used_bits,
+    with_known_rows,
+)
+from carom.methods.hybrid.trees import Parameters, fitted_tree
+from carom.methods.kept import kept
+from carom.methods.search import Stats
+from carom.methods.self_fans import search_fans
+from carom.methods.self_marks import (
+    Marks,
+    later_lanes,
+    marked_alike,
+    share_a_corner,
+    with_known_lanes,
+)
+from carom.methods.self_search import SelfSearch
+from carom.runtime.arrays import Int32Array, Int64Array
+from carom.runtime.jit import inline, kernel
+from carom.runtime.lanes import WIDTH, bits
+from carom.runtime.pairs import pair_key
+from carom.runtime.primitives import count_bits, int64, local_array, lowest_bit
+from carom.runtime.threads import spans
+from carom.trees.build import EMPTY, MAX_DEPTH
+from carom.trees.labels import common_labels
+
+_NODES_PER_SPAN = 2048
+_BUDGET = 1 << 23  # tests in one call
+_STACK_NODES = MAX_DEPTH * WIDTH
+
+
+def search_within(method: Parameters, search: SelfSearch, workers: int | None) -> None:
+    search_fans(search, workers)
+    connectivity, groups = search.snapshot.connectivity, search.surface.groups
+    layout, boxes, _ = fitted_tree(method, search.snapshot, search, workers)
+    hierarchy, slots = layout.hierarchy, layout.hierarchy.slots
+    hubs = kept(
+        connectivity, method, "hubs", lambda: common_labels(hierarchy, connectivity.fans.hubs)
+    )
+    marks = Marks(
+        boxes.corners, hubs, common_labels(hierarchy, groups) if len(groups) else hubs[:0]
+    )
+
+    def step(start: int, stop: int, keys: Int64Array) -> tuple[int, int]:
+        reached, count, tests, updates = _search(boxes, slots, marks, start, stop, keys)
+        search.count(Stats(tests, 0, updates))
+        return reached, count
+
+    room = WIDTH * len(connectivity.faces)
+    search.candidates().drain(step, spans(len(slots), _NODES_PER_SPAN), room, workers)
+
+
+@inline
+def _near_children(boxes: Boxes, marks: Marks, node: int, slot: int) -> int:
+    """A bit for each child of the node that may hold a pair with the faces in the slot."""
+    eight, one = node_boxes(boxes, node), slot_box(boxes, slot)
+    apart = marked_alike(marks, node, slot)
+    for axis in range(3):
+        apart |= (eight.lower[axis] > one.upper[axis]) | (eight.upper[axis] < one.lower[axis])
+    return bits(~apart) & used_bits(boxes, node)
+
+
+@kernel
+def _search(
+    boxes: Boxes, slots: Int32Array, marks: Marks, start: int, stop: int, keys: Int64Array
+) -> tuple[int, int, int, int]:
+    """Returns the node reached, the candidates written, and the boxes tested and fitted."""
+    boxes, marks = with_known_rows(boxes), with_known_lanes(marks)
+    stack, count, tests, updates = local_array(_STACK_NODES, np.int32), 0, 0, 0
+    for leaf in range(start, stop):
+        if count > BATCH or tests > _BUDGET:
+            return leaf, count, tests, updates
+        if boxes.children[leaf, 0] >= EMPTY:
+            continue
+        above, stack[0], depth = int64(slots[leaf]), leaf, 1
+        updates += ensure_fitted(boxes, above >> 3)
+        while depth or above:
+            if depth:
+                depth -= 1
+                node, wanted = int64(stack[depth]), 0xFF
+            else:
+                node, wanted = above >> 3, later_lanes(above & 7)
+                above = int64(slots[node])
+            updates, tests = updates + ensure_fitted(boxes, node), tests + WIDTH
+            if boxes.children[node, 0] < EMPTY:
+                lanes = _near_children(boxes, marks, leaf, slots[node])
+                count = _pair_faces(boxes, marks, leaf, lanes, node, keys, count)
+                tests += WIDTH * count_bits(lanes)
+                continue
+            near = _near_children(boxes, marks, node, slots[leaf]) & wanted
+            while near:
+                stack[depth] = boxes.children[node, lowest_bit(near)]
+                depth, near = depth + 1, near & (near - 1)
+    return stop, count, tests, updates
+
+
+@inline
+def _pair_faces(
+    boxes: Boxes, marks: Marks, leaf: int, lanes: int, node: int, keys: Int64Array, count: int
+) -> int:
+    """Pair some of the leaf's faces with those of a bottom node, which may be the leaf."""
+    while lanes:
+        lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
+        near = _near_children(boxes, marks, node, leaf * WIDTH + lane)
+        near &= ~bits(share_a_corner(marks.corners, node, leaf, lane))
+        near &= later_lanes(lane) if node == leaf else 0xFF
+        while near:
+            other, near = ~boxes.children[node, lowest_bit(near)], near & (near - 1)
+            keys[count], count = pair_key(~boxes.children[leaf, lane], other), count + 1
+    return count

@@ -1,0 +1,1 @@
+"""The method `kdop`: a binary tree of discrete oriented polytopes."""

@@ -1,0 +1,76 @@
+"""Two placed meshes: follow each pair of bodies through its poses, with a front of its own."""
+
+from typing import Any, cast
+
+import numpy as np
+
+from carom.methods.cursor import PLACEMENT_A, PLACEMENT_B
+from carom.methods.kdop.dops import directions_of
+from carom.methods.kdop.front import new_front, with_room
+from carom.methods.kdop.rigid import Pair, search_pair
+from carom.methods.kdop.trees import Parameters, fitted_tree
+from carom.methods.pair_search import PairSearch
+from carom.runtime.arrays import Int64Array
+from carom.runtime.threads import checkpoint, parallel_map, spans, thread_count
+from carom.shapes.snapshot import Snapshot
+
+_MOST_FRONTS = 4096  # for two meshes that a scene holds many times
+_POSES_WORTH_A_THREAD = 32
+_RUNS_PER_THREAD = 4
+
+# Two bodies, and tasks that pair them.
+Run = tuple[tuple[int, int], Int64Array]
+
+
+def search_between(method: Parameters, search: PairSearch, workers: int | None) -> None:
+    if len(search.tasks) == 1 and search.a.meshes_only and search.b.meshes_only:
+        _, i, j = search.tasks[0].tolist()  # a haptic loop's call, where microseconds count
+        bodies = i % len(search.a.owners), j % len(search.b.owners)
+        _follow(method, search, (bodies, search.tasks))
+        return
+    threads = thread_count(workers) if len(search.tasks) > _POSES_WORTH_A_THREAD else 1
+    runs = _runs(search, threads)
+    if threads > 1:  # or else each thread would build the same trees
+        sides = search.a.owners, search.b.owners
+        meshes = {sides[side][bodies[side]] for bodies, _ in runs for side in range(2)}
+        parallel_map(lambda x: fitted_tree(method, cast(Snapshot, x), search), [*meshes], threads)
+    parallel_map(lambda run: _follow(method, search, run), runs, threads)
+
+
+def _runs(search: PairSearch, threads: int) -> list[Run]:
+    tasks, counts = search.tasks[search.open_tasks()], (len(search.a.owners), len(search.b.owners))
+    if not len(tasks):
+        return []
+    keys = tasks[:, PLACEMENT_A] % counts[0] * counts[1] + tasks[:, PLACEMENT_B] % counts[1]
+    order = keys.argsort(kind="stable")
+    keys, starts = np.unique(keys[order], return_index=True)
+    longest = len(tasks) if threads == 1 else len(tasks) // (_RUNS_PER_THREAD * threads)
+    return [
+        (divmod(key, counts[1]), own[start:stop])
+        for key, own in zip(keys.tolist(), np.split(tasks[order], starts[1:]), strict=True)
+        for start, stop in spans(len(own), max(longest, _POSES_WORTH_A_THREAD))
+    ]
+
+
+def _follow(method: Parameters, search: PairSearch, run: Run) -> None:
+    bodies, tasks = run
+    a, b = cast(Snapshot, search.a.owners[bodies[0]]), cast(Snapshot, search.b.owners[bodies[1]])
+    if not (len(a.faces) and len(b.faces)):
+        return
+    host, guest = fitted_tree(method, a, search), fitted_tree(method, b, search)
+    pair = Pair(host.fitted, guest.fitted, *guest.as_guest(b, len(tasks)), directions_of(method.k))
+    fronts = host.tree.fronts.setdefault(guest.tree, {})
+    front = fronts.pop(bodies, None) or new_front()
+
+    def step(*arguments: Any) -> bool:
+        nonlocal front
+        finished = search_pair(pair, front, *arguments)
+        if not finished:
+            checkpoint()
+            front = with_room(front)
+        return finished
+
+    search.walk(step, 1, tasks)
+    if len(fronts) >= _MOST_FRONTS:
+        fronts.clear()
+    fronts[bodies] = front

@@ -1,0 +1,110 @@
+"""A k-DOP: how far a set of points reaches in each of k fixed directions, as rows of lanes.
+
+A row holds four directions and then their opposites. So a union is a maximum, and a row plus
+another DOP's row with its halves swapped is by how much they overlap, from both sides at once.
+The first three directions are the axes, and the last row is filled up by repeating directions.
+"""
+
+import functools
+
+import numpy as np
+
+from carom.geometry.vectors import dot, greater, point_at, sum_norm
+from carom.runtime.arrays import Float32Array, Float64Array, IndexArray
+from carom.runtime.jit import inline, kernel
+from carom.runtime.lanes import WIDTH, Lanes, lane, load, maximum, minimum, store, swap_halves
+from carom.runtime.primitives import float32, with_row_shape
+from carom.trees.anchor import LEAST_SLACK, Anchor, anchored
+
+_AXES = [(1, 0, 0), (0, 1, 0), (0, 0, 1)]
+_CORNERS = [(1, 1, 1), (1, -1, 1), (1, 1, -1), (1, -1, -1)]
+_EDGES = [(1, 1, 0), (1, 0, 1), (0, 1, 1), (1, -1, 0), (1, 0, -1), (0, 1, -1)]
+NORMALS = {6: _AXES, 14: _AXES + _CORNERS, 18: _AXES + _EDGES, 26: _AXES + _CORNERS + _EDGES}
+MOST_BOUNDS = 4 * WIDTH
+OPPOSITE = WIDTH // 2  # from a direction's lane to that of its opposite
+
+# Of a corner's summed magnitudes. With u = 2^-24, narrowing it and summing cost 4u. The other 12u
+# cover the sums in a test of two DOPs.
+_PADDING = float32(2.0**-20)
+
+
+@functools.cache
+def directions_of(k: int) -> Float32Array:
+    """(rows, 3, 8). They are not of unit length."""
+    normals = np.resize(NORMALS[k], (-(-k // WIDTH), OPPOSITE, 3)).transpose(0, 2, 1)
+    return np.concatenate([normals, -normals], axis=2).astype(np.float32, order="C")
+
+
+@inline
+def direction_row(directions: Float32Array, row: int) -> tuple[Lanes, Lanes, Lanes]:
+    at = 3 * WIDTH * row
+    return load(directions, at), load(directions, at + WIDTH), load(directions, at + 2 * WIDTH)
+
+
+@inline
+def reach_of(
+    directions: Float32Array, row: int, points: Float32Array, start: int, stop: int
+) -> Lanes:
+    """One row of the DOP of some points, of which there is at least one."""
+    lanes = direction_row(directions, row)
+    reach = dot(lanes, point_at(points, start))
+    for k in range(start + 1, stop):
+        reach = maximum(reach, dot(lanes, point_at(points, k)))
+    return reach
+
+
+@inline
+def bound_face(
+    directions: Float32Array, points: Float32Array, place: int, dop: Float32Array
+) -> None:
+    """Fill `dop` so that it holds a face of `anchor_faces` as it was before rounding."""
+    size = float32(0.0)
+    for corner in range(3):
+        size = greater(size, sum_norm(point_at(points, 3 * place + corner)))
+    for row in range(len(directions)):
+        reach = reach_of(directions, row, points, 3 * place, 3 * place + 3)
+        store(dop, row * WIDTH, reach + (_PADDING * size + LEAST_SLACK))
+
+
+@inline
+def unite(a: Float32Array, b: Float32Array, union: Float32Array) -> None:
+    for at in range(0, len(a), WIDTH):
+        store(union, at, maximum(load(a, at), load(b, at)))
+
+
+@inline
+def overlaps(a: Float32Array, b: Float32Array, at: int) -> Lanes:
+    """For the row that starts at this bound. A negative lane is a gap."""
+    return load(a, at) + swap_halves(load(b, at))
+
+
+@inline
+def least_overlaps(a: Float32Array, b: Float32Array) -> Lanes:
+    """The same, over all the rows of `a`."""
+    found = overlaps(a, b, 0)
+    for at in range(WIDTH, len(a), WIDTH):
+        found = minimum(found, overlaps(a, b, at))
+    return found
+
+
+@inline
+def girth(dop: Float32Array) -> float:
+    """The sum of its widths along the axes."""
+    widths = overlaps(dop, dop, 0)
+    return lane(widths, 0) + lane(widths, 1) + lane(widths, 2)
+
+
+def anchor_faces(vertices: Float64Array, faces: IndexArray, anchor: Anchor) -> Float32Array:
+    """(3 * faces, 3): their corners in the anchor's frame."""
+    points = np.empty((faces.size, 3), np.float32)
+    _anchor_corners(vertices, faces.reshape(-1), anchor, points)
+    return points
+
+
+@kernel
+def _anchor_corners(
+    vertices: Float64Array, corners: IndexArray, anchor: Anchor, points: Float32Array
+) -> None:
+    points = with_row_shape(points, (3,))
+    for k in range(len(corners)):
+        points[k, 0], points[k, 1], points[k, 2] = anchored(anchor, point_at(vertices, corners[k]))

@@ -1,0 +1,123 @@
+"""Contacts and impacts: swept DOPs pair the twigs, nodes of up to eight faces, of both meshes.
+
+From there on the way is that of the method `tree`, with twigs for its bottom nodes.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from carom.methods.element_leaves import (
+    BOX_NUMBERS,
+    CAPACITY,
+    Leaf,
+    Side,
+    is_nearly_full,
+    pad_pairs,
+    pair_nodes,
+    with_known_side,
+)
+from carom.methods.element_outlet import Outlet
+from carom.methods.element_search import ElementSearch, Part, face_groups
+from carom.methods.kdop.build import COUNT, PARENT, ROOT, START, Layout
+from carom.methods.kdop.dops import directions_of
+from carom.methods.kdop.fit import fit
+from carom.methods.kdop.node_pairs import Swept, Walk, for_node_pairs, node_labels
+from carom.methods.kdop.trees import Parameters, tree_of
+from carom.methods.kept import kept
+from carom.methods.search import Tally
+from carom.runtime.arrays import IndexArray, Int32Array, Int64Array
+from carom.runtime.jit import kernel
+from carom.runtime.lanes import WIDTH
+from carom.runtime.pairs import key_rows
+from carom.runtime.primitives import int64, local_array, with_row_shape
+from carom.runtime.threads import parallel_map
+from carom.shapes.owners import Owners, find_owners
+from carom.trees.anchor import anchor_for
+from carom.trees.build import EMPTY, Hierarchy
+
+_MARGIN_ERROR = 2.0**-20  # of narrowing it to float32, and of adding it
+
+
+class _Twigs(NamedTuple):
+    rows: Int32Array  # for each node that is a twig, its row in the others
+    children: Int32Array  # (twigs, 8), as the bottom nodes of a `Hierarchy`
+    owned: dict[str, tuple[IndexArray, Owners]]  # the last joined vertices, and their owners
+
+
+def search_elements(method: Parameters, search: ElementSearch, workers: int | None) -> None:
+    elements, outlet, directions = search.elements, Outlet(search), directions_of(method.k)
+    parts, alone = elements.parts, len(elements.parts) == 1
+    # Each moment has one anchor for both meshes, so a motion that they share cancels.
+    faces = parts[0].snapshot.faces
+    anchors = [anchor_for(points, faces, outlet.zoom) for points in (elements.start, elements.end)]
+
+    def sweep(part: Part) -> tuple[Swept, Side, Int32Array]:
+        layout = tree_of(method, part.snapshot).layout
+        start, end = elements.start[part.span], elements.end[part.span]
+        before = after = fit(layout, directions, start, anchors[0]).dops
+        if search.horizon > 0:
+            after = fit(layout, directions, end, anchors[1]).dops
+        labels = node_labels(layout, [face_groups(elements, part)] if len(elements.groups) else [])
+        twigs = kept(part.snapshot.connectivity, method, "twigs", lambda: _list_twigs(layout))
+        side = Side(start, end, twigs.children, _owners(twigs, part), part.span.start)
+        return Swept(layout.nodes, before, after, labels), side, twigs.rows
+
+    swept = parallel_map(sweep, parts, workers)
+    a, b = swept[0][1:], swept[-1][1:]
+
+    def take(keys: Int64Array) -> None:
+        while len(keys) and (horizon := search.horizon) >= 0:
+            taken, count = _pair_twigs(*a, *b, alone, outlet.margin, horizon, keys, outlet.found)
+            outlet.flush(count, horizon)
+            keys = keys[taken:]
+
+    lengths = np.linalg.norm(directions.astype(np.float64), axis=1).reshape(-1)
+    margins = (lengths * (outlet.margin * outlet.zoom * (1 + _MARGIN_ERROR))).astype(np.float32)
+    walk = Walk(swept[0][0], swept[-1][0], alone, margins)
+    for_node_pairs(walk, WIDTH, lambda: search.horizon, take, Tally(), workers)
+
+
+def _list_twigs(layout: Layout) -> _Twigs:
+    nodes, lanes = layout.nodes, np.arange(WIDTH)
+    is_twig = (nodes[:, COUNT] <= WIDTH) & (nodes[nodes[:, PARENT], COUNT] > WIDTH)
+    is_twig[ROOT] = nodes[ROOT, COUNT] <= WIDTH
+    starts, counts = nodes[is_twig, START, None], nodes[is_twig, COUNT, None]
+    faces = layout.order.take(starts + lanes, mode="clip")
+    rows = np.cumsum(is_twig, dtype=np.int32) - np.int32(1)
+    return _Twigs(rows, np.where(lanes < counts, ~faces, np.int32(EMPTY)), {})
+
+
+def _owners(twigs: _Twigs, part: Part) -> Owners:
+    known = twigs.owned.get("last")
+    if known is None or not np.array_equal(known[0], part.joined):
+        hierarchy = Hierarchy(twigs.children, twigs.rows[:0], ())
+        owners = find_owners(replace(part.snapshot.layout, hierarchy=hierarchy), part.joined)
+        known = twigs.owned["last"] = part.joined, owners
+    return known[1]
+
+
+@kernel
+def _pair_twigs(
+    a: Side,
+    rows_a: Int32Array,
+    b: Side,
+    rows_b: Int32Array,
+    alone: bool,
+    margin: float,
+    horizon: float,
+    keys: Int64Array,
+    out: Int32Array,
+) -> tuple[int, int]:
+    """Returns the keys taken before `out` was nearly full, and the number of its pairs."""
+    a, b, out = with_known_side(a), with_known_side(b), with_row_shape(out, (CAPACITY,))
+    boxes_a, boxes_b = local_array(BOX_NUMBERS, np.float32), local_array(BOX_NUMBERS, np.float32)
+    taken, count, boxed = 0, 0, -1
+    while taken < len(keys) and not is_nearly_full(count):
+        i, j = key_rows(keys[taken])
+        mine, theirs = Leaf(a, int64(rows_a[i]), boxes_a), Leaf(b, int64(rows_b[j]), boxes_b)
+        count = pair_nodes(mine, i == boxed, theirs, alone, (margin, horizon), out, count)
+        taken, boxed = taken + 1, i
+    pad_pairs(out, count)
+    return taken, count

@@ -1,0 +1,119 @@
+"""The DOPs of a moving mesh, the guest, in the frame and the directions of another, the host.
+
+Each is made from the mesh's own coordinates and the current pose alone, so no error accumulates.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from carom.geometry.transforms import apply, transposed
+from carom.geometry.vectors import Point, dot, sum_norm
+from carom.methods.kdop.build import COUNT, ROOT, START
+from carom.methods.kdop.dops import OPPOSITE, direction_row, reach_of
+from carom.methods.kdop.fit import Fitted
+from carom.methods.kdop.hull import Hull, climb
+from carom.methods.kdop.polytope import write_corners
+from carom.runtime.arrays import Float32Array, Int32Array
+from carom.runtime.jit import inline
+from carom.runtime.lanes import WIDTH, greatest, load, store
+from carom.runtime.primitives import float32, float64, int64
+from carom.runtime.publishing import publish, published
+from carom.trees.anchor import LEAST_SLACK
+from carom.trees.overlap import Relation, narrowed
+
+# A node of no more faces has about as few vertices as its DOP has corners, and they fit tighter.
+_FEW_FACES = 8
+# Of the terms of a bound. With u = 2^-24, narrowing the pose and the point costs 2u, turning the
+# direction 2u, and the sums 5u.
+_ERROR = float32(2.0**-20)
+
+
+class Corners(NamedTuple):
+    """Those of the DOPs of the larger nodes, each found when it is first tumbled."""
+
+    shelves: Int32Array  # for each such node, its row in the others
+    points: Float32Array  # (rows, 2k - 4, 3)
+    counts: Int32Array  # 0 until they are published
+    k: int
+
+
+class Turn(NamedTuple):
+    """What a pose does to the host's directions."""
+
+    directions: Float32Array  # as the guest sees them
+    offsets: Float32Array  # a DOP: the guest's origin, with the slack that all its nodes need
+    error_rate: float  # the further slack for each unit of a node's distance from that origin
+
+
+def blank_corners(nodes: Int32Array, k: int) -> Corners:
+    shelves = np.cumsum(nodes[:, COUNT] > _FEW_FACES, dtype=np.int32) - np.int32(1)
+    count = shelves[-1] + 1
+    return Corners(
+        shelves, np.empty((count, 2 * k - 4, 3), np.float32), np.zeros(count, np.int32), k
+    )
+
+
+@inline
+def make_turn(
+    directions: Float32Array,
+    relation: Relation,
+    shift: Point,
+    turned: Float32Array,
+    offsets: Float32Array,
+) -> Turn:
+    """Fills the last two arrays. A direction's components sum to at most 3 in magnitude."""
+    slack = _ERROR * sum_norm(shift) + 4 * relation.error + LEAST_SLACK
+    for row in range(len(directions)):
+        lanes = direction_row(directions, row)
+        seen = apply(transposed(relation.forward), lanes)
+        for axis in range(3):
+            store(turned, (3 * row + axis) * WIDTH, seen[axis])
+        store(offsets, row * WIDTH, dot(lanes, narrowed(shift)) + slack)
+    return Turn(turned, offsets, float32(3) * _ERROR * relation.forward_gain)
+
+
+@inline
+def _slack(guest: Fitted, node: int, turn: Turn) -> float:
+    return turn.error_rate * greatest(abs(load(guest.dops[node], 0)))
+
+
+@inline
+def tumble(
+    guest: Fitted,
+    corners: Corners,
+    directions: Float32Array,
+    node: int,
+    turn: Turn,
+    dop: Float32Array,
+) -> None:
+    """Fill `dop` from the node's corners, or from its vertices if it is small."""
+    points, start = guest.points, 3 * guest.nodes[node, START]
+    stop = start + 3 * guest.nodes[node, COUNT]
+    if guest.nodes[node, COUNT] > _FEW_FACES:
+        shelf = corners.shelves[node]
+        points, start, stop = corners.points[shelf], 0, int64(published(corners.counts, shelf))
+        if not stop:
+            stop = write_corners(directions, corners.k, guest.dops[node], points)
+            publish(corners.counts, shelf, stop)
+    slack = _slack(guest, node, turn)
+    for row in range(len(directions)):
+        reach = reach_of(turn.directions, row, points, start, stop)
+        store(dop, row * WIDTH, reach + (load(turn.offsets, row * WIDTH) + slack))
+
+
+@inline
+def tumble_root(
+    guest: Fitted, hull: Hull, extremes: Int32Array, turn: Turn, dop: Float32Array
+) -> None:
+    """Fill `dop` by climbing from the last pose's extreme vertices, which are then replaced."""
+    slack, turned = _slack(guest, ROOT, turn), turn.directions
+    for bound in range(guest.dops.shape[1]):
+        at = bound // WIDTH * 3 * WIDTH + bound % WIDTH
+        direction = (
+            float64(turned[at]),
+            float64(turned[at + WIDTH]),
+            float64(turned[at + 2 * WIDTH]),
+        )
+        extremes[bound], reach = climb(hull, direction, extremes[bound], extremes[bound ^ OPPOSITE])
+        dop[bound] = reach + turn.offsets[bound] + slack
