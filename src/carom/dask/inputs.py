@@ -1,0 +1,99 @@
+"""Chunk the arguments alike, check them without computing them, and name rows by global number."""
+
+import contextlib
+import itertools
+import math
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from carom.dask.extra import required
+from carom.dask.graph import DaskArray
+from carom.runtime.arrays import Array
+from carom.runtime.checks import real_array
+from carom.runtime.errors import InputError
+
+
+def is_lazy(value: Any) -> bool:
+    return isinstance(value, required("dask.array").Array)
+
+
+def in_rows(value: Any, name: str, rows_per_chunk: int) -> DaskArray:
+    """The value as a Dask array whose chunks are whole rows. A Dask array keeps its own rows."""
+    array = _sized(value, name)
+    if array.ndim == 0:
+        raise InputError(f"{name} must be an array with a row for each element, not one number")
+    return _chunked(array, array.chunks[0] if is_lazy(array) else rows_per_chunk)
+
+
+def alongside(value: Any, name: str, leader: DaskArray) -> DaskArray:
+    """One number for each row of `leader`, in the same chunks."""
+    array = _sized(value, name)
+    if array.shape != (len(leader),):
+        raise InputError(f"{name} must have shape ({len(leader)},), one a row, not {array.shape}")
+    return _chunked(array, leader.chunks[0])
+
+
+def is_one_number(value: Any, name: str) -> bool:
+    if not is_lazy(value):
+        return real_array(value, name).ndim == 0
+    if value.ndim == 0:
+        raise InputError(f"{name} is one lazy number; compute it first")
+    return False
+
+
+def _sized(value: Any, name: str) -> Any:
+    if not is_lazy(value):
+        return real_array(value, name)
+    if any(map(math.isnan, value.shape)):
+        raise InputError(
+            f"{name} has chunks of unknown size, so its rows have no numbers;"
+            " call its compute_chunk_sizes() first"
+        )
+    real_array(without_rows(value), name)
+    return value
+
+
+def _chunked(array: Any, rows: Any) -> DaskArray:
+    chunks = (rows, *array.shape[1:])
+    if is_lazy(array):
+        return array.rechunk(chunks)
+    return required("dask.array").from_array(array, chunks if array.size else -1)
+
+
+def first_rows(array: DaskArray) -> list[int]:
+    """Of each chunk."""
+    return [0, *itertools.accumulate(map(int, array.chunks[0][:-1]))]
+
+
+def without_rows(array: DaskArray) -> Array:
+    """A stand-in, on which a query checks its options and the array's type and shape at once."""
+    return np.empty((0, *array.shape[1:]), array.dtype)
+
+
+@contextlib.contextmanager
+def shapes_restored(*arrays: DaskArray) -> Iterator[None]:
+    """A complaint about the shape of a stand-in names that of its array."""
+    try:
+        yield
+    except InputError as error:
+        message = str(error)
+        for array in arrays:
+            message = message.replace(f"not {without_rows(array).shape}", f"not {array.shape}")
+        raise InputError(message) from None
+
+
+@contextlib.contextmanager
+def rows_from(start: int, bodies: int = 1) -> Iterator[None]:
+    """A complaint about a row of a chunk names that row of the whole array.
+
+    One about a pose "for body" so-and-so counts the poses of so many `bodies` a row.
+    """
+    try:
+        yield
+    except InputError as error:
+        offset = start * bodies if ", for body " in str(error) else start
+        message = re.sub(r"(?<=: row )\d+", lambda row: str(offset + int(row[0])), str(error))
+        raise InputError(message) from None

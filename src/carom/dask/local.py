@@ -1,0 +1,34 @@
+"""A cluster of processes on this machine, which nothing outside it can reach."""
+
+import contextlib
+import logging
+import tempfile
+from collections.abc import Iterator
+from typing import Any
+
+from carom.dask.extra import required
+
+_LOOPBACK = "127.0.0.1"
+
+
+@contextlib.contextmanager
+def local_client(processes: int, memory_limit: int | str = "auto") -> Iterator[Any]:
+    """Each worker has one thread, so that a task which kills it takes no other along."""
+    distributed = required("distributed")
+    with (
+        tempfile.TemporaryDirectory(prefix="carom-", ignore_cleanup_errors=True) as scratch,
+        distributed.LocalCluster(
+            n_workers=processes,
+            threads_per_worker=1,
+            processes=True,
+            memory_limit=memory_limit,
+            host=_LOOPBACK,
+            dashboard_address=None,
+            # Without a dashboard the scheduler still serves HTTP, by default on a fixed port.
+            scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
+            local_directory=scratch,
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
