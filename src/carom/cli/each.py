@@ -1,0 +1,103 @@
+"""`carom check --each`: every file of a data set by itself, on many processes or machines."""
+
+import collections
+import contextlib
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from carom.cli.terminal import counted, progress_bar, tell
+from carom.dask.extra import required
+from carom.dask.files import outcomes
+from carom.dask.local import local_client
+from carom.dask.results import locked_results, stamp_of
+from carom.io.report import CheckOptions
+from carom.runtime.errors import InputError
+from carom.runtime.threads import thread_count
+
+MESH_SUFFIXES = (".stl", ".obj", ".ply", ".off", ".gltf", ".glb", ".3mf")
+
+# Ctrl-C reaches the local workers too, and each would print a traceback. Errors travel as results.
+_MUTE_WORKER = "import os; os.dup2(os.open(os.devnull, os.O_WRONLY), 2)\n"
+
+
+def check_each(
+    paths: Sequence[str], options: CheckOptions, output: str | None, scheduler: str | None
+) -> bool:
+    """Give each file a row in `output`, unless it has one. Returns whether all are clear."""
+    if output is None:
+        raise InputError("--each needs --output, such as --output results.jsonl")
+    required("distributed")
+    # Taken before the checks, so that a file which changes meanwhile is checked again next time.
+    stamps = {file: stamp_of(file) for file in mesh_files(paths)}
+    if output.lower().endswith(MESH_SUFFIXES) or os.path.abspath(output) in stamps:
+        raise InputError(f"--output {output} names a file to check, not one for the results")
+    with locked_results(output, options) as results:
+        # A file that cannot be seen from here keeps its row: its disk may only be unmounted.
+        known = results.entries
+        changed = {
+            x for x, stamp in stamps.items() if x in known and stamp not in (None, known[x].stamp)
+        }
+        pending = [file for file in stamps if file not in known or file in changed]
+        if pending:
+            with _client(scheduler, len(pending)) as client, progress_bar() as progress:
+                results.drop(changed)
+                done = len(stamps) - len(pending)
+                progress("checking files", done, len(stamps))
+                for count, outcome in enumerate(outcomes(client, pending, options), done + 1):
+                    results.add(outcome, stamps[outcome.file])
+                    progress("checking files", count, len(stamps))
+    tally = collections.Counter(results.entries[file].verdict for file in stamps)
+    earlier = (
+        f" ({len(stamps) - len(pending):,} from earlier)" if len(pending) < len(stamps) else ""
+    )
+    print(
+        f"{counted(len(stamps), 'file', 'files')}{earlier}: {tally['clear']:,} clear,"
+        f" {tally['fault']:,} with faults, {tally['error']:,} with errors"
+    )
+    return tally["clear"] == len(stamps)
+
+
+def mesh_files(paths: Sequence[str]) -> Iterator[str]:
+    """Absolute, since workers start elsewhere. A folder stands for all the mesh files below it."""
+
+    def refuse(error: OSError) -> None:
+        raise InputError(f"{error.filename}: the folder cannot be read ({error.strerror})")
+
+    for path in map(os.path.abspath, paths):
+        if not os.path.isdir(path):
+            yield path
+            continue
+        found = sorted(
+            os.path.join(folder, name)
+            for folder, _, names in os.walk(path, onerror=refuse)
+            for name in names
+            if name.lower().endswith(MESH_SUFFIXES)
+        )
+        if not found:
+            raise InputError(f"{path}: no file in this folder ends in {', '.join(MESH_SUFFIXES)}")
+        yield from found
+
+
+@contextlib.contextmanager
+def _client(scheduler: str | None, files: int) -> Iterator[Any]:
+    if scheduler is None:
+        config, preload = required("dask.config"), "distributed.worker.preload"
+        settings = {
+            "distributed.scheduler.allowed-failures": 0,  # `outcomes` tries again, and alone
+            preload: [*config.get(preload), _MUTE_WORKER],
+        }
+        with config.set(settings), local_client(min(files, thread_count(None))) as client:
+            yield client
+        return
+    # It would log a lost scheduler with tracebacks, ahead of our one line.
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    try:
+        client = required("distributed").Client(scheduler, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise InputError(f"--scheduler {scheduler}: cannot connect ({error})") from None
+    with client:
+        if not client.nthreads():
+            tell(f"the scheduler at {scheduler} has no workers yet; waiting for some")
+        yield client

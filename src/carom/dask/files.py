@@ -1,0 +1,84 @@
+"""Check many files, each by itself, and give each one's outcome as it comes."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from carom.dask.extra import required
+from carom.io.reading import one_line
+from carom.io.report import CheckOptions, Report, check_files
+from carom.runtime.errors import CaromError
+
+# So many files wait on the scheduler at once: enough to keep every thread busy, where millions
+# would fill its memory.
+_WAITING_PER_THREAD, _LEAST_WAITING = 8, 256
+
+
+class Outcome(NamedTuple):
+    file: str
+    error: str | None
+    report: Report | None
+
+
+def check_file(path: str, options: CheckOptions) -> Outcome:
+    """On a worker. Whatever goes wrong here is this file's outcome."""
+    try:
+        return Outcome(path, None, check_files([path], options, workers=1))
+    except CaromError as error:
+        message = str(error)
+    except MemoryError:
+        message = f"{path}: there is not enough memory"
+    except Exception as error:
+        message = f"{path}: {type(error).__name__}: {error}"
+    return Outcome(path, one_line(message), None)
+
+
+def outcomes(client: Any, paths: Sequence[str], options: CheckOptions) -> Iterator[Outcome]:
+    """One for each path. A failure of the cluster itself raises, and is blamed on no file."""
+    suspects: list[str] = []
+    waiting = max(_LEAST_WAITING, _WAITING_PER_THREAD * sum(client.nthreads().values()))
+    for path, outcome in _attempts(client, paths, options, waiting):
+        if outcome is None:
+            suspects.append(path)
+        else:
+            yield outcome
+    # Dask fails every task that a dead worker had been given, so each is tried again alone.
+    for path, outcome in _attempts(client, suspects, options, 1):
+        message = f"{path}: the worker died while checking it, perhaps for lack of memory"
+        yield outcome or Outcome(path, one_line(message), None)
+
+
+def _attempts(
+    client: Any, paths: Iterable[str], options: CheckOptions, waiting: int
+) -> Iterator[tuple[str, Outcome | None]]:
+    """None stands for a task that Dask gave up, since its workers died."""
+    distributed = required("distributed")
+    rest, running = iter(paths), dict[Any, str]()
+    finished = distributed.as_completed(loop=client.loop)
+
+    def submit(count: int) -> None:
+        chosen = list(itertools.islice(rest, count))
+        futures = client.map(check_file, chosen, options=options, pure=False)
+        running.update(zip(futures, chosen, strict=True))
+        finished.update(futures)
+
+    try:
+        submit(waiting)
+        for batch in finished.batches():
+            found = client.gather([x for x in batch if x.status == "finished"], errors="skip")
+            results = {outcome.file: outcome for outcome in found}
+            for future in batch:
+                path = running.pop(future)
+                yield path, results.get(path) or _unless_killed(future)
+            submit(len(batch))
+    except Exception as error:
+        raise CaromError(
+            f"the cluster failed ({type(error).__name__}: {error}); run the command again to resume"
+        ) from error
+
+
+def _unless_killed(future: Any) -> Outcome | None:
+    try:
+        return future.result()
+    except required("distributed").KilledWorker:
+        return None
