@@ -1,14 +1,17 @@
+import contextlib
 import functools
 import os
 
 import pytest
-from hypothesis import settings
 
 from benchmarks import workloads
 
-# The first example of a test may compile kernels.
-settings.register_profile("carom", derandomize=True, deadline=None, database=None)
-settings.load_profile("carom")
+with contextlib.suppress(ImportError):  # the tests for a GPU run without it
+    from hypothesis import settings
+
+    # The first example of a test may compile kernels.
+    settings.register_profile("carom", derandomize=True, deadline=None, database=None)
+    settings.load_profile("carom")
 
 
 @pytest.fixture(scope="session")

@@ -6,8 +6,6 @@ import subprocess
 import sys
 
 import numpy as np
-from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
 
 import carom
 
@@ -65,6 +63,9 @@ def posed(vertices, matrix):
 
 def lattice(shape, size=3):
     """Arrays of small integers, among which triangles touch, share planes and collapse."""
+    from hypothesis import strategies as st  # the tests for a GPU run without it
+    from hypothesis.extra.numpy import arrays
+
     return arrays(np.int64, shape, elements=st.integers(0, size), fill=st.nothing())
 
 

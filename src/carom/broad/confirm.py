@@ -46,42 +46,50 @@ class Balls(NamedTuple):
 
 @kernel
 def confirm_boxes(shapes: WrappedBoxes, rules: Rules, keys: Int64Array) -> int:
-    return _confirm(_box_excess, shapes, shapes.boxes.first, rules, keys)
+    return _confirm(box_excess, shapes, shapes.boxes.first, rules, keys)
 
 
 @kernel
 def confirm_balls(shapes: Balls, rules: Rules, keys: Int64Array) -> int:
-    return _confirm(_ball_excess, shapes, shapes.centers, rules, keys)
+    return _confirm(sphere_excess, shapes, shapes.centers, rules, keys)
 
 
 @inline
 def _confirm(
     excess: Callable[..., float], shapes: Any, rows: Float64Array, rules: Rules, keys: Int64Array
 ) -> int:
-    kept, period = 0, rules.period
+    kept = 0
     for k in range(len(keys)):
         if k + LOOK_AHEAD < len(keys):
             for row in key_rows(keys[k + LOOK_AHEAD]):
                 prefetch(rows, row * rows.shape[1])
                 prefetch(rows, (row + 1) * rows.shape[1] - 1)
         i, j = key_rows(keys[k])
-        shift = 0.0, 0.0, 0.0
-        if len(rules.sources):
-            a, b = int64(rules.sources[i]), int64(rules.sources[j])
-            i, j = row_of(a), row_of(b)
-            if a & b & BEGAN_EARLIER or i == j:
-                continue  # moved along one axis together, they repeat the pair that was not
-            shift = (
-                _shift(a, b, 0) * period[0],
-                _shift(a, b, 1) * period[1],
-                _shift(a, b, 2) * period[2],
-            )
-        if len(rules.groups) and rules.groups[i] >= 0 and rules.groups[i] == rules.groups[j]:
-            continue
-        beyond = excess(shapes, i, j, shift, rules)
-        keys[kept] = pair_key(i, j)
-        kept += (beyond < 0.0) | ((beyond == 0.0) & rules.touching)
+        keys[kept], is_pair = judge(excess, shapes, rules, i, j)
+        kept += is_pair
     return kept
+
+
+@inline
+def judge(
+    excess: Callable[..., float], shapes: Any, rules: Rules, i: int, j: int
+) -> tuple[int, bool]:
+    """For two bounds that overlap: the key of the rows that they bound, and whether that counts."""
+    shift, period = (0.0, 0.0, 0.0), rules.period
+    if len(rules.sources):
+        a, b = int64(rules.sources[i]), int64(rules.sources[j])
+        i, j = row_of(a), row_of(b)
+        if a & b & BEGAN_EARLIER or i == j:
+            return 0, False  # moved along one axis together, they repeat the pair that was not
+        shift = (
+            _shift(a, b, 0) * period[0],
+            _shift(a, b, 1) * period[1],
+            _shift(a, b, 2) * period[2],
+        )
+    if len(rules.groups) and rules.groups[i] >= 0 and rules.groups[i] == rules.groups[j]:
+        return 0, False
+    beyond = excess(shapes, i, j, shift, rules)
+    return pair_key(i, j), (beyond < 0.0) | ((beyond == 0.0) & rules.touching)
 
 
 @inline
@@ -91,7 +99,7 @@ def _shift(a: int, b: int, axis: int) -> int:
 
 
 @inline
-def _box_excess(shapes: WrappedBoxes, i: int, j: int, shift: Point, rules: Rules) -> float:
+def box_excess(shapes: WrappedBoxes, i: int, j: int, shift: Point, rules: Rules) -> float:
     worst, margin = -1.0, rules.margin
     for axis in range(dimensions(shapes.boxes)):
         lower_i, upper_i = interval(shapes.boxes, i << AXIS_BITS, axis)
@@ -117,6 +125,16 @@ def _ball(balls: Balls, row: int) -> tuple[Point, float]:
 
 
 @inline
-def _ball_excess(balls: Balls, i: int, j: int, shift: Point, rules: Rules) -> float:
+def sphere_excess(balls: Balls, i: int, j: int, shift: Point, rules: Rules) -> float:
     (a, radius_a), (b, radius_b) = _ball(balls, i), _ball(balls, j)
     return ball_excess(a, b, shift, (radius_a, radius_b, rules.margin))
+
+
+@inline
+def bound_ball(balls: Balls, margin: float, bounds: Float64Array, row: int) -> None:
+    """Rounding keeps order, so bounds that meet still do after one rounding each."""
+    sides, radius = balls.centers.shape[1], balls.radii[row if len(balls.radii) > 1 else 0]
+    reach = (radius + margin) * (1 + 2.0**-51)
+    for axis in range(sides):
+        bounds[row, axis] = balls.centers[row, axis] - radius
+        bounds[row, axis + sides] = balls.centers[row, axis] + reach

@@ -1,7 +1,8 @@
 """Order boxes along Morton's curve through their centres.
 
-A code has 21 bits for each axis. Where that leaves a crowd in one cell, as a far outlier does,
-the crowd gets a further word of code, for a grid over its own bounds.
+A code begins with a bit for each axis along which the box is long, which keeps parallel rods
+together and huge boxes apart, and has 20 more for each axis. Where that leaves a crowd in one cell,
+as a far outlier does, the crowd gets a further word of code, for a grid over its own bounds.
 """
 
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from carom.geometry.vectors import greater, lesser, max_norm, subtract
-from carom.gpu.boxes import box_at
+from carom.gpu.boxes import box_at, given_box
 from carom.gpu.device import Device, DeviceArray, per_thread
 from carom.gpu.pyramid import build_pyramid, range_boxes
 from carom.runtime.arrays import Float64Array, Int64Array
@@ -19,11 +20,20 @@ from carom.runtime.primitives import int64
 MOST_WORDS = 4  # beyond so many nested scales a tree is slow, though still right
 _CODE_BITS = 63
 _CROWD = 64  # so many in one cell are quicker to test against each other than to sort again
+_LONG = 8.0  # times the spacing of evenly spread boxes
 
 
 class Curve(NamedTuple):
     order: Int64Array  # the row at each rank
     codes: Int64Array  # (words, n), by rank
+
+
+class _Grid(NamedTuple):
+    bounds: Float64Array  # of the centres in each cell
+    cells: Int64Array  # of each rank; empty if there is but one
+    set_size: int
+    bits: int  # for each axis
+    long_share: float  # of the side of the bounds
 
 
 def along_curve(device: Device, boxes: DeviceArray, set_size: int) -> Curve:
@@ -63,8 +73,10 @@ def _cell_codes(
     """By rank: the number of the set, followed by the place in a grid over the rank's cell."""
     centers = build_pyramid(device, boxes, order, of_centers=True)
     bounds, codes = range_boxes(device, centers, starts), device.xp.empty(len(boxes), np.int64)
-    bits = (_CODE_BITS - (len(boxes) // set_size - 1).bit_length()) // 3
-    device.launch(_encode, len(boxes), centers.levels, bounds, cells, set_size, bits, codes)
+    bits = (_CODE_BITS - (len(boxes) // set_size - 1).bit_length()) // 3 - 1
+    grid = _Grid(bounds, cells, set_size, bits, _LONG / max(set_size ** (1 / 3), 4 * _LONG))
+    order = device.xp.empty(0, np.int64) if order is None else order
+    device.launch(_encode, len(boxes), boxes, order, centers.levels, grid, codes)
     return codes
 
 
@@ -81,17 +93,18 @@ def _spread(value: int) -> int:
 @per_thread
 def _encode(
     rank: int,
+    boxes: Float64Array,
+    order: Int64Array,
     centers: Float64Array,
-    bounds: Float64Array,
-    cells: Int64Array,
-    set_size: int,
-    bits: int,
+    grid: _Grid,
     codes: Int64Array,
 ) -> None:
-    lower, upper = box_at(bounds, cells[rank] if len(cells) else 0)
+    lower, upper = box_at(grid.bounds, grid.cells[rank] if len(grid.cells) else 0)
     offset, side = subtract(box_at(centers, rank)[0], lower), max_norm(subtract(upper, lower))
-    code = rank // set_size << 3 * bits
+    box = given_box(boxes, order[rank] if len(order) else rank)
+    sizes, code = subtract(box[1], box[0]), rank // grid.set_size << 3 * (grid.bits + 1)
     for axis in range(3):
         share = lesser(greater(offset[axis] / side, 0.0), 1.0 - 2.0**-30)  # 0 for NaN
-        code |= _spread(int64(share * (1 << bits))) << axis
+        is_long = int64(sizes[axis] > grid.long_share * side)
+        code |= _spread(is_long << grid.bits | int64(share * (1 << grid.bits))) << axis
     codes[rank] = code

@@ -1,6 +1,6 @@
 """Which device a call runs on. `None` stands for the CPU's own back end."""
 
-import functools
+import contextlib
 import importlib
 import importlib.util
 import re
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from carom.gpu.device import Device
 
 _NAME = re.compile(r"cuda(?::(\d{1,4}))?")
+_NO_SESSION = contextlib.nullcontext()
+_opened: dict[int, "Device"] = {}
 
 
 def device_named(value: Any) -> "Device | None":
@@ -24,6 +26,10 @@ def device_named(value: Any) -> "Device | None":
     if match is None:
         raise InputError(f'device must be "cpu", "cuda" or "cuda:<number>", not {value!r}')
     return gpu(int(match[1]) if match[1] else load_cupy().cuda.Device().id)
+
+
+def name_of(device: "Device | None") -> str:
+    return "cpu" if device is None else device.name
 
 
 def device_of(value: Any) -> "Device | None":
@@ -55,15 +61,35 @@ def check_device(value: Any, name: str, device: "Device | None", other: str) -> 
         )
 
 
-@functools.cache
+def shapes_device(a: Any, b: Any) -> "Device | None":
+    """`common_device` for the operands of a query, in next to no time if they are on the CPU."""
+    if getattr(a, "_device", None) is None and getattr(b, "_device", None) is None:
+        return None
+    return common_device(a=a, b=b)
+
+
+def session(device: "Device | None") -> contextlib.AbstractContextManager[Any]:
+    return _NO_SESSION if device is None else device.session()
+
+
+def not_on_gpu(subject: str) -> InputError:
+    return InputError(
+        f"{subject} is on the GPU, which does not offer this query; move the mesh with"
+        ' mesh.to("cpu"), or use a scene on the CPU'
+    )
+
+
 def gpu(number: int) -> "Device":
+    """One object for each GPU, whichever thread asks first."""
+    if number in _opened:
+        return _opened[number]
     from carom.gpu.cuda import Cuda
 
     cupy = load_cupy()
     count = cupy.cuda.runtime.getDeviceCount()
     if number >= count:
         raise InputError(f"there is no cuda:{number}; the last GPU is cuda:{count - 1}")
-    return Cuda(cupy, number)
+    return _opened.setdefault(number, Cuda(cupy, number))
 
 
 def load_cupy() -> Any:

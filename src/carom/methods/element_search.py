@@ -5,7 +5,7 @@ A method proposes pairs in small batches, each pair once, and a query tests each
 
 import threading
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -71,17 +71,24 @@ def face_groups(elements: Elements, part: Part) -> Int32Array:
 
 
 @inline
-def _in_one_group(groups: Int32Array, pair: Int32Array) -> bool:
+def _in_one_group(groups: Array, pair: Any) -> bool:
     a, b, c, d = groups[pair[0]], groups[pair[1]], groups[pair[2]], groups[pair[3]]
     return a >= 0 and a == b and a == c and a == d
 
 
 @inline
-def _share_a_position(start: Float64Array, pair: Int32Array) -> bool:
+def _share_a_position(start: Float64Array, pair: Any) -> bool:
     a, b, c, d = four_at(start, pair)
     if pair[FACE] == TWO_EDGES:
         return same(a, c) | same(a, d) | same(b, c) | same(b, d)
     return same(a, b) | same(a, c) | same(a, d)
+
+
+@inline
+def is_excluded(start: Float64Array, groups: Array, alone: bool, pair: Any) -> bool:
+    """For the five numbers of a pair, as an array or a tuple."""
+    neighbours = alone and _share_a_position(start, pair)
+    return neighbours or (len(groups) > 0 and _in_one_group(groups, pair))
 
 
 @kernel
@@ -90,9 +97,7 @@ def _admit(start: Float64Array, groups: Int32Array, alone: bool, pairs: Int32Arr
     count = 0
     for row in range(len(pairs)):
         pair, kept = pairs[row], pairs[count]
-        if (alone and _share_a_position(start, pair)) or (
-            len(groups) and _in_one_group(groups, pair)
-        ):
+        if is_excluded(start, groups, alone, pair):
             continue
         for k in range(PAIR_NUMBERS):
             kept[k] = pair[k]

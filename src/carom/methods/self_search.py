@@ -10,7 +10,7 @@ from carom.broad.collector import Collector
 from carom.geometry.neighbours import faces_cross
 from carom.geometry.vectors import triangle_at
 from carom.methods.search import Stats, Tally
-from carom.runtime.arrays import Float64Array, IndexArray, Int32Array, Int64Array
+from carom.runtime.arrays import Array, Float64Array, IndexArray, Int32Array, Int64Array
 from carom.runtime.jit import inline, kernel
 from carom.runtime.pairs import PairCounter, key_rows
 from carom.shapes.snapshot import Snapshot, face_boxes
@@ -19,7 +19,7 @@ from carom.shapes.snapshot import Snapshot, face_boxes
 class Surface(NamedTuple):
     vertices: Float64Array
     faces: IndexArray
-    groups: Int32Array  # of each face, or -1; empty if no face has one
+    groups: Array  # of each face, or -1; empty if no face has one
     first: bool  # whether one pair is enough
 
 

@@ -5,9 +5,11 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from carom.broad.finder import Finder
-from carom.methods.catalog import KEPT_BOX_FINDERS, Method, choose, method_name
-from carom.queries.pair_inputs import Options, check_count, read_boxes, read_options
-from carom.queries.pairs import find_box_pairs
+from carom.gpu.select import check_device, device_named, device_of, name_of, session
+from carom.methods.catalog import KEPT_BOX_FINDERS, Method, method_name
+from carom.queries.pair_engine import engine_on
+from carom.queries.pair_finding import find_box_pairs
+from carom.queries.pair_inputs import Options, check_count, read_options
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.checks import DEFAULT_MAX_PAIRS
 from carom.runtime.stored import stamped, unstamped
@@ -24,7 +26,10 @@ class BoxIndex:
     """
 
     def __init__(self, boxes: ArrayLike, *, method: str | Method = "auto") -> None:
-        self._finder = choose(method, KEPT_BOX_FINDERS)(_copied(boxes))
+        self._engine = engine_on(device_of(boxes))
+        make_finder = self._engine.finder(method, KEPT_BOX_FINDERS)
+        with session(self._engine.device):
+            self._finder = make_finder(self._copied(boxes))
         self._grown: Finder | None = None  # over the boxes as the last margin or period made them
         self._method = method_name(method)
 
@@ -36,7 +41,9 @@ class BoxIndex:
 
     def update(self, boxes: ArrayLike) -> None:
         """Replace the boxes. With as many as before, `sweep` and `tree` repair what they have."""
-        self._finder = self._finder.updated(_copied(boxes))
+        with session(self._engine.device):
+            finder = self._finder.updated(self._copied(boxes))
+        self._finder = finder
 
     def pairs(
         self,
@@ -50,9 +57,9 @@ class BoxIndex:
         workers: int | None = None,
     ) -> Int64Array:
         """The (k, 2) rows of the index that overlap each other."""
-        return self._find(
-            {}, read_options(margin, touching, groups, period, sort, max_pairs, workers)
-        )
+        options = read_options(margin, touching, groups, period, sort, max_pairs, workers)
+        with session(self._engine.device):
+            return self._find({}, options)
 
     def query(
         self,
@@ -68,7 +75,17 @@ class BoxIndex:
     ) -> Int64Array:
         """(row of `boxes`, row of the index) for each pair that overlaps."""
         options = read_options(margin, touching, groups, period, sort, max_pairs, workers)
-        return self._find({"boxes": read_boxes(boxes, "boxes", options.workers)}, options)
+        with session(self._engine.device):
+            return self._find({"boxes": self._read(boxes, options.workers)}, options)
+
+    def _read(self, boxes: ArrayLike, workers: int | None) -> Float64Array:
+        check_device(boxes, "boxes", self._engine.device, "the index")
+        return self._engine.read_boxes(boxes, "boxes", workers)
+
+    def _copied(self, boxes: ArrayLike) -> Float64Array:
+        checked = self._read(boxes, 1)
+        check_count(len(checked))
+        return checked.copy()
 
     def _find(self, queries: dict[str, Float64Array], options: Options) -> Int64Array:
         kept = self._finder
@@ -79,18 +96,22 @@ class BoxIndex:
             self._grown = grown = (self._grown or kept).updated(boxes)
             return grown
 
-        return find_box_pairs({**queries, "the index": kept.boxes}, finder_for, options)
+        return find_box_pairs(
+            self._engine, {**queries, "the index": kept.boxes}, finder_for, options
+        )
 
     def __getstate__(self) -> dict[str, Any]:
-        boxes = self._finder.boxes
-        return stamped(boxes=boxes if boxes.shape[1] else [], method=self._method)
+        boxes, device = self._finder.boxes, self._engine.device
+        with session(device):
+            boxes = boxes if device is None else device.to_host(boxes)
+        return stamped(
+            boxes=boxes if boxes.shape[1] else [],
+            method=self._method,
+            device=name_of(device),
+        )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = unstamped(state)
-        BoxIndex.__init__(self, state["boxes"], method=state["method"])
-
-
-def _copied(boxes: ArrayLike) -> Float64Array:
-    checked = read_boxes(boxes, "boxes", 1)
-    check_count(len(checked))
-    return checked.copy()
+        engine = engine_on(device_named(state.get("device", "cpu")))
+        with session(engine.device):
+            BoxIndex.__init__(self, engine.xp.asarray(state["boxes"]), method=state["method"])

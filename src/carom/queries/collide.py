@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from carom.gpu.select import session, shapes_device
 from carom.methods.catalog import method_for
 from carom.methods.method import FACES_BETWEEN, Method
 from carom.queries.body_pairs import colliding_rows
@@ -15,7 +16,7 @@ from carom.runtime.arrays import BoolArray
 from carom.runtime.checks import lengths, worker_limit
 from carom.runtime.errors import InputError
 from carom.shapes.operands import as_operand
-from carom.shapes.shape import STATE_LOCK, Operand
+from carom.shapes.shape import STATE_LOCK, Operand, Placed, Shape
 
 
 def collides(
@@ -41,6 +42,11 @@ def collides(
     array([ True,  True, False])
     """
     workers = worker_limit(workers)
+    device = shapes_device(a, b)
+    if device is not None and (b is not None or not isinstance(a, Shape | Placed)):
+        from carom.queries.device.collide import collides_on
+
+        return collides_on(device, a, b, margin, method)
     if b is None:
         hits, batch = _collides_within(as_operand(a, "a"), margin, method, workers)
     else:
@@ -65,8 +71,9 @@ def read_criterion(method: str | Method, margin: ArrayLike, batch: int | None) -
 def _collides_within(
     operand: Operand, margin: ArrayLike, method: str | Method, workers: int | None
 ) -> tuple[BoolArray, int | None]:
+    device = operand._device
     with STATE_LOCK:
-        table = operand._table()
+        table = operand._table() if device is None else operand._device_table()
     batch, rows = table.batch, 1 if table.batch is None else table.batch
     if table.ids is not None:
         return colliding_rows(
@@ -81,4 +88,7 @@ def _collides_within(
             "a mesh is within any margin of itself; use contacts to find where it comes close"
         )
     found = self_intersections(operand, first=True, method=method, workers=workers)
-    return np.bincount(found.batch, minlength=rows) > 0, batch
+    with session(device):
+        hits = (np if device is None else device.xp).zeros(rows, np.bool_)
+        hits[found.batch] = True
+    return hits, batch

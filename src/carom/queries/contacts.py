@@ -8,19 +8,21 @@ from carom.geometry.element_pairs import (
     FACE,
     GAP_ERROR,
     TWO_EDGES,
+    FourWeights,
     extent,
     four_at,
     from_first,
     shortest_gap,
 )
 from carom.geometry.vectors import lesser, max_norm, norm
+from carom.gpu.select import session, shapes_device
 from carom.methods.catalog import Method
 from carom.methods.element_search import ElementSearch
 from carom.queries.element_inputs import gather_elements, read_still, run_search
 from carom.queries.element_records import MEASURE, MEASURE_NUMBERS, Contacts, Found, ordered_fields
 from carom.runtime.arrays import Float64Array, Int32Array
 from carom.runtime.checks import DEFAULT_MAX_PAIRS, length, worker_limit
-from carom.runtime.jit import kernel
+from carom.runtime.jit import inline, kernel
 from carom.runtime.pairs import PairCounter
 
 
@@ -49,9 +51,15 @@ def contacts(
     >>> near.vertices.tolist(), near.weights.tolist(), near.distance.tolist()
     ([[0, 3, 4, 5]], [[-1.0, 0.5, 0.25, 0.25]], [0.25])
     """
-    sweeps = [read_still(a, "a")] + ([] if b is None else [read_still(b, "b")])
     within, workers = length(within, "within"), worker_limit(workers)
-    counter, elements = PairCounter(max_pairs), gather_elements(sweeps, groups)
+    counter, device = PairCounter(max_pairs), shapes_device(a, b)
+    with session(device):
+        sweeps = [read_still(a, "a")] + ([] if b is None else [read_still(b, "b")])
+        if device is not None:
+            from carom.queries.device.element_queries import contacts_on
+
+            return contacts_on(device, sweeps, groups, method, within, counter)
+    elements = gather_elements(sweeps, groups)
     found: list[Found] = []
 
     def test(pairs: Int32Array) -> None:
@@ -63,20 +71,29 @@ def contacts(
     return Contacts(*ordered_fields(elements, found))
 
 
+@inline
+def contact_between(
+    vertices: Float64Array, pair: Any, within: float
+) -> tuple[bool, float, FourWeights]:
+    """Whether a pair is near or in doubt, its distance, and its weights."""
+    points = four_at(vertices, pair)
+    weights, gap = shortest_gap(points, pair[FACE] == TWO_EDGES)
+    distance, doubt = norm(gap), GAP_ERROR * max_norm(extent(from_first(points)))
+    return distance <= within + doubt, lesser(distance, within), weights
+
+
 @kernel
 def _keep_near(
     vertices: Float64Array, within: float, pairs: Int32Array, measures: Float64Array
 ) -> int:
-    """Move the pairs that are near, or in doubt, to the front, and return their number."""
+    """Move the pairs that are near to the front, and return their number."""
     count = 0
     for row in range(len(pairs)):
-        points = four_at(vertices, pairs[row])
-        weights, gap = shortest_gap(points, pairs[row, FACE] == TWO_EDGES)
-        distance = norm(gap)
-        if distance <= within + GAP_ERROR * max_norm(extent(from_first(points))):
+        is_near, distance, weights = contact_between(vertices, pairs[row], within)
+        if is_near:
             for k in range(4):
                 pairs[count, k], measures[count, k] = pairs[row, k], weights[k]
             pairs[count, FACE] = pairs[row, FACE]
-            measures[count, MEASURE] = lesser(distance, within)
+            measures[count, MEASURE] = distance
             count += 1
     return count

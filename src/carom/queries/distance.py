@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from carom.geometry.transforms import posed
 from carom.geometry.vectors import lesser, point_at
+from carom.gpu.select import shapes_device
 from carom.queries.body_boxes import body_boxes, box_gap, may_meet
 from carom.queries.inside import held_vertex
 from carom.queries.nearest import NO_FACE, Nearest, nearest_points, nothing_near
@@ -56,9 +57,14 @@ def distance(
     >>> gap.distance, gap.point_a.tolist(), gap.point_b.tolist()
     (3.0, [1.0, 0.0, 0.0], [4.0, 0.0, 0.0])
     """
+    workers = worker_limit(workers)
+    if device := shapes_device(a, b):
+        from carom.queries.device.distance import distance_on
+
+        return distance_on(device, a, b, max_distance)
     first, second, batch = read_operands(a, b)
     limits = lengths(max_distance, "max_distance", batch, infinite=True)
-    found = measure(first, second, 1 if batch is None else batch, limits, worker_limit(workers))
+    found = measure(first, second, 1 if batch is None else batch, limits, workers)
     return found if batch is not None else found._only_row()
 
 

@@ -12,8 +12,8 @@ from carom.methods.element_search import (
     Part,
 )
 from carom.methods.method import ELEMENTS_BETWEEN, ELEMENTS_WITHIN, Method
-from carom.runtime.arrays import Float64Array, Int32Array
-from carom.runtime.checks import integer_array
+from carom.queries.groups import narrowed_labels, read_groups
+from carom.runtime.arrays import Float64Array
 from carom.runtime.errors import InputError
 from carom.shapes.deformation import Deformation
 from carom.shapes.mesh import Mesh
@@ -21,7 +21,6 @@ from carom.shapes.operands import as_operand
 from carom.shapes.owners import owners_of, parted
 from carom.shapes.poses import posed_vertices
 from carom.shapes.shape import Operand, Placed
-from carom.shapes.snapshot import Snapshot
 from carom.shapes.topology import join_vertices
 
 _FACES_WORTH_THREADS = 5000
@@ -31,7 +30,7 @@ class Sweep(NamedTuple):
     """A mesh, with its vertices in the world at the start and at the end of a step."""
 
     at_start: Operand
-    snapshot: Snapshot
+    snapshot: Any  # a `Snapshot`, or a `DeviceSnapshot`
     start: Float64Array
     end: Float64Array
 
@@ -42,12 +41,17 @@ def read_still(value: Any, name: str) -> Sweep:
     mesh = operand._shape if isinstance(operand, Placed) else operand
     if not isinstance(mesh, Mesh):
         raise InputError(f"{name} must be a mesh here, not {operand!r}")
-    snapshot = mesh._snapshot
+    snapshot = mesh._state
     vertices = snapshot.vertices
     if isinstance(operand, Placed):
         if operand._batch is not None:
             raise InputError(f"{name} must be at one pose here, not {operand!r}")
-        vertices, _ = posed_vertices(vertices, operand._poses, 0)
+        if mesh._device is None:
+            vertices, _ = posed_vertices(vertices, operand._poses, 0)
+        else:
+            from carom.shapes.device_poses import posed_frames
+
+            vertices = posed_frames(mesh._device, vertices, operand._poses)[0]
     return Sweep(operand, snapshot, vertices, vertices)
 
 
@@ -59,7 +63,7 @@ def read_sweep(value: Any, name: str) -> Sweep:
 
 
 def gather_elements(sweeps: list[Sweep], groups: Any) -> Elements:
-    labels = _read_groups(groups, [len(sweep.start) for sweep in sweeps])
+    labels = narrowed_labels(read_groups(groups, [len(x.start) for x in sweeps], "vertices"))
     parts, first = [], 0
     for _, snapshot, start, end in sweeps:
         span, joined = slice(first, first + len(start)), join_vertices(start)
@@ -85,24 +89,3 @@ def run_search(search: ElementSearch, method: Any, workers: int | None) -> None:
     if min(counts):
         small = sum(counts) < _FACES_WORTH_THREADS and not isinstance(chosen, Brute)
         chosen._search_elements(search, 1 if small else workers)
-
-
-def _read_groups(groups: Any, counts: list[int]) -> Int32Array:
-    """Labels for all the vertices, renumbered from 0, with -1 for none."""
-    if groups is None:
-        return np.empty(0, np.int32)
-    if len(counts) == 2 and isinstance(groups, tuple | list) and _is_two_arrays(groups):
-        given = [(f"groups[{k}]", groups[k], counts[k]) for k in range(2)]
-    else:
-        given = [("groups", groups, sum(counts))]
-    pieces = []
-    for name, value, count in given:
-        pieces.append(integer_array(value, name))
-        if len(pieces[-1]) != count:
-            raise InputError(f"{name} has {len(pieces[-1])} labels for {count} vertices")
-    labels = np.concatenate(pieces)
-    return np.where(labels < 0, -1, np.unique(labels, return_inverse=True)[1]).astype(np.int32)
-
-
-def _is_two_arrays(groups: Any) -> bool:
-    return len(groups) == 2 and hasattr(groups[0], "__len__")

@@ -1,17 +1,17 @@
 """The records that list vertex-face and edge-edge pairs."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from carom.geometry.element_pairs import FACE, PAIR_NUMBERS, TWO_EDGES
 from carom.methods.element_search import Elements
 from carom.runtime.arrays import Array, Float64Array, Int32Array, Int64Array, read_only
-from carom.runtime.jit import kernel
+from carom.runtime.jit import inline, kernel
 from carom.shapes.edge_index import EdgeIndex, edge_index, edge_number
 
-_VERTEX_FACE, _FACE_VERTEX, _EDGE_EDGE = range(3)
+VERTEX_FACE, FACE_VERTEX, EDGE_EDGE = range(3)
 _NUMBER_BITS = 30  # for a vertex, a face, or one of at most three edges a face
 
 # Some pairs, (k, 5), and for each its four weights followed by its distance or time.
@@ -29,9 +29,9 @@ class ElementPairs:
     - `weights`, (k, 4), sum those vertices to the shortest vector from the first to the second.
     """
 
-    VERTEX_FACE: ClassVar[int] = _VERTEX_FACE
-    FACE_VERTEX: ClassVar[int] = _FACE_VERTEX
-    EDGE_EDGE: ClassVar[int] = _EDGE_EDGE
+    VERTEX_FACE: ClassVar[int] = VERTEX_FACE
+    FACE_VERTEX: ClassVar[int] = FACE_VERTEX
+    EDGE_EDGE: ClassVar[int] = EDGE_EDGE
 
     kind: Int64Array
     pairs: Int64Array
@@ -56,6 +56,42 @@ class Impacts(ElementPairs):
     time: Float64Array
 
 
+class Columns(NamedTuple):
+    """The fields of `ElementPairs`, for a kernel to fill."""
+
+    kind: Int64Array
+    pairs: Int64Array
+    vertices: Int64Array
+    weights: Float64Array
+
+    @staticmethod
+    def blank(count: int, xp: Any = np) -> "Columns":
+        kind, pairs = xp.empty(count, np.int64), xp.empty((count, 2), np.int64)
+        return Columns(kind, pairs, xp.empty((count, 4), np.int64), xp.empty((count, 4)))
+
+
+@inline
+def element_key(kind: int, first: int, second: int) -> int:
+    """A pair's kind and its two elements as one number, which sorts as the rows do."""
+    return (kind << _NUMBER_BITS | first) << _NUMBER_BITS | second
+
+
+@inline
+def key_elements(key: int) -> tuple[int, int, int]:
+    mask = (1 << _NUMBER_BITS) - 1
+    return key >> 2 * _NUMBER_BITS, key >> _NUMBER_BITS & mask, key & mask
+
+
+@inline
+def put_row(columns: Columns, row: int, key: int, vertices: Any, weights: Any) -> None:
+    """From a search, which lists the vertex first, whichever mesh it belongs to."""
+    columns.kind[row], columns.pairs[row, 0], columns.pairs[row, 1] = key_elements(key)
+    shift, sign = (1, -1.0) if columns.kind[row] == FACE_VERTEX else (0, 1.0)
+    for column in range(4):
+        columns.vertices[row, column] = vertices[(column + shift) & 3]
+        columns.weights[row, column] = sign * weights[(column + shift) & 3] + 0.0
+
+
 def ordered_fields(
     elements: Elements, found: list[Found]
 ) -> tuple[Array, Array, Array, Array, Array]:
@@ -68,9 +104,8 @@ def ordered_fields(
         of_a, of_b = (edge_index(part.snapshot.layout, part.owners) for part in (a, b))
         _name_pairs(rows, a.span.stop, b.span.start, of_a, of_b, keys)
     order = keys.argsort()
-    kind, pairs = np.empty(count, np.int64), np.empty((count, 2), np.int64)
-    vertices, weights = np.empty((count, 4), np.int64), np.empty((count, 4))
-    _arrange(order, keys, rows, measures, kind, pairs, vertices, weights)
+    kind, pairs, vertices, weights = columns = Columns.blank(count)
+    _arrange(order, keys, rows, measures, columns)
     measure = read_only(measures[order, MEASURE])
     return read_only(kind), read_only(pairs), read_only(vertices), read_only(weights), measure
 
@@ -79,40 +114,22 @@ def ordered_fields(
 def _name_pairs(
     rows: Int32Array, count_a: int, first_of_b: int, a: EdgeIndex, b: EdgeIndex, keys: Int64Array
 ) -> None:
-    """Each pair's kind and two elements as one number. Within one mesh, `first_of_b` is 0."""
+    """Within one mesh, `first_of_b` is 0."""
     for k in range(len(rows)):
         row = rows[k]
         if row[FACE] == TWO_EDGES:
-            kind, first = _EDGE_EDGE, edge_number(a, row[0], row[1])
+            kind, first = EDGE_EDGE, edge_number(a, row[0], row[1])
             second = edge_number(b, row[2] - first_of_b, row[3] - first_of_b)
         elif row[0] < count_a:
-            kind, first, second = _VERTEX_FACE, row[0], row[FACE]
+            kind, first, second = VERTEX_FACE, row[0], row[FACE]
         else:
-            kind, first, second = _FACE_VERTEX, row[FACE], row[0] - first_of_b
-        keys[k] = (kind << _NUMBER_BITS | first) << _NUMBER_BITS | second
+            kind, first, second = FACE_VERTEX, row[FACE], row[0] - first_of_b
+        keys[k] = element_key(kind, first, second)
 
 
 @kernel
 def _arrange(
-    order: Int64Array,
-    keys: Int64Array,
-    rows: Int32Array,
-    measures: Float64Array,
-    kind: Int64Array,
-    pairs: Int64Array,
-    vertices: Int64Array,
-    weights: Float64Array,
+    order: Int64Array, keys: Int64Array, rows: Int32Array, measures: Float64Array, columns: Columns
 ) -> None:
-    mask = (1 << _NUMBER_BITS) - 1
-    for k in range(len(order)):
-        row, key = order[k], keys[order[k]]
-        kind[k], pairs[k, 0], pairs[k, 1] = (
-            key >> 2 * _NUMBER_BITS,
-            key >> _NUMBER_BITS & mask,
-            key & mask,
-        )
-        # A search lists the vertex first, whichever mesh it belongs to.
-        shift, sign = (1, -1.0) if kind[k] == _FACE_VERTEX else (0, 1.0)
-        for column in range(4):
-            vertices[k, column] = rows[row, (column + shift) & 3]
-            weights[k, column] = sign * measures[row, (column + shift) & 3] + 0.0
+    for k, row in enumerate(order):
+        put_row(columns, k, keys[row], rows[row], measures[row])

@@ -2,11 +2,12 @@
 
 from typing import Any
 
+from carom.gpu.select import shapes_device
 from carom.methods.catalog import Method
 from carom.queries.deforming import earliest_impact, list_impacts, read_step
 from carom.queries.element_records import Impacts
 from carom.queries.rigid_impact import rigid_time_of_impact
-from carom.runtime.checks import DEFAULT_MAX_PAIRS
+from carom.runtime.checks import DEFAULT_MAX_PAIRS, worker_limit
 from carom.runtime.pairs import PairCounter
 from carom.shapes.rigid_motion import RigidMotion
 
@@ -40,6 +41,11 @@ def time_of_impact(
     >>> round(time, 6), time < 0.01
     (0.01, True)
     """
+    if device := shapes_device(a, b):
+        from carom.queries.device.element_queries import time_of_impact_on
+
+        worker_limit(workers)
+        return time_of_impact_on(device, a, b, min_distance, tolerance, groups, method)
     if isinstance(a, RigidMotion) or isinstance(b, RigidMotion):
         return rigid_time_of_impact(a, b, min_distance, tolerance, groups, method, workers)
     return earliest_impact(read_step(a, b, min_distance, tolerance, groups, method, workers))
@@ -69,4 +75,9 @@ def impacts(
     ([[0, 0], [1, 0], [2, 0]], [0.25, 0.75, 0.75])
     """
     counter = PairCounter(max_pairs)
+    if device := shapes_device(a, b):
+        from carom.queries.device.element_queries import impacts_on
+
+        worker_limit(workers)
+        return impacts_on(device, a, b, min_distance, tolerance, groups, method, counter)
     return list_impacts(read_step(a, b, min_distance, tolerance, groups, method, workers), counter)

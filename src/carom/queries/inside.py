@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -88,7 +89,7 @@ def held_vertex(outer: Body, inner: Body) -> int:
 @inline
 def is_inside(body: Body, pose: Pose, point: Point) -> bool:
     """For a solid that has faces, at any pose, and a point that is not on them."""
-    return _encloses(body, pose, point, _sum_along_ray(body, pose, point, ray_crossing))
+    return encloses(body, pose, point, _sum_along_ray(body, pose, point, ray_crossing))
 
 
 @helper
@@ -96,11 +97,16 @@ def locate(body: Body, point: Point) -> int:
     """OUTSIDE, ON_SURFACE or INSIDE, for a body that has faces."""
     if not _within(world_bounds(body.tree, body.pose), point):
         return OUTSIDE
-    crossings = _sum_along_ray(body, body.pose, point, _touch_or_crossing)
+    return place_by(body, point, _sum_along_ray(body, body.pose, point, touch_or_crossing))
+
+
+@inline
+def place_by(body: Any, point: Point, crossings: int) -> int:
+    """From the sum of `touch_or_crossing` along the ray, for a `Body` or a `DeviceBody`."""
     if crossings > _TOUCH // 2:
         return ON_SURFACE
     solid = body.inside != NOTHING
-    return INSIDE if solid and _encloses(body, body.pose, point, crossings) else OUTSIDE
+    return INSIDE if solid and encloses(body, body.pose, point, crossings) else OUTSIDE
 
 
 @inline
@@ -112,7 +118,7 @@ def _within(bounds: tuple[Point, Point], point: Point) -> bool:
 
 
 @inline
-def _touch_or_crossing(triangle: Triangle, point: Point) -> int:
+def touch_or_crossing(triangle: Triangle, point: Point) -> int:
     if _within(triangle_bounds(triangle), point) and triangles_meet(
         triangle, (point, point, point)
     ):
@@ -121,7 +127,7 @@ def _touch_or_crossing(triangle: Triangle, point: Point) -> int:
 
 
 @inline
-def _encloses(body: Body, pose: Pose, point: Point, crossings: int) -> bool:
+def encloses(body: Any, pose: Pose, point: Point, crossings: int) -> bool:
     if body.inside != GENERALISED_WINDING:
         return (crossings & 1 if body.inside == ODD_CROSSINGS else crossings) != 0
     angle = 4.0 * math.pi * crossings

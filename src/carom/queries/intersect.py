@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from carom.gpu.select import shapes_device
 from carom.methods.catalog import method_for
 from carom.methods.cursor import PLACEMENT_A, PLACEMENT_B
 from carom.methods.method import FACES_BETWEEN, Method
@@ -39,12 +40,12 @@ def intersections(
     ([[0, 0]], [[[1.0, 1.0, 0.0], [1.5, 1.0, 0.0]]])
     """
     chosen, workers = method_for(FACES_BETWEEN, method), worker_limit(workers)
+    if device := shapes_device(a, b):
+        from carom.queries.device.intersect import intersections_on
+
+        return intersections_on(device, a, b, method, max_pairs)
     first, second, size = read_operands(a, b)
-    for name, table in (("a", first), ("b", second)):
-        if not table.meshes_only or table.ids is not None:
-            raise InputError(
-                f"{name} must be a mesh, placed or not; only meshes have faces to pair"
-            )
+    require_meshes(first, second)
     tasks = row_tasks(first, second, size)
     search = PairSearch(
         first, second, tasks, np.zeros(len(tasks), np.bool_), PairCounter(max_pairs)
@@ -54,6 +55,14 @@ def intersections(
     triangles = partial(_triangles, first, second, tasks, batch, pairs)
     find_segments = partial(shared_segments, triangles, len(pairs), workers)
     return Intersections(read_only(pairs), read_only(batch), search.stats, find_segments)
+
+
+def require_meshes(a: Table, b: Table) -> None:
+    for name, table in (("a", a), ("b", b)):
+        if not table.meshes_only or table.ids is not None:
+            raise InputError(
+                f"{name} must be a mesh, placed or not; only meshes have faces to pair"
+            )
 
 
 def _triangles(

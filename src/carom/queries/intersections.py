@@ -11,7 +11,7 @@ from carom.geometry.overlap import shared_segment
 from carom.geometry.vectors import triangle_of
 from carom.methods.search import Stats
 from carom.runtime.arrays import Float64Array, Int64Array, read_only
-from carom.runtime.jit import kernel
+from carom.runtime.jit import inline, kernel
 from carom.runtime.stored import stamped, unstamped
 from carom.runtime.threads import parallel_map, spans
 
@@ -61,9 +61,14 @@ def shared_segments(
     return segments
 
 
+@inline
+def cut_pair(triangles: Float64Array, segment: Float64Array) -> None:
+    ends = shared_segment(triangle_of(triangles[0]), triangle_of(triangles[1]))
+    for end in range(2):
+        segment[end, 0], segment[end, 1], segment[end, 2] = ends[end]
+
+
 @kernel
 def _cut(triangles: Float64Array, segments: Float64Array) -> None:
     for k in range(len(segments)):
-        ends = shared_segment(triangle_of(triangles[k, 0]), triangle_of(triangles[k, 1]))
-        for end in range(2):
-            segments[k, end, 0], segments[k, end, 1], segments[k, end, 2] = ends[end]
+        cut_pair(triangles[k], segments[k])

@@ -1,11 +1,12 @@
 """Check the boxes, spheres and options of a search for pairs."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from carom.broad.boxes import MAX_BOXES
-from carom.runtime.arrays import Float64Array, Int64Array
+from carom.runtime.arrays import Float64Array
 from carom.runtime.checks import (
     MAX_COORDINATE,
     check_coordinates,
@@ -13,12 +14,11 @@ from carom.runtime.checks import (
     flag,
     float_array,
     integer,
-    integer_array,
     length,
     worker_limit,
 )
 from carom.runtime.errors import InputError
-from carom.runtime.jit import kernel
+from carom.runtime.jit import inline, kernel
 from carom.runtime.threads import parallel_map, spans
 
 _ROWS_PER_CHUNK = 1 << 18
@@ -52,13 +52,7 @@ def read_options(
 def read_boxes(value: Any, name: str, workers: int | None) -> Float64Array:
     """(n, 2d) bounds, which may share the caller's memory. An empty list has no columns."""
     given = float_array(value, name)
-    if given.shape == (0,):
-        return given.reshape(0, 0)
-    if given.ndim < 2 or given.shape[1:] not in ((2, 2), (2, 3), (4,), (6,)):
-        raise InputError(
-            f"{name} must have shape (n, 2, d) or (n, 2 * d), with d = 2 or 3, not {given.shape}"
-        )
-    boxes = given.reshape(len(given), given.shape[-1] * (given.ndim - 1))
+    boxes = box_rows(given, name)
     faults = parallel_map(
         lambda span: _first_fault(boxes, *span), spans(len(boxes), _ROWS_PER_CHUNK), workers
     )
@@ -66,6 +60,16 @@ def read_boxes(value: Any, name: str, workers: int | None) -> Float64Array:
         if row >= 0:
             raise InputError(f"{name}: row {row} is {given[row].tolist()}; {_fault(boxes[row])}")
     return boxes
+
+
+def box_rows(given: Float64Array, name: str) -> Float64Array:
+    if given.shape == (0,):
+        return given.reshape(0, 0)
+    if given.ndim < 2 or given.shape[1:] not in ((2, 2), (2, 3), (4,), (6,)):
+        raise InputError(
+            f"{name} must have shape (n, 2, d) or (n, 2 * d), with d = 2 or 3, not {given.shape}"
+        )
+    return given.reshape(len(given), given.shape[-1] * (given.ndim - 1))
 
 
 def _fault(box: Float64Array) -> str:
@@ -77,39 +81,51 @@ def _fault(box: Float64Array) -> str:
     return f"a bound must be infinite or at most {MAX_COORDINATE:g} in magnitude"
 
 
+@inline
+def is_faulty(boxes: Float64Array, row: int) -> bool:
+    sides = boxes.shape[1] >> 1
+    for axis in range(sides):
+        lower, upper = boxes[row, axis], boxes[row, axis + sides]
+        if not -MAX_COORDINATE <= lower <= upper <= MAX_COORDINATE:
+            too_large = MAX_COORDINATE < abs(lower) < np.inf or MAX_COORDINATE < abs(upper) < np.inf
+            if too_large or not lower <= upper:
+                return True
+    return False
+
+
 @kernel
 def _first_fault(boxes: Float64Array, start: int, stop: int) -> int:
-    sides = boxes.shape[1] >> 1
     for row in range(start, stop):
-        for axis in range(sides):
-            lower, upper = boxes[row, axis], boxes[row, axis + sides]
-            if not -MAX_COORDINATE <= lower <= upper <= MAX_COORDINATE:
-                too_large = (
-                    MAX_COORDINATE < abs(lower) < np.inf or MAX_COORDINATE < abs(upper) < np.inf
-                )
-                if too_large or not lower <= upper:
-                    return row
+        if is_faulty(boxes, row):
+            return row
     return -1
 
 
-def read_balls(centers: Any, radii: Any, prefix: str) -> tuple[Float64Array, Float64Array]:
+def read_balls(
+    centers: Any,
+    radii: Any,
+    prefix: str,
+    read: Callable[[Any, str], Float64Array] = float_array,
+    check: Callable[[Float64Array, str], float] = check_coordinates,
+) -> tuple[Float64Array, Float64Array]:
     """(n, d) centres, and one radius for all or one for each."""
-    points, sizes = float_array(centers, f"{prefix}centers"), float_array(radii, f"{prefix}radii")
+    points, sizes = read(centers, f"{prefix}centers"), read(radii, f"{prefix}radii")
     if points.shape == (0,):
         points = points.reshape(0, 0)
     elif points.ndim != 2 or points.shape[1] not in (2, 3):
         raise InputError(f"{prefix}centers must have shape (n, 2) or (n, 3), not {points.shape}")
-    check_coordinates(points, f"{prefix}centers")
+    check(points, f"{prefix}centers")
     if sizes.ndim == 0:
-        return points, np.array([length(radii, f"{prefix}radii")])
+        length(sizes.item(), f"{prefix}radii")
+        return points, sizes.reshape(1)
     if sizes.shape != (len(points),):
         raise InputError(
             f"{prefix}radii must be one number or have shape ({len(points)},), not {sizes.shape}"
         )
-    if not (sizes.min(initial=0) >= 0 and sizes.max(initial=0) <= MAX_COORDINATE):
+    if len(sizes) and not (sizes.min() >= 0 and sizes.max() <= MAX_COORDINATE):
         row = first_row(~((sizes >= 0) & (sizes <= MAX_COORDINATE)))
         raise InputError(
-            f"{prefix}radii: row {row} is {sizes[row]};"
+            f"{prefix}radii: row {row} is {float(sizes[row])};"
             f" a radius must be from 0 to {MAX_COORDINATE:g}"
         )
     return points, sizes
@@ -129,26 +145,6 @@ def common_dimensions(sets: dict[str, Float64Array], columns_per_axis: int) -> i
 def check_count(count: int) -> None:
     if count > MAX_BOXES:
         raise InputError(f"there are {count:,} rows in all; the limit is {MAX_BOXES:,}")
-
-
-def read_groups(groups: Any, counts: list[int]) -> Int64Array:
-    """The labels of one set or two in one array, which is empty if there are none."""
-    if groups is None:
-        return np.empty(0, np.int64)
-    named = {"groups": groups}
-    if len(counts) == 2:
-        if not (
-            hasattr(groups, "__len__")
-            and len(groups) == 2
-            and all(hasattr(x, "__len__") for x in groups)
-        ):
-            raise InputError("with two sets, groups must be a pair of arrays, one for each set")
-        named = {"groups[0]": groups[0], "groups[1]": groups[1]}
-    labels = [integer_array(value, name) for name, value in named.items()]
-    for name, array, count in zip(named, labels, counts, strict=True):
-        if len(array) != count:
-            raise InputError(f"{name} has {len(array)} labels for {count} rows")
-    return np.concatenate(labels)
 
 
 def read_period(period: Any, dimensions: int) -> Float64Array | None:
@@ -175,10 +171,10 @@ def check_reach(halves: list[Float64Array], margin: float, period: float, axis: 
     if len(halves) == 2:
         widest = [float(half.max()) for half in halves]
     else:
-        widest = np.partition(halves[0], -2)[-2:].tolist()
+        widest = np.partition(halves[0], len(halves[0]) - 2)[-2:].tolist()
     reach = sum(widest) + margin
     if not reach * (1 + 2.0**-50) < period / 2:  # the factor covers the rounding of the sum
-        rows = " and ".join(str(np.argmax(half)) for half in halves)
+        rows = " and ".join(str(int(np.argmax(half))) for half in halves)
         raise InputError(
             f"period is {period} along {'xyz'[axis]}, but the widest rows (see row {rows}) and the"
             f" margin reach {reach}; that must be less than half a period"

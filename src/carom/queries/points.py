@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from carom.geometry.vectors import add, greater, point_at, scaled
-from carom.queries.inside import INSIDE, ON_SURFACE, OUTSIDE, locate, location_cost
+from carom.gpu.select import common_device
+from carom.queries.inside import INSIDE, ON_SURFACE, OUTSIDE, is_inside, locate, location_cost
 from carom.queries.point_faces import hull_doubt, nearest_faces
 from carom.queries.rows import BUDGET, for_all_rows, paired_rows, placement_of
 from carom.queries.surface import (
@@ -21,7 +22,7 @@ from carom.queries.surface import (
 from carom.runtime.arrays import BoolArray, Float64Array, Int64Array
 from carom.runtime.checks import worker_limit
 from carom.runtime.errors import InputError
-from carom.runtime.jit import kernel
+from carom.runtime.jit import inline, kernel
 from carom.runtime.primitives import prefetch
 from carom.runtime.stored import Record
 from carom.shapes.bodies import HULL, MESH, Bodies, Table, body_at
@@ -60,7 +61,12 @@ def closest_points(shape: Any, points: ArrayLike, *, workers: int | None = None)
     >>> found.distance.tolist(), found.point.tolist()
     ([2.0, 0.25], [[1.0, 0.0, 0.0], [0.0, 0.0, 1.0]])
     """
-    (table, rows), workers = _shape_and_points(shape, points), worker_limit(workers)
+    workers = worker_limit(workers)
+    if device := common_device(shape=shape, points=points):
+        from carom.queries.device.points import closest_points_on
+
+        return closest_points_on(device, shape, points)
+    table, rows = _shape_and_points(shape, points)
     n = len(rows)
     distances, faces = nearest_faces(table.bodies, rows, workers)
     arrays = distances, np.empty((n, 3)), faces, np.empty((n, 3))
@@ -77,7 +83,12 @@ def signed_distance(shape: Any, points: ArrayLike, *, workers: int | None = None
     >>> signed_distance(carom.Sphere(1), [[3, 0, 0], [0, 0, 0]])
     array([ 2., -1.])
     """
-    (table, rows), workers = _shape_and_points(shape, points), worker_limit(workers)
+    workers = worker_limit(workers)
+    if device := common_device(shape=shape, points=points):
+        from carom.queries.device.points import signed_distance_on
+
+        return signed_distance_on(device, shape, points)
+    table, rows = _shape_and_points(shape, points)
     distances, _ = nearest_faces(table.bodies, rows, workers)
     for_all_rows(partial(_give_signs, table.bodies, rows, distances), len(rows), workers)
     return distances
@@ -93,7 +104,12 @@ def contains(shape: Any, points: ArrayLike, *, workers: int | None = None) -> Bo
     >>> contains(carom.Cylinder(1, 2), [[0, 0, 0], [1, 0, 1], [1, 1, 0]])
     array([ True,  True, False])
     """
-    (table, rows), workers = _shape_and_points(shape, points), worker_limit(workers)
+    workers = worker_limit(workers)
+    if device := common_device(shape=shape, points=points):
+        from carom.queries.device.points import contains_on
+
+        return contains_on(device, shape, points)
+    table, rows = _shape_and_points(shape, points)
     held = np.empty(len(rows), np.bool_)
     for_all_rows(partial(_mark_held, table.bodies, rows, held), len(rows), workers)
     if table.bodies.shapes["kind"][0] == HULL:
@@ -101,11 +117,15 @@ def contains(shape: Any, points: ArrayLike, *, workers: int | None = None) -> Bo
     return held
 
 
-def _shape_and_points(shape: Any, points: ArrayLike) -> tuple[Table, Float64Array]:
+def one_shape(shape: Any) -> Shape | Placed:
     operand = as_operand(shape, "shape")
     if not isinstance(operand, Shape | Placed):
         raise InputError(f"shape must be one shape, placed or not, and not {type(shape).__name__}")
-    table = operand._table()
+    return operand
+
+
+def _shape_and_points(shape: Any, points: ArrayLike) -> tuple[Table, Float64Array]:
+    table = one_shape(shape)._table()
     return table, paired_rows(table.batch, points=points)[0]
 
 
@@ -134,11 +154,20 @@ def _describe(
             prefetch(body.faces, 3 * faces[min(row + 2 * _LOOK_AHEAD, stop - 1)])
             prefetch_corners(body, faces[min(row + _LOOK_AHEAD, stop - 1)])
             step = closest_to_origin(face_seen_from(body, faces[row], point))
-            foot, normal = add(point, step), face_normal(body, faces[row], scaled(step, -1.0))
+            foot, normal = (
+                add(point, step),
+                face_normal(body, body.tree.zoom, faces[row], scaled(step, -1.0), is_inside),
+            )
         faces[row] = faces[row] if body.kind == MESH else -1
         put(feet[row], foot)
         put(normals[row], normal)
     return stop
+
+
+@inline
+def signed_by(place: int, distance: float) -> float:
+    distance = 0.0 if place == ON_SURFACE else greater(distance, _LEAST_DISTANCE)
+    return -distance if place == INSIDE else distance
 
 
 @kernel
@@ -157,8 +186,7 @@ def _give_signs(
         elif len(body.faces):
             touches = body.kind == HULL and distances[row] <= hull_doubt(body, point)
             place = ON_SURFACE if touches else locate(body, point)
-            distance = 0.0 if place == ON_SURFACE else greater(distances[row], _LEAST_DISTANCE)
-            distances[row] = -distance if place == INSIDE else distance
+            distances[row] = signed_by(place, distances[row])
     return stop
 
 

@@ -11,6 +11,7 @@ from carom.geometry.solids import (
 )
 from carom.geometry.transforms import apply, inverse
 from carom.geometry.vectors import Point, add, max_norm, scaled, subtract
+from carom.queries.inside import is_inside
 from carom.queries.surface import TOUCHING, face_normal, fetch_face, own_foot, posed_normal
 from carom.runtime.arrays import Array
 from carom.runtime.jit import helper, inline
@@ -51,7 +52,7 @@ def cast_at_body(bodies: Bodies, probes: Array) -> int:
 @inline
 def hit_normal(body: Body, ray: Ray, time: float, face: int) -> Point:
     if body.kind <= HULL:
-        return face_normal(body, face, scaled(ray.direction, -1.0))
+        return face_normal(body, body.tree.zoom, face, scaled(ray.direction, -1.0), is_inside)
     origin, direction = _own_ray(body, ray)
     foot = own_foot(body, add(origin, scaled(direction, time * _JUST_BEFORE)))
     return posed_normal(body.pose, foot.normal)

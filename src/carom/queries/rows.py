@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from carom.runtime.arrays import Float64Array
-from carom.runtime.checks import coordinates, float_array
+from carom.runtime.checks import check_coordinates, float_array, with_shape
 from carom.runtime.errors import InputError
 from carom.runtime.jit import inline
 from carom.runtime.threads import finish_spans, spans
@@ -17,12 +17,19 @@ BUDGET = 200_000
 _ROWS_PER_SPAN = 4096
 
 
-def paired_rows(batch: int | None, **given: Any) -> list[Float64Array]:
+def paired_rows(
+    batch: int | None,
+    read: Callable[[Any, str], Float64Array] = float_array,
+    check: Callable[[Float64Array, str], float] = check_coordinates,
+    /,
+    **given: Any,
+) -> list[Float64Array]:
     """Each named value as (n, 3) coordinates. One row serves every row of the others."""
     arrays = {}
     for name, value in given.items():
-        array = float_array(value, name)
-        arrays[name] = coordinates(array[None] if array.shape == (3,) else array, name, 3)
+        array = read(value, name)
+        arrays[name] = with_shape(array[None] if array.shape == (3,) else array, name, 3)
+        check(arrays[name], name)
     count, source = batch, f"the shape has {batch} poses"
     for name, array in arrays.items():
         if count is None and len(array) != 1:

@@ -7,18 +7,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from carom.gpu.select import common_device
 from carom.methods.catalog import method_for
 from carom.methods.method import FACES_WITHIN, Method
 from carom.methods.search import Stats
 from carom.methods.self_search import SelfSearch
 from carom.methods.tree import Tree
+from carom.queries.groups import face_groups, narrowed_labels, read_groups
 from carom.queries.intersections import Intersections, shared_segments
-from carom.runtime.arrays import Array, Float64Array, IndexArray, Int32Array, Int64Array, read_only
-from carom.runtime.checks import DEFAULT_MAX_PAIRS, flag, integer_array, real_array, worker_limit
+from carom.runtime.arrays import Array, Float64Array, IndexArray, Int64Array, read_only
+from carom.runtime.checks import DEFAULT_MAX_PAIRS, flag, real_array, worker_limit
 from carom.runtime.errors import InputError
 from carom.runtime.pairs import PairCounter, pairs_from_keys
 from carom.runtime.threads import checkpoint, parallel_map, spans, thread_count
-from carom.shapes.mesh import Mesh, read_vertices
+from carom.shapes.mesh import Mesh
+from carom.shapes.mesh_inputs import read_vertices
 from carom.shapes.operands import as_operand
 from carom.shapes.poses import posed_vertices
 from carom.shapes.shape import Placed
@@ -68,9 +71,15 @@ def self_intersections(
     ([1], [[0, 1]])
     """
     chosen, workers = method_for(FACES_WITHIN, method), worker_limit(workers)
+    first = flag(first, "first")
+    if device := common_device(mesh=mesh, frames=frames):
+        from carom.queries.device.self_intersect import self_intersections_on
+
+        return self_intersections_on(device, mesh, frames, first, groups, method, max_pairs)
     snapshot, count, read_frame = _read_frames(mesh, frames)
-    labels, first = _face_groups(groups, snapshot), flag(first, "first")
     counter, faces = PairCounter(max_pairs), snapshot.faces
+    vertex_labels = narrowed_labels(read_groups(groups, [len(snapshot.vertices)], "vertices"))
+    labels = face_groups(vertex_labels, faces)
     threads = thread_count(workers) if count * len(faces) > _FACES_WORTH_THREADS else 1
     runs = spans(count, _FRAMES_PER_RUN)
     across_runs = len(runs) >= threads or len(faces) <= _FACES_WORTH_THREADS
@@ -106,42 +115,34 @@ def self_intersections(
     )
 
 
-def _read_frames(mesh: Any, frames: ArrayLike | None) -> tuple[Snapshot, int, ReadFrame | None]:
-    """A placed mesh has a frame for each pose, since exactness refers to the posed vertices."""
+def mesh_of(mesh: Any, frames: ArrayLike | None) -> tuple[Mesh, Float64Array | None]:
+    """And its poses. Each is a frame, since exactness refers to the posed vertices."""
     operand = as_operand(mesh, "mesh")
     shape = operand._shape if isinstance(operand, Placed) else operand
     if not isinstance(shape, Mesh):
         raise InputError(f"mesh must be a Mesh, not {shape!r}")
+    if not isinstance(operand, Placed):
+        return shape, None
+    if frames is not None:
+        raise InputError("frames takes the place of a pose; give the mesh without one")
+    return shape, operand._poses
+
+
+def check_frames(shape: tuple[int, ...], vertex_count: int) -> None:
+    if shape != (0,) and shape[1:] != (vertex_count, 3):
+        raise InputError(f"frames must have shape (n, {vertex_count}, 3), not {shape}")
+
+
+def _read_frames(mesh: Any, frames: ArrayLike | None) -> tuple[Snapshot, int, ReadFrame | None]:
+    shape, poses = mesh_of(mesh, frames)
     snapshot = shape._snapshot
-    if isinstance(operand, Placed):
-        if frames is not None:
-            raise InputError("frames takes the place of a pose; give the mesh without one")
-        return (
-            snapshot,
-            len(operand._poses),
-            partial(posed_vertices, snapshot.vertices, operand._poses),
-        )
+    if poses is not None:
+        return snapshot, len(poses), partial(posed_vertices, snapshot.vertices, poses)
     if frames is None:
         return snapshot, 1, None
     given = real_array(frames, "frames")
-    if given.shape != (0,) and given.shape[1:] != snapshot.vertices.shape:
-        raise InputError(
-            f"frames must have shape (n, {len(snapshot.vertices)}, 3), not {given.shape}"
-        )
+    check_frames(given.shape, len(snapshot.vertices))
     return snapshot, len(given), lambda frame: read_vertices(given[frame], f"frames[{frame}]")
-
-
-def _face_groups(groups: ArrayLike | None, snapshot: Snapshot) -> Int32Array:
-    """For each face, a number for the label that its three vertices share, or -1."""
-    if groups is None:
-        return np.empty(0, np.int32)
-    labels = integer_array(groups, "groups")
-    if len(labels) != len(snapshot.vertices):
-        raise InputError(f"groups has {len(labels)} labels for {len(snapshot.vertices)} vertices")
-    if labels.max(initial=0) > np.iinfo(np.int32).max:
-        labels = np.where(labels < 0, -1, np.unique(labels, return_inverse=True)[1])
-    a, b, c = np.maximum(labels, -1).astype(np.int32)[snapshot.faces.T]
-    return np.where((a == b) & (b == c), a, np.int32(-1))
 
 
 def _segments(frames: Sequence[_Frame], faces: IndexArray, workers: int | None) -> Float64Array:

@@ -2,6 +2,8 @@
 
 import inspect
 import math
+from collections.abc import Callable
+from typing import Any
 
 from carom.geometry.closest import closest_on_triangle, weighted
 from carom.geometry.rays import power_to_one
@@ -26,7 +28,6 @@ from carom.geometry.vectors import (
     subtract,
     triangle_at,
 )
-from carom.queries.inside import is_inside
 from carom.runtime.jit import helper, inline
 from carom.runtime.primitives import int64, prefetch
 from carom.shapes.bodies import (
@@ -41,6 +42,9 @@ from carom.shapes.bodies import (
     world_triangle,
 )
 from carom.trees.descent import Probe
+
+# The `is_inside` for a `Body`, or that for a `DeviceBody`.
+Inside = Callable[[Any, Pose, Point], bool]
 
 ZERO = (0.0, 0.0, 0.0)
 UNPOSED = Pose(((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)), ZERO)
@@ -66,7 +70,7 @@ def fetch_face(bodies: Bodies, probe: Probe) -> None:
 
 
 @inline
-def face_seen_from(body: Body, face: int, point: Point) -> Triangle:
+def face_seen_from(body: Any, face: int, point: Point) -> Triangle:
     """With the point as the origin, so that rounding does not grow with the coordinates."""
     a, b, c = world_triangle(body, face)
     return subtract(a, point), subtract(b, point), subtract(c, point)
@@ -109,24 +113,24 @@ def posed_normal(pose: Pose, normal: Point) -> Point:
 
 
 @inline
-def face_normal(body: Body, face: int, toward: Point) -> Point:
+def face_normal(body: Any, zoom: float, face: int, toward: Point, is_inside: Inside) -> Point:
     """Out of a solid, and as a surface winds. With no area or no inside, it leans `toward`."""
     triangle = triangle_at(body.vertices, body.faces, face)
     u, v = subtract(triangle[1], triangle[0]), subtract(triangle[2], triangle[0])
     # The zoom, a power of two, keeps the products from underflowing.
-    own = cross(scaled(u, body.tree.zoom), scaled(v, body.tree.zoom))
+    own = cross(scaled(u, zoom), scaled(v, zoom))
     normal = posed_normal(body.pose, own)
     if max_norm(normal) == 0.0:
         return unit_or(toward, ZERO)
     if body.inside == NOTHING:
         return scaled(normal, -1.0) if body.kind == HULL and dot(normal, toward) < 0.0 else normal
     if body.facing[face] == 0:
-        body.facing[face] = _facing(body, triangle, unit_or(own, ZERO))
+        body.facing[face] = _facing(body, triangle, unit_or(own, ZERO), is_inside)
     return scaled(normal, body.facing[face])
 
 
 @helper
-def _facing(body: Body, triangle: Triangle, normal: Point) -> int:
+def _facing(body: Any, triangle: Triangle, normal: Point, is_inside: Inside) -> int:
     """-1 if the solid is in front of one of its own faces and not behind it, else 1."""
     a, b, c = triangle
     center = weighted(triangle, (1 / 3, 1 / 3, 1 / 3))

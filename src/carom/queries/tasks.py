@@ -26,12 +26,16 @@ def read_operands(a: Any, b: Any) -> tuple[Table, Table, int | None]:
         and _is_half_space(second)
     ):
         raise InputError("a and b are both half-spaces; one of them must be bounded")
+    return first, second, common_batch(first, second)
+
+
+def common_batch(first: Table, second: Table) -> int | None:
     batch = second.batch if first.batch is None else first.batch
     if second.batch is not None and second.batch != batch:
         raise InputError(
             f"a has {first.batch} poses and b has {second.batch}; two batches are paired row by row"
         )
-    return first, second, batch
+    return batch
 
 
 def _is_half_space(table: Table) -> bool:

@@ -1,13 +1,16 @@
 """The bodies of a scene in id order, and their packed table."""
 
 import bisect
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from carom.runtime.arrays import Array, Float64Array, Int64Array
+from carom.runtime.checks import float_array, integer_array, real_array
 from carom.runtime.errors import InputError
 from carom.shapes.bodies import HULL, MESH, SHAPE_RECORD, Bodies, Filters, Table
-from carom.shapes.poses import make_rigid
+from carom.shapes.poses import make_rigid, read_poses
 from carom.shapes.shape import Shape
 
 # So few are looked up one by one. Packing anew would make adding and moving in turn quadratic.
@@ -29,6 +32,23 @@ class Roster:
     @property
     def poses(self) -> Float64Array:
         return self._poses[: len(self.ids)]
+
+    def read_floats(self, value: Any, name: str) -> Float64Array:
+        return float_array(value, name)
+
+    def read_poses(self, value: Any, per_row: int | None = None) -> Float64Array:
+        return read_poses(value, "poses", per_row)[0]
+
+    def read_ids(self, ids: Any) -> Int64Array:
+        return integer_array(np.atleast_1d(real_array(ids, "ids")), "ids")
+
+    def admit(self, shape: Shape) -> None:
+        """Refuse a shape that cannot be in this roster."""
+        if shape._device is not None:
+            raise InputError(
+                f"shape is on {shape._device.name} but the scene is on the CPU; use"
+                ' Scene(device="cuda"), or mesh.to("cpu")'
+            )
 
     def append(self, body: int, shape: Shape, pose: Float64Array, layers: tuple[int, int]) -> None:
         count = len(self.ids)
@@ -99,7 +119,7 @@ class Roster:
 
     def table(self) -> Table:
         packed, self._poses_are_lent = self._pack(), True
-        records, owners = packed.current_records()
+        records, owners = packed.current_records(lambda shape: shape._record())
         return Table(
             Bodies(records, self.poses),
             None,
@@ -131,11 +151,13 @@ class _Packed:
         self._revision: object = None
         self._records: tuple[Array, list[object]]
 
-    def current_records(self) -> tuple[Array, list[object]]:
+    def current_records(
+        self, record_of: Callable[[Shape], tuple[Array, object]]
+    ) -> tuple[Array, list[object]]:
         """Each body's record and owner, gathered again only after some shape has changed."""
         revision = Shape._revision
         if revision is not self._revision:
-            pairs = [shape._record() for shape in self._distinct]
+            pairs = [record_of(shape) for shape in self._distinct]
             records = np.frombuffer(b"".join(record.tobytes() for record, _ in pairs), SHAPE_RECORD)
             owners = np.fromiter((owner for _, owner in pairs), object, len(pairs))
             self._records = records[self._shape_of], owners[self._shape_of].tolist()

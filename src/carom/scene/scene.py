@@ -5,21 +5,20 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
+from carom.gpu.select import device_named, name_of, not_on_gpu
 from carom.methods.catalog import Method
 from carom.queries.body_pairs import colliding_bodies
 from carom.queries.collide import read_criterion
 from carom.runtime.arrays import Int64Array
 from carom.runtime.checks import (
     DEFAULT_MAX_PAIRS,
-    float_array,
     integer,
-    integer_array,
-    real_array,
     worker_limit,
 )
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
 from carom.scene.clashes import Clash, find_clashes, read_limits
+from carom.scene.placed import PlacedScene as PlacedScene
 from carom.scene.roster import Roster
 from carom.shapes.bodies import Table
 from carom.shapes.operands import as_placement
@@ -29,6 +28,8 @@ from carom.shapes.shape import STATE_LOCK, Operand
 
 class Scene(Operand):
     """Bodies, each a shape at a pose, with ids 0, 1, 2… that are never reused.
+
+    With `device="cuda"` the bodies must be meshes, and the scene and its results are on the GPU.
 
     >>> import carom
     >>> corners = [[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1]]
@@ -40,8 +41,12 @@ class Scene(Operand):
     [[0, 2]]
     """
 
-    def __init__(self) -> None:
-        self._roster = Roster()
+    def __init__(self, *, device: Any = "cpu") -> None:
+        self._device, self._roster = device_named(device), Roster()
+        if self._device is not None:
+            from carom.scene.device_roster import DeviceRoster
+
+            self._roster = DeviceRoster(self._device)
         self._names: list[str | None] = []
         self._taken: set[str] = set()
 
@@ -49,7 +54,12 @@ class Scene(Operand):
         return len(self._roster.ids)
 
     def __repr__(self) -> str:
-        return f"Scene({len(self)} bodies)"
+        return f"Scene({len(self)} bodies{'' if self._device is None else f', on {self.device}'})"
+
+    @property
+    def device(self) -> str:
+        """Where its queries run: "cpu", or "cuda:0", say."""
+        return name_of(self._device)
 
     @property
     def names(self) -> list[str | None]:
@@ -62,6 +72,7 @@ class Scene(Operand):
         Two bodies are tested only if each one's `layers` share a bit with the other's `mask`.
         """
         shape, pose = as_placement(shape, "shape")
+        self._roster.admit(shape)
         bit_sets = _bit_set(layers, "layers"), _bit_set(mask, "mask")
         if name is not None and not isinstance(name, str):
             raise InputError(f"name must be a string or None, not {name!r}")
@@ -96,10 +107,8 @@ class Scene(Operand):
 
         One id takes one (4, 4) pose. A new pose replaces the old; it is not applied on top of it.
         """
-        matrices, _ = read_poses(poses, "poses")
-        bodies = (
-            None if ids is None else integer_array(np.atleast_1d(real_array(ids, "ids")), "ids")
-        )
+        matrices = self._roster.read_poses(poses)
+        bodies = None if ids is None else self._roster.read_ids(ids)
         if bodies is not None and len(bodies) > 1:
             ordered = np.sort(bodies)
             if (repeated := ordered[1:][ordered[1:] == ordered[:-1]]).size:
@@ -113,7 +122,7 @@ class Scene(Operand):
             self._roster.make_rigid(matrices, rows)
             self._roster.move(matrices, rows)
 
-    def at(self, poses: Any) -> "PlacedScene":
+    def at(self, poses: Any) -> PlacedScene:
         """The scene in a batch of configurations, (n, bodies, 4, 4), with the bodies in id order.
 
         (bodies, 4, 4) is one configuration, with no batch axis. The scene itself is not moved.
@@ -129,8 +138,13 @@ class Scene(Operand):
         workers: int | None = None,
     ) -> Int64Array:
         """The sorted (k, 2) ids of the bodies that collide, or are within `margin`."""
+        workers = worker_limit(workers)
+        if self._device is not None:
+            from carom.queries.device.collide import colliding_ids
+
+            return colliding_ids(self._device, self, margin, method, max_pairs)
         criterion, table = read_criterion(method, margin, None), self._table()
-        rows = colliding_bodies(criterion, table, None, max_pairs, worker_limit(workers))
+        rows = colliding_bodies(criterion, table, None, max_pairs, workers)
         return cast(Int64Array, table.ids)[rows]
 
     def clashes(
@@ -160,6 +174,11 @@ class Scene(Operand):
         return find_clashes(table, names, limits, max_pairs, workers)
 
     def _table(self) -> Table:
+        if self._device is not None:
+            raise not_on_gpu("the scene")
+        return self._device_table()
+
+    def _device_table(self) -> Table:
         with STATE_LOCK:
             return self._roster.table()
 
@@ -173,55 +192,18 @@ class Scene(Operand):
                 poses=square_matrices(roster.poses),
                 layers=roster.layers.copy(),
                 ignored=sorted(roster.ignored),
+                device=self.device,
             )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = unstamped(state)
-        Scene.__init__(self)
+        Scene.__init__(self, device=state.get("device", "cpu"))
         self._names = list(state["names"])
         self._taken = {name for name in self._names if name is not None}
         poses, _ = read_poses(state["poses"], "poses")
         for body in zip(state["ids"], state["shapes"], poses, state["layers"], strict=True):
             self._roster.append(*body)
         self._roster.ignored = set(state["ignored"])
-
-
-class PlacedScene(Operand):
-    """A scene in other configurations, as `Scene.at` returns it."""
-
-    def __init__(self, scene: Scene, poses: Any) -> None:
-        given = float_array(poses.as_matrix() if hasattr(poses, "as_matrix") else poses, "poses")
-        with STATE_LOCK:
-            self._scene, self._ids = scene, scene._roster.ids.copy()
-        count = len(self._ids)
-        if given.ndim > 4 or given.shape[-3:] != (count, 4, 4):
-            raise InputError(
-                f"poses must have shape (n, {count}, 4, 4), a pose for each body, not {given.shape}"
-            )
-        self._batch = len(given) if given.ndim == 4 else None
-        self._poses, _ = read_poses(
-            given.reshape(-1, 4, 4), "poses", count if given.ndim == 4 else None
-        )
-        with STATE_LOCK:
-            self._table()
-            scene._roster.make_rigid(self._poses, None)
-
-    def _table(self) -> Table:
-        with STATE_LOCK:
-            if self._scene._roster.ids != self._ids:
-                raise InputError("bodies were added to the scene or removed since `at` posed them")
-            table = self._scene._table()
-        return table._replace(bodies=table.bodies._replace(poses=self._poses), batch=self._batch)
-
-    def __getstate__(self) -> dict[str, Any]:
-        shape = (
-            (len(self._ids), 4, 4) if self._batch is None else (self._batch, len(self._ids), 4, 4)
-        )
-        return stamped(scene=self._scene, poses=square_matrices(self._poses).reshape(shape))
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        state = unstamped(state)
-        PlacedScene.__init__(self, state["scene"], state["poses"])
 
 
 def _bit_set(value: Any, name: str) -> int:

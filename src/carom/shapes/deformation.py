@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from carom.runtime.arrays import Float64Array, read_only
+from carom.runtime.arrays import Float64Array
 from carom.runtime.stored import stamped, unstamped
 from carom.shapes.shape import Motion
 
@@ -13,11 +13,11 @@ if TYPE_CHECKING:
 class Deformation(Motion):
     """A mesh on its way to other vertices over `t` in [0, 1], as `mesh.moving_to` returns it."""
 
-    __slots__ = ("_end", "_start")
+    __slots__ = ("_device", "_end", "_start")
 
     def __init__(self, start: "Mesh", end: Float64Array) -> None:
         """Nothing else may hold `start` or the checked `end`, so that neither changes."""
-        self._start, self._end = start, end
+        self._start, self._end, self._device = start, end, start._device
 
     @property
     def start(self) -> Float64Array:
@@ -27,7 +27,7 @@ class Deformation(Motion):
     @property
     def end(self) -> Float64Array:
         """(n, 3), read-only: the vertices at time 1."""
-        return read_only(self._end)
+        return self._start._exposed(self._end)
 
     def __repr__(self) -> str:
         return f"<{self._start!r} deforming>"
@@ -37,4 +37,4 @@ class Deformation(Motion):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = unstamped(state)
-        self._start, self._end = state["start"], state["end"].copy()
+        Deformation.__init__(self, state["start"], state["end"].copy())

@@ -1,28 +1,23 @@
 """The triangle mesh."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from carom.runtime.arrays import Array, Float64Array, IndexArray, Int64Array, read_only
-from carom.runtime.checks import (
-    check_coordinates,
-    first_row,
-    flag,
-    integer_array,
-    real_array,
-    with_shape,
-    worker_limit,
-)
+from carom.gpu.select import device_named, device_of, name_of, not_on_gpu, session
+from carom.runtime.arrays import Array, Float64Array, Int64Array, read_only
+from carom.runtime.checks import flag, worker_limit
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
+from carom.shapes.bodies import Table
 from carom.shapes.deformation import Deformation
+from carom.shapes.mesh_inputs import read_faces, read_vertices
 from carom.shapes.shape import STATE_LOCK, Shape
-from carom.shapes.snapshot import Snapshot, take_snapshot
-from carom.trees.build import MAX_ELEMENTS
+from carom.shapes.snapshot import Snapshot, take_snapshot, zoom_for
 
-_MAX_VERTICES = 2**30 - 1  # so that a place in the table that joins them fits in 32 bits
+if TYPE_CHECKING:
+    from carom.shapes.device_snapshot import DeviceSnapshot
 
 
 class Mesh(Shape):
@@ -30,6 +25,7 @@ class Mesh(Shape):
 
     A closed mesh is a solid, so a shape wholly inside it collides with it. Pass `solid=False` for
     a room or a container, and `solid=True` to fill a mesh that has holes, which is not exact.
+    With `vertices` on a GPU, the mesh is built there.
 
     >>> corners = [[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1]]
     >>> Mesh(corners, [[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]])
@@ -45,7 +41,9 @@ class Mesh(Shape):
         workers: int | None = None,
     ) -> None:
         self._solid = None if solid is None else flag(solid, "solid")
-        self._snapshot = self._built(vertices, faces, worker_limit(workers))
+        self._device = device_of(vertices)
+        with session(self._device):
+            self._state = self._built(vertices, faces, worker_limit(workers))
 
     def update(
         self, vertices: ArrayLike, faces: ArrayLike | None = None, *, workers: int | None = None
@@ -57,70 +55,100 @@ class Mesh(Shape):
         faces are given.
         """
         workers = worker_limit(workers)
-        if faces is None:
-            old, (points, reach) = self._snapshot, read_vertices(vertices, "vertices")
-            if len(points) != len(old.vertices):
-                raise InputError(
-                    f"vertices has {len(points)} rows, but the mesh has {len(old.vertices)};"
-                    " to change their number, give faces too"
+        with session(self._device):
+            if faces is None:
+                old, (points, reach) = (
+                    self._state,
+                    read_vertices(vertices, "vertices", self._device),
                 )
-            snapshot = old.moved(points, reach, workers)
-        else:
-            snapshot = self._built(vertices, faces, workers)
+                if len(points) != len(old.vertices):
+                    raise InputError(
+                        f"vertices has {len(points)} rows, but the mesh has {len(old.vertices)};"
+                        " to change their number, give faces too"
+                    )
+                state = old.moved(points, reach, workers)
+            else:
+                state = self._built(vertices, faces, workers)
         with STATE_LOCK:
-            self._snapshot, Shape._revision = snapshot, object()
+            self._state, Shape._revision = state, object()
+
+    def to(self, device: Any) -> "Mesh":
+        """A copy on "cuda", "cuda:1" or "cpu", or the mesh itself if it is there already."""
+        target = device_named(device)
+        if target is self._device:
+            return self
+        copy = object.__new__(Mesh)
+        copy.__setstate__(self.__getstate__() | {"device": name_of(target)})
+        return copy
 
     def moving_to(self, vertices: ArrayLike) -> Deformation:
         """The motion in which each vertex goes in a straight line to its row of `vertices`.
 
         The mesh does not change, and a later `update` leaves the motion alone.
         """
-        start, (end, _) = object.__new__(Mesh), read_vertices(vertices, "vertices")
-        start._solid, start._snapshot = self._solid, self._snapshot
-        if len(end) != len(start.vertices):
+        start = cast(Mesh, self._frozen())
+        with session(self._device):
+            end, _ = read_vertices(vertices, "vertices", self._device)
+        if len(end) != len(start._state.vertices):
             raise InputError(
-                f"vertices has {len(end)} rows, but the mesh has {len(start.vertices)}"
+                f"vertices has {len(end)} rows, but the mesh has {len(start._state.vertices)}"
             )
         return Deformation(start, end)
 
-    def _built(self, vertices: ArrayLike, faces: ArrayLike, workers: int | None) -> Snapshot:
-        points, reach = read_vertices(vertices, "vertices")
-        return take_snapshot(points, reach, _read_faces(faces, len(points)), self._solid, workers)
+    def _built(self, vertices: Any, faces: Any, workers: int | None) -> "Snapshot | DeviceSnapshot":
+        device = self._device
+        points, reach = read_vertices(vertices, "vertices", device)
+        corners = read_faces(faces, len(points), device)
+        if device is None:
+            return take_snapshot(points, reach, corners, self._solid, workers)
+        from carom.shapes.device_snapshot import take_device_snapshot
+
+        return take_device_snapshot(device, points, zoom_for(reach), corners, self._solid)
+
+    def _exposed(self, array: Array) -> Array:
+        """CuPy has no read-only views, so a GPU's array is copied."""
+        with session(self._device):
+            return read_only(array) if self._device is None else array.copy()
+
+    @property
+    def device(self) -> str:
+        """Where the mesh is, and its queries run: "cpu", or "cuda:0", say."""
+        return name_of(self._device)
 
     @property
     def vertices(self) -> Float64Array:
         """(n, 3), read-only."""
-        return read_only(self._snapshot.vertices)
+        return self._exposed(self._state.vertices)
 
     @property
     def faces(self) -> Int64Array:
         """(m, 3), read-only."""
-        return self._snapshot.connectivity.wide_faces
+        return self._exposed(self._state.connectivity.wide_faces)
 
     @property
     def edges(self) -> Int64Array:
         """(k, 2), read-only: each edge once, as sorted pairs of vertex numbers in sorted order."""
-        return self._snapshot.connectivity.edges
+        return self._exposed(self._state.connectivity.edges)
 
     @property
     def bounds(self) -> Float64Array:
         """(2, 3), read-only: the lower and upper corner of the box round the faces."""
-        return self._snapshot.bounds
+        return self._exposed(self._state.bounds)
 
     @property
     def closed(self) -> bool:
         """Whether each edge has an even number of faces, with equal positions joined."""
-        return self._snapshot.connectivity.topology.closed
+        return self._state.connectivity.topology.closed
 
     @property
     def solid(self) -> bool:
         """Whether the inside belongs to the shape."""
-        return self._snapshot.solid
+        return self._state.solid
 
     @property
     def degenerate_faces(self) -> Int64Array:
         """(k,), read-only: the faces whose area is exactly zero."""
-        return self._snapshot.degenerate_faces
+        return self._exposed(self._state.degenerate_faces)
 
     @property
     def duplicate_faces(self) -> Int64Array:
@@ -128,52 +156,47 @@ class Mesh(Shape):
 
         The first column is the earliest such face, so the second lists just the ones to drop.
         """
-        return self._snapshot.duplicate_faces
+        return self._exposed(self._state.duplicate_faces)
+
+    @property
+    def _snapshot(self) -> Snapshot:
+        """For what runs only on the CPU."""
+        state = self._state
+        if not isinstance(state, Snapshot):
+            raise not_on_gpu("the mesh")
+        return state
 
     def _record(self) -> tuple[Array, object]:
-        snapshot = self._snapshot
+        snapshot: Any = self._state if self._device is None else self._snapshot  # spares a call
         return snapshot.record, snapshot
 
+    def _device_table(self) -> Table:
+        return cast("DeviceSnapshot", self._state).table()
+
     def __repr__(self) -> str:
-        snapshot = self._snapshot
-        kind = "solid" if snapshot.solid else "surface"
-        return f"Mesh({len(snapshot.vertices)} vertices, {len(snapshot.faces)} faces, {kind})"
+        state, where = self._state, "" if self._device is None else f", on {self.device}"
+        kind = "solid" if state.solid else "surface"
+        return f"Mesh({len(state.vertices)} vertices, {len(state.faces)} faces, {kind}{where})"
 
     def __getstate__(self) -> dict[str, Any]:
-        snapshot = self._snapshot
-        closed, oriented, _ = snapshot.connectivity.topology
+        state, to_host = self._state, np.asarray if self._device is None else self._device.to_host
+        closed, oriented, _ = state.connectivity.topology
+        with session(self._device):
+            vertices, faces = to_host(state.vertices), to_host(state.faces)
         return stamped(
-            vertices=snapshot.vertices,
-            faces=snapshot.faces,
+            vertices=vertices,
+            faces=faces,
             solid=self._solid,
             closed=closed,
             oriented=oriented,
+            device=self.device,
         )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = unstamped(state)
-        Mesh.__init__(self, state["vertices"], state["faces"], solid=state["solid"])
+        device = device_named(state.get("device", "cpu"))
+        with session(device):
+            vertices = state["vertices"] if device is None else device.xp.asarray(state["vertices"])
+            Mesh.__init__(self, vertices, state["faces"], solid=state["solid"])
         # These were decided when the faces were given, perhaps for other vertices.
-        self._snapshot = self._snapshot.decided(state["closed"], state["oriented"])
-
-
-def read_vertices(vertices: ArrayLike, name: str) -> tuple[Float64Array, float]:
-    """A checked copy, and the largest magnitude in it."""
-    with np.errstate(over="ignore"):
-        points = with_shape(np.array(real_array(vertices, name), np.float64, order="C"), name, 3)
-    if len(points) > _MAX_VERTICES:
-        raise InputError(f"{name} has {len(points)} rows; the limit is {_MAX_VERTICES}")
-    return points, check_coordinates(points, name, "vertex")
-
-
-def _read_faces(faces: ArrayLike, vertex_count: int) -> IndexArray:
-    corners = integer_array(faces, "faces", 3)
-    if len(corners) > MAX_ELEMENTS:
-        raise InputError(f"faces has {len(corners)} rows; the limit is {MAX_ELEMENTS}")
-    if corners.size and corners.view(np.uint64).max() >= vertex_count:
-        row = first_row((corners < 0) | (corners >= vertex_count))
-        raise InputError(
-            f"faces: face {row} is {corners[row].tolist()}, but there are {vertex_count} vertices,"
-            " numbered from 0"
-        )
-    return corners.astype(np.uint32)
+        self._state = self._state.decided(state["closed"], state["oriented"])

@@ -55,7 +55,7 @@ def read_poses(
     batch = shape[0] if len(shape) == 3 else None
     matrices = matrices.reshape(-1, 4, 4)
     poses = np.empty((len(matrices), 3, 4))
-    row, fault = _copy_checked(matrices, poses)
+    row, fault = _copy_all(matrices, poses)
     if fault:
         subject = name if batch is None else f"{name}: row {row}"
         if per_row:
@@ -72,13 +72,19 @@ def _shape_complaint(name: str, shape: tuple[int, ...]) -> str:
     return complaint
 
 
-def assemble(position: Any, rotation: Any) -> Float64Array:
+def assemble(
+    position: Any,
+    rotation: Any,
+    xp: Any = np,
+    read: Callable[[Any, str], Float64Array] = float_array,
+    check: Callable[[Float64Array, str], float] = check_coordinates,
+) -> Float64Array:
     """Matrices from positions and rotations, either of which may be missing or a batch."""
-    shift = np.zeros(3) if position is None else float_array(position, "position")
+    shift = xp.zeros(3) if position is None else read(position, "position")
     shift = shift.reshape(0, 3) if shift.shape == (0,) else shift
     if hasattr(rotation, "as_matrix"):
         rotation = rotation.as_matrix()
-    linear = np.eye(3) if rotation is None else float_array(rotation, "rotation")
+    linear = xp.eye(3) if rotation is None else read(rotation, "rotation")
     if shift.shape[-1:] != (3,) or shift.ndim > 2:
         raise InputError(f"position must have shape (3,) or (n, 3), not {shift.shape}")
     if linear.shape[-2:] != (3, 3) or linear.ndim > 3:
@@ -86,12 +92,12 @@ def assemble(position: Any, rotation: Any) -> Float64Array:
             "rotation must be a SciPy Rotation or have shape (3, 3) or (n, 3, 3),"
             f" not {linear.shape}; a bare quaternion is ambiguous, so use Rotation.from_quat"
         )
-    check_coordinates(shift.reshape(-1, 3), "position")
-    check_coordinates(linear.reshape(-1, 9), "rotation")
+    check(shift.reshape(-1, 3), "position")
+    check(linear.reshape(-1, 9), "rotation")
     batches = {shift.shape[:-1], linear.shape[:-2]} - {()}
     if len(batches) > 1:
         raise InputError(f"position has {len(shift)} rows and rotation has {len(linear)}")
-    matrices = np.zeros((*max(batches, default=()), 4, 4))
+    matrices = xp.zeros((*max(batches, default=()), 4, 4))
     matrices[..., :3, :3], matrices[..., :3, 3], matrices[..., 3, 3] = linear, shift, 1
     return matrices
 
@@ -124,25 +130,33 @@ def _unit_sized(vector: Point) -> Point:
     return vector[0] / size, vector[1] / size, vector[2] / size
 
 
+@inline
+def copy_checked(matrices: Float64Array, poses: Float64Array, row: int) -> int:
+    """The row's fault, or 0."""
+    in_range = affine = True
+    for j in range(4):
+        for i in range(3):
+            poses[row, i, j] = matrices[row, i, j]
+            in_range &= abs(poses[row, i, j]) <= MAX_COORDINATE
+        in_range &= abs(matrices[row, 3, j]) <= MAX_COORDINATE
+        affine &= abs(matrices[row, 3, j] - (j == 3)) <= _LAST_ROW_NOISE
+    if not in_range:
+        return _OUT_OF_RANGE
+    if not affine:
+        return _PROJECTIVE
+    x, y, z = transposed(pose_at(poses, row).linear)
+    x, y, z = _unit_sized(x), _unit_sized(y), _unit_sized(z)
+    flat = not abs(dot(x, cross(y, z))) > _LEAST_VOLUME * dot(absolute(x), cross_terms(y, z))
+    return _SINGULAR if flat else _SOUND
+
+
 @kernel
-def _copy_checked(matrices: Float64Array, poses: Float64Array) -> tuple[int, int]:
+def _copy_all(matrices: Float64Array, poses: Float64Array) -> tuple[int, int]:
     """The first faulty row and its fault."""
     for row in range(len(matrices)):
-        in_range = affine = True
-        for j in range(4):
-            for i in range(3):
-                poses[row, i, j] = matrices[row, i, j]
-                in_range &= abs(poses[row, i, j]) <= MAX_COORDINATE
-            in_range &= abs(matrices[row, 3, j]) <= MAX_COORDINATE
-            affine &= abs(matrices[row, 3, j] - (j == 3)) <= _LAST_ROW_NOISE
-        if not in_range:
-            return row, _OUT_OF_RANGE
-        if not affine:
-            return row, _PROJECTIVE
-        x, y, z = transposed(pose_at(poses, row).linear)
-        x, y, z = _unit_sized(x), _unit_sized(y), _unit_sized(z)
-        if not abs(dot(x, cross(y, z))) > _LEAST_VOLUME * dot(absolute(x), cross_terms(y, z)):
-            return row, _SINGULAR
+        fault = copy_checked(matrices, poses, row)
+        if fault:
+            return row, fault
     return 0, _SOUND
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from numpy.typing import ArrayLike
 
+from carom.gpu.select import not_on_gpu
 from carom.runtime.arrays import Array, Float64Array
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
@@ -13,6 +14,7 @@ from carom.shapes.bodies import HULL, MESH, Table, lone_table
 from carom.shapes.poses import IDENTITY, assemble, make_rigid, read_poses, square_matrices
 
 if TYPE_CHECKING:
+    from carom.gpu.device import Device
     from carom.shapes.rigid_motion import RigidMotion
 
 # Held briefly to change a shape or a scene, or to read several, so that a query sees one state.
@@ -24,15 +26,23 @@ class Operand:
 
     __slots__ = ()
 
+    _device: "Device | None" = None
+
     @abstractmethod
     def _table(self) -> Table:
         """The bodies as they are now. Later changes leave the table alone."""
+
+    def _device_table(self) -> Table:
+        """The same for an operand that is on a device, whose `_table` refuses."""
+        raise NotImplementedError
 
 
 class Motion:
     """A shape that moves or deforms over t in [0, 1]."""
 
     __slots__ = ()
+
+    _device: "Device | None" = None
 
 
 class Shape(Operand):
@@ -55,10 +65,11 @@ class Shape(Operand):
         if position is not None or rotation is not None:
             if pose is not None:
                 raise InputError("give either pose, or position and rotation, but not both")
-            pose = assemble(position, rotation)
         elif pose is None:
             raise InputError("at needs a pose, a position or a rotation")
-        poses, batch = read_poses(pose, "pose")
+        if self._device is not None:
+            return Placed(self, *_poses_on(self._device, pose, position, rotation))
+        poses, batch = read_poses(assemble(position, rotation) if pose is None else pose, "pose")
         if self._kind > HULL:
             make_rigid(poses, lambda row: (self, "pose" if batch is None else f"pose: row {row}"))
         return Placed(self, poses, batch)
@@ -80,10 +91,11 @@ class Shape(Operand):
 class Placed(Operand):
     """A shape at a pose or a batch of poses, as `shape.at` returns it."""
 
-    __slots__ = ("_batch", "_poses", "_shape")
+    __slots__ = ("_batch", "_device", "_poses", "_shape")
 
     def __init__(self, shape: Shape, poses: Float64Array, batch: int | None) -> None:
         self._shape, self._poses, self._batch = shape, poses, batch
+        self._device = shape._device
 
     def moving_to(
         self, end: Any = None, *, position: ArrayLike | None = None, rotation: Any = None
@@ -95,6 +107,8 @@ class Placed(Operand):
         """
         from carom.shapes.rigid_motion import RigidMotion  # which is made of placed shapes
 
+        if self._device is not None:
+            raise not_on_gpu("the mesh in a rigid motion")
         if end is None and (position is None) != (rotation is None):
             start = self._poses[0] if self._batch is None else self._poses
             position = start[..., 3] if position is None else position
@@ -106,15 +120,38 @@ class Placed(Operand):
             *self._shape._record(), self._poses, self._batch, self._shape._kind == MESH
         )
 
+    def _device_table(self) -> Table:
+        table = self._shape._device_table()
+        return table._replace(bodies=table.bodies._replace(poses=self._poses), batch=self._batch)
+
     def __repr__(self) -> str:
         where = "a pose" if self._batch is None else f"{self._batch} poses"
         return f"<{self._shape!r} at {where}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        matrices = square_matrices(self._poses)
+        matrices = square_matrices(host_poses(self._device, self._poses))
         return stamped(shape=self._shape, pose=matrices[0] if self._batch is None else matrices)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = unstamped(state)
-        self._shape = state["shape"]
-        self._poses, self._batch = read_poses(state["pose"], "pose")
+        shape, pose = state["shape"], state["pose"]
+        device = shape._device
+        poses = read_poses(pose, "pose") if device is None else _poses_on(device, pose, None, None)
+        Placed.__init__(self, shape, *poses)
+
+
+def host_poses(device: "Device | None", poses: Float64Array) -> Float64Array:
+    if device is None:
+        return poses
+    with device.session():
+        return device.to_host(poses)
+
+
+def _poses_on(
+    device: "Device", pose: Any, position: Any, rotation: Any
+) -> tuple[Float64Array, int | None]:
+    from carom.shapes.device_poses import assemble_on_device, read_device_poses
+
+    with device.session():
+        pose = assemble_on_device(device, position, rotation) if pose is None else pose
+        return read_device_poses(device, pose, "pose")

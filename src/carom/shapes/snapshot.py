@@ -1,6 +1,7 @@
 """One immutable state of a mesh: its vertices, its connectivity and its tree."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -109,27 +110,7 @@ class Snapshot:
     @cached_property
     def record(self) -> Array:
         """The snapshot as a row of a table of bodies."""
-        pieces, tree = self.connectivity.topology.pieces, self.tree
-        inside = self._inside()
-        boundary = self.connectivity.boundary if inside == GENERALISED_WINDING else pieces[:0]
-        fields = (
-            inside,
-            *(address(self.vertices), len(self.vertices)),
-            *(address(self.faces), len(self.faces)),
-            *(address(pieces), len(pieces)),
-            *(address(tree.children), address(tree.volumes), len(tree.children)),
-            *(tree.zoom, MESH, (0, 0, 0), 0, 0, 0),
-            *(address(boundary), len(boundary), address(self.facing)),
-        )
-        return np.array([fields], SHAPE_RECORD)
-
-    def _inside(self) -> int:
-        topology = self.connectivity.topology
-        if not self.solid:
-            return NOTHING
-        if not topology.closed:
-            return GENERALISED_WINDING
-        return NONZERO_WINDING if topology.oriented else ODD_CROSSINGS
+        return mesh_record(self, self.tree.children, self.tree.volumes, self.tree.zoom, address)
 
     @cached_property
     def bounds(self) -> Float64Array:
@@ -145,6 +126,30 @@ class Snapshot:
     @cached_property
     def duplicate_faces(self) -> Int64Array:
         return read_only(find_duplicates(self.vertices, self.faces))
+
+
+def mesh_record(
+    snapshot: Any, children: Array, volumes: Array, zoom: float, address: Callable[[Array], int]
+) -> Array:
+    """For a `Snapshot` or a `DeviceSnapshot`."""
+    closed, oriented, pieces = snapshot.connectivity.topology
+    if not snapshot.solid:
+        inside = NOTHING
+    elif not closed:
+        inside = GENERALISED_WINDING
+    else:
+        inside = NONZERO_WINDING if oriented else ODD_CROSSINGS
+    boundary = snapshot.connectivity.boundary if inside == GENERALISED_WINDING else pieces[:0]
+    fields = (
+        inside,
+        *(address(snapshot.vertices), len(snapshot.vertices)),
+        *(address(snapshot.faces), len(snapshot.faces)),
+        *(address(pieces), len(pieces)),
+        *(address(children), address(volumes), len(children)),
+        *(zoom, MESH, (0, 0, 0), 0, 0, 0),
+        *(address(boundary), len(boundary), address(snapshot.facing)),
+    )
+    return np.array([fields], SHAPE_RECORD)
 
 
 def take_snapshot(

@@ -1,0 +1,1 @@
+"""The queries on a GPU. Each takes arguments that the public function has begun to check."""

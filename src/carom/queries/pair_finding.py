@@ -1,0 +1,126 @@
+"""From checked boxes or spheres to their pairs: margins, periods, labels and the exact test."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from carom.broad.boxes import AXIS_BITS, Boxes
+from carom.broad.collector import Collector
+from carom.broad.confirm import Balls, Rules, WrappedBoxes
+from carom.broad.periodic import with_images, wrapped
+from carom.queries.groups import read_groups
+from carom.queries.pair_engine import Engine, MakeFinder
+from carom.queries.pair_inputs import (
+    Options,
+    check_count,
+    check_reach,
+    common_dimensions,
+    read_period,
+)
+from carom.runtime.arrays import Float64Array, Int64Array
+from carom.runtime.pairs import PairCounter
+
+
+def find_box_pairs(
+    engine: Engine, sets: dict[str, Float64Array], make_finder: MakeFinder, options: Options
+) -> Int64Array:
+    """For one or two sets. The finder is made for the last."""
+    xp, search, given = engine.xp, _Search(engine, sets, 2, options), list(sets.values())
+    if search.is_empty:
+        return xp.empty((0, 2), np.int64)
+    sides, margin = given[0].shape[1] // 2, options.margin
+    bounds, corners = given, xp.empty((0, sides))
+    if search.period is not None:
+        with np.errstate(invalid="ignore"):  # the width of a box that is wholly at infinity
+            widths = [boxes[:, sides:] - boxes[:, :sides] for boxes in given]
+        search.check_reach(lambda axis: [width[:, axis] / 2 for width in widths])
+        lowers = [wrapped(boxes[:, :sides], search.period) for boxes in given]
+        bounds = [
+            xp.hstack([lower, boxes[:, sides:]]) for lower, boxes in zip(lowers, given, strict=True)
+        ]
+        for axis in np.flatnonzero(np.isfinite(search.period)).tolist():
+            for boxes, width in zip(bounds, widths, strict=True):
+                boxes[:, axis + sides] = boxes[:, axis] + width[:, axis]
+        corners = xp.concatenate(lowers)
+    if margin:
+        # Rounding keeps order, so a bound within the margin is within the rounded one. Of two sets
+        # only the first grows, which leaves an index as it is.
+        growth = np.repeat([-margin if len(given) == 2 else 0.0, margin], sides)
+        bounds = [bounds[0] + xp.asarray(growth), *bounds[1:]]
+    plain = bounds is given and options.touching and options.groups is None
+    shapes = WrappedBoxes(Boxes(given[0], given[-1]), corners)
+    return search.run(bounds, make_finder, None if plain else shapes)
+
+
+def find_sphere_pairs(
+    engine: Engine,
+    sets: dict[str, tuple[Float64Array, Float64Array]],
+    make_finder: MakeFinder,
+    options: Options,
+) -> Int64Array:
+    """For one or two sets of centres and radii."""
+    xp, given = engine.xp, list(sets.values())
+    search = _Search(engine, {name: points for name, (points, _) in sets.items()}, 1, options)
+    if search.is_empty:
+        return xp.empty((0, 2), np.int64)
+    points, sizes = given[0]
+    each = [xp.broadcast_to(sizes, (len(points),)) for points, sizes in given]
+    if len(given) == 2:
+        points, sizes = xp.concatenate([points, given[1][0]]), xp.concatenate(each)
+    if search.period is not None:
+        search.check_reach(lambda axis: each)
+        points = wrapped(points, search.period)
+    balls, first = Balls(points, sizes), search.counts[0]
+    bounds = engine.ball_bounds(balls, options)
+    return search.run([bounds[:first], bounds[first:]][: len(given)], make_finder, balls)
+
+
+class _Search:
+    """What boxes and spheres share: the labels, the period, and the way from bounds to pairs."""
+
+    def __init__(
+        self, engine: Engine, sets: dict[str, Float64Array], columns_per_axis: int, options: Options
+    ) -> None:
+        self.engine, self.options = engine, options
+        self.counts = [len(array) for array in sets.values()]
+        period = engine.on_host(options.period, "period")
+        self.period = read_period(period, common_dimensions(sets, columns_per_axis))
+        self.groups = read_groups(options.groups, self.counts, "rows", engine.device)
+        self.is_empty = min(self.counts) == 0 or sum(self.counts) < 2
+
+    def check_reach(self, halves: Callable[[int], list[Float64Array]]) -> None:
+        for axis, length in enumerate([] if self.period is None else self.period.tolist()):
+            if length < np.inf:
+                check_reach(halves(axis), self.options.margin, length, axis)
+
+    def run(
+        self,
+        bounds: list[Float64Array],
+        make_finder: MakeFinder,
+        shapes: Balls | WrappedBoxes | None,
+    ) -> Int64Array:
+        """The pairs whose bounds overlap, and whose shapes do if they are not just their bounds."""
+        engine, options = self.engine, self.options
+        no_images = engine.xp.empty(0, np.uint32)
+        rules = Rules(options.margin, options.touching, self.groups, (0.0,) * 3, no_images)
+        if self.period is not None:
+            bounds, rules = self._add_images(bounds, self.period, rules)
+        confirm = None if shapes is None else engine.exact_test(shapes, rules)
+        collector = Collector(confirm, PairCounter(options.max_pairs))
+        if len(bounds) == 1:
+            make_finder(bounds[0]).within(collector, options.workers)
+        else:
+            make_finder(bounds[1]).against(bounds[0], collector, options.workers)
+        return engine.pairs(collector.pieces, self.counts, options)
+
+    def _add_images(
+        self, bounds: list[Float64Array], period: Float64Array, rules: Rules
+    ) -> tuple[list[Float64Array], Rules]:
+        xp, axes = self.engine.xp, range(len(period))
+        least = [min(float(boxes[:, axis].min()) for boxes in bounds) for axis in axes]
+        images = [with_images(boxes, period, least, xp) for boxes in bounds]
+        sources = xp.concatenate([each.sources for each in images])
+        check_count(len(sources))
+        sources[len(images[0].sources) :] += np.uint32(self.counts[0] << AXIS_BITS)
+        x, y, z = np.append(np.where(np.isfinite(period), period, 0.0), 0.0)[:3]
+        return [each.boxes for each in images], rules._replace(period=(x, y, z), sources=sources)

@@ -1,0 +1,63 @@
+"""A scene in other configurations."""
+
+from typing import TYPE_CHECKING, Any
+
+from carom.gpu.select import session
+from carom.runtime.errors import InputError
+from carom.runtime.stored import stamped, unstamped
+from carom.shapes.bodies import Table
+from carom.shapes.poses import square_matrices
+from carom.shapes.shape import STATE_LOCK, Operand, host_poses
+
+if TYPE_CHECKING:
+    from carom.scene.scene import Scene
+
+
+class PlacedScene(Operand):
+    """A scene in other configurations, as `Scene.at` returns it."""
+
+    def __init__(self, scene: "Scene", poses: Any) -> None:
+        roster, self._device = scene._roster, scene._device
+        with STATE_LOCK:
+            self._scene, self._ids = scene, roster.ids.copy()
+        count, poses = len(self._ids), poses.as_matrix() if hasattr(poses, "as_matrix") else poses
+        with session(self._device):
+            given = roster.read_floats(poses, "poses")
+            if given.ndim > 4 or given.shape[-3:] != (count, 4, 4):
+                raise InputError(
+                    f"poses must have shape (n, {count}, 4, 4), a pose for each body,"
+                    f" not {given.shape}"
+                )
+            self._batch = len(given) if given.ndim == 4 else None
+            matrices = given.reshape(given.size // 16, 4, 4)
+            self._poses = roster.read_poses(matrices, count if given.ndim == 4 else None)
+        with STATE_LOCK:
+            self._check_bodies()
+            roster.make_rigid(self._poses, None)
+
+    def _table(self) -> Table:
+        with STATE_LOCK:
+            return self._posed(self._scene._table())
+
+    def _device_table(self) -> Table:
+        with STATE_LOCK:
+            return self._posed(self._scene._device_table())
+
+    def _check_bodies(self) -> None:
+        if self._scene._roster.ids != self._ids:
+            raise InputError("bodies were added to the scene or removed since `at` posed them")
+
+    def _posed(self, table: Table) -> Table:
+        self._check_bodies()
+        return table._replace(bodies=table.bodies._replace(poses=self._poses), batch=self._batch)
+
+    def __getstate__(self) -> dict[str, Any]:
+        shape = (
+            (len(self._ids), 4, 4) if self._batch is None else (self._batch, len(self._ids), 4, 4)
+        )
+        poses = square_matrices(host_poses(self._device, self._poses))
+        return stamped(scene=self._scene, poses=poses.reshape(shape))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = unstamped(state)
+        PlacedScene.__init__(self, state["scene"], state["poses"])

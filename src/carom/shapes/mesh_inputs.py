@@ -1,0 +1,56 @@
+"""Check the vertices and faces of a mesh, in main memory or on a device."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from carom.gpu.select import check_device
+from carom.runtime.arrays import Array, Float64Array, IndexArray
+from carom.runtime.checks import check_coordinates, first_row, integer_array, real_array, with_shape
+from carom.runtime.errors import InputError
+from carom.trees.build import MAX_ELEMENTS
+
+if TYPE_CHECKING:
+    from carom.gpu.device import Device
+
+_MAX_VERTICES = 2**30 - 1  # so that a place in the table that joins them fits in 32 bits
+
+
+def read_vertices(
+    vertices: Any, name: str, device: "Device | None" = None
+) -> tuple[Float64Array, float]:
+    """A checked copy, and the largest magnitude in it."""
+    check_device(vertices, name, device, "the mesh")
+    if device is None:
+        with np.errstate(over="ignore"):
+            points = _rows(np.array(real_array(vertices, name), np.float64, order="C"), name)
+        return points, check_coordinates(points, name, "vertex")
+    from carom.gpu.inputs import checked_reach, floats
+
+    points = _rows(floats(device, vertices, name, copy=True), name)
+    return points, checked_reach(device, points, name, "vertex")
+
+
+def _rows(points: Array, name: str) -> Array:
+    points = with_shape(points, name, 3)
+    if len(points) > _MAX_VERTICES:
+        raise InputError(f"{name} has {len(points)} rows; the limit is {_MAX_VERTICES}")
+    return points
+
+
+def read_faces(faces: Any, vertex_count: int, device: "Device | None" = None) -> IndexArray:
+    if device is None:
+        corners = integer_array(faces, "faces", 3)
+    else:
+        from carom.gpu.inputs import integers
+
+        corners = integers(device, faces, "faces", 3)
+    if len(corners) > MAX_ELEMENTS:
+        raise InputError(f"faces has {len(corners)} rows; the limit is {MAX_ELEMENTS}")
+    if corners.size and int(corners.view(np.uint64).max()) >= vertex_count:
+        row = first_row((corners < 0) | (corners >= vertex_count))
+        raise InputError(
+            f"faces: face {row} is {corners[row].tolist()}, but there are {vertex_count} vertices,"
+            " numbered from 0"
+        )
+    return corners.astype(np.uint32)

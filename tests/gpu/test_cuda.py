@@ -1,0 +1,107 @@
+"""Every kernel as CUDA gets it. None of this needs a GPU or a driver."""
+
+import gc
+import importlib
+import importlib.util
+import pkgutil
+
+import numpy as np
+import pytest
+
+import carom
+from carom.gpu.cuda import compiled_kernel
+from carom.gpu.device import PerThread
+from carom.runtime.cache import on_compile
+from carom.shapes import device_poses
+from tests.gpu import inputs, test_elements, test_meshes, test_pairs
+from tests.gpu.conftest import ON_A_GPU, standing_in
+from tests.gpu.emulator import SM_90, Emulated, ptx_arithmetic
+from tests.gpu.test_scenes import mixed, scenes
+
+pytestmark = pytest.mark.skipif(
+    ON_A_GPU or not importlib.util.find_spec("numba_cuda"),
+    reason="needs numba-cuda, and is for where there is no GPU",
+)
+
+POSING = np.zeros((0, 3)), np.zeros((0, 3, 4)), np.zeros((0, 0, 3))
+
+
+def tour(gpu):
+    boxes = test_pairs.lattice_boxes(0, 200, 3).astype(np.float32)
+    boxes[0] = 1e20
+    for options in test_pairs.OPTIONS[::5]:
+        gpu.assert_same(carom.box_pairs(gpu(boxes), **options), carom.box_pairs(boxes, **options))
+        found = carom.sphere_pairs(gpu(boxes[:, 0]), 2, **options)
+        gpu.assert_same(found, carom.sphere_pairs(boxes[:, 0], 2, **options))
+    for name in ("unoriented", "open solid", "lattice"):
+        test_meshes.test_a_mesh_has_the_same_properties_and_inside(gpu, name)
+    for scale in (1.0, 2.0**-600):
+        a, b = (inputs.lattice_mesh(seed, 12) for seed in (1, 2))
+        a, b = (carom.Mesh(mesh.vertices * scale, mesh.faces) for mesh in (a, b))
+        test_meshes.assert_same_answers(
+            gpu, a, b, inputs.lattice_poses(0, 20, int(scale) * 3), scale
+        )
+    test_meshes.test_margins_and_limits(gpu)
+    placed = inputs.lattice_mesh(3, 20), inputs.lattice_poses(0, 2)
+    found = carom.self_intersections(gpu(placed[0]).at(placed[1]))
+    gpu.assert_same(found, carom.self_intersections(placed[0].at(placed[1])))
+    test_elements.test_contacts_on_a_lattice(gpu, True, 1.0)
+    test_elements.test_impacts_on_a_lattice(gpu, True, 1.0)
+    test_elements.test_a_gap_too_fine_for_float64(gpu)
+    on_cpu, on_gpu = scenes(mixed(), inputs.random_poses(0, 12, 2), filtered=True)
+    gpu.assert_same(on_gpu.collisions(), on_cpu.collisions())
+
+
+def every_per_thread_function():
+    for module in pkgutil.walk_packages(carom.__path__, "carom."):
+        source = module.module_finder.find_spec(module.name).origin
+        with open(source, encoding="utf-8") as file:
+            if "@per_thread" in file.read():
+                importlib.import_module(module.name)
+    return {each.name for each in gc.get_objects() if type(each) is PerThread}
+
+
+@pytest.fixture(scope="module")
+def compiled():
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        gpu = standing_in(monkeypatch, Emulated)
+        tour(gpu)
+    return {work.name: result for work, result in gpu.device.compiled.items()}
+
+
+def test_every_kernel_compiles_for_sm_90_and_its_code_gives_the_cpus_answers(compiled):
+    assert set(compiled) == every_per_thread_function()
+    for name, kernel in compiled.items():
+        assert kernel.cubin.startswith(b"\x7fELF"), name
+        assert b"sm_90" in kernel.cubin
+        assert kernel.symbol.encode() in kernel.cubin
+
+
+def test_no_product_can_be_fused(compiled):
+    """PTX may fuse only instructions that name no rounding. The arctangent has fused ones."""
+    for name, kernel in compiled.items():
+        fused = {"fma.rn.f64"} if "__nv_atan2" in kernel.calls else set()
+        assert kernel.arithmetic <= {"mul.rn.f64", "add.rn.f64", "sub.rn.f64", *fused}, name
+    assert "mul.rn.f64" in compiled["carom.methods.device_search._keep_meeting"].arithmetic
+
+
+def test_posing_is_guarded_even_where_nvvm_is_free_to_fuse():
+    from carom.gpu import compiler, tree
+
+    def freely(work, *arguments):
+        modules = compiler.lower(work, arguments, SM_90).modules
+        return ptx_arithmetic(compiler.nvvm.compile_ir(modules, arch="compute_90", fma=1).decode())
+
+    unguarded = tree.LinearTree(np.zeros((0, 4), np.int32), np.zeros((0, 6))), 1.0, POSING[0]
+    assert "fma.rn.f64" in freely(tree._measure, *unguarded)
+    assert freely(device_poses._pose_vertex, *POSING) == {"mul.rn.f64", "add.f64"}
+
+
+def test_a_cubin_is_compiled_once(tmp_path, monkeypatch):
+    monkeypatch.setenv("CAROM_CACHE_DIR", str(tmp_path))
+    compilations = []
+    with on_compile(lambda: compilations.append(1)):
+        first, again = (compiled_kernel(device_poses._pose_vertex, POSING, SM_90) for _ in range(2))
+        other = compiled_kernel(device_poses._pose_vertex, POSING, (8, 6))
+    assert (first, len(compilations)) == (again, 2)
+    assert b"sm_86" in other[1]
