@@ -1,0 +1,1 @@
+"""The method `chromatic`: self-collision by independent sets of faces."""

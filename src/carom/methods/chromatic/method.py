@@ -1,0 +1,42 @@
+"""Govindaraju and others, "Interactive Collision Detection between Deformable Models using
+Chromatic Decomposition" (2005).
+"""
+
+from dataclasses import dataclass
+
+from carom.methods.chromatic.elements import FaceElements
+from carom.methods.chromatic.sets import Swept
+from carom.methods.chromatic.stages import Stages
+from carom.methods.element_search import ElementSearch
+from carom.methods.method import ELEMENTS_WITHIN, FACES_WITHIN, Method
+from carom.methods.search import Tally
+from carom.methods.self_fans import search_fans
+from carom.methods.self_search import SelfSearch
+
+
+@dataclass(frozen=True)
+class Chromatic(Method):
+    """Within one mesh: a box tree, then visibility tests between independent sets of faces.
+
+    `stats.survivors` has the number of colours, and the faces and the pairs that are not adjacent
+    which the box tree and then the 2.5D tests leave. Each is summed over the frames.
+    """
+
+    _serves = frozenset({FACES_WITHIN, ELEMENTS_WITHIN})
+
+    def _search_within(self, search: SelfSearch, workers: int | None) -> None:
+        search_fans(search, workers)
+        mesh = search.snapshot
+        still = Swept(mesh.vertices, mesh.vertices, mesh.faces, 0.0)
+        stages = Stages(self, mesh, still, search, workers)
+        stages.cull_with_boxes(None)
+        stages.cull_with_sets(search.candidates().keep)
+
+    def _search_elements(self, search: ElementSearch, workers: int | None) -> None:
+        (part,), start, end, _, _ = search.elements
+        elements = FaceElements(search)
+        swept = Swept(start, end, part.snapshot.faces, elements.outlet.margin / 2)
+        stages = Stages(self, part.snapshot, swept, Tally(), workers)
+        stages.cull_with_boxes(elements.propose)
+        if search.horizon >= 0:
+            stages.cull_with_sets(elements.propose)

@@ -1,0 +1,95 @@
+"""Cull with a box tree, then between the sets, and pair what is left with the tree again."""
+
+from collections.abc import Callable, Hashable, Iterator
+
+import numpy as np
+
+from carom.broad.collector import BATCH
+from carom.gpu.device import Host
+from carom.gpu.probe import Index, overlaps_within
+from carom.gpu.tree import build_hierarchy, fit_tree
+from carom.methods.adjacent import split_adjacent
+from carom.methods.chromatic.colours import colour_faces
+from carom.methods.chromatic.sets import Swept, drop_clear_rivals
+from carom.methods.kept import kept
+from carom.methods.search import Stats, Tally
+from carom.runtime.arrays import Array, Float64Array, Int64Array
+from carom.runtime.jit import kernel
+from carom.runtime.pairs import key_rows
+from carom.runtime.threads import parallel_map, spans
+from carom.shapes.snapshot import Snapshot, face_boxes
+
+# Takes the `pair_key`s of some faces, on any thread.
+Take = Callable[[Int64Array], None]
+
+_NO_BOX = np.repeat([np.inf, -np.inf], 3)
+
+
+class Stages:
+    """One search of a mesh. The colours and the tree's shape are kept with its connectivity."""
+
+    def __init__(
+        self, method: Hashable, mesh: Snapshot, swept: Swept, tally: Tally, workers: int | None
+    ) -> None:
+        self._swept, self._tally, self._host = swept, tally, Host(workers)
+        self._connectivity = connectivity = mesh.connectivity
+        self._colours = kept(connectivity, method, "colours", lambda: colour_faces(connectivity))
+        self._hierarchy = kept(
+            connectivity,
+            method,
+            "hierarchy",
+            lambda: build_hierarchy(self._host, face_boxes(mesh.vertices, mesh.faces)),
+        )
+        self._boxes = _swept_boxes(swept)
+        self._rivals = np.zeros(len(mesh.faces), np.int64)
+        self._count("colours", int(self._colours.max()) + 1)
+
+    def cull_with_boxes(self, take_adjacent: Take | None) -> None:
+        """Find each face's rivals, and on the way hand over the pairs that are adjacent."""
+        self._count("box pairs", 0)
+        for adjacent, apart in self._meeting(self._boxes):
+            _mark_rivals(self._colours, apart, self._rivals)
+            self._count("box pairs", len(apart))
+            if take_adjacent is not None:
+                self._hand_over(adjacent, take_adjacent)
+        self._count("box faces", np.count_nonzero(self._rivals))
+
+    def cull_with_sets(self, take: Take) -> None:
+        """Hand over the pairs in which each face's colour is still a rival of the other."""
+        colours, rivals, joined = self._colours, self._rivals, self._connectivity.joined
+        drop_clear_rivals(self._swept, self._boxes, joined, colours, rivals, self._host.workers)
+        self._count("2.5D faces", np.count_nonzero(rivals))
+        self._count("2.5D pairs", 0)
+        for _, apart in self._meeting(np.where(rivals[:, None] != 0, self._boxes, _NO_BOX)):
+            i, j = apart >> 32, apart & 0xFFFFFFFF
+            left = apart[rivals[i] >> colours[j] & rivals[j] >> colours[i] & 1 != 0]
+            self._count("2.5D pairs", len(left))
+            self._hand_over(left, take)
+
+    def _meeting(self, boxes: Float64Array) -> Iterator[tuple[Int64Array, Int64Array]]:
+        tree = fit_tree(self._host, self._hierarchy, boxes)
+        walk = overlaps_within(self._host, Index(boxes, len(boxes), self._hierarchy, tree))
+        for pairs in walk:
+            yield split_adjacent(self._connectivity, pairs[:, 0] << 32 | pairs[:, 1])
+        self._tally.count(Stats(walk.volume_tests, 0, len(tree.boxes)))
+
+    def _hand_over(self, keys: Int64Array, take: Take) -> None:
+        parts = [keys[start:stop] for start, stop in spans(len(keys), BATCH)]
+        parallel_map(take, parts, self._host.workers)
+
+    def _count(self, stage: str, survivors: int | np.integer) -> None:
+        self._tally.count(Stats(0, 0, 0, ((stage, int(survivors)),)))
+
+
+def _swept_boxes(swept: Swept) -> Float64Array:
+    before, after = (face_boxes(vertices, swept.faces) for vertices in (swept.start, swept.end))
+    lower, upper = np.minimum(before, after)[:, :3], np.maximum(before, after)[:, 3:]
+    return np.hstack([lower - swept.margin, upper + swept.margin])
+
+
+@kernel
+def _mark_rivals(colours: Array, keys: Int64Array, rivals: Int64Array) -> None:
+    for key in keys:
+        i, j = key_rows(key)
+        rivals[i] |= 1 << colours[j]
+        rivals[j] |= 1 << colours[i]

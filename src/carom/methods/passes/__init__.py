@@ -1,0 +1,1 @@
+"""What the methods share that run as passes over whole arrays, on the CPU or on a GPU."""

@@ -1,0 +1,68 @@
+"""The base of the methods whose passes run on the CPU just as they do on a GPU."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from carom.gpu.device import Device, Host
+from carom.gpu.front import KEY, TASK
+from carom.methods.device_search import DeviceMethod, DeviceSearch
+from carom.methods.kept import kept
+from carom.methods.method import FACES_BETWEEN
+from carom.methods.pair_search import PairSearch
+from carom.methods.passes.patches import Patches, build_patches, member_row
+from carom.runtime.arrays import Int64Array
+from carom.runtime.threads import parallel_map, spans
+from carom.shapes.bodies import Bodies, Table
+from carom.shapes.device_bodies import as_words
+
+_CANDIDATES_PER_SPAN = 1 << 14  # about a millisecond
+
+
+@dataclass(frozen=True)
+class PatchMethod(DeviceMethod):
+    """It keeps the patches of each mesh for as long as the mesh keeps its connectivity."""
+
+    _serves = frozenset({FACES_BETWEEN})
+
+    def _search_between(self, search: PairSearch, workers: int | None) -> None:
+        on_host = HostSearch(search, Host(workers))
+        self._search_on_device(on_host)
+        search.count(on_host.stats)
+
+    def _patches(self, device: Device, mesh: Any) -> Patches:
+        def build() -> Patches:
+            patches = build_patches(device, mesh.vertices, mesh.faces)
+            device.wait()  # another thread may find them, and read them on its own stream
+            return patches
+
+        return kept(mesh.connectivity, self, "patches", build)
+
+    def _describe(self, device: Device, mesh: Any) -> list[int]:
+        return member_row(device, mesh, self._patches(device, mesh), device.xp.empty(0))
+
+
+class HostSearch(DeviceSearch):
+    """A search on the CPU as passes see it: the open tasks between two meshes that have faces."""
+
+    def __init__(self, search: PairSearch, host: Host) -> None:
+        self._search, self._numbers, self._workers = search, search.open_tasks(), host.workers
+        hits = np.zeros_like(search.hits) if search.listing else search.hits
+        tables = _in_words(search.a), _in_words(search.b)
+        super().__init__(host, *tables, search.tasks[self._numbers], hits, None)
+        self.listing = search.listing
+
+    def propose(self, candidates: Int64Array) -> None:
+        def test(span: tuple[int, int]) -> None:
+            part = candidates[slice(*span)]
+            triples = np.empty((len(part), 3), np.int32)
+            triples[:, 0] = self._numbers[part[:, TASK]]
+            triples[:, 1], triples[:, 2] = part[:, KEY] >> 32, part[:, KEY] & 0xFFFFFFFF
+            self._search.propose(triples)
+
+        parallel_map(test, spans(len(candidates), _CANDIDATES_PER_SPAN), self._workers)
+
+
+def _in_words(table: Table) -> Table:
+    return table._replace(bodies=Bodies(as_words(table.bodies.shapes), table.bodies.poses))

@@ -1,0 +1,85 @@
+"""Propose face pairs by testing every box of one flat stream against every box of another.
+
+Zhang and Kim, "Interactive Collision Detection for Deformable Models Using Streaming AABBs" (2007).
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from carom.gpu.device import Device, Host
+from carom.gpu.front import KEY
+from carom.methods.adjacent import propose_apart
+from carom.methods.device_search import DeviceSearch
+from carom.methods.kept import kept
+from carom.methods.method import FACES_BETWEEN, FACES_WITHIN
+from carom.methods.passes.chunks import chunks_of
+from carom.methods.passes.face_pairs import face_pairs
+from carom.methods.passes.method import PatchMethod
+from carom.methods.passes.patches import Cast, member_row
+from carom.methods.passes.pieces import Pieces, whole_patches
+from carom.methods.passes.tiles import meeting_boxes
+from carom.methods.search import Stats, Tally
+from carom.methods.self_fans import search_fans
+from carom.methods.self_search import SelfSearch
+
+
+@dataclass(frozen=True)
+class Stream(PatchMethod):
+    """A flat stream of boxes round groups of faces, all pairs of which are tested. For CPU and GPU.
+
+    `stats.survivors` has the pairs of boxes that meet.
+    """
+
+    _serves = frozenset({FACES_BETWEEN, FACES_WITHIN})
+
+    def _search_on_device(self, search: DeviceSearch) -> None:
+        device = search.device
+        search.count(_met(0))
+        for chunk in chunks_of(search, partial(self._describe_stream, search, device)):
+            pieces, (a, b), starts = chunk.patches(), chunk.pairs.T, chunk.starts
+            ends = np.arange(len(a)), starts[a], starts[a + 1], starts[b], starts[b + 1]
+            search.count(Stats(int(np.diff(starts)[a] @ np.diff(starts)[b]), 0))
+            ranges = device.xp.asarray(np.stack(ends, axis=1))
+            for pairs in meeting_boxes(device, pieces.boxes, ranges):
+                search.count(_met(len(pairs)))
+                chunk.propose(pieces, pairs)
+
+    def _search_within(self, search: SelfSearch, workers: int | None) -> None:
+        search_fans(search, workers)
+        host, mesh = Host(workers), search.snapshot
+        cast, stream = self._unposed(host, mesh), self._stream(search, host, mesh)
+        count = len(stream.rows)
+        search.count(Stats(count * (count + 1) // 2, 0))
+        whole = np.array([[0, 0, count, 0, count]])
+        for pairs in meeting_boxes(host, stream.boxes, whole, within=True):
+            walk = face_pairs(host, cast, stream, pairs, within=True)
+            for candidates in walk:
+                propose_apart(search, candidates[:, KEY], workers)
+            search.count(Stats(walk.volume_tests, 0) + _met(len(pairs)))
+
+    def _unposed(self, device: Device, mesh: Any) -> Cast:
+        members = np.array([self._describe(device, mesh)])
+        return Cast(device.xp.asarray(members), device.xp.asarray(np.eye(4)[None, :3].copy()))
+
+    def _stream(self, tally: Tally, device: Device, mesh: Any) -> Pieces:
+        """In the mesh's own frame. It is made again after each update."""
+
+        def update() -> Pieces:
+            count = self._patches(device, mesh).length
+            stream = whole_patches(device, self._unposed(device, mesh), np.array([0, count]))
+            device.wait()
+            tally.count(Stats(0, 0, count))
+            return stream
+
+        return kept(mesh, self, "stream", update)
+
+    def _describe_stream(self, tally: Tally, device: Device, mesh: Any) -> list[int]:
+        boxes = self._stream(tally, device, mesh).boxes
+        return member_row(device, mesh, self._patches(device, mesh), boxes)
+
+
+def _met(pairs: int) -> Stats:
+    return Stats(0, 0, 0, (("box pairs", pairs),))

@@ -1,0 +1,86 @@
+"""Propose face pairs among what is left once all that is fully visible has been pruned.
+
+Govindaraju, Redon, Lin and Manocha, "CULLIDE" (2003). Here each pair of bodies has an image of its
+own, over the overlap of their boxes, so that no third body hides them or takes their pixels.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from carom.methods.device_search import DeviceSearch
+from carom.methods.passes.chunks import MOST_WEIGHT, Chunk, chunks_of
+from carom.methods.passes.method import PatchMethod
+from carom.methods.passes.pieces import Pieces, runs_of
+from carom.methods.passes.pruning import (
+    BODIES,
+    FACES,
+    GROUPS,
+    Colliding,
+    body_starts,
+    count_faces,
+    prune,
+    take_pieces,
+)
+from carom.methods.passes.raster import MOST_RESOLUTION
+from carom.methods.passes.tiles import meeting_boxes
+from carom.methods.search import Stats
+from carom.runtime.arrays import Int64Array
+from carom.runtime.checks import integer
+from carom.runtime.threads import weighted_spans
+
+_STAGES = {BODIES: "bodies", GROUPS: "groups", FACES: "faces"}
+_COARSER = 4  # a patch is several faces wide, and needs that many times fewer pixels
+_PIXELS_PER_PATCH = 8  # that take as much memory
+
+
+@dataclass(frozen=True)
+class Visibility(PatchMethod):
+    """Pruning with a depth buffer of `resolution` pixels a side, up to 4,096. For CPU and GPU.
+
+    A low resolution prunes less, but never misses. `stats.survivors` has the bodies, the groups of
+    faces and the faces that may still collide after their stages, summed over pairs of bodies.
+    """
+
+    resolution: int = 64
+
+    def __post_init__(self) -> None:
+        checked = integer(self.resolution, "resolution", 1, MOST_RESOLUTION)
+        object.__setattr__(self, "resolution", checked)
+
+    def _search_on_device(self, search: DeviceSearch) -> None:
+        search.count(Stats(0, 0, 0, tuple((name, 0) for name in _STAGES.values())))
+        for chunk in chunks_of(search, partial(self._describe, search.device)):
+            patches, sizes = chunk.patches(), np.diff(chunk.starts)[chunk.pairs].sum(axis=1)
+            weights = sizes + self.resolution**2 // _PIXELS_PER_PATCH
+            for span in weighted_spans(np.cumsum(weights), MOST_WEIGHT):
+                self._search_set(chunk, _whole_set(chunk, patches, np.arange(*span)))
+
+    def _search_set(self, chunk: Chunk, colliding: Colliding) -> None:
+        search, device = chunk.search, chunk.search.device
+        for stage, name in _STAGES.items():
+            side = self.resolution if stage == FACES else -(-self.resolution // _COARSER)
+            colliding, tests = prune(device, chunk.cast, colliding, stage, side)
+            tasks, pieces, _ = colliding
+            left = 2 * len(tasks) if stage == BODIES else len(pieces.rows)
+            left = count_faces(device, pieces) if stage == FACES else left
+            search.count(Stats(tests, 0, 0, ((name, left),)))
+            if not len(tasks):
+                return
+        starts = body_starts(device, colliding)
+        first, middle, last = starts[:-1:2], starts[1::2], starts[2::2]
+        search.count(Stats(int(device.to_host(((middle - first) * (last - middle)).sum())), 0))
+        ranges = device.xp.stack([tasks, first, middle, middle, last], axis=1)
+        for pairs in meeting_boxes(device, pieces.boxes, ranges):
+            chunk.propose(pieces, pairs)
+
+
+def _whole_set(chunk: Chunk, patches: Pieces, tasks: Int64Array) -> Colliding:
+    """A body that is in many tasks has its own pieces in each."""
+    device, xp, members = chunk.search.device, chunk.search.device.xp, chunk.pairs[tasks].ravel()
+    starts = np.append(0, np.cumsum(np.diff(chunk.starts)[members]))
+    bodies = runs_of(device, xp.asarray(starts), 0, int(starts[-1]))
+    shifts = xp.asarray(chunk.starts[members] - starts[:-1])
+    pieces = take_pieces(device, patches, xp.arange(len(bodies)) + shifts[bodies])
+    return Colliding(xp.asarray(tasks), pieces, bodies)
