@@ -43,7 +43,6 @@ SEARCH = np.dtype(
         ("radius", np.float64),  # the best so far, and at first the most that does not count
         ("center", np.float64, (3,)),  # NaN until a ball counts
         ("pending", np.int64),  # cells
-        ("roots", np.int64),  # the boxes or faces that have become cells
         ("visits", np.int64),
     ]
 )

@@ -8,7 +8,7 @@ from carom.geometry.transforms import posed
 from carom.geometry.vectors import Point, point_at
 from carom.methods.tree import Tree
 from carom.queries.depth import depth_in, probed
-from carom.queries.inside import held_vertex, is_inside
+from carom.queries.inside import is_inside
 from carom.queries.narrow import Criterion, mark_colliding
 from carom.runtime.arrays import BoolArray, Float64Array, Int64Array
 from carom.runtime.jit import inline, kernel
@@ -42,12 +42,14 @@ def nested_pairs(
     both = np.vstack([pairs, pairs[:, ::-1]])
     outer, inner = both.T
     possible = ~are_surfaces(bodies)[outer] & (kinds[inner] != HALF_SPACE)
-    points, meet = np.full((len(both), 3), np.nan), np.zeros(len(both), np.bool_)
+    shares, points = np.zeros(len(both)), np.full((len(both), 3), np.nan)
     in_mesh = kinds[outer] == MESH
     for chosen, mark in ((in_mesh, _mark_in_meshes), (~in_mesh, _mark_in_convex)):
         if (possible & chosen).any():
-            mark(bodies, both, np.flatnonzero(possible & chosen), points)
-    held = ~np.isnan(points[:, 0])
+            mark(bodies, both, np.flatnonzero(possible & chosen), shares, points)
+    # A body that is round a cavity of the other is not all inside it.
+    held = (shares == 1) & ((np.roll(shares, len(pairs)) == 0) | (kinds[inner] != MESH) | ~in_mesh)
+    meet = np.zeros(len(both), np.bool_)
     if len(rows := np.flatnonzero(held & in_mesh)):
         hollow = table._replace(bodies=bodies._replace(shapes=bodies.shapes.copy()))
         hollow.bodies.shapes["inside"] = NOTHING
@@ -59,30 +61,30 @@ def nested_pairs(
 
 @kernel
 def _mark_in_meshes(
-    bodies: Bodies, pairs: Int64Array, rows: Int64Array, points: Float64Array
+    bodies: Bodies, pairs: Int64Array, rows: Int64Array, shares: Float64Array, points: Float64Array
 ) -> None:
-    """Give a point to each row whose second body is in its first, if their surfaces do not meet."""
+    """The share of the second body's pieces that are in the first, if the surfaces do not meet."""
     for row in rows:
-        outer, inner = body_at(bodies, pairs[row, 0]), body_at(bodies, pairs[row, 1])
-        held, point = True, inner.pose.shift
+        outer, inner, held = body_at(bodies, pairs[row, 0]), body_at(bodies, pairs[row, 1]), 0
         for vertex in inner.pieces:
             point = posed(inner.pose, point_at(inner.vertices, vertex))
-            held = held and is_inside(outer, outer.pose, point)
-        # A body that is round a cavity of the other is not all inside it.
-        if held and (inner.kind != MESH or held_vertex(inner, outer) < 0):
+            held += is_inside(outer, outer.pose, point)
             put(points[row], point)
+        shares[row] = held / len(inner.pieces)
 
 
 @kernel
 def _mark_in_convex(
-    bodies: Bodies, pairs: Int64Array, rows: Int64Array, points: Float64Array
+    bodies: Bodies, pairs: Int64Array, rows: Int64Array, shares: Float64Array, points: Float64Array
 ) -> None:
+    """A share of 1 if all of the second body is in the first and clear of its surface."""
     for row in rows:
         outer, inner = probed(body_at(bodies, pairs[row, 0])), body_at(bodies, pairs[row, 1])
         for k in range(_core_points(inner)):
             if depth_in(outer, posed(inner.pose, _core_point(inner, k))).depth <= inner.radius:
                 break
         else:
+            shares[row] = 1.0
             put(points[row], posed(inner.pose, point_at(inner.vertices, inner.pieces[0])))
 
 

@@ -5,20 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carom.geometry.cells import (
-    CELL,
-    make_box,
-)
-from carom.geometry.prisms import (
-    wrap_triangle,
-)
+from carom.geometry.cells import CELL, make_box
+from carom.geometry.prisms import wrap_triangle
 from carom.geometry.vectors import Point, add, point_at, scaled
 from carom.queries.carving import GROWTH, SEARCH, Pool, Search, offer_center, visit
 from carom.queries.depth import Depth, Probed, depth_in, probed
 from carom.queries.surface import UNPOSED
 from carom.runtime.arrays import Array, Float64Array
 from carom.runtime.jit import helper, kernel
-from carom.runtime.threads import checkpoint
+from carom.runtime.threads import checkpoint, spans
 from carom.shapes.bodies import Bodies, body_at, world_triangle
 
 _BREADTH = 128  # cells; with fewer the most hopeful goes first, and with more the last
@@ -37,47 +32,63 @@ class Ball(NamedTuple):
 
 def largest_ball(bodies: Bodies, a: int, b: int, box: Float64Array, least: float) -> Ball | None:
     """In two solids whose common part is in a (2, 3) box. None if its radius is up to `least`."""
-    return _search(bodies, a, b, box, least, False)
+    search = _Search(least)
+    _seed_box(box, search.pool)
+    return search.finish(bodies, a, b, False, 1)
 
 
 def buried_point(bodies: Bodies, solid: int, surface: int, least: float) -> Ball | None:
     """Some point of a surface that is deeper than `least` in a solid, as a ball of that depth."""
-    return _search(bodies, solid, surface, np.empty((2, 3)), least, True)
+    search = _Search(least)
+    for start, stop in spans(int(bodies.shapes["face_count"][surface]), _BREADTH):
+        _seed_faces(bodies, surface, _FACE_GAP * least, search.pool, start, stop)
+        if found := search.finish(bodies, solid, surface, True, stop - start):
+            return found
+    return None
 
 
-def _search(
-    bodies: Bodies, a: int, b: int, box: Float64Array, least: float, surface: bool
-) -> Ball | None:
-    state, size = np.array([(least, np.nan, 0, 0, 0)], SEARCH), _FIRST_CELLS
-    pool = Pool(np.empty(size, CELL), np.arange(size), np.empty(size))
-    while not _advance(bodies, a, b, surface, box, pool, state):
+class _Search:
+    def __init__(self, least: float) -> None:
+        self._state, size = np.array([(least, np.nan, 0, 0)], SEARCH), _FIRST_CELLS
+        self.pool = Pool(np.empty(size, CELL), np.arange(size), np.empty(size))
+
+    def finish(self, bodies: Bodies, a: int, b: int, surface: bool, seeds: int) -> Ball | None:
+        """Search the cells that were just put at the start of the pool."""
+        self._state["pending"], self.pool.hopes[:] = seeds, np.inf
         checkpoint()
-        if state["pending"][0] + _SPARE_CELLS > size:
-            order, size = np.append(pool.order, np.arange(size, 2 * size)), 2 * size
-            pool = Pool(np.resize(pool.cells, size), order, np.resize(pool.hopes, size))
-    radius, center, _, _, visits = state[0].item()
-    return Ball(radius, np.array(center), visits) if radius > least else None
+        while not _advance(bodies, a, b, surface, self.pool, self._state):
+            checkpoint()
+            (cells, order, hopes), size = self.pool, len(self.pool.order)
+            if self._state["pending"][0] + _SPARE_CELLS > size:
+                order = np.append(order, np.arange(size, 2 * size))
+                self.pool = Pool(np.resize(cells, 2 * size), order, np.resize(hopes, 2 * size))
+        radius, center, _, visits = self._state[0].item()
+        return None if np.isnan(center[0]) else Ball(radius, np.array(center), visits)
 
 
 @kernel
-def _advance(
-    bodies: Bodies, a: int, b: int, surface: bool, box: Float64Array, pool: Pool, states: Array
-) -> bool:
+def _seed_box(box: Float64Array, pool: Pool) -> None:
+    make_box(pool.cells[pool.order[0]], UNPOSED.linear, point_at(box, 0), point_at(box, 1))
+
+
+@kernel
+def _seed_faces(bodies: Bodies, row: int, gap: float, pool: Pool, start: int, stop: int) -> None:
+    body, (cells, order, _) = body_at(bodies, row), pool
+    for k in range(stop - start):
+        wrap_triangle(world_triangle(body, start + k), gap, cells[order[k]], cells[order[k + 1]])
+
+
+@kernel
+def _advance(bodies: Bodies, a: int, b: int, surface: bool, pool: Pool, states: Array) -> bool:
     """Whether the search is over. It stops early to let Ctrl-C in, or when the pool is full."""
     first, second, state = probed(body_at(bodies, a)), probed(body_at(bodies, b)), states[0]
-    cells, order, hopes = pool
+    order, hopes = pool.order, pool.hopes
     for _ in range(_BUDGET):
-        if state.pending == 0:
-            if state.roots == (len(second.body.faces) if surface else 1):
-                if not (surface or math.isnan(state.center[0])):
-                    _polish(first, second, state)
-                return True
-            if surface:
-                triangle, gap = world_triangle(second.body, state.roots), _FACE_GAP * state.radius
-                wrap_triangle(triangle, gap, cells[order[0]], cells[order[1]])
-            else:
-                make_box(cells[order[0]], UNPOSED.linear, point_at(box, 0), point_at(box, 1))
-            state.pending, state.roots, hopes[order[0]] = 1, state.roots + 1, math.inf
+        found = not math.isnan(state.center[0])
+        if state.pending == 0 or (surface and found):
+            if found and not surface:
+                _polish(first, second, state)
+            return True
         if state.pending + _SPARE_CELLS > len(order):
             return False
         top = state.pending - 1
@@ -87,8 +98,6 @@ def _advance(
         state.pending = top
         if hopes[order[top]] > GROWTH * state.radius:
             visit(first, second, surface, pool, state)
-            if surface and not math.isnan(state.center[0]):
-                return True
     return False
 
 
