@@ -135,7 +135,7 @@ def test_no_triangles(refusal, name, content):
 
 
 def test_paths_that_are_not_mesh_files(tmp_path, refusal):
-    assert refusal("a.step", "ISO").startswith("unknown suffix '.step': expected one of .stl")
+    assert refusal("a.iges", "ISO").startswith("unknown suffix '.iges': expected one of .stl")
     for path, cause in [
         (tmp_path / "gone.stl", "gone.stl: no such file"),
         (tmp_path / "two\nlines", r"two\\nlines: no such file"),

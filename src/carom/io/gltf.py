@@ -20,10 +20,13 @@ _COMPRESSION = re.compile("draco|meshopt")
 _HARMLESS = re.compile(f"{_INSTANCING}|KHR_mesh_quantization|material|texture|light|technique")
 
 
-def read_gltf(data: bytes, folder: Path) -> Model:
-    """An instance for each node with triangles. Buffer files are looked for in `folder`."""
+def read_gltf(data: bytes, folder: Path, *, node_names: bool = True) -> Model:
+    """An instance for each node with triangles. Buffer files are looked for in `folder`.
+
+    Without `node_names`, an instance always has its mesh's name.
+    """
     try:
-        return _Scene(Document(data, folder)).model()
+        return _Scene(Document(data, folder), node_names).model()
     except InputError:
         raise
     # Any JSON value may be missing or of the wrong type; checking each would bury the reader.
@@ -43,8 +46,8 @@ def read_gltf(data: bytes, folder: Path) -> Model:
 class _Scene:
     """Turns a document's nodes into a hierarchy, reading each mesh once."""
 
-    def __init__(self, document: Document) -> None:
-        self._document = document
+    def __init__(self, document: Document, node_names: bool) -> None:
+        self._document, self._node_names = document, node_names
         self._geometries: dict[int, Geometry | None] = {}
         self._nodes: dict[str, Node] = {}
 
@@ -70,7 +73,7 @@ class _Scene:
             mesh = self._document.item("meshes", node["mesh"])
             if node["mesh"] not in self._geometries:
                 self._geometries[node["mesh"]] = _geometry(self._document, node["mesh"])
-            name = str(node.get("name") or mesh.get("name") or "")
+            name = str((self._node_names and node.get("name")) or mesh.get("name") or "")
             self._nodes[f"the mesh of {label}"] = Node(name, self._geometries[node["mesh"]], [])
             children = [Placement(f"the mesh of {label}", pose) for pose in self._copies(node)]
         children += [self._placement(child) for child in node.get("children", [])]

@@ -21,8 +21,8 @@ FilePath = str | os.PathLike[str]
 def load(path: FilePath, *, solid: bool | None = None, units: str | None = None) -> Mesh:
     """A whole file as one mesh, its triangles numbered in file order.
 
-    STL, OBJ, PLY, OFF, glTF, GLB and 3MF are read. `units`, such as "mm", converts a file that
-    states its own. `solid` is as for `Mesh`.
+    STL, OBJ, PLY, OFF, glTF, GLB, 3MF and STEP are read. `units`, such as "mm", converts a file
+    that states its own. `solid` is as for `Mesh`.
     """
     solid = None if solid is None else flag(solid, "solid")
     units = None if units is None else canonical(units)
@@ -49,6 +49,7 @@ class Loaded(NamedTuple):
     files: list[str]  # of each body
     units: str | None  # those asked for, or else those stated
     unitless: list[str]  # the files that state none
+    deviation: float  # the most by which facets that a reader made miss their surfaces
 
 
 def read_scene(
@@ -64,7 +65,8 @@ def read_scene(
         raise InputError(one_line(f"{clash}; choose the units to convert them to"))
 
     unitless = [path for model, path in models if not model.units]
-    loaded = Loaded(Scene(), [], [], units or next(iter(stated), None), unitless)
+    deviation = max((model.deviation * _scale(model, units) for model, _ in models), default=0.0)
+    loaded = Loaded(Scene(), [], [], units or next(iter(stated), None), unitless, deviation)
     names, bodies = _Names(), sum(len(model.instances) for model, _ in models)
     for model, path in models:
         built: dict[Geometry, Mesh] = {}

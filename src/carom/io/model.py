@@ -48,6 +48,7 @@ class Model:
     instances: list[Instance]
     units: str | None = None
     whole: Geometry | None = None
+    deviation: float = 0.0  # of the facets from the true surfaces, if the reader made them
 
     @classmethod
     def of(cls, geometry: Geometry) -> "Model":

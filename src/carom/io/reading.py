@@ -13,6 +13,7 @@ from carom.io.model import Model
 from carom.io.obj import read_obj
 from carom.io.off import read_off
 from carom.io.ply import read_ply
+from carom.io.step import read_step
 from carom.io.stl import read_stl
 from carom.io.threemf import read_3mf
 from carom.runtime.errors import InputError
@@ -48,6 +49,8 @@ def _read(path: Path) -> Model:
         ".gltf": gltf,
         ".glb": gltf,
         ".3mf": read_3mf,
+        ".step": read_step,
+        ".stp": read_step,
     }
     reader = readers.get(path.suffix.lower())
     if reader is None:

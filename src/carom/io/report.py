@@ -68,6 +68,8 @@ def inspect_files(
 ) -> Inspection:
     """The report, with what it takes to draw it."""
     loaded, limits = read_scene(paths, options.units, progress), options.limits()
+    if limits.tolerance is None and loaded.deviation:
+        limits = limits._replace(tolerance=2 * loaded.deviation)
     table, names = loaded.scene._table(), [str(name) for name in loaded.scene.names]
     matches = {pattern: _matching(names, pattern) for pair in options.ignore for pattern in pair}
 
@@ -90,6 +92,9 @@ def inspect_files(
         warnings.append(f"not closed, so nothing is found inside: {_some(unclosed)}")
     if loaded.units and loaded.unitless and options.units is None:
         warnings.append(f"taken to be in {loaded.units}, like the rest: {_some(loaded.unitless)}")
+    if limits.tolerance != options.tolerance:
+        tolerance = f"{limits.tolerance:.3g} {loaded.units}"
+        warnings.append(f"curved surfaces were faceted, so the tolerance is {tolerance}")
     report = {
         "version": REPORT_VERSION,
         "clear": not (clashes or crossed or (options.require_closed and unclosed)),
