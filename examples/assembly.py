@@ -17,6 +17,7 @@ Part = tuple[np.ndarray, np.ndarray]  # vertices and faces
 
 MODULE = 2.5  # millimetres of pitch diameter a tooth
 GAP = 0.6
+SHAFT, BORE = 4.0, 4.7  # radii
 CORE = "http://schemas.microsoft.com/3dmanufacturing"
 PACKAGE = "http://schemas.openxmlformats.org/package/2006"
 
@@ -37,19 +38,17 @@ def rounded(left: float, right: float, half_width: float, radius: float) -> np.n
     return np.vstack([arc + centre for arc, centre in zip(arcs, centres, strict=True)])
 
 
-def extruded(outer: np.ndarray, inner: np.ndarray | None, low: float, high: float) -> Part:
-    """A convex outline, or the ring between two outlines whose corners face each other."""
-    n, k = len(outer), np.arange(len(outer))
-    levels = [(outer, low), (outer, high)]
-    if inner is not None:
-        levels += [(inner, high), (inner, low)]
+def extruded(low: float, high: float, *outlines: np.ndarray) -> Part:
+    """One convex outline, or a ring from the outermost to the innermost, corner facing corner."""
+    n, k, ring = len(outlines[0]), np.arange(len(outlines[0])), len(outlines) > 1
+    levels = [(x, low) for x in outlines[::-1]] + [(x, high) for x in outlines]
     vertices = np.vstack([np.column_stack([outline, np.full(n, z)]) for outline, z in levels])
     faces = []
-    for level in range(1 if inner is None else 4):
+    for level in range(len(levels) if ring else 1):
         a, b = n * level, n * ((level + 1) % len(levels))
         quads = np.column_stack([a + k, a + (k + 1) % n, b + (k + 1) % n, b + k])
         faces += [quads[:, :3], quads[:, [0, 2, 3]]]
-    if inner is None:
+    if not ring:
         fan = np.column_stack([0 * k, k, k + 1])[1:-1]
         faces += [fan[:, ::-1], fan + n]
     return vertices, np.vstack(faces)
@@ -61,7 +60,8 @@ def gear(teeth: int, phase: float, low: float, high: float) -> Part:
     heights = np.array([-1.25, 0, 0.9, 0.9, 0, -1.25])  # in modules
     angles = (np.arange(teeth)[:, None] + phase + flank).ravel() * 2 * np.pi / teeth
     radii = MODULE * (teeth / 2 + np.tile(heights, teeth))
-    return extruded(polar(radii, angles), polar(4.1 + GAP, angles), low, high)
+    outlines = (polar(radius, angles) for radius in (radii, radii.min() - MODULE, BORE))
+    return extruded(low, high, *outlines)
 
 
 def moved(part: Part, x: float, y: float = 0.0) -> Part:
@@ -71,22 +71,22 @@ def moved(part: Part, x: float, y: float = 0.0) -> Part:
 def gearbox() -> dict[str, Part]:
     first, second, third = -55.0, 0.0, 52.5  # the shafts, a pitch radius from each mesh
     left, right = first - 23, third + MODULE * 14.9 + 0.2  # near: the wall crowds the output wheel
-    shaft, wall = extruded(circle(4), None, GAP, 34), rounded(left - 4, right + 4, 49, 24)
+    shaft, wall = extruded(GAP, 34, circle(SHAFT)), rounded(left - 4, right + 4, 49, 24)
     return {
-        "base": extruded(wall, None, -8, 0),
-        "housing": extruded(wall, rounded(left, right, 45, 20), GAP, 24),
+        "base": extruded(-8, 0, wall),
+        "housing": extruded(GAP, 24, wall, rounded(left, right, 45, 20)),
         "input shaft": moved(shaft, first),
         "input pinion": moved(gear(14, 0, 2, 10), first),
         "layshaft": moved(shaft, second),
         "lay wheel": moved(gear(30, 0.5, 2, 10), second),
-        "lay pinion": moved(gear(14, 0, 13, 21), second),
+        "lay pinion": moved(gear(14, 0, 11.5, 22.5), second),
         "output shaft": moved(shaft, third),
         # overlap: out of phase with the lay pinion
         "output wheel": moved(gear(28, 0.15, 13, 21), third),
         # touch: it sits on the input pinion, and would fuse with it
-        "spacer": moved(extruded(circle(8), circle(4.1 + GAP), 10, 22), first),
+        "spacer": moved(extruded(10, 22, circle(8), circle(BORE)), first),
         # inside: left over from an earlier design
-        "dowel": moved(extruded(circle(3), None, -6.5, -1.5), -52, -32),
+        "dowel": moved(extruded(-6.5, -1.5, circle(3)), -52, -32),
     }
 
 

@@ -6,9 +6,14 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from carom.cli.check_table import print_report
+from carom.cli.browser import open_page
+from carom.cli.check_table import print_report, summary
 from carom.cli.terminal import FAULT_FOUND, progress_bar, tell
 from carom.io.report import CheckOptions, inspect_files
+from carom.view.check_page import CheckPage
+from carom.view.export import check_target, export_glb
+from carom.view.picture import picture_of
+from carom.view.server import check_installed
 
 
 class CheckCommand(TyperCommand):
@@ -31,7 +36,8 @@ class CheckCommand(TyperCommand):
 
 def check(
     files: Annotated[
-        list[str], typer.Argument(metavar="FILE...", help="STL, OBJ, PLY, OFF, glTF, GLB or 3MF.")
+        list[str],
+        typer.Argument(metavar="FILE...", help="STL, OBJ, PLY, OFF, glTF, GLB, 3MF or STEP."),
     ],
     clearance: Annotated[
         float, typer.Option(metavar="D", help="Bodies that are closer than this are near.")
@@ -66,19 +72,35 @@ def check(
         typer.Option("--self", help="Also find self-intersections, zero-area and duplicate faces."),
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
+    view: Annotated[bool, typer.Option("--view", help="Show the clashes in a browser.")] = False,
+    export: Annotated[
+        str | None, typer.Option(metavar="OUT.glb", help="Write the bodies, with clashes in red.")
+    ] = None,
 ) -> None:
     """List the bodies that clash. Exits with 0 if all is clear, 1 on a fault, 2 on bad input."""
     patterns = tuple(zip(ignore[::2], ignore[1::2], strict=True)) if ignore else ()
     options = CheckOptions(
         units, clearance, tolerance, touching, require_closed, patterns, each_body
     )
+    if view:
+        check_installed()
+    if export is not None:
+        check_target(export, files)
     with progress_bar() as progress:
-        report = inspect_files(files, options, progress=progress).report
+        inspection = inspect_files(files, options, progress=progress)
+        picture = picture_of(inspection, progress) if view or export is not None else None
+    if picture is not None and export is not None:
+        export_glb(picture, export)
+    report = inspection.report
     for warning in report["warnings"]:
         tell(f"warning: {warning}")
     if as_json:
         print(json.dumps(report, indent=2))
     else:
         print_report(report)
+    if picture is not None and view:
+        with open_page("carom check") as server:
+            CheckPage(server, picture, [summary(report), *report["warnings"]])
+            server.sleep_forever()
     if not report["clear"]:
         raise typer.Exit(FAULT_FOUND)

@@ -17,13 +17,19 @@ def print_report(report: Report) -> None:
         places = _decimals(clashes)
         print_table(headings, 3, [_row(clash, places) for clash in clashes])
         print()
-    outcome = counted(len(clashes), "clash", "clashes") if clashes else "no clashes"
-    if kinds := Counter(clash["kind"] for clash in clashes):
-        outcome += f" ({', '.join(f'{count:,} {kind}' for kind, count in kinds.items())})"
     if DEFECTS[0] in bodies[0]:
         rows = [[body["name"], *(f"{body[key]:,}" for key in DEFECTS)] for body in bodies]
         print_table(["body", *_DEFECT_HEADINGS], 1, rows)
         print()
+    print(summary(report))
+
+
+def summary(report: Report) -> str:
+    bodies, clashes = report["bodies"], report["clashes"]
+    outcome = counted(len(clashes), "clash", "clashes") if clashes else "no clashes"
+    if kinds := Counter(clash["kind"] for clash in clashes):
+        outcome += f" ({', '.join(f'{count:,} {kind}' for kind, count in kinds.items())})"
+    if DEFECTS[0] in bodies[0]:
         crossing = sum(body["self_intersections"] > 0 for body in bodies)
         outcome += f", {counted(crossing, 'body intersects itself', 'bodies intersect themselves')}"
     if report["require_closed"]:
@@ -31,7 +37,7 @@ def print_report(report: Report) -> None:
         outcome += f", {counted(unclosed, 'body is', 'bodies are')} not closed"
     faces = counted(sum(body["faces"] for body in bodies), "face", "faces")
     units = f"in {report['units']}" if report["units"] else "no units stated"
-    print(f"{counted(len(bodies), 'body', 'bodies')}, {faces}, {units}: {outcome}")
+    return f"{counted(len(bodies), 'body', 'bodies')}, {faces}, {units}: {outcome}"
 
 
 def _decimals(clashes: list[dict[str, Any]]) -> int:

@@ -1,0 +1,73 @@
+"""What there is to draw of a check, whatever shows it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from carom.io.model import Geometry
+from carom.io.report import Inspection
+from carom.queries.distance import distance
+from carom.queries.intersect import intersections
+from carom.queries.points import contains
+from carom.runtime.arrays import BoolArray, Float64Array, Int64Array
+from carom.scene.clashes import Clash, Progress, no_progress
+from carom.shapes.poses import square_matrices
+from carom.shapes.shape import Placed
+
+Colour = tuple[int, int, int]  # sRGB
+GREY, RED, YELLOW = (135, 146, 160), (205, 15, 25), (255, 215, 0)
+BODY_OPACITY = 0.3  # so that a fault shows through the parts round it
+
+
+class Part(NamedTuple):
+    name: str
+    vertices: Float64Array  # in the world
+    faces: Int64Array
+    red: BoolArray  # for each face, whether it is in some clash
+
+
+class Mark(NamedTuple):
+    clash: Clash
+    faces: tuple[Int64Array, Int64Array]  # of each body: those that meet, are buried or are nearest
+    curve: Float64Array  # (k, 2, 3): where the surfaces meet, or the line across the gap
+
+
+class Picture(NamedTuple):
+    parts: list[Part]  # by id
+    marks: list[Mark]  # the worst first
+    units: str | None
+
+
+def picture_of(inspection: Inspection, progress: Progress = no_progress) -> Picture:
+    loaded, parts, placed = inspection.loaded, [], []
+    poses = square_matrices(loaded.scene._table().bodies.poses)
+    for name, mesh, pose in zip(loaded.scene.names, loaded.meshes, poses, strict=True):
+        world = Geometry(mesh.vertices, mesh.faces).transformed(pose)
+        parts.append(Part(str(name), world.vertices, world.faces, np.zeros(len(world.faces), bool)))
+        placed.append(mesh.at(pose))
+    marks: list[Mark] = []
+    for clash in inspection.clashes:
+        progress("drawing clashes", len(marks), len(inspection.clashes))
+        marks.append(_mark(clash, parts, placed))
+        for body, faces in zip(clash.ids, marks[-1].faces, strict=True):
+            parts[body].red[faces] = True
+    return Picture(parts, marks, loaded.units)
+
+
+def _mark(clash: Clash, parts: Sequence[Part], placed: Sequence[Placed]) -> Mark:
+    i, j = clash.ids
+    if clash.distance > 0:
+        gap = distance(placed[i], placed[j])
+        nearest = np.array([gap.face_a]), np.array([gap.face_b])
+        return Mark(clash, nearest, np.array([[gap.point_a, gap.point_b]]))
+    cut = intersections(placed[i], placed[j])
+    first, second = np.unique(cut.pairs[:, 0]), np.unique(cut.pairs[:, 1])
+    if clash.kind != "touch":
+        first = np.union1d(first, _buried(parts[i], placed[j]))
+        second = np.union1d(second, _buried(parts[j], placed[i]))
+    return Mark(clash, (first, second), cut.segments)
+
+
+def _buried(part: Part, other: Placed) -> Int64Array:
+    return np.flatnonzero(contains(other, part.vertices)[part.faces[:, 0]])

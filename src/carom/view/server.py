@@ -1,0 +1,48 @@
+"""A viser server that only this machine can reach."""
+
+import contextlib
+import importlib.util
+import io
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from carom.runtime.errors import InputError
+
+if TYPE_CHECKING:
+    from viser import ViserServer
+
+_LOOPBACK = "127.0.0.1"
+_FIRST_PORT = 8080  # viser takes the next that is free
+
+
+def check_installed() -> None:
+    if importlib.util.find_spec("viser") is None:
+        raise InputError("--view needs viser: pip install 'carom[view]'")
+
+
+@contextlib.contextmanager
+def serving(title: str, port: int = _FIRST_PORT) -> Iterator["ViserServer"]:
+    check_installed()
+    import viser
+
+    # viser greets on standard output, which may hold a JSON report.
+    with contextlib.redirect_stdout(io.StringIO()):
+        server = viser.ViserServer(_LOOPBACK, port, title, verbose=False)
+    try:
+        # The share button would open a tunnel to the internet.
+        server.gui.configure_theme(
+            control_width="large",
+            show_logo=False,
+            show_share_button=False,
+            brand_color=(70, 85, 105),
+        )
+        server.gui.main_panel.dock_right()
+        server.scene.configure_default_lights(cast_shadow=False)
+        yield server
+    finally:
+        with contextlib.redirect_stdout(io.StringIO()):
+            server.stop()
+
+
+def address_of(server: "ViserServer") -> str:
+    return f"http://{server.get_host()}:{server.get_port()}"

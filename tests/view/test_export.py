@@ -1,0 +1,74 @@
+import importlib.util
+import json
+
+import numpy as np
+import pytest
+import trimesh
+
+import carom
+from carom.view.picture import picture_of
+from tests.cli.test_commands import run
+from tests.samples import run_python
+from tests.view.conftest import EXAMPLE, MARKUP
+
+
+def test_the_example_has_one_fault_of_each_kind(tmp_path):
+    path = tmp_path / "gearbox.3mf"
+    assert run_python(EXAMPLE, "--output", path).returncode == 0
+    result = run("check", path, "--clearance", 0.5, "--self", "--require-closed", "--json")
+    report = json.loads(result.stdout)
+    assert [(clash["kind"], *clash["names"]) for clash in report["clashes"]] == [
+        ("inside", "base", "dowel"),
+        ("overlap", "lay pinion", "output wheel"),
+        ("touch", "input pinion", "spacer"),
+        ("near", "housing", "output wheel"),
+    ]
+    assert (result.exit_code, report["units"], report["warnings"]) == (1, "mm", [])
+    assert not any(body["self_intersections"] for body in report["bodies"])
+
+
+def test_each_kind_has_red_faces_where_it_is(inspection):
+    parts, (inside, overlap, _, near), _ = picture_of(inspection)
+    assert [part.name for part in parts if part.red.all()] == [MARKUP]
+    clean = ["base", "input shaft", "layshaft", "lay wheel", "output shaft"]
+    assert [part.name for part in parts if not part.red.any()] == clean
+    assert len(inside.curve) == 0
+    for body in overlap.clash.ids:
+        mesh = carom.Mesh(parts[body].vertices, parts[body].faces[parts[body].red])
+        assert carom.closest_points(mesh, overlap.curve.reshape(-1, 3)).distance.max() < 1e-9
+    assert np.linalg.norm(np.diff(near.curve[0], axis=0)) == pytest.approx(near.clash.distance)
+
+
+def test_another_reader_sees_the_bodies_colours_and_curves(gearbox, inspection, tmp_path):
+    path, picture = tmp_path / "out.GLB", picture_of(inspection)
+    assert run("check", gearbox, "--clearance", 0.5, "--export", path).exit_code == 1
+    shapes = trimesh.load(path, process=False).geometry.values()
+    meshes = [shape for shape in shapes if isinstance(shape, trimesh.Trimesh)]
+    red = [mesh for mesh in meshes if mesh.visual.material.baseColorFactor[1] < 10]
+    assert sum(len(mesh.faces) for mesh in red) == sum(part.red.sum() for part in picture.parts)
+    assert len(shapes) - len(meshes) == 3
+    again = carom.load_scene(path, units="mm").clashes(clearance=0.5)
+    assert [(x.kind, x.names) for x in again] == [(x.kind, x.names) for x in inspection.clashes]
+
+
+def test_an_export_that_would_do_harm_or_fail_is_refused(gearbox, tmp_path):
+    path = tmp_path / "out.glb"
+    run("check", gearbox, "--export", path)
+    before = path.read_bytes()
+    (tmp_path / "folder.glb").mkdir()
+    for target, cause in (
+        (path, "would overwrite"),
+        (tmp_path / "out.stl", "must end in .glb"),
+        (tmp_path / "no/out.glb", "no folder"),
+        (tmp_path / "folder.glb", "cannot be written"),
+    ):
+        result = run("check", path, "--export", target)
+        assert (result.exit_code, cause in result.stderr) == (2, True)
+    assert path.read_bytes() == before
+    assert sorted(x.name for x in tmp_path.iterdir()) == ["folder.glb", "out.glb"]
+
+
+def test_the_view_names_the_extra_that_it_needs(gearbox, monkeypatch):
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    result = run("check", gearbox, "--view")
+    assert (result.exit_code, result.stdout, "carom[view]" in result.stderr) == (2, "", True)
