@@ -12,14 +12,15 @@ import numpy as np
 import pytest
 
 import carom
+from carom.cli.models import sphere
 from carom.view.check_page import CheckPage
 from carom.view.demo_page import play_demo
 from carom.view.picture import picture_of
 from carom.view.server import address_of, serving
-from tests.samples import box, pose
+from tests.samples import pose
 from tests.view.conftest import MARKUP
 
-COARSE = "?fixedDpr=0.3"  # few pixels, since they are drawn without a GPU
+COARSE = "?fixedDpr=0.5"  # few pixels, since they are drawn without a GPU
 
 
 def eventually(condition):
@@ -69,14 +70,14 @@ def test_a_click_flies_to_the_clash_and_names_stay_text(page, inspection):
 
 
 def test_the_demo_plays_and_has_a_switch_for_the_boxes(page):
-    mesh, scene, frames, stop = box(), carom.Scene(), [], threading.Event()
+    mesh, scene, frames, stop = carom.Mesh(*sphere(1)), carom.Scene(), [], threading.Event()
     for _ in range(3):
         scene.add(mesh)
 
     def step():
         if stop.is_set():
             raise KeyboardInterrupt
-        frames.append(np.array([pose(shift=(x, x / 5, 1 + x / 9)) for x in (0, 0.5, 3)]))
+        frames.append(np.array([pose(shift=(x, x / 5, 1 + x / 9)) for x in (0, 0.5, 4)]))
         scene.move(frames[-1])
         return frames[-1], scene.collisions()
 

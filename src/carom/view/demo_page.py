@@ -46,6 +46,7 @@ def play_demo(
         mesh.faces,
         np.tile([1.0, 0, 0, 0], (count, 1)),
         poses[:, :3, 3],
+        flat_shading=True,
         side="double",
         cast_shadow=False,
         receive_shadow=False,
@@ -54,7 +55,7 @@ def play_demo(
         server.scene.add_line_segments(
             name, no_lines, colour, thickness=width, thickness_units="screen"
         )
-        for name, colour, width in (("/curves", YELLOW, 3), ("/boxes", _BOX_COLOUR, 1))
+        for name, colour, width in (("/curves", YELLOW, 3), ("/boxes", _BOX_COLOUR, 2))
     )
     status = server.gui.add_markdown("")
     playing = server.gui.add_checkbox("Play", True)
