@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test lint bench gpu-check clean
 
 demo: $(VENV)/.base
 	$(BIN)/carom demo
@@ -19,6 +19,9 @@ lint: $(VENV)/.lint
 # `make bench ONLY="rigid boxes"` runs some of the suites.
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(ONLY)
+
+gpu-check: $(VENV)/.test
+	$(BIN)/python benchmarks/gpu_check.py
 
 clean:
 	rm -rf $(VENV) build src/*.egg-info

@@ -1,9 +1,11 @@
 import re
+import sys
 from pathlib import Path
 
 import pytest
 
 import carom
+from tests.gpu.conftest import Shuffled, standing_in
 from tests.io import samples
 from tests.samples import run_python
 
@@ -47,6 +49,8 @@ def test_importing_loads_nothing_that_may_not_be_needed():
     "page", [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))], ids=lambda path: path.name
 )
 def test_the_snippets_in_the_docs_run(page, tmp_path, monkeypatch):
+    if page.name == "gpu.md":
+        monkeypatch.setitem(sys.modules, "cupy", standing_in(monkeypatch, Shuffled).xp)
     monkeypatch.chdir(tmp_path)
     Path("part.stl").write_bytes(samples.binary_stl())
     Path("tool.obj").write_text(samples.obj())

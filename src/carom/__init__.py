@@ -1,7 +1,7 @@
 """Exact collision detection: what touches, where, how far apart, and when."""
 
-import lazy_loader
+from carom.runtime.lazy import lazy_names
 
 __version__ = "0.1.0"
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, __dir__, __all__ = lazy_names(__name__)

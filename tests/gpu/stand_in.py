@@ -130,6 +130,7 @@ def __getattr__(name):
     return functools.partial(_call, getattr(np, name), None, name)
 
 
+_CARD = {"name": b"stand-in", "major": 9, "minor": 0, "totalGlobalMem": 2**30}
 _streams = []
 
 
@@ -164,5 +165,5 @@ cuda = types.SimpleNamespace(
     Device=Device,
     Stream=Stream,
     get_current_stream=lambda: _streams[-1] if _streams else Stream(),
-    runtime=types.SimpleNamespace(getDeviceCount=lambda: 1),
+    runtime=types.SimpleNamespace(getDeviceCount=lambda: 1, getDeviceProperties=lambda _: _CARD),
 )

@@ -13,7 +13,7 @@ from carom.gpu.cuda import compiled_kernel
 from carom.gpu.device import PerThread
 from carom.runtime.cache import on_compile
 from carom.shapes import device_poses
-from tests.gpu import inputs, test_elements, test_meshes, test_pairs
+from tests.gpu import inputs, test_elements, test_meshes, test_pairs, test_scenes
 from tests.gpu.conftest import ON_A_GPU, standing_in
 from tests.gpu.emulator import SM_90, Emulated, ptx_arithmetic
 from tests.gpu.test_scenes import mixed, scenes
@@ -50,6 +50,7 @@ def tour(gpu):
     test_elements.test_a_gap_too_fine_for_float64(gpu)
     on_cpu, on_gpu = scenes(mixed(), inputs.random_poses(0, 12, 2), filtered=True)
     gpu.assert_same(on_gpu.collisions(), on_cpu.collisions())
+    test_scenes.test_the_demos_bodies_move_alike(gpu)
 
 
 def every_per_thread_function():

@@ -1,9 +1,13 @@
 import pickle
+import re
 
 import numpy as np
 import pytest
 
 import carom
+from carom import cli
+from carom.cli.info import info
+from carom.cli.tumble import Tumble
 from tests import samples
 from tests.gpu import inputs
 from tests.gpu.inputs import FULL_SIZE
@@ -84,3 +88,26 @@ def test_scenes_as_operands_in_batches(gpu, count):
         assert_same_distance(gpu, found, expected)
         apart = expected.distance > 0
         np.testing.assert_array_equal(gpu.host(found.body_b)[apart], expected.body_b[apart])
+
+
+def test_the_demos_bodies_move_alike(gpu):
+    both = Tumble(20, 1.0), Tumble(20, 1.0, gpu.device)
+    for tumble in both * 60:
+        tumble.step()
+    gpu.assert_same(both[1].poses, both[0].poses)
+
+
+def test_the_demo_finds_the_same_pairs(gpu):
+    runner = pytest.importorskip("typer.testing").CliRunner()
+    arguments = ["demo", "--objects", "30", "--frames", "5", "--device"]
+    on_cpu, on_gpu = (runner.invoke(cli.app, [*arguments, name]) for name in ("cpu", "cuda"))
+    assert on_gpu.exit_code == 0, on_gpu.output
+    assert on_gpu.stdout.splitlines()[:2] == on_cpu.stdout.splitlines()[:2]
+
+
+def test_info_names_the_gpu(gpu, capsys):
+    info()
+    rows = dict(line.split(maxsplit=1) for line in capsys.readouterr().out.splitlines())
+    assert list(rows) == ["carom", "vectors", "threads", "cache", "GPU"]
+    assert re.match(r"cuda:0 .+, sm_\d+, \d+ GiB", rows["GPU"])
+    assert re.match(r"8 lanes in \S+ registers", rows["vectors"])

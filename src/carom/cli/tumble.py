@@ -3,7 +3,11 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from carom.geometry.transforms import pose_at, product
+from carom.geometry.vectors import triangle_of
+from carom.gpu.device import Device, Host, per_thread
 from carom.runtime.arrays import Float64Array
+from carom.trees.frame import put
 
 _GRAVITY = 9.81
 _TIME_STEP = 1 / 60
@@ -15,23 +19,34 @@ _ROOM_PER_BODY = 12  # in cubes of its radius
 class Tumble:
     """Bodies that fit in a ball of `radius`, scattered at the same density whatever their count."""
 
-    def __init__(self, count: int, radius: float) -> None:
+    def __init__(self, count: int, radius: float, device: Device | None = None) -> None:
         random = np.random.default_rng(0)
         side = radius * (_ROOM_PER_BODY * count) ** (1 / 3)
-        self.poses: Float64Array = np.tile(np.eye(4), (count, 1, 1))
-        self.poses[:, :3, :3] = Rotation.from_quat(random.normal(size=(count, 4))).as_matrix()
-        self.poses[:, :3, 3] = random.uniform(radius, radius + side, (count, 3))
+        poses = np.tile(np.eye(4), (count, 1, 1))
+        poses[:, :3, :3] = Rotation.from_quat(random.normal(size=(count, 4))).as_matrix()
+        poses[:, :3, 3] = random.uniform(radius, radius + side, (count, 3))
         spins = random.uniform(-_FASTEST_SPIN, _FASTEST_SPIN, (count, 3))
-        self._turns = Rotation.from_rotvec(spins * _TIME_STEP).as_matrix()
-        self._climbs = random.normal(size=count)
-        self._radius = radius
+        turns = np.ascontiguousarray(Rotation.from_rotvec(spins * _TIME_STEP).as_matrix())
+        self._device, self._radius = device or Host(1), radius
+        with self._device.session():
+            arrays = map(self._device.xp.asarray, (poses, turns, random.normal(size=count)))
+            self.poses, self._turns, self._climbs = arrays
 
     def step(self) -> None:
-        """One explicit Euler step. A body bounces when its ball reaches the floor, z = 0."""
-        heights = self.poses[:, 2, 3]
-        heights += self._climbs * _TIME_STEP
-        self._climbs -= _GRAVITY * _TIME_STEP
-        landed = heights < self._radius
-        heights[landed] = self._radius
-        self._climbs[landed] = _RESTITUTION * np.abs(self._climbs[landed])
-        self.poses[:, :3, :3] = self._turns @ self.poses[:, :3, :3]
+        arguments = self.poses, self._turns, self._climbs, self._radius
+        with self._device.session():
+            self._device.launch(_step, len(self.poses), *arguments)
+
+
+@per_thread
+def _step(
+    body: int, poses: Float64Array, turns: Float64Array, climbs: Float64Array, radius: float
+) -> None:
+    """One explicit Euler step. A body bounces when its ball reaches the floor, z = 0."""
+    height = poses[body, 2, 3] + climbs[body] * _TIME_STEP
+    climb = climbs[body] - _GRAVITY * _TIME_STEP
+    poses[body, 2, 3] = max(height, radius)
+    climbs[body] = _RESTITUTION * abs(climb) if height < radius else climb
+    turned = product(triangle_of(turns[body]), pose_at(poses, body).linear)
+    for row in range(3):
+        put(poses[body, row], turned[row])

@@ -3,6 +3,6 @@
 Every method ends in the same exact test, so the choice changes only the time taken.
 """
 
-import lazy_loader
+from carom.runtime.lazy import lazy_names
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, __dir__, __all__ = lazy_names(__name__)
