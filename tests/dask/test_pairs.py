@@ -164,7 +164,7 @@ CENTERS, RADII = BOXES[:, :3], np.full(100, 0.5)
         ("sphere_pairs", (CENTERS, 1, (CENTERS, spoiled(RADII, 73, -1))), {}),
         ("sphere_pairs", (CENTERS, spoiled(spoiled(RADII, 73, 6), 3, 5)), {"period": 20}),
         ("sphere_pairs", (BOXES, 1), {}),
-        ("sphere_pairs", (CENTERS, -1), {}),
+        ("sphere_pairs", (CENTERS, -0.5), {}),
         ("sphere_pairs", (CENTERS, 1, CENTERS), {}),
     ],
 )
