@@ -1,0 +1,79 @@
+"""Ctrl-C stops a long query within two seconds."""
+
+import signal
+import threading
+import time
+from functools import partial
+
+import numpy as np
+import pytest
+
+import carom
+from carom.cli.models import torus
+
+
+def ring(long):
+    return carom.Mesh(*torus(150 if long else 8))
+
+
+def pile(long):
+    return carom.Mesh(np.eye(3), np.tile([0, 1, 2], (50_000 if long else 8, 1)))
+
+
+def repeated(row, long):
+    return np.tile(row, (200_000 if long else 8, 1))
+
+
+def drifting(mesh):
+    return mesh.moving_to(mesh.vertices * 1.01)
+
+
+# Each gives a query that only compiles, or if `long` one that would run for many seconds.
+QUERIES = {
+    "box_pairs": lambda long: partial(carom.box_pairs, repeated([0] * 6, long), touching=False),
+    "sphere_pairs": lambda long: partial(
+        carom.sphere_pairs, repeated([0] * 3, long), 0, touching=False
+    ),
+    "collides": lambda long: partial(
+        carom.collides, pile(long), pile(long).at(position=[1e-3] * 3), method="brute"
+    ),
+    "intersections": lambda long: partial(carom.intersections, pile(long), pile(long)),
+    "self_intersections": lambda long: partial(carom.self_intersections, pile(long)),
+    "distance": lambda long: partial(
+        carom.distance, ring(long), ring(long).at(position=repeated([0, 0, 1], long))
+    ),
+    "contacts": lambda long: partial(carom.contacts, ring(long), within=1e-9, method="brute"),
+    "time_of_impact": lambda long: partial(
+        carom.time_of_impact, drifting(ring(long)), method="brute"
+    ),
+    "DistanceField": lambda long: partial(
+        carom.DistanceField, ring(long), resolution=500 if long else 4
+    ),
+}
+
+
+def assert_interruptible(prepare):
+    prepare(False)()
+    query, sent = prepare(True), []
+
+    def press():
+        sent.append(time.monotonic())
+        signal.raise_signal(signal.SIGINT)
+
+    timer, handler = (
+        threading.Timer(0.1, press),
+        signal.signal(signal.SIGINT, signal.default_int_handler),
+    )
+    try:
+        timer.start()
+        with pytest.raises(KeyboardInterrupt):
+            query()
+    finally:
+        timer.cancel()
+        signal.signal(signal.SIGINT, handler)
+    assert time.monotonic() - sent[0] < 2
+
+
+@pytest.mark.parametrize("name", QUERIES)
+def test_ctrl_c(name):
+    assert_interruptible(QUERIES[name])

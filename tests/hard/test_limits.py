@@ -1,0 +1,43 @@
+"""Past a limit the refusal is clear, in a process that may use 4 GB."""
+
+import sys
+
+import pytest
+
+from tests.samples import run_python
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on memory that holds")
+
+CAPPED = """
+import resource, sys
+resource.setrlimit(resource.RLIMIT_AS, (4 * 10**9,) * 2)
+import carom, numpy as np
+for call in sys.argv[1:]:
+    try:
+        print("no error:", eval(call))
+    except carom.CaromError as error:
+        print(error)
+"""
+
+
+def assert_refused(messages):
+    """By call, what its error must say."""
+    result = run_python("-c", CAPPED, *messages, OPENBLAS_NUM_THREADS=1)
+    assert result.returncode == 0, result.stderr
+    for expected, found in zip(messages.values(), result.stdout.splitlines(), strict=True):
+        assert expected in found
+
+
+def test_coordinates_pairs_grids_and_files(tmp_path):
+    with open(tmp_path / "vast.stl", "wb") as sparse:
+        sparse.truncate(6 * 10**9)
+    (tmp_path / "liar.stl").write_bytes(bytes(80) + (4 * 10**9).to_bytes(4, "little") + bytes(50))
+    assert_refused(
+        {
+            "carom.Mesh(np.eye(3) * 1e31, [[0, 1, 2]])": "at most 1e+30",
+            "carom.box_pairs(np.zeros((200_000, 6)), workers=2)": "more than 100,000,000 pairs",
+            "carom.DistanceField(carom.Sphere(1), resolution=10**5)": "the limit is 268,435,456",
+            f"carom.load({str(tmp_path / 'vast.stl')!r})": "not enough memory to read the file",
+            f"carom.load({str(tmp_path / 'liar.stl')!r})": "declares 4,000,000,000",
+        }
+    )
