@@ -16,7 +16,7 @@ from carom.io.report import CheckOptions
 from carom.runtime.errors import InputError
 from carom.runtime.threads import thread_count
 
-MESH_SUFFIXES = (".stl", ".obj", ".ply", ".off", ".gltf", ".glb", ".3mf")
+MESH_SUFFIXES = (".stl", ".obj", ".ply", ".off", ".gltf", ".glb", ".3mf", ".step", ".stp")
 
 # Ctrl-C reaches the local workers too, and each would print a traceback. Errors travel as results.
 _MUTE_WORKER = "import os; os.dup2(os.open(os.devnull, os.O_WRONLY), 2)\n"
