@@ -93,7 +93,7 @@ def _order(faces: IndexArray, joined: IndexArray, drawn: Int64Array, tested: Int
     a, b, c = holders[joined[faces[tested]]].T
     neighbours = np.minimum(np.minimum(a, b), c)
     starts = np.append(0, np.cumsum(np.bincount(neighbours, minlength=len(drawn) + 1)))
-    return _Order(drawn, tested[np.argsort(neighbours)], starts)
+    return _Order(drawn, tested[np.argsort(neighbours, kind="stable")], starts)
 
 
 @helper

@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from carom.geometry.vectors import triangle_bounds, upper_corner
-from carom.gpu.boxes import box_at, boxes_meet, put_box
+from carom.geometry.transforms import posed
+from carom.geometry.vectors import point_at, triangle_bounds, upper_corner
+from carom.gpu.boxes import EMPTY_BOX, Box, box_at, boxes_meet, put_box, union
 from carom.gpu.device import Device, DeviceArray, per_thread
 from carom.gpu.front import KEY, NOTES, TASK, Front, Walk, count_tests, entry_of, hand_on, note
-from carom.methods.passes.patches import PATCH, Cast, posed_face
+from carom.methods.passes.patches import PATCH, Cast, Patch, posed_face
 from carom.methods.passes.pieces import MASK, Pieces, overlap_of, patch_of
 from carom.runtime.arrays import Int64Array
+from carom.runtime.jit import inline
 from carom.runtime.pairs import key_rows
 from carom.runtime.primitives import count_bits, local_array, lowest_bit, with_rows
 
@@ -25,6 +27,19 @@ def face_pairs(
     return Walk(device, _pair_faces, len(pairs), cast, pieces, pairs, within)
 
 
+@inline
+def _faces_near(patch: Patch, box: Box) -> int:
+    """The mask of the faces whose boxes meet a box. Each corner is posed once."""
+    (x, y, z), (far_x, far_y, far_z) = box
+    left = right = front = back = below = above = 0
+    for k in range(len(patch.corners)):
+        point, users = posed(patch.pose, point_at(patch.vertices, patch.corners[k])), patch.users[k]
+        left, right = left | users * (point[0] <= far_x), right | users * (point[0] >= x)
+        front, back = front | users * (point[1] <= far_y), back | users * (point[1] >= y)
+        below, above = below | users * (point[2] <= far_z), above | users * (point[2] >= z)
+    return left & right & front & back & below & above
+
+
 @per_thread
 def _pair_faces(
     thread: int, front: Front, cast: Cast, pieces: Pieces, pairs: Int64Array, within: bool
@@ -35,21 +50,22 @@ def _pair_faces(
     boxes = with_rows(local_array(_BOX_NUMBERS, np.float64), 6)
     faces, notes = local_array(PATCH, np.int64), local_array(NOTES, np.int64)
 
-    patch, mask, near = patch_of(cast, pieces, second), pieces.rows[second, MASK], 0
-    tests = count_bits(mask)
+    patch, filled, near = patch_of(cast, pieces, second), EMPTY_BOX, 0
+    mask, tests = pieces.rows[second, MASK] & _faces_near(patch, region), len(patch.faces)
     while mask:
         place, mask = lowest_bit(mask), mask & (mask - 1)
         box, faces[near] = triangle_bounds(posed_face(patch, place)), patch.faces[place]
         put_box(boxes, near, box)
-        near += boxes_meet(box, region)
+        filled, near = union(filled, box), near + 1
 
-    patch, mask, count = patch_of(cast, pieces, first), pieces.rows[first, MASK] if near else 0, 0
+    patch, count = patch_of(cast, pieces, first), 0
+    if near:
+        mask = pieces.rows[first, MASK] & _faces_near(patch, overlap_of(region, filled))
+        tests += len(patch.faces) + near * count_bits(mask)
     while mask:
         place, mask = lowest_bit(mask), mask & (mask - 1)
         box, face = triangle_bounds(posed_face(patch, place)), patch.faces[place]
-        partners = near if boxes_meet(box, region) else 0
-        tests += 1 + partners
-        for k in range(partners):
+        for k in range(near):
             other = box_at(boxes, k)
             if boxes_meet(box, other) and not (within and first == second and faces[k] <= face):
                 corner = upper_corner(box[0], other[0])

@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from carom.geometry.transforms import Pose, pose_at, posed, posed_triangle
-from carom.geometry.vectors import Triangle, point_at, triangle_at, triangle_bounds
-from carom.gpu.boxes import EMPTY_BOX, Box, put_box, union
+from carom.geometry.vectors import Triangle, point_at, triangle_at
+from carom.gpu.boxes import EMPTY_BOX, Box, union
 from carom.gpu.device import Device, DeviceArray, per_thread
 from carom.gpu.tree import CHILD, FIRST, LAST, build_hierarchy
 from carom.runtime.arrays import Float64Array, IndexArray, Int64Array
 from carom.runtime.jit import inline
 from carom.runtime.primitives import array_at, local_array
+from carom.shapes.device_snapshot import face_boxes
 
 PATCH = 62  # faces at most, so that a positive word has a bit for each
 _MOST_CORNERS = 3 * PATCH
@@ -50,9 +51,7 @@ class Patch(NamedTuple):
 def build_patches(device: Device, vertices: DeviceArray, faces: DeviceArray) -> Patches:
     """The largest subtrees of a linear tree that are small enough. There must be some faces."""
     xp = device.xp
-    boxes = xp.empty((len(faces), 6), np.float64)
-    device.launch(_bound_faces, len(faces), vertices, faces, boxes)
-    order, links = build_hierarchy(device, boxes)
+    order, links = build_hierarchy(device, face_boxes(device, vertices[None], faces))
     second_halves = links[:, CHILD][links[:, LAST] - links[:, FIRST] >= PATCH] + 1
     cuts = links[:, FIRST][second_halves].astype(np.int64)
     starts = xp.sort(xp.concatenate([xp.asarray([0, len(faces)], np.int64), cuts]))
@@ -102,11 +101,6 @@ def posed_box(patch: Patch) -> Box:
         point = posed(patch.pose, point_at(patch.vertices, patch.corners[k]))
         box = union(box, (point, point))
     return box
-
-
-@per_thread
-def _bound_faces(face: int, vertices: Float64Array, faces: IndexArray, boxes: Float64Array) -> None:
-    put_box(boxes, face, triangle_bounds(triangle_at(vertices, faces, face)))
 
 
 @per_thread
