@@ -131,3 +131,15 @@ from carom.methods.method import Method
 print(sorted(method.name for method in Method.__subclasses__()))
 """
     assert run_python("-c", script).stdout == "['brute', 'tree']\n"
+
+
+def test_the_last_hit_of_a_batch_is_only_a_hint():
+    cube, speck = box(solid=False), carom.Mesh(np.eye(3) / 9, [[0, 1, 2]])
+    path = np.linspace([0, 0, -1], [0, 0, 1], 200)
+    scene = carom.Scene()
+    for shape in (cube, cube.at(position=[0.5, 0, 0]), speck.at(position=[0.2, 0, 0]), speck):
+        scene.add(shape)
+    assert scene.collisions().tolist() == [[0, 1], [1, 3]]
+    hits = carom.collides(cube, speck.at(position=path))
+    assert np.array_equal(hits, carom.collides(cube, speck.at(position=path), method="brute"))
+    assert np.count_nonzero(np.diff(hits)) == 4

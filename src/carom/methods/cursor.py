@@ -30,6 +30,7 @@ CURSOR = np.dtype(
         ("volume_tests", np.int64),
         ("primitive_tests", np.int64),
         ("volume_updates", np.int64),
+        ("last_hit", np.int64, (2,)),  # the entry that ended the task before, if a method notes it
         ("stack", np.int64, (STACK_ENTRIES, 2)),
     ]
 )

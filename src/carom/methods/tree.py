@@ -73,13 +73,15 @@ def _explore(
     b_in_a, a_in_b = relate(a.tree, a.pose, b.tree, b.pose)
     b_scale = gain(b.pose.linear) / gain(a.pose.linear) * (a.tree.zoom / b.tree.zoom)
     stack, depth, budget = cursor.stack, cursor.depth, cursor.budget
+    if cursor.last_hit[0]:
+        depth = _push_last_hit(a.tree, b.tree, cursor)
     while depth and budget > 0:
         depth, budget = depth - 1, budget - 1
         slot_a, slot_b = stack[depth, 0], stack[depth, 1]
         child_a, child_b = slot_child(a.tree, slot_a), slot_child(b.tree, slot_b)
         if child_a < 0 and child_b < 0:
             if settles(a, ~child_a, b, ~child_b, task[ROW], hits, found, cursor):
-                depth = 0
+                cursor.last_hit[0], cursor.last_hit[1], depth = slot_a, slot_b, 0
             continue
         cursor.volume_tests += WIDTH
         if child_b < 0 or (
@@ -89,6 +91,19 @@ def _explore(
         else:
             depth = _open(b, child_b, a.tree, slot_a, a_in_b, stack, depth, 1)
     cursor.depth, cursor.budget = depth, budget
+
+
+@inline
+def _push_last_hit(a: FittedTree, b: FittedTree, cursor: Cursor) -> int:
+    """Along a path, the faces that met at one pose often meet at the next, so they go first.
+
+    Other bodies may have anything in those slots, but any two faces that meet settle a task.
+    """
+    slot_a, slot_b, cursor.last_hit[0] = cursor.last_hit[0], cursor.last_hit[1], 0
+    if slot_a >= a.children.size or slot_b >= b.children.size:
+        return cursor.depth
+    cursor.stack[cursor.depth, 0], cursor.stack[cursor.depth, 1] = slot_a, slot_b
+    return cursor.depth + (slot_child(a, slot_a) < 0 and slot_child(b, slot_b) < 0)
 
 
 @inline

@@ -5,9 +5,8 @@ from typing import Any, cast
 import numpy as np
 
 from carom.methods.cursor import PLACEMENT_A, PLACEMENT_B
-from carom.methods.kdop.dops import directions_of
 from carom.methods.kdop.front import new_front, with_room
-from carom.methods.kdop.rigid import Pair, search_pair
+from carom.methods.kdop.rigid import search_pair
 from carom.methods.kdop.trees import Parameters, fitted_tree
 from carom.methods.pair_search import PairSearch
 from carom.runtime.arrays import Int64Array
@@ -31,10 +30,17 @@ def search_between(method: Parameters, search: PairSearch, workers: int | None) 
     threads = thread_count(workers) if len(search.tasks) > _POSES_WORTH_A_THREAD else 1
     runs = _runs(search, threads)
     if threads > 1:  # or else each thread would build the same trees
-        sides = search.a.owners, search.b.owners
-        meshes = {sides[side][bodies[side]] for bodies, _ in runs for side in range(2)}
-        parallel_map(lambda x: fitted_tree(method, cast(Snapshot, x), search), [*meshes], threads)
+        poses = dict.fromkeys((search.a.owners[i] for (i, _), _ in runs), 0)
+        for (_, j), tasks in runs:
+            poses[search.b.owners[j]] = poses.get(search.b.owners[j], 0) + len(tasks)
+        parallel_map(lambda item: _prepare(method, search, *item), [*poses.items()], threads)
     parallel_map(lambda run: _follow(method, search, run), runs, threads)
+
+
+def _prepare(method: Parameters, search: PairSearch, mesh: Any, poses_as_guest: int) -> None:
+    tree = fitted_tree(method, mesh, search)
+    if poses_as_guest:
+        tree.as_guest(mesh, poses_as_guest)
 
 
 def _runs(search: PairSearch, threads: int) -> list[Run]:
@@ -58,13 +64,13 @@ def _follow(method: Parameters, search: PairSearch, run: Run) -> None:
     if not (len(a.faces) and len(b.faces)):
         return
     host, guest = fitted_tree(method, a, search), fitted_tree(method, b, search)
-    pair = Pair(host.fitted, guest.fitted, *guest.as_guest(b, len(tasks)), directions_of(method.k))
+    still, moving = host.packed, guest.as_guest(b, len(tasks))
     fronts = host.tree.fronts.setdefault(guest.tree, {})
     front = fronts.pop(bodies, None) or new_front()
 
     def step(*arguments: Any) -> bool:
         nonlocal front
-        finished = search_pair(pair, front, *arguments)
+        finished = search_pair(still.record, moving.record, *front, *arguments)
         if not finished:
             checkpoint()
             front = with_room(front)

@@ -9,7 +9,7 @@ import functools
 
 import numpy as np
 
-from carom.geometry.vectors import dot, greater, point_at, sum_norm
+from carom.geometry.vectors import Point, Triangle, dot, greater, point_at, sum_norm
 from carom.runtime.arrays import Float32Array, Float64Array, IndexArray
 from carom.runtime.jit import inline, kernel
 from carom.runtime.lanes import WIDTH, Lanes, lane, load, maximum, minimum, store, swap_halves
@@ -42,15 +42,15 @@ def direction_row(directions: Float32Array, row: int) -> tuple[Lanes, Lanes, Lan
 
 
 @inline
-def reach_of(
-    directions: Float32Array, row: int, points: Float32Array, start: int, stop: int
-) -> Lanes:
-    """One row of the DOP of some points, of which there is at least one."""
-    lanes = direction_row(directions, row)
-    reach = dot(lanes, point_at(points, start))
-    for k in range(start + 1, stop):
-        reach = maximum(reach, dot(lanes, point_at(points, k)))
-    return reach
+def three_points(points: Float32Array, first: int) -> Triangle:
+    return point_at(points, first), point_at(points, first + 1), point_at(points, first + 2)
+
+
+@inline
+def reach_of(directions: Float32Array, row: int, points: Triangle) -> Lanes:
+    """One row of the DOP of three points."""
+    lanes, (a, b, c) = direction_row(directions, row), points
+    return maximum(maximum(dot(lanes, a), dot(lanes, b)), dot(lanes, c))
 
 
 @inline
@@ -58,12 +58,10 @@ def bound_face(
     directions: Float32Array, points: Float32Array, place: int, dop: Float32Array
 ) -> None:
     """Fill `dop` so that it holds a face of `anchor_faces` as it was before rounding."""
-    size = float32(0.0)
-    for corner in range(3):
-        size = greater(size, sum_norm(point_at(points, 3 * place + corner)))
+    a, b, c = corners = three_points(points, 3 * place)
+    padding = _PADDING * greater(greater(sum_norm(a), sum_norm(b)), sum_norm(c)) + LEAST_SLACK
     for row in range(len(directions)):
-        reach = reach_of(directions, row, points, 3 * place, 3 * place + 3)
-        store(dop, row * WIDTH, reach + (_PADDING * size + LEAST_SLACK))
+        store(dop, row * WIDTH, reach_of(directions, row, corners) + padding)
 
 
 @inline
@@ -92,6 +90,12 @@ def girth(dop: Float32Array) -> float:
     """The sum of its widths along the axes."""
     widths = overlaps(dop, dop, 0)
     return lane(widths, 0) + lane(widths, 1) + lane(widths, 2)
+
+
+@inline
+def center(dop: Float32Array) -> Point:
+    """Twice that of its box."""
+    return dop[0] - dop[OPPOSITE], dop[1] - dop[OPPOSITE + 1], dop[2] - dop[OPPOSITE + 2]
 
 
 def anchor_faces(vertices: Float64Array, faces: IndexArray, anchor: Anchor) -> Float32Array:

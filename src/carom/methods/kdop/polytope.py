@@ -36,15 +36,19 @@ class _Grid(NamedTuple):
 
 @helper
 def write_corners(directions: Float32Array, k: int, dop: Float32Array, out: Float32Array) -> int:
-    """Write points whose hull holds the DOP, but for their rounding to float32, and count them."""
+    """Write points whose hull holds the DOP, but for their rounding to float32, and count them.
+
+    The last is repeated up to a multiple of three.
+    """
     shape = _Polytope(
         with_rows(local_array(_ROOM_NUMBERS, np.float64), 3), local_array(_ROOM, np.int64)
     )
     grid, count = _carve(directions, k, dop, shape)
-    for corner in range(count):
-        point = scaled(point_at(shape.corners, corner), grid.step / _SUBSTEPS)
+    total = (count + 2) // 3 * 3
+    for corner in range(total):
+        point = scaled(point_at(shape.corners, min(corner, count - 1)), grid.step / _SUBSTEPS)
         put(out[corner], add(point, grid.center))
-    return count
+    return total
 
 
 @helper

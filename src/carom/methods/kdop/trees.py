@@ -3,16 +3,18 @@
 import weakref
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from carom.methods.kdop.build import Layout, arrange
 from carom.methods.kdop.dops import directions_of
 from carom.methods.kdop.fit import Fitted, fit
 from carom.methods.kdop.front import Front
 from carom.methods.kdop.hull import NO_HULL, Hull, hull_of
-from carom.methods.kdop.tumble import Corners, blank_corners
+from carom.methods.kdop.records import record_of
+from carom.methods.kdop.tumble import blank_corners, list_shelves
 from carom.methods.kept import kept
 from carom.methods.search import Stats, Tally
+from carom.runtime.arrays import Array, Int32Array
 from carom.shapes.snapshot import Snapshot
 from carom.trees.anchor import anchor_for
 
@@ -32,36 +34,41 @@ class Parameters(Hashable, Protocol):
 @dataclass(eq=False)
 class DopTree:
     layout: Layout
+    shelves: Int32Array  # as in `Corners`
     # By the guest's tree, then by the numbers of both bodies. A front in use is taken out.
     fronts: "weakref.WeakKeyDictionary[DopTree, dict[tuple[int, int], Front]]" = field(
         default_factory=weakref.WeakKeyDictionary
     )
 
 
-@dataclass(eq=False)
-class FittedTree:
-    tree: DopTree
-    fitted: Fitted
-    k: int
-    poses: int = 0  # in which it was the guest
-    corners: Corners | None = None
-    hull: Hull = NO_HULL
+class Packed(NamedTuple):
+    """Whoever uses the record holds this, since another thread may replace it."""
 
-    def as_guest(self, snapshot: Snapshot, poses: int) -> tuple[Corners, Hull]:
-        """What tumbles it, for so many more poses. Threads that race each get a sound answer."""
-        if self.corners is None:
-            self.corners = blank_corners(self.fitted.nodes, self.k)
-        self.poses += poses
-        if self.hull is NO_HULL and self.poses >= _POSES_WORTH_A_HULL:
-            self.hull = hull_of(snapshot.vertices, snapshot.faces, self.fitted.anchor)
-        return self.corners, self.hull
+    record: Array
+    hull: Hull
+
+
+class FittedTree:
+    def __init__(self, tree: DopTree, fitted: Fitted, k: int) -> None:
+        self.tree, self.fitted = tree, fitted
+        self._corners, self._poses = blank_corners(tree.shelves, k), 0
+        self.packed = Packed(record_of(fitted, self._corners, NO_HULL), NO_HULL)
+
+    def as_guest(self, snapshot: Snapshot, poses: int) -> Packed:
+        """For so many more poses, and so perhaps with its hull."""
+        self._poses += poses
+        if self.packed.hull is NO_HULL and self._poses >= _POSES_WORTH_A_HULL:
+            hull = hull_of(snapshot.vertices, snapshot.faces, self.fitted.anchor)
+            self.packed = Packed(record_of(self.fitted, self._corners, hull), hull)
+        return self.packed
 
 
 def tree_of(method: Parameters, snapshot: Snapshot) -> DopTree:
     def build() -> DopTree:
         vertices, faces = snapshot.vertices, snapshot.faces
         anchor = anchor_for(vertices, faces, snapshot.tree.zoom)
-        return DopTree(arrange(vertices, faces, anchor, method.k, method.axis, method.split))
+        layout = arrange(vertices, faces, anchor, method.k, method.axis, method.split)
+        return DopTree(layout, list_shelves(layout.nodes))
 
     return kept(snapshot.connectivity, method, "tree", build)
 
@@ -71,8 +78,7 @@ def fitted_tree(method: Parameters, snapshot: Snapshot, tally: Tally) -> FittedT
         tree, vertices = tree_of(method, snapshot), snapshot.vertices
         anchor = anchor_for(vertices, snapshot.faces, snapshot.tree.zoom)
         tally.count(Stats(0, 0, len(tree.layout.nodes) - 1))
-        return FittedTree(
-            tree, fit(tree.layout, directions_of(method.k), vertices, anchor), method.k
-        )
+        fitted = fit(tree.layout, directions_of(method.k), vertices, anchor)
+        return FittedTree(tree, fitted, method.k)
 
     return kept(snapshot, method, "fitted", refit)

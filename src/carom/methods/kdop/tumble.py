@@ -10,13 +10,13 @@ import numpy as np
 from carom.geometry.transforms import apply, transposed
 from carom.geometry.vectors import Point, dot, sum_norm
 from carom.methods.kdop.build import COUNT, ROOT, START
-from carom.methods.kdop.dops import OPPOSITE, direction_row, reach_of
+from carom.methods.kdop.dops import OPPOSITE, direction_row, reach_of, three_points
 from carom.methods.kdop.fit import Fitted
 from carom.methods.kdop.hull import Hull, climb
 from carom.methods.kdop.polytope import write_corners
 from carom.runtime.arrays import Float32Array, Int32Array
 from carom.runtime.jit import inline
-from carom.runtime.lanes import WIDTH, greatest, load, store
+from carom.runtime.lanes import WIDTH, greatest, load, maximum, store
 from carom.runtime.primitives import float32, float64, int64
 from carom.runtime.publishing import publish, published
 from carom.trees.anchor import LEAST_SLACK
@@ -33,7 +33,7 @@ class Corners(NamedTuple):
     """Those of the DOPs of the larger nodes, each found when it is first tumbled."""
 
     shelves: Int32Array  # for each such node, its row in the others
-    points: Float32Array  # (rows, 2k - 4, 3)
+    points: Float32Array  # (rows, 2k, 3): a DOP has at most 2k - 4, and the last may be repeated
     counts: Int32Array  # 0 until they are published
     k: int
 
@@ -46,12 +46,14 @@ class Turn(NamedTuple):
     error_rate: float  # the further slack for each unit of a node's distance from that origin
 
 
-def blank_corners(nodes: Int32Array, k: int) -> Corners:
-    shelves = np.cumsum(nodes[:, COUNT] > _FEW_FACES, dtype=np.int32) - np.int32(1)
+def list_shelves(nodes: Int32Array) -> Int32Array:
+    return np.cumsum(nodes[:, COUNT] > _FEW_FACES, dtype=np.int32) - np.int32(1)
+
+
+def blank_corners(shelves: Int32Array, k: int) -> Corners:
+    """The pages that stay untouched cost nothing."""
     count = shelves[-1] + 1
-    return Corners(
-        shelves, np.empty((count, 2 * k - 4, 3), np.float32), np.zeros(count, np.int32), k
-    )
+    return Corners(shelves, np.empty((count, 2 * k, 3), np.float32), np.zeros(count, np.int32), k)
 
 
 @inline
@@ -96,9 +98,12 @@ def tumble(
         if not stop:
             stop = write_corners(directions, corners.k, guest.dops[node], points)
             publish(corners.counts, shelf, stop)
-    slack = _slack(guest, node, turn)
+    slack, three = _slack(guest, node, turn), three_points(points, start)
     for row in range(len(directions)):
-        reach = reach_of(turn.directions, row, points, start, stop)
+        reach, first = reach_of(turn.directions, row, three), start + 3
+        while first < stop:
+            reach = maximum(reach, reach_of(turn.directions, row, three_points(points, first)))
+            first += 3
         store(dop, row * WIDTH, reach + (load(turn.offsets, row * WIDTH) + slack))
 
 
