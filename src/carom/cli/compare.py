@@ -1,0 +1,143 @@
+"""`carom compare`: run every method on the user's own meshes."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from carom.cli.compare_plot import check_plot_path, save_plot
+from carom.cli.compare_runs import Run, run_method
+from carom.cli.compare_scenarios import Scenario, scenario_for
+from carom.cli.terminal import FAULT_FOUND, counted, print_table, progress_bar
+from carom.io.loading import load
+from carom.methods.brute import Brute
+from carom.methods.catalog import serving
+from carom.methods.method import FACES_BETWEEN, FACES_WITHIN
+from carom.methods.search import Stats
+from carom.runtime.checks import integer
+from carom.runtime.errors import InputError
+
+REPORT_VERSION = 1
+
+_MOST_STEPS = 100_000
+_MOST_BRUTE_TESTS = 2e9  # up to twenty seconds
+_COUNTS = "volume_tests", "primitive_tests", "volume_updates"
+
+
+def compare(
+    first: Annotated[str, typer.Argument(metavar="A", help="A mesh file.")],
+    second: Annotated[
+        str | None, typer.Argument(metavar="[B]", help="A mesh file to fly past A.")
+    ] = None,
+    deform: Annotated[
+        bool, typer.Option("--deform", help="Let B stand against A while A deforms.")
+    ] = False,
+    steps: Annotated[int, typer.Option(help="How many poses or frames.")] = 40,
+    units: Annotated[
+        str | None,
+        typer.Option(help="Convert files that state their units: um, mm, cm, m, in, ft."),
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the results as PNG, SVG or PDF.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
+) -> None:
+    """Time every method as B flies past A, or as A alone deforms, and check that they agree."""
+    integer(steps, "--steps", 1, _MOST_STEPS)
+    if plot is not None:
+        check_plot_path(plot)
+    files = [first] if second is None else [first, second]
+    meshes = [load(file, units=units) for file in files]
+    for file, mesh in zip(files, meshes, strict=True):
+        if not len(mesh.faces):
+            raise InputError(f"{file} has no faces")
+    report = _report(files, scenario_for(meshes, steps, deform))
+    if as_json:
+        print(json.dumps(report, indent=2))
+    else:
+        _print_report(report)
+    if plot is not None:
+        save_plot(report, _title(report), plot)
+    if not report["agree"]:
+        raise typer.Exit(FAULT_FOUND)
+
+
+def _report(files: list[str], scenario: Scenario) -> dict[str, Any]:
+    faces, runs = [len(mesh.faces) for mesh in scenario.meshes], []
+    methods = serving(FACES_WITHIN if len(faces) == 1 else FACES_BETWEEN)
+    too_slow = faces[0] * faces[-1] * scenario.steps > _MOST_BRUTE_TESTS
+    skipped = [Brute()] if too_slow else []
+    # The first is the reference.
+    order = {"brute": 0, "tree": 1}
+    methods = sorted((x for x in methods if x not in skipped), key=lambda x: order.get(x.name, 2))
+    with progress_bar() as progress:
+        for done, method in enumerate(methods):
+            progress(f"running {method.name}", done, len(methods))
+            runs.append(run_method(method, scenario))
+    rows = [_row(run, runs[0]) for run in runs]
+    return {
+        "version": REPORT_VERSION,
+        "agree": all(row["agrees"] for row in rows),
+        "meshes": [
+            {"file": file, "faces": count} for file, count in zip(files, faces, strict=True)
+        ],
+        "motion": "wave" if scenario.deforms else "flight",
+        "pairs": [sample.pairs for sample in runs[0].samples],
+        "methods": rows,
+        "skipped": [method.name for method in skipped],
+    }
+
+
+def _row(run: Run, reference: Run) -> dict[str, Any]:
+    samples = run.samples
+    total = sum((sample.stats for sample in samples), Stats(0, 0))
+    return {
+        "name": run.method.name,
+        "agrees": len(run.digests | reference.digests) == 1,
+        "build_seconds": run.build_seconds,
+        "query_seconds": [sample.seconds for sample in samples],
+        "memory_bytes": run.memory,
+        **{name: getattr(total, name) / len(samples) for name in _COUNTS},
+        "survivors": {stage: count / len(samples) for stage, count in total.survivors},
+    }
+
+
+def _title(report: dict[str, Any]) -> str:
+    a, *others = (
+        f"{Path(mesh['file']).stem} ({counted(mesh['faces'], 'face', 'faces')})"
+        for mesh in report["meshes"]
+    )
+    if report["motion"] == "flight":
+        return f"{others[0]} flies past {a}"
+    return f"{a} deforms against {others[0] if others else 'itself'}"
+
+
+def _print_report(report: dict[str, Any]) -> None:
+    pairs, methods = report["pairs"], report["methods"]
+    steps = counted(len(pairs), "step", "steps")
+    print(f"{_title(report)}: {steps}, {min(pairs):,} to {max(pairs):,} pairs of faces\n")
+    headings = "method", "build ms", "query ms", "MB", "Nv", "Np", "Nu"
+    rows = [
+        [
+            row["name"],
+            f"{row['build_seconds'] * 1e3:,.1f}",
+            f"{sum(row['query_seconds']) / len(pairs) * 1e3:,.3f}",
+            f"{row['memory_bytes'] / 1e6:,.1f}",
+            *(f"{row[name]:,.0f}" for name in _COUNTS),
+        ]
+        for row in methods
+    ]
+    print_table(headings, 1, rows)
+    print("\nA query makes Nv volume tests, Np primitive tests and Nu volume updates.")
+    for row in methods:
+        if row["survivors"]:
+            stages = ", ".join(f"{stage} {count:,.0f}" for stage, count in row["survivors"].items())
+            print(f"{row['name']} leaves: {stages}.")
+    for name in report["skipped"]:
+        print(f"{name} would take too long on so many faces and steps, and was left out.")
+    if report["agree"]:
+        print(f"All {len(methods)} methods agree.")
+    else:
+        wrong = ", ".join(row["name"] for row in methods if not row["agrees"])
+        print(f"These disagree with {methods[0]['name']}, which is a fault in carom: {wrong}.")

@@ -1,0 +1,77 @@
+"""The motions over which `carom compare` runs the methods. They follow from the meshes alone."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from carom.queries.collide import collides
+from carom.runtime.arrays import Float64Array
+from carom.shapes.mesh import Mesh
+
+_TURN = np.pi * np.array([1.0, 2.0, 3.0]) / 14**0.5  # over the whole flight, about no special axis
+_ALONG, _ASIDE = np.array([6.0, 2.0, 3.0]) / 7, np.array([2.0, 3.0, -6.0]) / 7
+_TRIAL_POSES, _TRIAL_LANES = 48, 20
+_SHARE_IN_CONTACT = 1 / 3
+_AMPLITUDE, _WAVENUMBER = 0.02, 12.0  # for a diagonal of 1
+
+
+class Scenario(NamedTuple):
+    meshes: list[Mesh]  # one or two, as they were loaded
+    steps: int
+    deforms: bool  # whether a wave runs through the first
+    poses: Float64Array  # of the second: one a step, or one for all
+
+    def pose(self, step: int) -> Float64Array:
+        return self.poses[step % len(self.poses)]
+
+    def vertices(self, step: int) -> Float64Array:
+        return wave(self.meshes[0], step / self.steps)
+
+
+def scenario_for(meshes: list[Mesh], steps: int, deform: bool) -> Scenario:
+    """Beside a mesh that deforms, the other stands in the midst of the contact on its flight."""
+    if len(meshes) == 1:
+        return Scenario(meshes, steps, True, np.eye(4)[None])
+    poses = flight(meshes[0], meshes[1], _TRIAL_POSES if deform else steps)
+    if deform:
+        hits = collides(meshes[0], meshes[1].at(poses))
+        poses = poses[hits] if hits.any() else poses
+        poses = poses[None, len(poses) // 2]
+    return Scenario(meshes, steps, deform, poses)
+
+
+def flight(a: Mesh, b: Mesh, steps: int) -> Float64Array:
+    """(steps, 4, 4): `b` flies past `a` in a straight line while it makes half a turn.
+
+    The line is the farthest of some lanes on which they collide for a third of the way, or else
+    the one on which they collide longest.
+    """
+    from scipy.spatial.transform import Rotation  # would slow the start of every other command
+
+    reach = (_diagonal(a) + _diagonal(b)) / 2
+
+    def poses(aside: float, count: int) -> Float64Array:
+        times = (np.arange(count)[:, None] + 0.5) / count - 0.5
+        turns = Rotation.from_rotvec(times * _TURN).as_matrix()
+        centers = a.bounds.mean(axis=0) + reach * (1.5 * times * _ALONG + aside * _ASIDE)
+        matrices = np.tile(np.eye(4), (count, 1, 1))
+        matrices[:, :3, :3], matrices[:, :3, 3] = turns, centers - turns @ b.bounds.mean(axis=0)
+        return matrices
+
+    def contact(aside: float) -> float:
+        return min(collides(a, b.at(poses(aside, _TRIAL_POSES))).mean(), _SHARE_IN_CONTACT)
+
+    return poses(max(np.linspace(1, 0, _TRIAL_LANES + 1), key=contact), steps)
+
+
+def wave(mesh: Mesh, time: float) -> Float64Array:
+    """The vertices under a travelling wave of period 1, which is 2% of the diagonal high."""
+    size = _diagonal(mesh) or 1.0
+    across = np.roll(mesh.vertices - mesh.bounds.mean(axis=0), 1, axis=1) / size
+    phases = _WAVENUMBER * across + 2 * np.pi * time
+    return mesh.vertices + _AMPLITUDE * size * np.sin(phases)
+
+
+def _diagonal(mesh: Mesh) -> float:
+    return math.hypot(*(mesh.bounds[1] - mesh.bounds[0]))

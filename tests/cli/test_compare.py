@@ -1,0 +1,102 @@
+import json
+
+import numpy as np
+import pytest
+import typer
+from typer.testing import CliRunner
+
+import carom
+from carom.cli.compare import compare
+from carom.cli.compare_scenarios import flight
+from carom.cli.models import sphere, torus
+from carom.cli.terminal import command
+from carom.methods import Hybrid
+from carom.methods.catalog import serving
+from carom.methods.method import FACES_BETWEEN, FACES_WITHIN
+from tests.samples import joined
+
+app = typer.Typer()
+app.command()(command(compare))
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)))
+
+
+@pytest.fixture
+def files(tmp_path):
+    meshes = {"ring": torus(8), "ball": sphere(1), "knot": joined(torus(8), sphere(1))}
+    for name, (vertices, faces) in meshes.items():
+        rows = [f"v {x} {y} {z}" for x, y, z in vertices]
+        rows += [f"f {a} {b} {c}" for a, b, c in faces + 1]
+        (tmp_path / f"{name}.obj").write_text("\n".join([*rows, ""]))
+    return [tmp_path / f"{name}.obj" for name in meshes]
+
+
+def test_a_flight_runs_every_method_for_two_meshes(files):
+    result = run(*files[:2], "--steps", 7, "--json")
+    report = json.loads(result.stdout)
+    assert (result.exit_code, report["agree"], report["motion"]) == (0, True, "flight")
+    rows = {row["name"]: row for row in report["methods"]}
+    assert set(rows) == {method.name for method in serving(FACES_BETWEEN)}
+    a, b = map(carom.load, files[:2])
+    found = carom.intersections(a, b.at(flight(a, b, 7)))
+    assert report["pairs"] == np.bincount(found.batch, minlength=7).tolist() != [0] * 7
+    assert rows["tree"]["primitive_tests"] == found.stats.primitive_tests / 7
+    assert rows["brute"]["volume_tests"] == 128 * 80
+    assert rows["brute"]["memory_bytes"] == 0 < rows["kdop"]["memory_bytes"]
+    assert rows["tree"]["volume_updates"] == 0 < rows["kdop"]["volume_updates"]
+
+
+@pytest.mark.parametrize("alone", [False, True])
+def test_a_deformation_counts_the_refits(files, alone):
+    operands = [files[2]] if alone else [*files[:2], "--deform"]
+    report = json.loads(run(*operands, "--steps", 3, "--json").stdout)
+    rows = {row["name"]: row for row in report["methods"]}
+    assert set(rows) == {x.name for x in serving(FACES_WITHIN if alone else FACES_BETWEEN)}
+    assert (report["agree"], report["motion"]) == (True, "wave")
+    assert min(report["pairs"]) > 0
+    assert all(rows[name]["volume_updates"] > 0 for name in ("tree", "kdop", "hybrid"))
+
+
+def test_the_table_and_the_plot(files, tmp_path):
+    pytest.importorskip("matplotlib")
+    result = run(*files[:2], "--steps", 1, "--plot", tmp_path / "a.png")
+    lines = result.stdout.splitlines()
+    assert lines[0].startswith("ball (80 faces) flies past ring (128 faces): 1 step, ")
+    assert lines[3].split()[::4] == ["brute", "10,240"]
+    assert lines[-1] == f"All {len(serving(FACES_BETWEEN))} methods agree."
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_method_that_misses_pairs_is_named(files, monkeypatch):
+    monkeypatch.setattr(Hybrid, "_search_between", lambda *_: None)
+    monkeypatch.setitem(compare.__globals__, "_MOST_BRUTE_TESTS", 0)
+    result = run(*files[:2], "--steps", 5)
+    assert result.exit_code == 1
+    assert "brute would take too long" in result.stdout
+    assert result.stdout.endswith("disagree with tree, which is a fault in carom: hybrid.\n")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        (["--steps", 0], "--steps must be at least 1"),
+        (["--plot", "a.txt"], "must end in one of .png"),
+        (["--plot", "nowhere/a.png"], "there is no folder nowhere"),
+        (["missing.obj"], "missing.obj"),
+    ],
+)
+def test_bad_input_is_named(files, arguments, complaint):
+    result = run(files[0], *arguments)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert complaint in result.stderr
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1e-200, 0), (1e3, 1e9)])
+def test_a_flight_comes_in_touches_and_leaves(scale, offset):
+    a, b = (carom.Mesh(v * scale + offset, f) for v, f in (torus(12), sphere(1)))
+    hits = carom.collides(a, b.at(flight(a, b, 96)))
+    assert 0.3 < hits.mean() < 0.5
+    assert not hits[0]
+    assert not hits[-1]
