@@ -37,21 +37,18 @@ def record_of(tree: Fitted, corners: Corners, hull: Hull) -> Array:
     """The caller keeps the arrays alive."""
     directions = directions_of(corners.k)
     fields = (
-        *map(address, (tree.nodes, tree.dops, tree.points, directions)),
+        *_addresses(tree.nodes, tree.dops, tree.points, directions),
         *(len(tree.nodes) // 2, len(directions), *tree.anchor),
-        *(
-            *map(address, (corners.shelves, corners.points, corners.counts)),
-            len(corners.counts),
-            corners.k,
-        ),
-        *(
-            *map(address, (hull.points, hull.starts, hull.neighbours)),
-            len(hull.points),
-            len(hull.neighbours),
-            *hull[3:],
-        ),
+        *_addresses(corners.shelves, corners.points, corners.counts),
+        *(len(corners.counts), corners.k),
+        *_addresses(hull.points, hull.starts, hull.neighbours),
+        *(len(hull.points), len(hull.neighbours), hull.center, hull.step, hull.serial),
     )
     return np.array([fields], _RECORD)
+
+
+def _addresses(*arrays: Array) -> list[int]:
+    return [address(array) for array in arrays]
 
 
 @inline
