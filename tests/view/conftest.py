@@ -8,6 +8,12 @@ from carom.io.report import CheckOptions, inspect_files
 
 EXAMPLE = Path(__file__).parents[2] / "examples/assembly.py"
 MARKUP = "<img src=x onerror=alert(1)> **b** {1+1} [a](b)"
+# Without a GPU, a page that draws as often as it can leaves no time for anything else.
+SLOW_FRAMES = """
+const nextFrame = requestAnimationFrame;
+window.requestAnimationFrame = (draw) => setTimeout(() => nextFrame(draw), 500);
+window.cancelAnimationFrame = clearTimeout;
+"""
 
 
 @pytest.fixture(scope="session")
@@ -39,6 +45,7 @@ def page():
     with api.sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=flags)
         page = browser.new_page(viewport={"width": 800, "height": 450})
+        page.add_init_script(SLOW_FRAMES)
         page.set_default_timeout(120_000)
         yield page
         browser.close()

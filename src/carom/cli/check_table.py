@@ -53,6 +53,6 @@ def _row(clash: dict[str, Any], places: int) -> list[str]:
         *clash["names"],
         "" if not shared else "open" if thickness is None else f"{thickness:.3g}",
         "" if shared else f"{clash['distance']:.3g}",
-        f"{clash['face_pairs']:,}",
+        "" if clash["face_pairs"] is None else f"{clash['face_pairs']:,}",
         " ".join(f"{round(x, places) + 0.0:g}" for x in clash["point"]),
     ]

@@ -82,8 +82,10 @@ def inspect_files(
     clashes = find_clashes(
         table, names, limits, workers=workers, progress=progress, ignored=ignored
     )
-    pairs = np.array([clash.ids for clash in clashes], np.int64).reshape(-1, 2)
-    counts = count_face_pairs(search_trees, table, pairs, workers).tolist()
+    crossing = [clash.ids for clash in clashes if clash.kind == "overlap"]
+    pairs = np.array(crossing, np.int64).reshape(-1, 2)
+    found = count_face_pairs(search_trees, table, pairs, workers).tolist()
+    counts = dict(zip(crossing, found, strict=True))
     bodies = _describe_bodies(loaded, options.each_body, workers, progress)
     unclosed = [body["name"] for body in bodies if not body["closed"]]
     crossed = any(body.get("self_intersections") for body in bodies)
@@ -102,7 +104,7 @@ def inspect_files(
         **limits._asdict(),
         "require_closed": options.require_closed,
         "bodies": bodies,
-        "clashes": [_describe_clash(*each) for each in zip(clashes, counts, strict=True)],
+        "clashes": [_describe_clash(clash, counts.get(clash.ids, 0)) for clash in clashes],
         "warnings": warnings,
     }
     return Inspection(loaded, clashes, report)
@@ -145,5 +147,5 @@ def _describe_clash(clash: Clash, face_pairs: int) -> dict[str, Any]:
         "distance": clash.distance,
         "thickness": None if math.isnan(clash.thickness) else clash.thickness,
         "point": clash.point.tolist(),
-        "face_pairs": face_pairs,
+        "face_pairs": None if clash.kind == "touch" else face_pairs,  # there, rounding decides
     }

@@ -11,10 +11,11 @@ import numpy as np
 
 from carom.geometry.solids import unit_or
 from carom.geometry.vectors import add, cross, dot, point_at, scaled, subtract, triangle_at
+from carom.queries.upright import rows_by_mesh
 from carom.runtime.arrays import Float64Array, IndexArray, Int64Array
 from carom.runtime.jit import kernel
 from carom.runtime.threads import parallel_map
-from carom.shapes.bodies import MESH, NONZERO_WINDING, Bodies, Table
+from carom.shapes.bodies import NONZERO_WINDING, Bodies, Table
 from carom.shapes.snapshot import Snapshot
 from carom.trees.frame import put
 
@@ -26,19 +27,18 @@ def shrunk_table(
 ) -> Table:
     """With the solid meshes of some rows drawn in, each by up to its distance in the world."""
     records, poses = table.bodies.shapes.copy(), table.bodies.poses
-    rows = rows[(records["kind"][rows] == MESH) & (records["inside"][rows] == NONZERO_WINDING)]
-    own = distances[rows] / np.linalg.norm(poses[rows, :, :3], 2, axis=(1, 2))
-    snapshots = {x.record.tobytes(): x for x in table.owners if isinstance(x, Snapshot)}
+    rows, own = rows[records["inside"][rows] == NONZERO_WINDING], distances.copy()
+    own[rows] /= np.linalg.norm(poses[rows, :, :3], 2, axis=(1, 2))
     # Instances of a mesh share a shrunk one, if their distances are within a factor of two.
     groups: dict[tuple[Snapshot, int], list[int]] = {}
-    for k, (row, distance) in enumerate(zip(rows.tolist(), own.tolist(), strict=True)):
-        key = snapshots[records[row].tobytes()], math.frexp(distance)[1]
-        groups.setdefault(key, []).append(k)
+    for snapshot, members in rows_by_mesh(table, rows).items():
+        for row in members:
+            groups.setdefault((snapshot, math.frexp(own[row])[1]), []).append(row)
     shrunk = parallel_map(
         lambda key: _shrunk(key[0], own[groups[key]].min()), list(groups), workers
     )
     for members, snapshot in zip(groups.values(), shrunk, strict=True):
-        records[rows[members]] = snapshot.record
+        records[members] = snapshot.record
     return table._replace(bodies=Bodies(records, poses), owners=[*table.owners, *shrunk])
 
 

@@ -17,11 +17,12 @@ from carom.queries.nesting import are_surfaces, nested_pairs
 from carom.queries.pair_gaps import pair_gaps
 from carom.queries.shrunk import shrunk_table
 from carom.queries.thickness import buried_point, largest_ball
+from carom.queries.upright import upright_table
 from carom.runtime.arrays import BoolArray, Float64Array, Int64Array, read_only
 from carom.runtime.checks import DEFAULT_MAX_PAIRS, flag, length, worker_limit
 from carom.runtime.stored import Record
 from carom.runtime.threads import parallel_map, spans
-from carom.scene.tolerances import rounding_of, smallest_radius
+from carom.scene.tolerances import FINEST_TURNED, TURNING_NOISE, rounding_of, smallest_radius
 from carom.shapes.bodies import Table
 
 Kind = Literal["inside", "overlap", "touch", "near"]
@@ -111,7 +112,7 @@ class _Assembly:
     """A table, with the pairs of its rows that may be faults."""
 
     def __init__(self, table: Table, limits: Limits, max_pairs: int, workers: int | None) -> None:
-        self._bodies, self._limits, self._workers = table.bodies, limits, workers
+        self._limits, self._workers = limits, workers
         self._boxes = body_boxes(table.bodies, 0.0).reshape(-1, 2, 3)
         self._rounding = rounding_of(table.bodies, self._boxes)
         self._tolerances = (
@@ -120,6 +121,11 @@ class _Assembly:
             else np.full_like(self._rounding, limits.tolerance)
         )
         self._table, self._open = table, are_surfaces(table.bodies)
+        self._noise = TURNING_NOISE * np.minimum(self._tolerances, self._rounding)
+        # Turning is no longer harmless where the tolerance is itself a few ulps.
+        coarse = np.flatnonzero(self._tolerances >= FINEST_TURNED * self._rounding)
+        table = upright_table(table, coarse, workers)
+        self._bodies = table.bodies
         margin = max(limits.clearance, self._tolerances.max(initial=0) if limits.touching else 0)
         criterion = Criterion(Tree(), np.array([margin]) if margin else None)
         self.pairs = colliding_bodies(criterion, table, None, max_pairs, workers)
@@ -136,6 +142,7 @@ class _Assembly:
         if clearance or touching:
             reach = np.maximum(clearance, tolerances)
             distances, points = pair_gaps(self._bodies, pairs, reach, self._workers)
+            distances[distances <= self._noise[pairs].max(axis=1)] = 0
         suspect = nested | self._may_overlap(pairs, distances == 0)
 
         def judge(k: int) -> _Finding | None:

@@ -8,6 +8,9 @@ from carom.shapes.bodies import HALF_SPACE, Bodies
 # Of a body's largest coordinate. Float32 moves a coordinate by up to 6e-8 of it, and so two faces
 # by 2e-7 against each other. The rest is for a pose that was stored or multiplied in float32 too.
 _FILE_ROUNDING = 1e-6
+# Of that rounding: the least tolerance at which a mesh may be turned upright, and a gap so small
+# that turning may have opened it. They are 1e-9 and 1e-14 of a coordinate.
+FINEST_TURNED, TURNING_NOISE = 1e-3, 1e-8
 _OF_SIZE = 5e-10  # half of what any measure is promised to
 # The search for a ball tells apart 1e-4 of its radius, which must be a few ulps of a coordinate.
 _OF_COORDINATES = 2.0**-37
