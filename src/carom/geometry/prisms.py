@@ -38,6 +38,9 @@ from carom.runtime.jit import helper, inline
 HEIGHT = 0.995
 _OVERHANG = 0.068
 _THINNEST_CUT = 1e-4
+# Against a cut along an edge. One along the face also does away with the faces in its plane, and
+# one that only bevels a corner adds sides that no neighbour shares.
+_END_WORTH, _BEVEL_WORTH = 8.0, 0.1
 # A cell that is this many radii high is also halved across the normal, or it would become a needle.
 _LOW_CELL, _HIGH_CELL = 0.02, 4.0
 
@@ -136,15 +139,17 @@ def halving_plane(cell: Cell, middle: Point) -> Plane:
 
 @helper
 def best_cut(cell: Cell, middle: Point, core: Triangle, axes: Matrix, radius: float) -> Plane:
-    """The side of a prism that cuts deepest into the cell."""
-    best, cut = _THINNEST_CUT * radius, halving_plane(cell, middle)
+    """The side of a prism that cuts deepest into the cell, for what its kind is worth."""
+    best, cut = 0.0, halving_plane(cell, middle)
     for k in range(9):
         direction = _edge_normal(core, k, axes) if k < 3 else axes[k % 3]
-        gap = radius * (HEIGHT if k == 5 or k == 8 else _OVERHANG)
+        is_end = k == 5 or k == 8
+        gap = radius * (HEIGHT if is_end else _OVERHANG)
         plane = _side(core, scaled(direction, -1.0) if k >= 6 else direction, gap)
         evenness = _evenness(cell, plane)
-        if evenness > best:
-            best, cut = evenness, plane
+        worth = evenness * (1.0 if k < 3 else _END_WORTH if is_end else _BEVEL_WORTH)
+        if evenness > _THINNEST_CUT * radius and worth > best:
+            best, cut = worth, plane
     plane = Plane(axes[2], dot(axes[2], middle))
     low, high = extent_along(cell, axes[2])
     if _LOW_CELL * radius < high - low < _HIGH_CELL * radius and _evenness(cell, plane) > 2 * best:

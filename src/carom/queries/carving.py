@@ -24,6 +24,7 @@ from carom.geometry.prisms import (
     HEIGHT,
     all_within,
     best_cut,
+    halving_plane,
     prism_round,
     triangle_axes,
 )
@@ -36,6 +37,7 @@ from carom.trees.frame import put
 
 # Under the 1% that is promised, and enough to put a cell's middle within a prism's `HEIGHT`.
 GROWTH = 1.009
+_MANY_CORNERS = 32  # a cell with more is halved, well before it runs out of room
 _RULED_OUT = -2
 
 SEARCH = np.dtype(
@@ -79,7 +81,9 @@ def visit(a: Probed, b: Probed, surface: bool, pool: Pool, state: Search) -> Non
         return
     offer_center(state, middle, found.depth)
     radius = GROWTH * state.radius
-    if face == NO_FACE:
+    if cell.count > _MANY_CORNERS:
+        cut = halving_plane(cell, middle)
+    elif face == NO_FACE:
         # A convex shape's depth is concave, so it lies under its tangent.
         outward = scaled(found.inward, -1.0)
         cut = Plane(outward, dot(outward, middle) + found.depth - HEIGHT * radius)
@@ -89,7 +93,7 @@ def visit(a: Probed, b: Probed, surface: bool, pool: Pool, state: Search) -> Non
         if found.depth > 0.0:
             core, axes = prism_round(core, middle, radius)
         cut = best_cut(cell, middle, core, axes, radius)
-    _split(pool, state, cut, face != NO_FACE, middle, found.depth)
+    _split(pool, state, cut, face != NO_FACE or cell.count > _MANY_CORNERS, middle, found.depth)
 
 
 @helper
