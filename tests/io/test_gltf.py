@@ -110,3 +110,11 @@ def test_buffers_elsewhere_are_not_opened(saved, refusal):
 )
 def test_refusals(refusal, changes, cause):
     assert cause in refusal("a.glb", glb(**changes))
+
+
+@pytest.mark.parametrize(
+    "node", [{"translation": [7.25, 0, 0]}, {"scale": [7.025, 1, 1]}, {"extras": {"mass": 7.25}}]
+)
+def test_a_decimal_comma_is_named(refusal, node):
+    text = gltf(nodes=[{"mesh": 0, **node}]).replace("7.25", "7,25").replace("7.025", "7,025")
+    assert "decimal comma" in refusal("a.gltf", text)

@@ -232,3 +232,11 @@ def test_nothing_to_check():
 def test_bad_options_are_named(option):
     with pytest.raises(carom.InputError, match=next(iter(option))):
         scene_of(BLOCK).clashes(**option)
+
+
+def test_slanted_parts_that_share_vertices_touch_at_no_distance():
+    parts = [saved(x, some_pose(6)) for x in (tube(5, 9, 0, 90), tube(2, 5, 0, 90))]
+    clash = only(*parts, touching=True)
+    assert (clash.kind, clash.distance) == ("touch", 0)
+    # Rounding has folded each facet, and the two parts split it along different diagonals.
+    assert 0 < only(*parts, tolerance=0).thickness < 1e-4

@@ -14,6 +14,7 @@ from carom.runtime.errors import InputError
 
 TRIANGLES, STRIP, FAN = 4, 5, 6  # The modes below these are points and lines.
 
+_TRANSFORM_SIZES = {"translation": 3, "rotation": 4, "scale": 3, "matrix": 16}
 _INSTANCING = "EXT_mesh_gpu_instancing"
 _COMPRESSION = re.compile("draco|meshopt")
 # Extensions that are read here, or that change only how a surface looks.
@@ -81,6 +82,12 @@ class _Scene:
 
     def _placement(self, index: int) -> Placement:
         node = self._document.item("nodes", index)
+        for key, size in _TRANSFORM_SIZES.items():
+            if len(node.get(key, ())) > size:
+                raise InputError(
+                    f"node {index}: its {key} has {len(node[key])} numbers, not {size};"
+                    " if it has decimal commas, save with decimal points"
+                )
         if "matrix" not in node:
             return Placement(f"node {index}", _compose(node))
         pose = np.array(node["matrix"], np.float64).reshape(4, 4).T

@@ -138,8 +138,11 @@ def _parse(data: bytes) -> Json:
     try:
         return json.loads(text, parse_float=_number)
     except json.JSONDecodeError as error:
-        cut = text.count("{") > text.count("}")
-        cause = "the file is cut off" if cut else f"invalid JSON ({error.msg})"
+        cause = f"invalid JSON ({error.msg})"
+        if text.count("{") > text.count("}"):
+            cause = "the file is cut off"
+        elif re.search(r"\d,\d", text[max(error.pos - 3, 0) : error.pos + 1]):
+            cause = "a number has a decimal comma; save with decimal points"
         raise InputError(f"line {error.lineno}: {cause}") from None
 
 
