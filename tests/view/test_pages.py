@@ -13,11 +13,12 @@ import pytest
 
 import carom
 from carom.cli.models import sphere
+from carom.view import canvas
 from carom.view.check_page import CheckPage
 from carom.view.demo_page import play_demo
-from carom.view.picture import picture_of
+from carom.view.picture import Part, picture_of
 from carom.view.server import address_of, serving
-from tests.samples import pose
+from tests.samples import box, pose, soup
 from tests.view.conftest import MARKUP
 
 COARSE = "?fixedDpr=0.5"  # few pixels, since they are drawn without a GPU
@@ -39,7 +40,8 @@ def pixels(page, channel):
     return (colours[..., channel] - np.delete(colours, channel, 2).max(axis=2) > 30).sum()
 
 
-def test_a_click_flies_to_the_clash_and_names_stay_text(page, inspection):
+def test_a_click_flies_to_the_clash_and_names_stay_text(page, inspection, monkeypatch):
+    monkeypatch.setattr(canvas, "_MOST_FACES_WITH_CREASES", 0)  # lines are slow without a GPU
     picture, requests, errors = picture_of(inspection), [], []
     page.on("request", lambda request: requests.append(request.url))
     page.on("pageerror", lambda error: errors.append(error))
@@ -121,3 +123,9 @@ def test_the_command_serves_on_loopback_until_ctrl_c(gearbox):
             run.send_signal(signal.SIGINT)
         report = json.loads(run.stdout.read())
     assert (run.returncode, len(report["clashes"])) == (1, 2)
+
+
+def test_the_outline_of_a_box_is_its_twelve_edges():
+    vertices, faces = soup(box().vertices[box().faces])
+    edges = canvas._creases(Part("", vertices, faces, None))
+    assert np.linalg.norm(np.diff(edges, axis=1), axis=2).ravel().tolist() == [1] * 12
