@@ -28,7 +28,7 @@ _COUNTS = "volume_tests", "primitive_tests", "volume_updates"
 def compare(
     first: Annotated[str, typer.Argument(metavar="A", help="A mesh file.")],
     second: Annotated[
-        str | None, typer.Argument(metavar="[B]", help="A mesh file to fly past A.")
+        str | None, typer.Argument(metavar="B", help="A mesh file to fly past A.")
     ] = None,
     deform: Annotated[
         bool, typer.Option("--deform", help="Let B stand against A while A deforms.")
