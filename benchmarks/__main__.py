@@ -6,7 +6,21 @@ import sys
 
 from benchmarks.harness import cores
 
-SUITES = ["rigid", "boxes", "deforming", "distances", "points", "continuous", "motions", "startup"]
+SUITES = [
+    "rigid",
+    "boxes",
+    "deforming",
+    "distances",
+    "points",
+    "continuous",
+    "motions",
+    "methods",
+    "culling",
+    "dropin",
+    "cluster",
+    "assembly",
+    "startup",
+]
 
 os.environ["IGL_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 if unknown := set(sys.argv[1:]) - set(SUITES):

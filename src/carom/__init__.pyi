@@ -1,6 +1,8 @@
 # The public names. `__init__.py` reads this file, and imports each when it is first used.
 # ruff: noqa: TID252
 
+from . import compat as compat
+from . import dask as dask
 from . import elementary, methods
 from .io.loading import load, load_scene
 from .queries.box_index import BoxIndex
@@ -18,6 +20,7 @@ from .queries.points import Closest, closest_points, contains, signed_distance
 from .queries.rays import RayHits, raycast
 from .queries.self_intersect import self_intersections
 from .runtime.errors import CaromError, InputError, TooManyPairs
+from .scene.clashes import Clash
 from .scene.scene import Scene
 from .shapes.convex import Box, Capsule, Convex, Cylinder, HalfSpace, Sphere
 from .shapes.mesh import Mesh
@@ -29,6 +32,7 @@ __all__ = [
     "BoxIndex",
     "Capsule",
     "CaromError",
+    "Clash",
     "Closest",
     "Contacts",
     "Convex",

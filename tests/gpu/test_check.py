@@ -22,6 +22,7 @@ runpy.run_path("benchmarks/gpu_check.py", run_name="__main__")
 """
 
 
+@pytest.mark.large
 def test_it_needs_no_other_package_and_says_that_the_gpu_is_missing(monkeypatch):
     monkeypatch.chdir(ROOT)
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")

@@ -13,15 +13,18 @@ from carom.gpu.cuda import compiled_kernel
 from carom.gpu.device import PerThread
 from carom.runtime.cache import on_compile
 from carom.shapes import device_poses
-from tests.gpu import inputs, test_elements, test_meshes, test_pairs, test_scenes
+from tests.gpu import inputs, test_elements, test_meshes, test_methods, test_pairs, test_scenes
 from tests.gpu.conftest import ON_A_GPU, standing_in
 from tests.gpu.emulator import SM_90, Emulated, ptx_arithmetic
 from tests.gpu.test_scenes import mixed, scenes
 
-pytestmark = pytest.mark.skipif(
-    ON_A_GPU or not importlib.util.find_spec("numba_cuda"),
-    reason="needs numba-cuda, and is for where there is no GPU",
-)
+pytestmark = [
+    pytest.mark.large,
+    pytest.mark.skipif(
+        ON_A_GPU or not importlib.util.find_spec("numba_cuda"),
+        reason="needs numba-cuda, and is for where there is no GPU",
+    ),
+]
 
 POSING = np.zeros((0, 3)), np.zeros((0, 3, 4)), np.zeros((0, 0, 3))
 
@@ -51,6 +54,7 @@ def tour(gpu):
     on_cpu, on_gpu = scenes(mixed(), inputs.random_poses(0, 12, 2), filtered=True)
     gpu.assert_same(on_gpu.collisions(), on_cpu.collisions())
     test_scenes.test_the_demos_bodies_move_alike(gpu)
+    test_methods.tour(gpu)
 
 
 def every_per_thread_function():

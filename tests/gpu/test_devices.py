@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 import carom
+from carom.cli.warmup_tours import tours
 from tests import samples
 from tests.gpu.conftest import ON_A_GPU
+from tests.gpu.test_cuda import every_per_thread_function
 
 BOXES = np.array([[0.0, 0, 2, 2], [1, 1, 3, 3]])
 without_a_gpu = pytest.mark.skipif(ON_A_GPU, reason="is for where there is no GPU")
@@ -141,3 +143,12 @@ def test_a_missing_gpu_is_named():
     script = "import carom\ntry: carom.Scene(device='cuda')\nexcept carom.InputError as e: print(e)"
     result = samples.run_python("-c", script, CUDA_VISIBLE_DEVICES="")
     assert result.stdout.startswith("no CUDA GPU can be used"), result.stderr
+
+
+@without_a_gpu
+def test_the_warmup_launches_every_kernel_but_that_for_rational_numbers(gpu, monkeypatch):
+    launch, seen = gpu.device.launch, set()
+    monkeypatch.setattr(gpu.device, "launch", lambda *x: seen.add(x[0].name) or launch(*x))
+    for tour in tours("cuda").values():
+        tour()
+    assert every_per_thread_function() - seen == {"carom.queries.device.element_queries._list_pair"}

@@ -18,6 +18,7 @@ def assert_same_impacts(gpu, on_cpu, on_gpu, groups=None, **options):
     return expected
 
 
+@pytest.mark.large
 def test_a_cloth_of_a_hundred_thousand_faces(gpu):
     start, end, faces = rolled_cloth()
     cloth = carom.Mesh(start, faces)

@@ -10,6 +10,7 @@ from tests.samples import run_python
 EXAMPLE = Path(__file__).parents[2] / "examples/penetration_loss.py"
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("device", ["cpu", "cuda"] if ON_A_GPU else ["cpu"])
 def test_the_loss_pushes_the_fold_apart(device):
     if not importlib.util.find_spec("torch"):

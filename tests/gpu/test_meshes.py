@@ -73,6 +73,7 @@ def test_a_mesh_has_the_same_properties_and_inside(gpu, name):
     assert_same_answers(gpu, crumbs, mesh, poses)
 
 
+@pytest.mark.large
 def test_a_hundred_thousand_poses(gpu):
     ring, poses = inputs.ring(8), inputs.random_poses(1, FULL_SIZE, 2.5)
     expected = carom.collides(ring, ring.at(poses))
@@ -80,6 +81,7 @@ def test_a_hundred_thousand_poses(gpu):
     gpu.assert_same(carom.collides(gpu(ring), gpu(ring).at(gpu(poses))), expected)
 
 
+@pytest.mark.large
 def test_meshes_of_a_hundred_thousand_faces(gpu):
     ring = inputs.ring(224)
     assert len(assert_same_answers(gpu, ring, ring, inputs.random_poses(2, 12, 1.5))) > 1000
@@ -144,6 +146,7 @@ def test_points_against_a_batch_of_poses(gpu):
             gpu.assert_same(found, query(ring.at(poses), points))
 
 
+@pytest.mark.large
 def test_self_intersections_of_a_hundred_thousand_faces(gpu):
     mesh = carom.Mesh(*inputs.tangled_ring(224))
     found, expected = carom.self_intersections(gpu(mesh)), carom.self_intersections(mesh)

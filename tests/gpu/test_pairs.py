@@ -30,6 +30,7 @@ def fitted(options, dimensions):
     return {k: v[:dimensions] if isinstance(v, list) else v for k, v in options.items()}
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("dimensions", [2, 3])
 def test_a_hundred_thousand_boxes_and_spheres(gpu, dimensions):
     boxes = np.hstack(workloads.boxes_uniform(FULL_SIZE, dimensions))

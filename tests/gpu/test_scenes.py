@@ -29,6 +29,7 @@ def mixed():
     return [inputs.ring(8), inputs.ball(1.3, 1), inputs.ball(0.1, 0), inputs.empty_mesh()]
 
 
+@pytest.mark.large
 def test_a_hundred_thousand_bodies(gpu):
     on_cpu, on_gpu = scenes([samples.box()], inputs.random_poses(0, FULL_SIZE, 45))
     expected = on_cpu.collisions()

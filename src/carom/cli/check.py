@@ -10,6 +10,7 @@ from carom.cli.browser import open_page
 from carom.cli.check_table import print_report, summary
 from carom.cli.terminal import FAULT_FOUND, progress_bar, tell
 from carom.io.report import CheckOptions, inspect_files
+from carom.runtime.errors import InputError
 from carom.view.check_page import CheckPage
 from carom.view.export import check_target, export_glb
 from carom.view.picture import picture_of
@@ -76,12 +77,30 @@ def check(
     export: Annotated[
         str | None, typer.Option(metavar="OUT.glb", help="Write the bodies, with clashes in red.")
     ] = None,
+    each: Annotated[
+        bool, typer.Option("--each", help="Check each file by itself. FILE may be a folder.")
+    ] = False,
+    output: Annotated[
+        str | None,
+        typer.Option(metavar="PATH", help="With --each: a line of JSON a file. A rerun resumes."),
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="With --each: use this Dask cluster.")
+    ] = None,
 ) -> None:
     """List the bodies that clash. Exits with 0 if all is clear, 1 on a fault, 2 on bad input."""
     patterns = tuple(zip(ignore[::2], ignore[1::2], strict=True)) if ignore else ()
     options = CheckOptions(
         units, clearance, tolerance, touching, require_closed, patterns, each_body
     )
+    if each:
+        if as_json or view or export is not None:
+            raise InputError("--each writes to --output; leave out --json, --view and --export")
+        from carom.cli.each import check_each  # other commands need not pay for its imports
+
+        raise typer.Exit(0 if check_each(files, options, output, scheduler) else FAULT_FOUND)
+    if output is not None or scheduler is not None:
+        raise InputError("--output and --scheduler need --each")
     if view:
         check_installed()
     if export is not None:

@@ -1,12 +1,14 @@
 """`carom demo`: find, in every frame, exactly which of many tumbling bodies collide."""
 
 import time
-from typing import Annotated
+from typing import Annotated, Any
 
+import numpy as np
 import typer
 from rich.console import Console
 
 from carom.broad.boxes import MAX_BOXES
+from carom.cli.browser import open_page
 from carom.cli.models import RADIUS, demo_model
 from carom.cli.terminal import counted
 from carom.methods.catalog import method_for
@@ -22,6 +24,7 @@ def demo(
     frames: Annotated[int, typer.Option(help="How many frames, at 60 a simulated second.")] = 600,
     method: Annotated[str, typer.Option(help="tree, octree, or another for two meshes.")] = "auto",
     device: Annotated[str, typer.Option(help="cpu, or cuda for the GPU.")] = "cpu",
+    view: Annotated[bool, typer.Option("--view", help="Play in a browser until Ctrl-C.")] = False,
 ) -> None:
     """Drop tumbling bodies on a floor, and find in every frame exactly which ones collide."""
     # SciPy and the progress bar would slow the start of every other command.
@@ -44,6 +47,16 @@ def demo(
         return scene.collisions(method=chosen)
 
     advance()  # compiles or loads the kernels before the clock starts
+    if view:
+        from carom.view.demo_page import play_demo
+
+        def step() -> tuple[Any, Any]:
+            pairs, to_host = advance(), scene._device.to_host if scene._device else np.asarray
+            return to_host(tumble.poses), to_host(pairs)
+
+        with open_page("carom demo") as server:
+            play_demo(server, scene, mesh, step)
+        return
 
     counts, seconds = [], 0.0
     for _ in track(range(frames), "frames", console=Console(stderr=True)):

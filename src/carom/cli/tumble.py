@@ -4,10 +4,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from carom.geometry.transforms import pose_at, product
-from carom.geometry.vectors import triangle_of
+from carom.geometry.vectors import put, triangle_of
 from carom.gpu.device import Device, Host, per_thread
 from carom.runtime.arrays import Float64Array
-from carom.trees.frame import put
 
 _GRAVITY = 9.81
 _TIME_STEP = 1 / 60

@@ -5,7 +5,11 @@
 from .boxes import Grid as Grid
 from .boxes import Sweep as Sweep
 from .brute import Brute as Brute
+from .chromatic.method import Chromatic as Chromatic
 from .hybrid.method import Hybrid as Hybrid
 from .kdop.method import KDop as KDop
 from .method import Method as Method
+from .octree import Octree as Octree
+from .stream import Stream as Stream
 from .tree import Tree as Tree
+from .visibility import Visibility as Visibility

@@ -1,0 +1,156 @@
+"""Small calls that between them reach every kernel. A test holds them to that."""
+
+import importlib.util
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import carom
+from carom.cli.models import sphere, torus
+from carom.cli.tumble import Tumble
+from carom.compat.trimesh import CollisionManager
+from carom.gpu.select import device_named
+from carom.methods import method as jobs
+from carom.methods.catalog import BOX_FINDERS, method_for
+from carom.runtime.arrays import Float64Array
+
+_PLACES = np.linspace([0.1, 0.2, 0.3], [4, 0, 0], 5)
+
+
+def _scene(*shapes: Any, count: int, device: str = "cpu") -> carom.Scene:
+    scene = carom.Scene(device=device)
+    for k in range(count):
+        scene.add(shapes[k % len(shapes)].at(position=[0.3 * k, 0.1, 0.1 * k]))
+    return scene
+
+
+def _ring() -> tuple[carom.Mesh, Float64Array]:
+    """With other vertices, at which it passes through itself."""
+    vertices, faces = torus(12)
+    return carom.Mesh(vertices, faces), vertices + 0.4 * np.sin(7 * vertices[:, ::-1])
+
+
+def _pairs(boxes: Any) -> None:
+    for margin, period, sort in ((0.0, None, True), (0.001, 9.0, False)):
+        for other in (None, boxes[:300]):
+            carom.box_pairs(boxes, other, margin=margin, period=period, sort=sort)
+        carom.sphere_pairs(
+            boxes[:, :3], (boxes[:, 3] - boxes[:, 0]) / 2, margin=margin, period=period
+        )
+
+
+def _boxes() -> None:
+    corners = np.random.default_rng(0).random((60_000, 3))
+    cubes = np.hstack([corners, corners + 0.02])
+    _pairs(cubes)
+    carom.box_pairs(np.hstack([corners, corners + np.tile(np.eye(3), (20_000, 1)) / 2]))  # rods
+    for method in BOX_FINDERS:
+        index = carom.BoxIndex(cubes[:3000], method=method)
+        for shift in (0, 0.001):
+            index.update(cubes[:3000] + shift)
+            index.pairs()
+            index.query(cubes[:5])
+
+
+def _method(name: str, ring: carom.Mesh, crumpled: Any) -> None:
+    """Every query that the method serves."""
+    serves = method_for(
+        jobs.FACES_WITHIN if name == "chromatic" else jobs.FACES_BETWEEN, name
+    )._serves
+    groups, placed = np.arange(len(crumpled)) // 9, ring.at(position=_PLACES)
+    if jobs.FACES_BETWEEN in serves:
+        carom.collides(ring, placed, method=name)
+        _ = carom.intersections(ring, placed, method=name).segments
+    if ring._device is not None and name != "tree":
+        return
+    if jobs.FACES_WITHIN in serves:
+        carom.self_intersections(ring, crumpled[None], groups=groups, method=name)
+        carom.self_intersections(placed, method=name)
+    if jobs.ELEMENTS_WITHIN in serves:
+        carom.contacts(ring, within=0.3, groups=groups, method=name)
+        carom.impacts(ring.moving_to(crumpled), method=name)
+
+
+def _methods(*names: str) -> None:
+    for name in names:
+        _method(name, *_ring())
+
+
+def _meshes() -> None:
+    _methods("tree", "brute")
+    ring, crumpled = _ring()
+    _ = ring.degenerate_faces, ring.duplicate_faces
+    carom.Mesh(*torus(200), workers=2)  # built in parts
+    rim = np.arange(1, len(crumpled))
+    carom.self_intersections(carom.Mesh(crumpled, np.c_[0 * rim, rim, np.roll(rim, 1)]))  # a fan
+    four = crumpled.reshape(-1, 4, 3)
+    carom.elementary.triangles(four[:, :3], four[:, 1:])
+    carom.elementary.vertex_face(four, four[::-1])
+    carom.elementary.edge_edge(four, four[::-1])
+    Tumble(1, 1.0).step()
+
+
+def _measures() -> None:
+    (ring, _), ball = _ring(), carom.Mesh(*sphere(1))
+    placed, scene = ring.at(position=_PLACES), _scene(ring, carom.Convex(ring.vertices), count=2)
+    carom.collides(scene, placed, margin=0.1)
+    for shape in (ring, ball, carom.HalfSpace([0, 0, 1])):
+        carom.penetration(shape, ball.at(position=_PLACES[0]))
+    carom.time_of_impact(placed.moving_to(position=-_PLACES), scene)
+    if importlib.util.find_spec("trimesh"):  # or there is no use for its stand-in
+        loop = importlib.import_module("trimesh").Trimesh(ring.vertices, ring.faces)
+        manager = CollisionManager()
+        manager.add_object("ring", loop)
+        _ = manager.in_collision_single(loop, return_data=True)[1][0].depth
+
+
+def _points() -> None:
+    ring, places = _ring()
+    for query in (carom.closest_points, carom.signed_distance, carom.contains):
+        query(ring, places)
+    for shape in (ring, _scene(ring, count=40)):
+        carom.raycast(shape, places, [1, 0, 0])
+    field = carom.DistanceField(ring, resolution=8)
+    field(places)
+    field.gradient(places)
+
+
+def _clashes() -> None:
+    (ring, crumpled), block = _ring(), carom.Box([1, 1, 1])
+    sheet = carom.Mesh(crumpled, ring.faces[:50])
+    _scene(ring, ring, block, sheet, carom.Sphere(0.1), count=10).clashes(clearance=0.5)
+
+
+def _gpu(name: str) -> None:
+    device: Any = device_named(name)
+    ring, crumpled = _ring()
+    with device.session():
+        crumpled, corners = device.xp.asarray(crumpled), device.xp.asarray(ring.vertices)
+        _pairs(device.xp.hstack([corners, corners + 0.5]).astype(np.float32))
+        ring = carom.Mesh(corners, ring.faces)
+        for method in ("tree", "octree", "stream", "visibility"):
+            _method(method, ring, crumpled)
+        _ = ring.degenerate_faces
+        placed = ring.at(position=3 * crumpled[::20] + 1)
+        carom.distance(ring, placed)
+        carom.collides(_scene(ring, count=2, device=name), placed, margin=9.0)
+        carom.closest_points(ring, crumpled)
+        carom.signed_distance(ring, crumpled)
+        Tumble(1, 1.0, device).step()
+
+
+def tours(device: str) -> dict[str, Callable[[], None]]:
+    """Those that begin together share few kernels, and the short ones come last."""
+    if device_named(device) is not None:
+        return {"the GPU": partial(_gpu, device)}
+    return {
+        "meshes": _meshes,
+        "boxes and spheres": _boxes,
+        "distances and motions": _measures,
+        "kdop and hybrid": partial(_methods, "kdop", "hybrid"),
+        "clashes": _clashes,
+        "the other methods": partial(_methods, "octree", "stream", "visibility", "chromatic"),
+        "points and rays": _points,
+    }
