@@ -24,6 +24,17 @@ def repeated(row, long):
     return np.tile(row, (200_000 if long else 8, 1))
 
 
+def above(mesh):
+    return mesh.at(position=[1, 1, 1])
+
+
+def crowd(long, place):
+    scene, ball = carom.Scene(), carom.Sphere(1).at(position=[place] * 3)
+    for _ in range(8000 if long else 2):
+        scene.add(ball)
+    return scene
+
+
 def drifting(mesh):
     return mesh.moving_to(mesh.vertices * 1.01)
 
@@ -38,7 +49,31 @@ QUERIES = {
         carom.collides, pile(long), pile(long).at(position=[1e-3] * 3), method="brute"
     ),
     "intersections": lambda long: partial(carom.intersections, pile(long), pile(long)),
-    "self_intersections": lambda long: partial(carom.self_intersections, pile(long)),
+    "self_intersections": lambda long: partial(
+        carom.self_intersections, pile(long), method="brute"
+    ),
+    "one distance": lambda long: partial(carom.distance, pile(long), above(pile(long))),
+    "one margin": lambda long: partial(
+        carom.collides, pile(long), above(pile(long)), margin=3**0.5 * (1 - 1e-10), workers=2
+    ),
+    "one rigid motion": lambda long: partial(
+        carom.time_of_impact, pile(long), above(pile(long)).moving_to(position=[-1] * 3)
+    ),
+    "rigid motions on threads": lambda long: partial(
+        carom.time_of_impact,
+        pile(long),
+        above(pile(long)).moving_to(position=[[-1] * 3] * 8),
+        workers=2,
+    ),
+    "distance between scenes": lambda long: partial(
+        carom.distance, crowd(long, 0), crowd(long, 1.9)
+    ),
+    **{
+        query.__name__: lambda long, query=query: partial(
+            query, pile(long), repeated([0.2] * 3, long)
+        )
+        for query in (carom.contains, carom.signed_distance, carom.closest_points)
+    },
     "distance": lambda long: partial(
         carom.distance, ring(long), ring(long).at(position=repeated([0, 0, 1], long))
     ),

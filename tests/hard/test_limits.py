@@ -41,3 +41,18 @@ def test_coordinates_pairs_grids_and_files(tmp_path):
             f"carom.load({str(tmp_path / 'liar.stl')!r})": "declares 4,000,000,000",
         }
     )
+
+
+def test_too_many_rows_are_refused_before_they_are_copied():
+    def rows(count, columns):
+        return f"np.broadcast_to(np.uint8(0), ({count}, {columns}))"
+
+    assert_refused(
+        {
+            f"carom.box_pairs({rows(2**28, 4)})": "the limit is 268,435,455",
+            f"carom.BoxIndex({rows(2**28, 4)})": "the limit is 268,435,455",
+            f"carom.sphere_pairs({rows(2**28, 3)}, 1)": "the limit is 268,435,455",
+            f"carom.Mesh(np.eye(3), {rows(2**28, 3)})": "the limit is 268435455",
+            f"carom.Mesh({rows(2**30, 3)}, [[0, 1, 2]])": "the limit is 1073741823",
+        }
+    )

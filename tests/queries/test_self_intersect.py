@@ -203,3 +203,18 @@ def test_bad_input_is_named(animation):
         carom.self_intersections(
             mesh, frames, max_pairs=len(carom.self_intersections(mesh, frames)) - 1
         )
+
+
+def test_copies_in_a_large_fan_are_searched_as_one():
+    random = np.random.default_rng(0)
+    vertices = np.vstack([[0, 0, 0], random.integers(-2, 3, (12, 3)), [0, 0, 0]])
+    faces = random.permuted(
+        np.c_[random.choice([0, 13], 300), random.integers(1, 13, (300, 2))], axis=1
+    )
+    mesh = carom.Mesh(vertices, faces)
+    for groups in (None, np.arange(14) // 13):
+        expected = carom.self_intersections(mesh, groups=groups, method="brute").pairs
+        assert len(expected) > 1000
+        assert np.array_equal(carom.self_intersections(mesh, groups=groups).pairs, expected)
+    pile = carom.self_intersections(carom.Mesh(np.eye(3), np.tile([0, 1, 2], (1_000_000, 1))))
+    assert (len(pile), pile.stats.primitive_tests) == (0, 0)

@@ -95,3 +95,11 @@ def test_configurations_are_checked_and_pickle():
     arm.add(box())
     with pytest.raises(carom.InputError, match="added to the scene or removed"):
         carom.collides(posed_arm)
+
+
+def test_a_pose_that_is_not_rigid_is_named_by_its_row_of_the_batch():
+    scene, poses = carom.Scene(), np.tile(np.eye(4), (4, 2, 1, 1))
+    scene.add(carom.Sphere(1)), scene.add(carom.Sphere(1))
+    poses[3, 1, 0, 0] = 2
+    with pytest.raises(carom.InputError, match="row 3, for body 1, scales"):
+        scene.at(poses)

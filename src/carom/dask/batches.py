@@ -25,7 +25,8 @@ from carom.queries.distance import Distance
 from carom.queries.distance import distance as distance_here
 from carom.runtime.checks import worker_limit
 from carom.runtime.errors import InputError
-from carom.scene.scene import PlacedScene, Scene
+from carom.scene.placed import PlacedScene
+from carom.scene.scene import Scene
 from carom.shapes.operands import as_operand
 from carom.shapes.shape import Placed, Shape
 
@@ -156,5 +157,5 @@ def _answer_chunk(
 
 
 def _placed(operand: Any, poses: Any, start: int) -> Any:
-    with rows_from(start, len(operand) if isinstance(operand, Scene) else 1):
+    with rows_from(start):
         return operand if poses is None else operand.at(poses)

@@ -86,14 +86,10 @@ def shapes_restored(*arrays: DaskArray) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def rows_from(start: int, bodies: int = 1) -> Iterator[None]:
-    """A complaint about a row of a chunk names that row of the whole array.
-
-    One about a pose "for body" so-and-so counts the poses of so many `bodies` a row.
-    """
+def rows_from(start: int) -> Iterator[None]:
+    """A complaint about a row of a chunk names that row of the whole array."""
     try:
         yield
     except InputError as error:
-        offset = start * bodies if ", for body " in str(error) else start
-        message = re.sub(r"(?<=: row )\d+", lambda row: str(offset + int(row[0])), str(error))
+        message = re.sub(r"(?<=: row )\d+", lambda row: str(start + int(row[0])), str(error))
         raise InputError(message) from None

@@ -24,6 +24,8 @@ Matrix = tuple[Vector, Vector, Vector]
 # body's frame to another's adds under 16u of the same terms.
 FLOAT64_ERROR = 2.0**-48
 UNDERFLOW_ERROR = 2.0**-1070
+# What culling multiplies a radius, a margin or a limit by, for the doubt that counts as touching.
+ALLOWANCE = 1 + 2.0**-30
 
 
 class Pose(NamedTuple):

@@ -34,6 +34,12 @@ def triangle_at(vertices: Array, faces: Array, face: int) -> Triangle:
 
 
 @inline
+def put(field: Array, vector: Vector) -> None:
+    """Write three numbers into a row, or into a field of a record."""
+    field[0], field[1], field[2] = vector
+
+
+@inline
 def same(a: Point, b: Point) -> bool:
     return (a[0] == b[0]) & (a[1] == b[1]) & (a[2] == b[2])
 

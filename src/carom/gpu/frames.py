@@ -24,8 +24,6 @@ from carom.gpu.boxes import Box, center_and_half, grown
 from carom.runtime.jit import inline
 
 _LARGEST_TERM = 2.0**800  # below it no product with a coordinate overflows
-# On a distance that something is compared with, for the rounding of both.
-ALLOWANCE = 1 + 2.0**-30
 
 
 class View(NamedTuple):

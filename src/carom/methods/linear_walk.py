@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carom.geometry.transforms import gain, posed
+from carom.geometry.transforms import ALLOWANCE, gain, posed
 from carom.geometry.vectors import dot, greater, max_norm, norm, point_at, subtract, sum_norm
 from carom.gpu.atomics import lower_to
 from carom.gpu.boxes import Box, box_at
 from carom.gpu.device import Device, DeviceArray, per_thread
-from carom.gpu.frames import ALLOWANCE, View, axis_gaps, line_gap, view_from
+from carom.gpu.frames import View, axis_gaps, line_gap, view_from
 from carom.gpu.front import NOTES, STACK, Front, Walk, count_tests, entry_of, hand_on, note
 from carom.gpu.tree import CHILD, LEAF, ROW
 from carom.methods.cursor import PLACEMENT_A, PLACEMENT_B

@@ -4,19 +4,17 @@ A closed fan whose faces all turn one way in some view, and go round once, cover
 that view at most once. So none of its faces cross.
 """
 
-from functools import partial
-
 import numpy as np
 
 from carom.broad.auto import AutoFinder
-from carom.broad.collector import BATCH
+from carom.broad.collector import BATCH, Collector
 from carom.geometry.vectors import Point, add, cross, dot, point_at, scaled, subtract, sum_norm
 from carom.methods.self_search import SelfSearch, Surface, crosses
 from carom.runtime.arrays import BoolArray, Float64Array, IndexArray, Int64Array
 from carom.runtime.jit import inline, kernel
-from carom.runtime.pairs import key_rows, pair_key
+from carom.runtime.pairs import PairCounter, key_rows, pair_key
 from carom.runtime.primitives import with_row_shape
-from carom.runtime.threads import spans
+from carom.runtime.threads import checkpoint, spans
 from carom.shapes.fans import AFTER, BEFORE, FACE, Fans
 
 _LARGEST_SMALL_FAN = 64  # a larger one that is not cleared gets a broad phase of its own
@@ -40,9 +38,39 @@ def search_fans(search: SelfSearch, workers: int | None) -> None:
 
     search.found.drain(step, spans(len(large), _VERTICES_PER_SPAN), _LARGEST_SMALL_FAN**2, workers)
     for hub in large.nonzero()[0].tolist():
-        blades = fans.blades[fans.starts[hub] : fans.starts[hub + 1]]
-        candidates = search.candidates(partial(_owned_pairs, blades, hub))
-        AutoFinder(_direction_boxes(snapshot.vertices, blades, hub)).within(candidates, workers)
+        _search_large_fan(
+            search, fans.blades[fans.starts[hub] : fans.starts[hub + 1]], hub, workers
+        )
+
+
+def _search_large_fan(
+    search: SelfSearch, blades: IndexArray, hub: int, workers: int | None
+) -> None:
+    """Copies of a face cross the same others and never each other, so one stands for them all."""
+    vertices, corners = search.surface.vertices, np.sort(blades[:, AFTER:]).astype(np.int64)
+    places = corners[:, 0] << 32 | corners[:, 1]
+    order = places.argsort(kind="stable")
+    blades, firsts = blades[order], np.flatnonzero(np.diff(places[order], prepend=-1))
+    copies, distinct = np.diff(firsts, append=len(blades)), blades[firsts]
+    faces, tested = blades[:, FACE].astype(np.int64), search.candidates()
+    ungrouped = search.surface._replace(groups=search.surface.groups[:0])
+
+    def confirm(keys: Int64Array) -> int:
+        search.count_tests(0, len(keys))
+        i, j = np.divmod(keys[: _keep_crossing_blades(ungrouped, distinct, hub, keys)], 1 << 32)
+        counts = copies[i] * copies[j]
+        ends = counts.cumsum()
+        for start, stop in spans(int(counts.sum()), BATCH):
+            checkpoint()
+            pair = ends.searchsorted(np.arange(start, stop), side="right")
+            of_i, of_j = np.divmod(ends[pair] - 1 - np.arange(start, stop), copies[j[pair]])
+            a, b = faces[firsts[i[pair]] + of_i], faces[firsts[j[pair]] + of_j]
+            tested.keep(np.minimum(a, b) << 32 | np.maximum(a, b))
+        return 0
+
+    if len(distinct) > 1:
+        boxes = _direction_boxes(vertices, distinct, hub)
+        AutoFinder(boxes).within(Collector(confirm, PairCounter(0)), workers)
 
 
 def _direction_boxes(vertices: Float64Array, blades: IndexArray, hub: int) -> Float64Array:
@@ -53,10 +81,6 @@ def _direction_boxes(vertices: Float64Array, blades: IndexArray, hub: int) -> Fl
     # An arc rises above its chord by at most a quarter of the chord's square.
     rise = np.square(sides[:, 0] - sides[:, 1]).sum(axis=1, keepdims=True) / 4 + 2.0**-46
     return np.hstack([sides.min(axis=1) - rise, sides.max(axis=1) + rise])
-
-
-def _owned_pairs(blades: IndexArray, hub: int, keys: Int64Array) -> Int64Array:
-    return keys[: _keep_owned(blades, hub, keys)]
 
 
 @inline
@@ -70,12 +94,12 @@ def _is_owner(blades: IndexArray, hub: int, i: int, j: int) -> bool:
 
 
 @kernel
-def _keep_owned(blades: IndexArray, hub: int, keys: Int64Array) -> int:
+def _keep_crossing_blades(surface: Surface, blades: IndexArray, hub: int, keys: Int64Array) -> int:
     kept = 0
     for key in keys:
         i, j = key_rows(key)
-        if _is_owner(blades, hub, i, j):
-            keys[kept], kept = pair_key(blades[i, FACE], blades[j, FACE]), kept + 1
+        if _is_owner(blades, hub, i, j) and crosses(surface, blades[i, FACE], blades[j, FACE]):
+            keys[kept], kept = key, kept + 1
     return kept
 
 

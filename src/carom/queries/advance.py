@@ -11,16 +11,18 @@ from typing import NamedTuple
 from carom.geometry.transforms import Matrix, apply, product
 from carom.geometry.vectors import Point, add, cross, dot, greater, max_norm, norm, scaled, subtract
 from carom.queries.convex_pair import gap_between
+from carom.runtime.interrupts import allow_interrupt
 from carom.runtime.jit import helper, inline
 from carom.shapes.bodies import HALF_SPACE, MESH
 from carom.shapes.solids import Solid, furthest
 
 _REFINEMENTS = 5  # of a step's length, before the plane is chosen anew
+_STEPS_PER_CHECKPOINT = 256
 # Of the lengths that are turned and added: the sines, the matrix and the sums lose under 32u.
 _ROUNDING = 2.0**-48
 
 
-class Motion(NamedTuple):
+class Twist(NamedTuple):
     pivot: Point  # the shape's origin at time 0
     velocity: Point
     spin: Point  # the rotation vector of the whole motion
@@ -30,7 +32,7 @@ class Mover(NamedTuple):
     """A piece at some time, and the motion from then on."""
 
     solid: Solid
-    motion: Motion
+    motion: Twist
 
 
 @inline
@@ -76,7 +78,7 @@ def at_time(start: Mover, time: float) -> Mover:
     )
     shift = _carried(solid.shift, turn, pivot, now)
     moved = Solid(solid.kind, linear, shift, size, radius, solid.columns, center, reach, noise)
-    return Mover(moved, Motion(now, velocity, spin))
+    return Mover(moved, Twist(now, velocity, spin))
 
 
 @inline
@@ -130,7 +132,9 @@ def advance(
 
     At that time the gap is at most `close`, unless the steps ran out first.
     """
-    for _ in range(steps):
+    for step in range(1, steps + 1):
+        if step % _STEPS_PER_CHECKPOINT == 0:
+            allow_interrupt()
         first, second = at_time(a, time), at_time(b, time)
         gap = gap_between(first.solid, second.solid, keep, math.inf)
         floor, high = keep + _noise(first, second), end - time

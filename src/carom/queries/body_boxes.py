@@ -4,14 +4,13 @@ import math
 
 import numpy as np
 
+from carom.geometry.transforms import ALLOWANCE
 from carom.geometry.vectors import add, greater, subtract
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.jit import inline, kernel
 from carom.runtime.pairs import pair_key
 from carom.shapes.bodies import HALF_SPACE, Bodies, Filters, body_at
 from carom.trees.world import world_bounds
-
-_ALLOWANCE = 1 + 2.0**-30  # on a radius or a margin, for the doubt that counts as touching
 
 
 def body_boxes(bodies: Bodies, margin: float) -> Float64Array:
@@ -27,8 +26,8 @@ def _bound(bodies: Bodies, margin: float, boxes: Float64Array) -> None:
         body = body_at(bodies, row)
         if len(body.faces):
             lower, upper = world_bounds(body.tree, body.pose)
-            below = math.inf if body.kind == HALF_SPACE else body.radius * _ALLOWANCE
-            above = below + margin * _ALLOWANCE
+            below = math.inf if body.kind == HALF_SPACE else body.radius * ALLOWANCE
+            above = below + margin * ALLOWANCE
             boxes[row, 0], boxes[row, 1], boxes[row, 2] = subtract(lower, (below, below, below))
             boxes[row, 3], boxes[row, 4], boxes[row, 5] = add(upper, (above, above, above))
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from carom.broad.auto import AutoFinder
+from carom.broad.brute import BruteFinder
 from carom.broad.collector import Collector
 from carom.methods.cursor import PLACEMENT_A, PLACEMENT_B, ROW
 from carom.methods.search import Search, list_meeting
@@ -48,7 +49,7 @@ def colliding_bodies(
     # The threads are for the faces, which cost far more than the boxes.
     collector = Collector(confirm, PairCounter(max_pairs))
     if b is None and len(boxes) > 1:
-        AutoFinder(boxes).within(collector, 1)
+        (BruteFinder if len(boxes) <= _FEW_BODIES else AutoFinder)(boxes).within(collector, 1)
     elif b is not None and len(boxes) and len(b.bodies.shapes):
         AutoFinder(body_boxes(b.bodies, margin)).against(boxes, collector, 1)
     return pairs_from_keys(collector.pieces, len(boxes), offset, True, workers)

@@ -14,7 +14,16 @@ from carom.geometry.overlap import shared_segment
 from carom.geometry.prisms import triangle_axes, wrap_triangle
 from carom.geometry.transforms import Matrix, apply
 from carom.geometry.triangles import triangles_meet
-from carom.geometry.vectors import Point, Triangle, add, lesser, norm, subtract, triangle_bounds
+from carom.geometry.vectors import (
+    Point,
+    Triangle,
+    add,
+    lesser,
+    norm,
+    put,
+    subtract,
+    triangle_bounds,
+)
 from carom.queries.depth import Probed, faces_through, probed
 from carom.queries.surface import face_seen_from
 from carom.runtime.arrays import Float64Array, Int64Array
@@ -22,7 +31,6 @@ from carom.runtime.jit import helper, inline, kernel
 from carom.runtime.primitives import int64, local_array
 from carom.runtime.threads import checkpoint, spans
 from carom.shapes.bodies import Bodies, body_at, world_triangle
-from carom.trees.frame import put
 
 _FACES_PER_STEP = 4096
 _MOST_FACES = 32  # round one point; more are left out

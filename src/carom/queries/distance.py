@@ -16,6 +16,7 @@ from carom.queries.nearest import NO_FACE, Nearest, nearest_points, nothing_near
 from carom.queries.tasks import first_placement, for_row, read_operands, rows_per_chunk
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.checks import lengths, worker_limit
+from carom.runtime.interrupts import allow_interrupt
 from carom.runtime.jit import helper, inline, kernel
 from carom.runtime.primitives import int64
 from carom.runtime.stored import Record
@@ -36,7 +37,12 @@ class Distance(Record):
     body_b: Any
 
 
-class Operand(NamedTuple):
+# In tests of two bodies' boxes.
+SEARCH_COST = 1 << 13
+_WORK_PER_CHECKPOINT = 1 << 20
+
+
+class BoxedTable(NamedTuple):
     """A table as a kernel sees it, with the boxes of its placements if it has several bodies."""
 
     bodies: Bodies
@@ -78,7 +84,7 @@ def measure(
     )
     several = len(first.bodies.shapes) * len(second.bodies.shapes) > 1
     a, b = (
-        Operand(
+        BoxedTable(
             table.bodies,
             table.filters,
             body_boxes(table.bodies, 0.0) if several else np.empty((0, 6)),
@@ -113,7 +119,7 @@ def nearest_solids(a: Body, b: Body, limit: float) -> Nearest:
 
 
 @inline
-def _least_gap(a: Operand, b: Operand, row: int, i: int, j: int) -> float:
+def _least_gap(a: BoxedTable, b: BoxedTable, row: int, i: int, j: int) -> float:
     """Between the boxes of two bodies, or inf if they are not to be tested."""
     if not may_meet(a.filters, i, b.filters, j, False):
         return math.inf
@@ -124,10 +130,19 @@ def _least_gap(a: Operand, b: Operand, row: int, i: int, j: int) -> float:
     )
 
 
+@inline
+def after_work(work: int, more: int) -> int:
+    """The work among the bodies of scenes since Ctrl-C was last let in."""
+    if work < _WORK_PER_CHECKPOINT:
+        return work + more
+    allow_interrupt()
+    return more
+
+
 @kernel
 def _measure(
-    a: Operand,
-    b: Operand,
+    a: BoxedTable,
+    b: BoxedTable,
     limits: Float64Array,
     distances: Float64Array,
     points: Float64Array,
@@ -138,9 +153,11 @@ def _measure(
     """The pair whose boxes are closest goes first, so that its distance rules out most others."""
     columns = len(b.bodies.shapes)
     pairs = len(a.bodies.shapes) * columns
+    work = 0
     for row in range(start, stop):
         best, body_a, body_b, likeliest, least = nothing_near(), -1, -1, 0, math.inf
         for i in range(len(a.bodies.shapes) if pairs > 1 else 0):
+            work = after_work(work, columns)
             for j in range(columns):
                 gap = _least_gap(a, b, row, i, j)
                 if gap < least:
@@ -148,7 +165,9 @@ def _measure(
         i, j = divmod(likeliest, columns) if pairs > 1 else (0, 0)
         for _ in range(pairs):
             limit, gap = lesser(best.distance, for_row(limits, row)), _least_gap(a, b, row, i, j)
-            if gap <= limit and gap < math.inf and best.distance > 0.0:
+            wanted = gap <= limit and gap < math.inf and best.distance > 0.0
+            work = after_work(work, SEARCH_COST if wanted and pairs > 1 else 1)
+            if wanted:
                 first = body_at(a.bodies, first_placement(a.bodies, row) + i)
                 found = nearest_solids(
                     first, body_at(b.bodies, first_placement(b.bodies, row) + j), limit

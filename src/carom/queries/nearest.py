@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carom.geometry.transforms import apply, gain, transposed
+from carom.geometry.transforms import ALLOWANCE, apply, gain, transposed
 from carom.geometry.triangles import triangles_meet
 from carom.geometry.vectors import Point, dot, greater, lesser, max_norm, scaled, subtract
 from carom.queries.convex_pair import Gap, doubt, gap_between
+from carom.runtime.interrupts import allow_interrupt
 from carom.runtime.jit import helper, inline
 from carom.runtime.lanes import WIDTH, Lanes, bits, lane
 from carom.runtime.primitives import int64, local_array, lowest_bit
@@ -34,7 +35,7 @@ NO_FACE = -1
 NOWHERE = (math.nan, math.nan, math.nan)
 
 _SMALLEST = 5e-324
-_ALLOWANCE = 1 + 2.0**-30  # on a limit and a radius, for the doubt that an element test grants
+_STEPS_PER_CHECKPOINT = 1 << 13  # a few milliseconds
 
 
 class Nearest(NamedTuple):
@@ -124,12 +125,15 @@ def nearest_points(a: Body, b: Body, enough: float, limit: float, cull: bool) ->
     open_b = _Side(a_in_b, unit_b, unit_a / unit_b, 1)
     b_scale = gain(b.pose.linear) / gain(a.pose.linear) * (a.tree.zoom / b.tree.zoom)
     bounded = a.kind != HALF_SPACE and b.kind != HALF_SPACE and cull
-    radii = (a.radius + b.radius) * _ALLOWANCE if bounded else math.inf
+    radii = (a.radius + b.radius) * ALLOWANCE if bounded else math.inf
     stack = Entries(local_array(STACK_ENTRIES, np.float64), local_array(STACK_ENTRIES, np.int64))
     heap = Entries(local_array(HEAP_ENTRIES, np.float64), local_array(HEAP_ENTRIES, np.int64))
-    depth, size = push_in_order(stack, 0, 0, -math.inf, 0, 0), 0
+    depth, size, steps = push_in_order(stack, 0, 0, -math.inf, 0, 0), 0, 0
     while depth + size and best.distance > enough:
-        cutoff = lesser(best.distance, limit * _ALLOWANCE) + radii
+        steps += 1
+        if steps % _STEPS_PER_CHECKPOINT == 0:
+            allow_interrupt()
+        cutoff = lesser(best.distance, limit * ALLOWANCE) + radii
         # Best first pays once there is a distance to beat, and only if it must be the least.
         if best.distance < math.inf and size + depth <= HEAP_ENTRIES and enough < limit:
             depth, size = 0, move_to_heap(stack, depth, heap, size)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from carom.geometry.transforms import posed
-from carom.geometry.vectors import Point, point_at
+from carom.geometry.vectors import Point, point_at, put
 from carom.methods.tree import Tree
 from carom.queries.depth import depth_in, probed
 from carom.queries.inside import is_inside
@@ -24,7 +24,6 @@ from carom.shapes.bodies import (
     Table,
     body_at,
 )
-from carom.trees.frame import put
 
 _RIM_POINTS = 2048  # a polygon of so many stands off from a cylinder's rim by 1e-6 of its radius
 

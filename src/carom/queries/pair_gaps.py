@@ -5,12 +5,12 @@ from functools import partial
 import numpy as np
 
 from carom.geometry.closest import between
+from carom.geometry.vectors import put
 from carom.queries.distance import nearest_solids
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.jit import kernel
 from carom.runtime.threads import parallel_map, spans
 from carom.shapes.bodies import Bodies, body_at
-from carom.trees.frame import put
 
 _PAIRS_PER_CHUNK = 16
 

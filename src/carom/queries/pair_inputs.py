@@ -15,6 +15,7 @@ from carom.runtime.checks import (
     float_array,
     integer,
     length,
+    real_array,
     worker_limit,
 )
 from carom.runtime.errors import InputError
@@ -49,9 +50,16 @@ def read_options(
     )
 
 
+def _counted_floats(value: Any, name: str) -> Float64Array:
+    """Too many rows are refused before they are copied."""
+    array = real_array(value, name)
+    check_count(len(array) if array.ndim else 0)
+    return float_array(array, name)
+
+
 def read_boxes(value: Any, name: str, workers: int | None) -> Float64Array:
     """(n, 2d) bounds, which may share the caller's memory. An empty list has no columns."""
-    given = float_array(value, name)
+    given = _counted_floats(value, name)
     boxes = box_rows(given, name)
     faults = parallel_map(
         lambda span: _first_fault(boxes, *span), spans(len(boxes), _ROWS_PER_CHUNK), workers
@@ -105,7 +113,7 @@ def read_balls(
     centers: Any,
     radii: Any,
     prefix: str,
-    read: Callable[[Any, str], Float64Array] = float_array,
+    read: Callable[[Any, str], Float64Array] = _counted_floats,
     check: Callable[[Float64Array, str], float] = check_coordinates,
 ) -> tuple[Float64Array, Float64Array]:
     """(n, d) centres, and one radius for all or one for each."""

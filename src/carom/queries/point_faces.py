@@ -6,8 +6,9 @@ import numpy as np
 
 from carom.geometry.transforms import gain
 from carom.geometry.vectors import Point, max_norm, norm, point_at
-from carom.queries.rows import BUDGET, for_all_rows, placement_of
+from carom.queries.rows import BUDGET, for_all_rows
 from carom.queries.surface import TOUCHING, closest_to_origin, face_seen_from, fetch_face
+from carom.queries.tasks import first_placement
 from carom.runtime.arrays import Array, Float64Array, Int64Array
 from carom.runtime.jit import helper, inline, kernel
 from carom.runtime.primitives import local_array, prefetch
@@ -117,7 +118,7 @@ def _search(
             prefetch(points, 3 * order[min(first + k + GROUP, stop - 1)] + 1)
             # The last answer, most often a neighbour's, is a close bound to begin with.
             probe.target = ~(probe.label if first > start and probe.label != NO_LABEL else 0)
-            probe.placement = placement_of(bodies, order[first + k])
+            probe.placement = first_placement(bodies, order[first + k])
             if probe.placement:
                 body = body_at(bodies, probe.placement)
                 frame = frame_of(body.tree, body.pose)

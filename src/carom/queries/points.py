@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from carom.geometry.vectors import add, greater, point_at, scaled
+from carom.geometry.vectors import add, greater, point_at, put, scaled
 from carom.gpu.select import common_device
 from carom.queries.inside import INSIDE, ON_SURFACE, OUTSIDE, is_inside, locate, location_cost
 from carom.queries.point_faces import hull_doubt, nearest_faces
-from carom.queries.rows import BUDGET, for_all_rows, paired_rows, placement_of
+from carom.queries.rows import BUDGET, for_all_rows, paired_rows
 from carom.queries.surface import (
     closest_to_origin,
     face_normal,
@@ -19,6 +19,7 @@ from carom.queries.surface import (
     prefetch_corners,
     primitive_foot,
 )
+from carom.queries.tasks import first_placement
 from carom.runtime.arrays import BoolArray, Float64Array, Int64Array
 from carom.runtime.checks import worker_limit
 from carom.runtime.errors import InputError
@@ -28,7 +29,6 @@ from carom.runtime.stored import Record
 from carom.shapes.bodies import HULL, MESH, Bodies, Table, body_at
 from carom.shapes.operands import as_operand
 from carom.shapes.shape import Placed, Shape
-from carom.trees.frame import put
 
 _LEAST_DISTANCE = 5e-324  # so that the sign of a distance that rounds to 0 is still exact
 _LOOK_AHEAD = 4  # rows whose faces are on their way from memory
@@ -145,7 +145,7 @@ def _describe(
     for row in range(start, stop):
         if budget <= 0:
             return row
-        body, point = body_at(bodies, placement_of(bodies, row)), point_at(points, row)
+        body, point = body_at(bodies, first_placement(bodies, row)), point_at(points, row)
         foot, normal, budget = _NOWHERE, _NOWHERE, budget - location_cost(body)
         if body.kind > HULL:
             height, foot, normal = primitive_foot(body, point)
@@ -179,7 +179,7 @@ def _give_signs(
     for row in range(start, stop):
         if budget <= 0:
             return row
-        body, point = body_at(bodies, placement_of(bodies, row)), point_at(points, row)
+        body, point = body_at(bodies, first_placement(bodies, row)), point_at(points, row)
         budget -= location_cost(body)
         if body.kind > HULL:
             distances[row] = primitive_foot(body, point).height
@@ -196,7 +196,7 @@ def _mark_held(bodies: Bodies, points: Float64Array, held: BoolArray, start: int
     for row in range(start, stop):
         if budget <= 0:
             return row
-        body, point = body_at(bodies, placement_of(bodies, row)), point_at(points, row)
+        body, point = body_at(bodies, first_placement(bodies, row)), point_at(points, row)
         budget -= location_cost(body)
         if body.kind > HULL:
             held[row] = primitive_foot(body, point).height <= 0.0

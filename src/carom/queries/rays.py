@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 
 from carom.geometry.rays import Ray, ray_along
 from carom.geometry.transforms import pose_at
-from carom.geometry.vectors import dot, point_at
+from carom.geometry.vectors import dot, point_at, put
 from carom.queries.body_tree import BodyTree, body_tree
 from carom.queries.ray_body import cast_at_body, hit_normal
-from carom.queries.rows import BUDGET, for_all_rows, paired_rows, placement_of
+from carom.queries.rows import BUDGET, for_all_rows, paired_rows
 from carom.queries.surface import UNPOSED, ZERO
+from carom.queries.tasks import first_placement
 from carom.runtime.arrays import Array, Float64Array, Int64Array
 from carom.runtime.checks import lengths, worker_limit
 from carom.runtime.errors import InputError
@@ -25,7 +26,7 @@ from carom.shapes.bodies import MESH, Bodies, body_at
 from carom.shapes.operands import as_operand
 from carom.shapes.shape import Placed, Shape
 from carom.trees.descent import GROUP, NO_LABEL, Probe, descend, offer
-from carom.trees.frame import Frame, frame_of, put
+from carom.trees.frame import Frame, frame_of
 from carom.trees.ray_probe import RAY_PROBE, aim_along_ray, entries, entry_cutoff, probed_ray
 from carom.trees.volumes import Tree
 
@@ -130,7 +131,7 @@ def _record(bodies: Bodies, probes: Array, casts: _Casts, first: int) -> int:
         if probe.label == NO_LABEL or distance > _limit(casts, row):
             distance, struck, face = np.inf, -1, -1
         else:
-            body = body_at(bodies, placement_of(bodies, row) + struck)
+            body = body_at(bodies, first_placement(bodies, row) + struck)
             normal, cost = hit_normal(body, ray, probe.best, face), cost + len(body.boundary)
             face = face if body.kind == MESH else -1
         casts.distance[row], casts.face[row], casts.body[row] = distance, face, struck
@@ -147,7 +148,7 @@ def _cast_at_shape(bodies: Bodies, casts: _Casts, start: int, stop: int) -> int:
             return first
         probes = room[: min(GROUP, stop - first)]
         for k in range(len(probes)):
-            probes[k].placement = placement = placement_of(bodies, first + k)
+            probes[k].placement = placement = first_placement(bodies, first + k)
             if placement:
                 frame = frame_of(body.tree, pose_at(bodies.poses, placement))
             _aim(probes[k], body.tree, frame, casts, first + k)
@@ -192,7 +193,7 @@ def _cast_at_scene(bodies: Bodies, index: BodyTree, casts: _Casts, start: int, s
             return first
         probes = room[: min(GROUP, stop - first)]
         for k in range(len(probes)):
-            probes[k].placement = placement_of(bodies, first + k)
+            probes[k].placement = first_placement(bodies, first + k)
             _aim(probes[k], index.tree, world, casts, first + k)
             for row in index.loose:
                 budget -= _offer_body(bodies, row, probes[k])

@@ -12,15 +12,16 @@ import numpy as np
 from carom.geometry.transforms import apply
 from carom.geometry.vectors import greater, lesser, max_norm, norm, point_at, subtract
 from carom.methods.catalog import choose
-from carom.queries.advance import Motion, Mover, advance
+from carom.queries.advance import Mover, Twist, advance
 from carom.queries.body_boxes import body_boxes, may_meet
-from carom.queries.distance import Operand, measure, nearest_solids
+from carom.queries.distance import SEARCH_COST, BoxedTable, after_work, measure, nearest_solids
 from carom.queries.nearest import element_in, have_a_gap
 from carom.queries.pair_times import DEFAULT_TOLERANCE
 from carom.queries.tasks import first_placement, for_row, read_operands
 from carom.runtime.arrays import Float64Array
 from carom.runtime.checks import length, lengths, worker_limit
 from carom.runtime.errors import InputError
+from carom.runtime.interrupts import allow_interrupt
 from carom.runtime.jit import helper, inline, kernel
 from carom.runtime.lanes import WIDTH, bits
 from carom.runtime.primitives import local_array, lowest_bit
@@ -38,6 +39,7 @@ _BOX_CLOSENESS = 0.1  # of the boxes' reach
 _SOONEST = 5e-324  # a time that is above 0 but moves nothing
 _LATEST = 1 - 2.0**-53
 _ROWS_PER_CHUNK = 4
+_STEPS_PER_CHECKPOINT = 128  # each opens a node
 _AT_REST = np.zeros((1, 2, 3))
 
 
@@ -65,19 +67,10 @@ def rigid_time_of_impact(
         lengths(min_distance, "min_distance", batch),
         np.empty(1 if batch is None else batch),
     )
-    sides = [
-        Operand(table.bodies, table.filters, body_boxes(table.bodies, 0.0))
-        for table in (first, second)
-    ]
-    arguments = (
-        sides[0],
-        twists_a,
-        sides[1],
-        twists_b,
-        least,
-        tolerance,
-        times,
+    one, other = (
+        BoxedTable(x.bodies, x.filters, body_boxes(x.bodies, 0.0)) for x in (first, second)
     )
+    arguments = one, twists_a, other, twists_b, least, tolerance, times
     parallel_map(
         lambda span: _find_times(*arguments, *span), spans(len(times), _ROWS_PER_CHUNK), workers
     )
@@ -92,13 +85,13 @@ def rigid_time_of_impact(
 
 
 @inline
-def _motion(body: Body, twists: Float64Array, row: int) -> Motion:
+def _motion(body: Body, twists: Float64Array, row: int) -> Twist:
     twist = twists[row if len(twists) > 1 else 0]
-    return Motion(body.pose.shift, point_at(twist, 0), point_at(twist, 1))
+    return Twist(body.pose.shift, point_at(twist, 0), point_at(twist, 1))
 
 
 @inline
-def _swept_interval(box: Float64Array, motion: Motion, axis: int) -> tuple[float, float]:
+def _swept_interval(box: Float64Array, motion: Twist, axis: int) -> tuple[float, float]:
     arm = 0.0
     if max_norm(motion.spin) > 0.0:
         for k in range(3):
@@ -110,7 +103,7 @@ def _swept_interval(box: Float64Array, motion: Motion, axis: int) -> tuple[float
 
 @inline
 def _paths_apart(
-    box_a: Float64Array, motion_a: Motion, box_b: Float64Array, motion_b: Motion, gap: float
+    box_a: Float64Array, motion_a: Twist, box_b: Float64Array, motion_b: Twist, gap: float
 ) -> bool:
     for axis in range(3):
         low_a, high_a = _swept_interval(box_a, motion_a, axis)
@@ -122,9 +115,9 @@ def _paths_apart(
 
 @kernel
 def _find_times(
-    a: Operand,
+    a: BoxedTable,
     twists_a: Float64Array,
-    b: Operand,
+    b: BoxedTable,
     twists_b: Float64Array,
     least: Float64Array,
     tolerance: float,
@@ -132,6 +125,7 @@ def _find_times(
     start: int,
     stop: int,
 ) -> None:
+    work = 0
     for row in range(start, stop):
         time, keep = math.inf, for_row(least, row)
         for i in range(len(a.bodies.shapes)):
@@ -144,9 +138,11 @@ def _find_times(
                     and may_meet(a.filters, i, b.filters, j, False)
                     and have_a_gap(first, second)
                 )
-                if wanted and not _paths_apart(
+                wanted = wanted and not _paths_apart(
                     a.boxes[at_a], motion_a, b.boxes[at_b], motion_b, 2 * keep
-                ):
+                )
+                work = after_work(work, 8 * SEARCH_COST if wanted else 1)
+                if wanted:
                     time = lesser(
                         time,
                         _first_contact(first, motion_a, second, motion_b, keep, tolerance, time),
@@ -164,7 +160,7 @@ def _diagonal(body: Body) -> float:
 
 @helper
 def _first_contact(
-    a: Body, motion_a: Motion, b: Body, motion_b: Motion, least: float, tolerance: float, end: float
+    a: Body, motion_a: Twist, b: Body, motion_b: Twist, least: float, tolerance: float, end: float
 ) -> float:
     if math.isnan(tolerance):
         size = lesser(_diagonal(a), _diagonal(b))
@@ -190,15 +186,18 @@ def _piece(body: Body, slot: int) -> Solid:
 
 @helper
 def _walk(
-    a: Body, motion_a: Motion, b: Body, motion_b: Motion, keep: float, close: float, end: float
+    a: Body, motion_a: Twist, b: Body, motion_b: Twist, keep: float, close: float, end: float
 ) -> float:
     """The stack holds pairs of slots, never both elements, by the time that they come close."""
     if element_in(a, 0) < 0 and element_in(b, 0) < 0:
         movers = Mover(_piece(a, 0), motion_a), Mover(_piece(b, 0), motion_b)
         return advance(movers[0], movers[1], 0.0, end, keep, close, _MOST_ELEMENT_STEPS)
     stack = Entries(local_array(STACK_ENTRIES, np.float64), local_array(STACK_ENTRIES, np.int64))
-    depth, best = push_in_order(stack, 0, 0, 0.0, 0, 0), math.inf
+    depth, best, steps = push_in_order(stack, 0, 0, 0.0, 0, 0), math.inf, 0
     while depth:
+        steps += 1
+        if steps % _STEPS_PER_CHECKPOINT == 0:
+            allow_interrupt()
         depth = first = depth - 1
         since, slot_a, slot_b = entry(stack, depth)
         if since >= best:

@@ -1,5 +1,6 @@
 """Pair points or rays with the poses of a shape, and work through them in chunks."""
 
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -8,13 +9,12 @@ import numpy as np
 from carom.runtime.arrays import Float64Array
 from carom.runtime.checks import check_coordinates, float_array, with_shape
 from carom.runtime.errors import InputError
-from carom.runtime.jit import inline
 from carom.runtime.threads import finish_spans, spans
-from carom.shapes.bodies import Bodies
 
 # In nodes and faces visited: the few milliseconds after which a kernel lets Ctrl-C in.
 BUDGET = 200_000
 _ROWS_PER_SPAN = 4096
+_FIRST_STRIDE, _SECONDS_PER_STEP = 16, 0.05
 
 
 def paired_rows(
@@ -42,12 +42,17 @@ def paired_rows(
     return [x if len(x) == rows else np.repeat(x, rows, axis=0) for x in arrays.values()]
 
 
-@inline
-def placement_of(bodies: Bodies, row: int) -> int:
-    """That of the first body in a row: a batch has a configuration a row, and no batch has one."""
-    return row * len(bodies.shapes) if len(bodies.poses) > len(bodies.shapes) else 0
-
-
 def for_all_rows(step: Callable[[int, int], int], count: int, workers: int | None) -> None:
     """`step` does some of the rows (start, stop), and returns the first that is left."""
-    finish_spans(step, spans(count, _ROWS_PER_SPAN), workers)
+    stride = _FIRST_STRIDE
+
+    def paced(start: int, stop: int) -> int:
+        """A budget charges a row a flat price, but one ray may cross a million faces."""
+        nonlocal stride
+        began = time.perf_counter()
+        reached = step(start, min(stop, start + stride))
+        quick = time.perf_counter() - began < _SECONDS_PER_STEP
+        stride = min(8 * stride, _ROWS_PER_SPAN) if quick else max(1, stride // 2)
+        return reached
+
+    finish_spans(paced, spans(count, _ROWS_PER_SPAN), workers)

@@ -10,14 +10,13 @@ import math
 import numpy as np
 
 from carom.geometry.solids import unit_or
-from carom.geometry.vectors import add, cross, dot, point_at, scaled, subtract, triangle_at
+from carom.geometry.vectors import add, cross, dot, point_at, put, scaled, subtract, triangle_at
 from carom.queries.upright import rows_by_mesh
 from carom.runtime.arrays import Float64Array, IndexArray, Int64Array
 from carom.runtime.jit import kernel
 from carom.runtime.threads import parallel_map
 from carom.shapes.bodies import NONZERO_WINDING, Bodies, Table
 from carom.shapes.snapshot import Snapshot
-from carom.trees.frame import put
 
 _ZERO = (0.0, 0.0, 0.0)
 

@@ -8,14 +8,13 @@ and not answers that must be exact.
 import numpy as np
 
 from carom.geometry.transforms import apply, transposed
-from carom.geometry.vectors import add, point_at, scaled, subtract, triangle_at, triangle_of
+from carom.geometry.vectors import add, point_at, put, scaled, subtract, triangle_at, triangle_of
 from carom.runtime.arrays import Float64Array, IndexArray, Int64Array
 from carom.runtime.jit import kernel
 from carom.runtime.threads import parallel_map
 from carom.shapes.bodies import MESH, Bodies, Table
 from carom.shapes.snapshot import Snapshot, face_boxes, first_fit
 from carom.trees.build import build_hierarchy
-from carom.trees.frame import put
 
 _FEWEST_FACES = 100  # with fewer, no tree is slow
 _SAMPLE = 101  # faces; a prime, so as not to fall in step with a pattern in the mesh

@@ -72,7 +72,7 @@ class DeviceRoster(Roster):
                 poses[self.device.xp.asarray(rows)] = moved
         self._uploaded, self._host_is_behind = poses, True
 
-    def make_rigid(self, poses: Float64Array, rows: Int64Array | None) -> None:
+    def make_rigid(self, poses: Float64Array, rows: Int64Array | None, per_row: int = 1) -> None:
         """A mesh takes any pose."""
 
     def table(self) -> Table:

@@ -33,7 +33,7 @@ class PlacedScene(Operand):
             self._poses = roster.read_poses(matrices, count if given.ndim == 4 else None)
         with STATE_LOCK:
             self._check_bodies()
-            roster.make_rigid(self._poses, None)
+            roster.make_rigid(self._poses, None, 1 if self._batch is None else count)
 
     def _table(self) -> Table:
         with STATE_LOCK:

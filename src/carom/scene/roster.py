@@ -97,8 +97,11 @@ class Roster:
             raise InputError(f"the scene has no body with id {bodies[~known][0]}")
         return rows
 
-    def make_rigid(self, poses: Float64Array, rows: Int64Array | None) -> None:
-        """For poses of these rows, or of every row in one configuration after another."""
+    def make_rigid(self, poses: Float64Array, rows: Int64Array | None, per_row: int = 1) -> None:
+        """For poses of these rows, or of every row in one configuration after another.
+
+        `per_row` is for naming a fault where each row of the caller's array held so many poses.
+        """
         if rows is not None and len(rows) <= _FEW_BODIES:
             kinds = np.array([self.shapes[row]._kind for row in rows.tolist()])
         elif self._pack().meshes_only:
@@ -110,7 +113,7 @@ class Roster:
 
         def describe(k: int) -> tuple[Shape, str]:
             row = rows[chosen[k]]
-            return self.shapes[row], f"poses: row {chosen[k]}, for body {self.ids[row]},"
+            return self.shapes[row], f"poses: row {chosen[k] // per_row}, for body {self.ids[row]},"
 
         if len(chosen):
             rigid = poses[chosen]

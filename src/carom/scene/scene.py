@@ -18,7 +18,7 @@ from carom.runtime.checks import (
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
 from carom.scene.clashes import Clash, find_clashes, read_limits
-from carom.scene.placed import PlacedScene as PlacedScene
+from carom.scene.placed import PlacedScene
 from carom.scene.roster import Roster
 from carom.shapes.bodies import Table
 from carom.shapes.operands import as_placement

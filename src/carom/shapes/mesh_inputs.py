@@ -23,7 +23,7 @@ def read_vertices(
     check_device(vertices, name, device, "the mesh")
     if device is None:
         with np.errstate(over="ignore"):
-            points = _rows(np.array(real_array(vertices, name), np.float64, order="C"), name)
+            points = np.array(_rows(real_array(vertices, name), name), np.float64, order="C")
         return points, check_coordinates(points, name, "vertex")
     from carom.gpu.inputs import checked_reach, floats
 
@@ -38,15 +38,20 @@ def _rows(points: Array, name: str) -> Array:
     return points
 
 
+def _face_rows(corners: Array) -> Array:
+    corners = with_shape(corners, "faces", 3)
+    if len(corners) > MAX_ELEMENTS:
+        raise InputError(f"faces has {len(corners)} rows; the limit is {MAX_ELEMENTS}")
+    return corners
+
+
 def read_faces(faces: Any, vertex_count: int, device: "Device | None" = None) -> IndexArray:
     if device is None:
-        corners = integer_array(faces, "faces", 3)
+        corners = integer_array(_face_rows(real_array(faces, "faces")), "faces", 3)
     else:
         from carom.gpu.inputs import integers
 
-        corners = integers(device, faces, "faces", 3)
-    if len(corners) > MAX_ELEMENTS:
-        raise InputError(f"faces has {len(corners)} rows; the limit is {MAX_ELEMENTS}")
+        corners = _face_rows(integers(device, faces, "faces", 3))
     if corners.size and int(corners.view(np.uint64).max()) >= vertex_count:
         row = first_row((corners < 0) | (corners >= vertex_count))
         raise InputError(

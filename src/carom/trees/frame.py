@@ -13,7 +13,6 @@ from carom.geometry.transforms import (
     scaled_matrix,
 )
 from carom.geometry.vectors import Point, Vector, max_norm, subtract
-from carom.runtime.arrays import Array
 from carom.runtime.jit import helper, inline
 from carom.runtime.primitives import float32
 from carom.trees.overlap import FLOAT32_ERROR, narrowed, posing_error, tree_reach
@@ -48,12 +47,6 @@ def into_tree(frame: Frame, point: Point) -> tuple[Point, float]:
     """The point in the tree's coordinates, and the error of its place relative to any face."""
     offset = subtract(point, frame.shift)
     return apply(frame.undo, offset), frame.error + frame.error_rate * max_norm(offset)
-
-
-@inline
-def put(field: Array, vector: Vector) -> None:
-    """Write three numbers into a row, or into a field of a record."""
-    field[0], field[1], field[2] = vector
 
 
 @inline

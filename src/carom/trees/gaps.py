@@ -12,7 +12,7 @@ from carom.runtime.jit import helper, inline
 from carom.runtime.lanes import Lanes, maximum, minimum, sqrt
 from carom.runtime.primitives import float32
 from carom.trees.overlap import Relation, guest_center, narrowed, slack_between
-from carom.trees.volumes import Tree, Volume, node_volumes, slot_volume, span_along
+from carom.trees.volumes import Tree, node_volumes, slab_gap, slot_volume, span_along
 
 # A bound that is made from a gap has lost a few roundings of the gap itself, beyond the slack.
 _KEPT = float32(1 - 2.0**-19)
@@ -30,12 +30,6 @@ def _box_gap(gap: Vector, first: Vector, second: Vector) -> Lanes:
     x, y, z = subtract(subtract(scaled(absolute(gap), _KEPT), first), second)
     apart = maximum(x, 0.0), maximum(y, 0.0), maximum(z, 0.0)
     return sqrt(dot(apart, apart))
-
-
-@inline
-def _slab_gap(slab: Volume, height: Lanes, other: Volume, direction: Vector) -> Lanes:
-    middle, half = span_along(other, direction)
-    return abs(height + middle - slab.offset) - slab.thickness - half
 
 
 @inline
@@ -65,11 +59,11 @@ def least_gaps(
     # Along the axes and the normal of each, which is what parts large volumes that are close.
     guest_gap = apply(backward, gap)
     in_host = maximum(
-        _slab_gap(eight, -dot(eight.normal, gap), one, apply(transposed(forward), eight.normal)),
+        slab_gap(eight, -dot(eight.normal, gap), one, apply(transposed(forward), eight.normal)),
         _box_gap(gap, eight.half, apply(magnitudes(forward), one.half)),
     )
     in_guest = maximum(
-        _slab_gap(one, dot(one.normal, guest_gap), eight, apply(transposed(backward), one.normal)),
+        slab_gap(one, dot(one.normal, guest_gap), eight, apply(transposed(backward), one.normal)),
         _box_gap(guest_gap, apply(magnitudes(backward), eight.half), one.half),
     )
     in_guest = (in_guest - rough_slack * relation.backward_gain) * float32(guest_unit)

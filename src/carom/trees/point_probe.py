@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from carom.geometry.transforms import gain, product, scaled_matrix, transposed
-from carom.geometry.vectors import Point, Vector, dot, lesser, max_norm, norm, scaled, sum_norm
+from carom.geometry.vectors import Point, Vector, dot, lesser, max_norm, norm, put, scaled, sum_norm
 from carom.runtime.jit import helper, inline
 from carom.runtime.lanes import Lanes, maximum
 from carom.runtime.primitives import float32
 from carom.trees.descent import NO_LABEL, PROBE_FIELDS, Probe
-from carom.trees.frame import FARTHEST_PROBE, Frame, gaps_to_children, into_tree, put
+from carom.trees.frame import FARTHEST_PROBE, Frame, gaps_to_children, into_tree
 from carom.trees.overlap import narrowed
 from carom.trees.volumes import Tree, node_volumes
 

@@ -12,6 +12,7 @@ from carom.geometry.vectors import (
     dot,
     greater,
     max_norm,
+    put,
     scaled,
     subtract,
     sum_norm,
@@ -20,7 +21,7 @@ from carom.runtime.jit import inline
 from carom.runtime.lanes import Lanes, maximum, minimum, where
 from carom.runtime.primitives import float32
 from carom.trees.descent import NEVER, NO_LABEL, PROBE_FIELDS, Probe
-from carom.trees.frame import FARTHEST_PROBE, Frame, gaps_to_children, into_tree, put
+from carom.trees.frame import FARTHEST_PROBE, Frame, gaps_to_children, into_tree
 from carom.trees.overlap import narrowed
 from carom.trees.volumes import Tree, node_origin, node_radius, node_volumes
 

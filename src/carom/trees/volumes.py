@@ -74,15 +74,21 @@ def beyond(gap: Vector, first: Vector, second: Vector, slack: float) -> Flags:
 
 
 @inline
-def outside_slab(
-    slab: Volume, height: Any, other: Volume, direction: Vector, slack: float
-) -> Flags:
-    """Whether `other` surely misses the slab.
+def slab_gap(slab: Volume, height: Any, other: Volume, direction: Vector) -> Any:
+    """How far `other` is from the slab, but for rounding.
 
     The slab's normal is `direction` in the other's frame, and gives the other's centre `height`.
     """
     middle, half = span_along(other, direction)
-    return abs(height + middle - slab.offset) > slab.thickness + half + (slack + slack)
+    return abs(height + middle - slab.offset) - (slab.thickness + half)
+
+
+@inline
+def outside_slab(
+    slab: Volume, height: Any, other: Volume, direction: Vector, slack: float
+) -> Flags:
+    """Whether `other` surely misses the slab."""
+    return slab_gap(slab, height, other, direction) > slack + slack
 
 
 @inline

@@ -10,12 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from carom.geometry.transforms import Matrix, Pose, gain, pose_at
-from carom.geometry.vectors import max_norm, subtract
+from carom.geometry.vectors import max_norm, put, subtract
 from carom.methods.kdop.build import MAX_DEPTH, ROOT
 from carom.methods.kdop.dops import MOST_BOUNDS
 from carom.runtime.arrays import Array, Int64Array
 from carom.runtime.jit import inline
-from carom.trees.frame import put
 
 _FIRST_ROOM = 1 << 9
 _MOST_ROOM = 1 << 21  # 16 MB. A longer front is forgotten.

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from carom.geometry.transforms import ALLOWANCE
 from carom.geometry.vectors import add
 from carom.gpu.boxes import EMPTY_BOX, box_at, boxes_meet, put_box, union
 from carom.gpu.device import Device, DeviceArray, per_thread
-from carom.gpu.frames import ALLOWANCE, world_box
+from carom.gpu.frames import world_box
 from carom.gpu.gather import Kept, compact, keep
 from carom.gpu.probe import build_index, overlaps_with, overlaps_within
 from carom.gpu.tree import CHILD, LEAF

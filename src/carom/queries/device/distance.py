@@ -7,6 +7,7 @@ import numpy as np
 
 from carom.geometry.overlap import shared_segment
 from carom.geometry.triangle_gap import triangle_gap
+from carom.geometry.vectors import put
 from carom.gpu.atomics import lower_to
 from carom.gpu.device import Device, DeviceArray, per_thread
 from carom.gpu.front import KEY, TASK
@@ -24,7 +25,6 @@ from carom.runtime.pairs import key_rows
 from carom.runtime.primitives import float_bits, from_bits
 from carom.shapes.bodies import Bodies, Table
 from carom.shapes.device_bodies import device_body
-from carom.trees.frame import put
 
 # A claim to be the nearest pair of a row is its task, then these.
 _KEY, _BITS, _CLAIM_NUMBERS = 3, 4, 5

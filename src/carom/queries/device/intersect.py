@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from carom.geometry.vectors import put
 from carom.gpu.device import Device, DeviceArray, per_thread
 from carom.gpu.front import KEY, TASK
 from carom.gpu.gather import joined, sorted_rows, unpacked
@@ -18,7 +19,6 @@ from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.pairs import PairCounter
 from carom.runtime.threads import spans
 from carom.shapes.bodies import Bodies, Table
-from carom.trees.frame import put
 
 _SEGMENTS_PER_LAUNCH = 1 << 20
 

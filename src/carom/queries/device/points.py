@@ -6,25 +6,25 @@ from typing import Any
 
 import numpy as np
 
-from carom.geometry.transforms import Pose
-from carom.geometry.vectors import Point, add, norm, point_at, scaled
+from carom.geometry.transforms import ALLOWANCE, Pose
+from carom.geometry.vectors import Point, add, norm, point_at, put, scaled
 from carom.gpu.boxes import box_at
 from carom.gpu.device import Device, DeviceArray, per_thread
-from carom.gpu.frames import ALLOWANCE, axis_gaps, view_from
+from carom.gpu.frames import axis_gaps, view_from
 from carom.gpu.inputs import checked_reach, floats
 from carom.gpu.morton import along_curve
 from carom.gpu.tree import CHILD, LEAF, MAX_DEPTH, ROW
 from carom.queries.device.inside import is_inside, locate
 from carom.queries.inside import OUTSIDE
 from carom.queries.points import Closest, one_shape, signed_by
-from carom.queries.rows import paired_rows, placement_of
+from carom.queries.rows import paired_rows
 from carom.queries.surface import UNPOSED, ZERO, closest_to_origin, face_normal, face_seen_from
+from carom.queries.tasks import first_placement
 from carom.runtime.arrays import Array, Float64Array, Int64Array
 from carom.runtime.jit import inline
 from carom.runtime.primitives import int64, local_array
 from carom.shapes.bodies import Bodies, Table
 from carom.shapes.device_bodies import DeviceBody, device_body
-from carom.trees.frame import put
 
 _POINTS_WORTH_SORTING = 4096
 
@@ -113,7 +113,7 @@ def _search(
     faces: Int64Array,
 ) -> None:
     row = order[rank]
-    body = device_body(bodies, placement_of(bodies, row))
+    body = device_body(bodies, first_placement(bodies, row))
     distances[row], faces[row] = math.inf, -1
     if len(body.faces):
         distances[row], faces[row] = _nearest_face(body, point_at(points, row))
@@ -131,7 +131,7 @@ def _describe(
 ) -> None:
     row = order[rank]
     if faces[row] >= 0:
-        body, point = device_body(bodies, placement_of(bodies, row)), point_at(points, row)
+        body, point = device_body(bodies, first_placement(bodies, row)), point_at(points, row)
         step = closest_to_origin(face_seen_from(body, faces[row], point))
         put(feet[row], add(point, step))
         put(normals[row], face_normal(body, body.zoom, faces[row], scaled(step, -1.0), is_inside))
@@ -142,7 +142,7 @@ def _locate(
     rank: int, bodies: Bodies, points: Float64Array, order: Int64Array, places: Array
 ) -> None:
     row = order[rank]
-    places[row] = locate(device_body(bodies, placement_of(bodies, row)), point_at(points, row))
+    places[row] = locate(device_body(bodies, first_placement(bodies, row)), point_at(points, row))
 
 
 @per_thread
