@@ -2,8 +2,12 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+EXTRAS := $(addprefix $(VENV)/.,test lint docs bench)
+# Those that start processes or a browser reach no kernel that the others do not.
+SMALL_TESTS := $(addprefix tests/,runtime/test_lanes.py runtime/test_pairs.py geometry trees broad \
+	shapes gpu methods queries scene compat io test_elementary.py)
 
-.PHONY: demo test lint bench gpu-check clean
+.PHONY: demo test test-bounds test-install lint docs bench gpu-check clean
 
 demo: $(VENV)/.base
 	$(BIN)/carom demo
@@ -11,10 +15,20 @@ demo: $(VENV)/.base
 test: $(VENV)/.test
 	$(BIN)/python -m pytest
 
+# Every index and every load of lanes is checked. That is a second compilation of all kernels.
+test-bounds: $(VENV)/.test
+	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest -p no:cacheprovider -m "not large" $(SMALL_TESTS)
+
+test-install: $(VENV)/.test
+	PYTHON=$(PYTHON) tests/install.sh
+
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: $(VENV)/.docs
+	$(BIN)/mkdocs build
 
 # `make bench ONLY="rigid boxes"` runs some of the suites.
 bench: $(VENV)/.bench
@@ -31,6 +45,6 @@ $(VENV)/.base: pyproject.toml constraints.txt
 	$(INSTALL) -e .
 	touch $@
 
-$(VENV)/.test $(VENV)/.lint $(VENV)/.bench: $(VENV)/.%: $(VENV)/.base
+$(EXTRAS): $(VENV)/.%: $(VENV)/.base
 	$(INSTALL) -e ".[$*]"
 	touch $@
