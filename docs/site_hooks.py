@@ -7,10 +7,29 @@ import re
 from pathlib import Path
 from typing import Any
 
+from markdown.extensions import Extension
+from markdown.preprocessors import Preprocessor
 from mkdocs.structure.files import File, Files
 
 ROOT = Path(__file__).parent.parent
+EXAMPLE = re.compile(r"^>>> .*(?:\n.+)*", re.MULTILINE)
 OUTSIDE_LINK = re.compile(r"\]\(\.\./([^)]+)\)")
+
+
+class _FenceExamples(Preprocessor):
+    """A docstring's example is a paragraph that begins with a prompt."""
+
+    def run(self, lines: list[str]) -> list[str]:
+        return EXAMPLE.sub(r"```pycon\n\g<0>\n```", "\n".join(lines)).split("\n")
+
+
+class _Examples(Extension):
+    def extendMarkdown(self, md: Any) -> None:
+        md.preprocessors.register(_FenceExamples(md), "examples", 40)  # before fences are read
+
+
+def on_config(config: Any) -> None:
+    config.markdown_extensions.append(_Examples())
 
 
 def on_files(files: Files, config: Any) -> Files:
