@@ -5,7 +5,7 @@ import numpy as np
 from carom.broad.collector import BATCH
 from carom.methods.self_search import SelfSearch
 from carom.runtime.arrays import BoolArray, IndexArray, Int64Array
-from carom.runtime.jit import kernel
+from carom.runtime.jit import inline, kernel
 from carom.runtime.pairs import key_rows, pair_key
 from carom.runtime.threads import parallel_map, spans
 from carom.shapes.connectivity import Connectivity
@@ -29,13 +29,18 @@ def propose_apart(search: SelfSearch, keys: Int64Array, workers: int | None) -> 
     parallel_map(test, spans(len(keys), BATCH), workers)
 
 
+@inline
+def are_adjacent(faces: IndexArray, joined: IndexArray, i: int, j: int) -> bool:
+    (a, b, c), shares = joined_corners(faces, joined, i), False
+    for corner in joined_corners(faces, joined, j):
+        shares |= (corner == a) | (corner == b) | (corner == c)
+    return shares
+
+
 @kernel
 def _mark_adjacent(
     faces: IndexArray, joined: IndexArray, keys: Int64Array, adjacent: BoolArray
 ) -> None:
     for k in range(len(keys)):
         i, j = key_rows(keys[k])
-        (a, b, c), shares = joined_corners(faces, joined, i), False
-        for corner in joined_corners(faces, joined, j):
-            shares |= (corner == a) | (corner == b) | (corner == c)
-        keys[k], adjacent[k] = pair_key(i, j), shares
+        keys[k], adjacent[k] = pair_key(i, j), are_adjacent(faces, joined, i, j)

@@ -24,6 +24,7 @@ from carom.methods.passes.tiles import meeting_boxes
 from carom.methods.search import Stats, Tally
 from carom.methods.self_fans import search_fans
 from carom.methods.self_search import SelfSearch
+from carom.shapes.poses import IDENTITY
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Stream(PatchMethod):
 
     def _unposed(self, device: Device, mesh: Any) -> Cast:
         members = np.array([self._describe(device, mesh)])
-        return Cast(device.xp.asarray(members), device.xp.asarray(np.eye(4)[None, :3].copy()))
+        return Cast(device.xp.asarray(members), device.xp.asarray(IDENTITY))
 
     def _stream(self, tally: Tally, device: Device, mesh: Any) -> Pieces:
         """In the mesh's own frame. It is made again after each update."""

@@ -1,4 +1,6 @@
-"""Govindaraju and others, "Interactive Collision Detection between Deformable Models using
+"""The method `chromatic`, for faces that cross and for elements that come near.
+
+Govindaraju and others, "Interactive Collision Detection between Deformable Models using
 Chromatic Decomposition" (2005).
 """
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from carom.methods.adjacent import are_adjacent
 from carom.methods.kdop.build import CHILD
 from carom.methods.kdop.node_pairs import Swept, Walk, for_node_pairs, node_labels
 from carom.methods.kdop.trees import Parameters, fitted_tree
@@ -10,7 +11,6 @@ from carom.methods.self_search import SelfSearch
 from carom.runtime.arrays import IndexArray, Int32Array, Int64Array
 from carom.runtime.jit import kernel
 from carom.runtime.pairs import key_rows, pair_key
-from carom.shapes.topology import joined_corners
 
 
 def search_within(method: Parameters, search: SelfSearch, workers: int | None) -> None:
@@ -36,9 +36,6 @@ def _keep_strangers(
     for key in keys:
         i, j = key_rows(key)
         first, second = ~nodes[i, CHILD], ~nodes[j, CHILD]
-        (a, b, c), shared = joined_corners(faces, joined, first), False
-        for corner in joined_corners(faces, joined, second):
-            shared |= (corner == a) | (corner == b) | (corner == c)
         keys[count] = pair_key(first, second)
-        count += not shared
+        count += not are_adjacent(faces, joined, first, second)
     return count
