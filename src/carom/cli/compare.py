@@ -9,20 +9,19 @@ import typer
 from carom.cli.compare_plot import check_plot_path, save_plot
 from carom.cli.compare_runs import Run, run_method
 from carom.cli.compare_scenarios import Scenario, scenario_for
-from carom.cli.terminal import FAULT_FOUND, counted, print_table, progress_bar
+from carom.cli.compare_table import COUNTS, print_report, title_of
+from carom.cli.terminal import FAULT_FOUND, progress_bar
 from carom.io.loading import load
 from carom.methods.brute import Brute
 from carom.methods.catalog import serving
 from carom.methods.method import FACES_BETWEEN, FACES_WITHIN
 from carom.methods.search import Stats
 from carom.runtime.checks import integer
-from carom.runtime.errors import InputError
 
 REPORT_VERSION = 1
 
 _MOST_STEPS = 100_000
 _MOST_BRUTE_TESTS = 2e9  # up to twenty seconds
-_COUNTS = "volume_tests", "primitive_tests", "volume_updates"
 
 
 def compare(
@@ -49,16 +48,13 @@ def compare(
         check_plot_path(plot)
     files = [first] if second is None else [first, second]
     meshes = [load(file, units=units) for file in files]
-    for file, mesh in zip(files, meshes, strict=True):
-        if not len(mesh.faces):
-            raise InputError(f"{file} has no faces")
     report = _report(files, scenario_for(meshes, steps, deform))
     if as_json:
         print(json.dumps(report, indent=2))
     else:
-        _print_report(report)
+        print_report(report)
     if plot is not None:
-        save_plot(report, _title(report), plot)
+        save_plot(report, title_of(report), plot)
     if not report["agree"]:
         raise typer.Exit(FAULT_FOUND)
 
@@ -98,48 +94,6 @@ def _row(run: Run, reference: Run) -> dict[str, Any]:
         "build_seconds": run.build_seconds,
         "query_seconds": [sample.seconds for sample in samples],
         "memory_bytes": run.memory,
-        **{name: getattr(total, name) / len(samples) for name in _COUNTS},
+        **{name: getattr(total, name) / len(samples) for name in COUNTS},
         "survivors": {stage: count / len(samples) for stage, count in total.survivors},
     }
-
-
-def _title(report: dict[str, Any]) -> str:
-    a, *others = (
-        f"{Path(mesh['file']).stem} ({counted(mesh['faces'], 'face', 'faces')})"
-        for mesh in report["meshes"]
-    )
-    if report["motion"] == "flight":
-        return f"{others[0]} flies past {a}"
-    return f"{a} deforms against {others[0] if others else 'itself'}"
-
-
-def _print_report(report: dict[str, Any]) -> None:
-    pairs, methods = report["pairs"], report["methods"]
-    steps = counted(len(pairs), "step", "steps")
-    print(f"{_title(report)}: {steps}, {min(pairs):,} to {max(pairs):,} pairs of faces\n")
-    headings = "method", "build ms", "query ms", "MB", "Nv", "Np", "Nu"
-    rows = [
-        [
-            row["name"],
-            f"{row['build_seconds'] * 1e3:,.1f}",
-            f"{sum(row['query_seconds']) / len(pairs) * 1e3:,.3f}",
-            f"{row['memory_bytes'] / 1e6:,.1f}",
-            *(f"{row[name]:,.0f}" for name in _COUNTS),
-        ]
-        for row in methods
-    ]
-    print_table(headings, 1, rows)
-    print("\nA query makes Nv volume tests, Np primitive tests and Nu volume updates.")
-    for row in methods:
-        if row["survivors"]:
-            stages = ", ".join(
-                f"{stage} ({count:,.1f})" for stage, count in row["survivors"].items()
-            )
-            print(f"{row['name']} leaves on average: {stages}.")
-    for name in report["skipped"]:
-        print(f"{name} would take too long on so many faces and steps, and was left out.")
-    if report["agree"]:
-        print(f"All {len(methods)} methods agree.")
-    else:
-        wrong = ", ".join(row["name"] for row in methods if not row["agrees"])
-        print(f"These disagree with {methods[0]['name']}, which is a fault in carom: {wrong}.")
