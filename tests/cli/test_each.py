@@ -9,8 +9,8 @@ import time
 import pytest
 
 import carom
-from carom.cli.each import MESH_SUFFIXES, check_each
-from carom.dask.files import check_file, outcomes
+from carom.cli.each import check_each, mesh_files
+from carom.dask.files import outcomes
 from carom.dask.local import local_client
 from carom.dask.results import locked_results
 from carom.io.report import CheckOptions, check_files
@@ -182,9 +182,11 @@ def test_bad_arguments_are_named(data, output, tmp_path):
                 check_each([str(path)], OPTIONS, target and str(target), cluster)
 
 
-def test_folders_are_searched_for_every_format_that_is_read(data):
-    complaint = check_file(str(data / "notes.txt"), OPTIONS).error
-    assert set(complaint.partition("expected one of ")[2].split(", ")) == set(MESH_SUFFIXES)
+def test_folders_are_searched_for_every_format_that_is_read(tmp_path):
+    suffixes = "3mf", "STL", "glb", "gltf", "obj", "off", "ply", "step", "stp"
+    for suffix in (*suffixes, "txt", "mtl"):
+        (tmp_path / f"part.{suffix}").touch()
+    assert list(mesh_files([str(tmp_path)])) == [str(tmp_path / f"part.{x}") for x in suffixes]
 
 
 def test_a_file_that_kills_its_worker_is_blamed_alone(run, data, output):

@@ -12,11 +12,10 @@ from carom.dask.extra import required
 from carom.dask.files import outcomes
 from carom.dask.local import local_client
 from carom.dask.results import locked_results, stamp_of
+from carom.io.reading import MESH_SUFFIXES
 from carom.io.report import CheckOptions
 from carom.runtime.errors import InputError
 from carom.runtime.threads import thread_count
-
-MESH_SUFFIXES = (".stl", ".obj", ".ply", ".off", ".gltf", ".glb", ".3mf", ".step", ".stp")
 
 # Ctrl-C reaches the local workers too, and each would print a traceback. Errors travel as results.
 _MUTE_WORKER = "import os; os.dup2(os.open(os.devnull, os.O_WRONLY), 2)\n"

@@ -13,10 +13,10 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from carom.io.reading import one_line
+from carom.io.messages import one_line
 from carom.runtime.cache import on_compile
 from carom.runtime.errors import CaromError
-from carom.scene.clashes import Progress
+from carom.runtime.progress import Progress
 
 FAULT_FOUND, BAD_INPUT = 1, 2
 

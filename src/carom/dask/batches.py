@@ -151,11 +151,6 @@ def _answer_chunk(
     chunks: list[Any],
 ) -> Any:
     *poses, limit = chunks
-    placed = [_placed(*side, start) for side in zip(operands, poses, strict=True)]
     with rows_from(start):
+        placed = [x if at is None else x.at(at) for x, at in zip(operands, poses, strict=True)]
         return query(*placed, **{name: limit}, **options)
-
-
-def _placed(operand: Any, poses: Any, start: int) -> Any:
-    with rows_from(start):
-        return operand if poses is None else operand.at(poses)

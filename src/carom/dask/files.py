@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from carom.dask.extra import required
-from carom.io.reading import one_line
+from carom.io.messages import one_line
 from carom.io.report import CheckOptions, Report, check_files
 from carom.runtime.errors import CaromError
 

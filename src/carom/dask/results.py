@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 from carom.dask.extra import required
 from carom.dask.files import Outcome
 from carom.io.files import check_is_file
+from carom.io.messages import blaming
 from carom.io.report import CheckOptions
 from carom.runtime.errors import InputError
 
@@ -65,7 +66,7 @@ class Results:
     def add(self, outcome: Outcome, stamp: Stamp) -> None:
         row = {"version": ROW_VERSION, "file": outcome.file, "stamp": stamp}
         row |= {"options": self._options, "error": outcome.error, "report": outcome.report}
-        with _blaming(self._path), open(self._path, "ab") as stream:
+        with _writing(self._path), open(self._path, "ab") as stream:
             stream.write(json.dumps(row).encode() + b"\n")
         self._enter(row)
 
@@ -73,7 +74,7 @@ class Results:
         if not files:
             return
         draft = f"{self._path}.draft"
-        with _blaming(self._path):
+        with _writing(self._path):
             with open(self._path, "rb") as old, open(draft, "wb") as new:
                 new.writelines(x for x in old if x.strip() and json.loads(x)["file"] not in files)
                 new.flush()
@@ -122,18 +123,16 @@ def locked_results(path: str, options: CheckOptions) -> Iterator[Results]:
     """The system frees the lock when the process ends, however it does."""
     locket, path = required("locket"), os.path.realpath(path)
     if os.path.exists(path):
-        try:
+        with blaming(path):
             check_is_file(Path(path))
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
     lock = locket.lock_file(f"{path}.lock", timeout=0)
     try:
-        with _blaming(path):
+        with _writing(path):
             lock.acquire()
     except locket.LockError:
         raise InputError(f"{path}: another carom check is writing to it") from None
     try:
-        with _blaming(path):
+        with _writing(path):
             results = Results(path, options)
         yield results
     finally:
@@ -141,7 +140,7 @@ def locked_results(path: str, options: CheckOptions) -> Iterator[Results]:
 
 
 @contextlib.contextmanager
-def _blaming(path: str) -> Iterator[None]:
+def _writing(path: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -4,20 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from carom.io.model import Floats, Integers
+from carom.io.messages import quoted
+from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.errors import InputError
 
 # Names the place in the file of an array's row, such as "line 12" or "face 3".
 Locator = Callable[[int], str]
-
-# The most of a file's own text that a message repeats.
-QUOTE_LENGTH = 40
-
-
-def quoted(text: object) -> str:
-    """A piece of a file, made short and harmless enough for a one-line message."""
-    text = str(text)
-    return repr(text if len(text) <= QUOTE_LENGTH else text[:QUOTE_LENGTH] + "...")
 
 
 def not_a_number(where: str, word: str, *, whole: bool) -> InputError:
@@ -40,7 +32,7 @@ def check_count(what: str, declared: int, room: int) -> None:
         )
 
 
-def check_finite(vertices: Floats, where: Locator) -> None:
+def check_finite(vertices: Float64Array, where: Locator) -> None:
     """Refuse a vertex with a NaN or an infinite coordinate."""
     finite = np.isfinite(vertices)
     if not finite.all():
@@ -48,7 +40,7 @@ def check_finite(vertices: Floats, where: Locator) -> None:
         raise InputError(f"{where(row)}: a coordinate is {vertices[row, axis]}, not finite")
 
 
-def check_indices(indices: Integers, vertices: int, where: Locator, *, base: int = 0) -> None:
+def check_indices(indices: Int64Array, vertices: int, where: Locator, *, base: int = 0) -> None:
     """Refuse a flat array of vertex numbers, counted from `base`, if one is out of range."""
     if len(indices) and (indices.min() < base or indices.max() >= vertices + base):
         row = int(np.argmax((indices < base) | (indices >= vertices + base)))

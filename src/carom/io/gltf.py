@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from carom.io.checks import check_finite, check_indices, quoted
+from carom.io.checks import check_finite, check_indices
 from carom.io.gltf_document import Document, Json
 from carom.io.hierarchy import Node, Placement, flatten
-from carom.io.model import Floats, Geometry, Integers, Model
+from carom.io.messages import quoted
+from carom.io.model import Geometry, Model
+from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.errors import InputError
 
 TRIANGLES, STRIP, FAN = 4, 5, 6  # The modes below these are points and lines.
@@ -96,7 +98,7 @@ class _Scene:
         pose[3] = 0, 0, 0, 1
         return Placement(f"node {index}", pose)
 
-    def _copies(self, node: Json) -> list[Floats]:
+    def _copies(self, node: Json) -> list[Float64Array]:
         """The poses of a node's mesh within the node: one, unless the node is instanced."""
         attributes = node.get("extensions", {}).get(_INSTANCING, {}).get("attributes", {})
         columns = {
@@ -119,7 +121,7 @@ def _check_requirements(root: Json) -> None:
             raise InputError(f"the file requires the extension {quoted(name)}, which is not read")
 
 
-def _compose(parts: dict[str, Any]) -> Floats:
+def _compose(parts: dict[str, Any]) -> Float64Array:
     """The matrix that scales, then rotates, then translates."""
     x, y, z, w = quaternion = np.array(parts.get("rotation", (0, 0, 0, 1)), np.float64)
     cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
@@ -134,7 +136,8 @@ def _compose(parts: dict[str, Any]) -> Floats:
 def _geometry(document: Document, index: int) -> Geometry | None:
     """The triangles of a mesh's primitives in turn. Those that share positions go on sharing."""
     where = f"mesh {index}"
-    blocks: dict[int, tuple[int, Floats]] = {}  # by accessor: the first vertex, and the positions
+    # By accessor: the first vertex, and the positions.
+    blocks: dict[int, tuple[int, Float64Array]] = {}
     total = 0
     faces = []
     for primitive in document.item("meshes", index)["primitives"]:
@@ -160,7 +163,7 @@ def _geometry(document: Document, index: int) -> Geometry | None:
     return Geometry(vertices, np.concatenate(faces))
 
 
-def _triangles(corners: Integers, mode: int, where: str) -> Integers:
+def _triangles(corners: Int64Array, mode: int, where: str) -> Int64Array:
     if mode == TRIANGLES:
         if len(corners) % 3:
             raise InputError(f"{where}: {len(corners):,} corners do not make whole triangles")

@@ -10,11 +10,12 @@ from typing import Any
 from urllib.parse import unquote, unquote_to_bytes
 
 import numpy as np
-from numpy.typing import NDArray
 
-from carom.io.checks import check_count, quoted
+from carom.io.checks import check_count
 from carom.io.encoding import decoded, narrowed
 from carom.io.files import contents
+from carom.io.messages import blaming, quoted
+from carom.runtime.arrays import Array
 from carom.runtime.errors import InputError
 
 Json = dict[str, Any]
@@ -43,7 +44,7 @@ class Document:
             raise InputError(f"index {index} is out of range for {len(items):,} {kind}")
         return items[index]
 
-    def array(self, index: int, shape: str) -> NDArray[Any]:
+    def array(self, index: int, shape: str) -> Array:
         """The rows of an accessor, which must have a `shape` such as "VEC3"."""
         accessor = self.item("accessors", index)
         if accessor["type"] != shape:
@@ -67,7 +68,7 @@ class Document:
             return np.maximum(rows / np.iinfo(rows.dtype).max, -1)
         return rows
 
-    def _rows(self, source: Json, count: int, component: int, width: int) -> NDArray[Any]:
+    def _rows(self, source: Json, count: int, component: int, width: int) -> Array:
         view = self.item("bufferViews", source["bufferView"])
         if component not in _COMPONENTS:
             raise InputError(f"unknown component type {quoted(component)}")
@@ -104,10 +105,8 @@ class Document:
         name = os.path.normpath(unquote(uri).replace("\\", "/"))
         if re.match(r"[a-zA-Z][a-zA-Z0-9+.-]*:|[/\\]|\.\.[/\\]", name):
             raise InputError(f"the buffer {quoted(uri)} is not a file in the model's folder")
-        try:
+        with blaming(f"its buffer {quoted(name)}"):
             return memoryview(contents(self._folder / name))
-        except InputError as error:
-            raise InputError(f"its buffer {quoted(name)}: {error}") from None
 
 
 def _chunks(data: bytes) -> tuple[bytes, memoryview | None]:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carom.io.checks import quoted
-from carom.io.model import Floats, Geometry, Instance
+from carom.io.messages import quoted
+from carom.io.model import Geometry, Instance
+from carom.runtime.arrays import Float64Array
 from carom.runtime.errors import InputError
 
 # Thirty nodes that each place the next one twice would make a billion instances of a tiny file.
@@ -18,7 +19,7 @@ class Placement(NamedTuple):
     """A node, by the label that messages call it, and its pose in its parent's frame."""
 
     label: str
-    pose: Floats
+    pose: Float64Array
 
 
 class Node(NamedTuple):

@@ -1,17 +1,17 @@
 """Meshes and scenes from files."""
 
-import contextlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from carom.io.messages import blaming, one_line
 from carom.io.model import Geometry, Model
-from carom.io.reading import one_line, read
+from carom.io.reading import read
 from carom.io.units import canonical, factor
 from carom.runtime.checks import flag
 from carom.runtime.errors import InputError
-from carom.scene.clashes import Progress, no_progress
+from carom.runtime.progress import Progress, no_progress
 from carom.scene.scene import Scene
 from carom.shapes.mesh import Mesh
 
@@ -28,7 +28,7 @@ def load(path: FilePath, *, solid: bool | None = None, units: str | None = None)
     units = None if units is None else canonical(units)
     model = read(path)
     whole = model.merged()
-    with _blaming(os.fsdecode(path)):
+    with blaming(os.fsdecode(path)):
         return Mesh(whole.vertices * _scale(model, units), whole.faces, solid=solid)
 
 
@@ -75,7 +75,7 @@ def read_scene(
             name, geometry = names.unique(instance.name or Path(path).stem), instance.geometry
             pose = instance.pose.copy()
             pose[:3] *= _scale(model, units)
-            with _blaming(f"{path}: {name}"):
+            with blaming(f"{path}: {name}"):
                 if geometry not in built:
                     built[geometry] = Mesh(geometry.vertices, geometry.faces)
                 loaded.scene.add(built[geometry].at(pose), name=name)
@@ -100,11 +100,3 @@ class _Names:
             name = f"{wanted} ({self._uses[wanted]})"
         self._uses[name] = 1
         return name
-
-
-@contextlib.contextmanager
-def _blaming(source: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(one_line(f"{source}: {error}")) from None

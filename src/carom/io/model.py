@@ -4,20 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
+from carom.runtime.arrays import Float64Array, Int64Array
 
 
 @dataclass(frozen=True, eq=False)
 class Geometry:
     """Triangles as the file gives them: nothing is merged, repaired or dropped."""
 
-    vertices: Floats  # (n, 3)
-    faces: Integers  # (m, 3)
+    vertices: Float64Array  # (n, 3)
+    faces: Int64Array  # (m, 3)
 
-    def transformed(self, pose: Floats) -> "Geometry":
+    def transformed(self, pose: Float64Array) -> "Geometry":
         """A copy moved by a 4×4 matrix. A mirror reverses the winding, so outside stays outside."""
         x, y, z = self.vertices.T
         with np.errstate(all="ignore"):
@@ -34,7 +32,7 @@ class Instance:
 
     name: str
     geometry: Geometry
-    pose: Floats = field(default_factory=lambda: np.eye(4))
+    pose: Float64Array = field(default_factory=lambda: np.eye(4))
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,12 +6,14 @@ from collections import defaultdict
 import numpy as np
 from numpy.typing import NDArray
 
-from carom.io.checks import check_indices, quoted
+from carom.io.checks import check_indices
 from carom.io.encoding import plain_text
-from carom.io.model import Geometry, Instance, Integers, Model
+from carom.io.messages import quoted
+from carom.io.model import Geometry, Instance, Model
 from carom.io.polygons import triangulate
 from carom.io.ragged import runs
 from carom.io.words import Words
+from carom.runtime.arrays import Int64Array
 from carom.runtime.errors import InputError
 
 _STATEMENT = re.compile(rb"[a-z][a-z_]+\d?|[a-z]")
@@ -44,7 +46,7 @@ def _check_statements(words: Words, keywords: NDArray[np.bytes_]) -> None:
             raise InputError(f"{words.where(word)}: {quoted(words[word])} is not an OBJ statement")
 
 
-def _corners(words: Words, face_lines: Integers, vertex_lines: Integers) -> Integers:
+def _corners(words: Words, face_lines: Int64Array, vertex_lines: Int64Array) -> Int64Array:
     """The vertex numbers of all faces, from 0 and end to end."""
     words.require(face_lines, 4, "a face with at least 3 corners")
     sizes = words.sizes[face_lines] - 1
@@ -73,8 +75,8 @@ def _check_last_line(words: Words, keywords: NDArray[np.bytes_]) -> None:
 
 
 def _parts(
-    words: Words, keywords: NDArray[np.bytes_], line_of_face: Integers
-) -> list[tuple[str, Integers]]:
+    words: Words, keywords: NDArray[np.bytes_], line_of_face: Int64Array
+) -> list[tuple[str, Int64Array]]:
     """The name and the face numbers of each part that has faces."""
     has_objects = (keywords == b"o").any()
     headings = np.flatnonzero(keywords == (b"o" if has_objects else b"g"))
@@ -90,7 +92,7 @@ def _parts(
     return [(name, np.concatenate(group)) for name, group in groups.items()]
 
 
-def _subset(whole: Geometry, faces: Integers) -> Geometry:
+def _subset(whole: Geometry, faces: Int64Array) -> Geometry:
     """Some faces, with only the vertices that they use."""
     used, renumbered = np.unique(whole.faces[faces], return_inverse=True)
     return Geometry(whole.vertices[used], renumbered.reshape(-1, 3))

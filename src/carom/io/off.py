@@ -4,12 +4,14 @@ import re
 
 import numpy as np
 
-from carom.io.checks import check_count, check_indices, quoted
+from carom.io.checks import check_count, check_indices
 from carom.io.encoding import plain_text
-from carom.io.model import Geometry, Integers, Model
+from carom.io.messages import quoted
+from carom.io.model import Geometry, Model
 from carom.io.polygons import triangulate
 from carom.io.ragged import runs
 from carom.io.words import Words
+from carom.runtime.arrays import Int64Array
 from carom.runtime.errors import InputError
 
 # The keyword is optional, and some data sets run it into the counts: "OFF490 518 0".
@@ -38,7 +40,7 @@ def read_off(data: bytes) -> Model:
     return Model.of(Geometry(vertices, triangulate(vertices, corners, sizes)))
 
 
-def _sections(words: Words) -> tuple[Integers, Integers]:
+def _sections(words: Words) -> tuple[Int64Array, Int64Array]:
     """The lines of the vertices and those of the faces, as the first line counts them."""
     lines = len(words.firsts) - 1
     if lines < 0:

@@ -4,11 +4,12 @@ import numpy as np
 
 from carom.io.checks import check_finite, check_indices
 from carom.io.encoding import narrowed, plain_text
-from carom.io.model import Floats, Geometry, Integers, Model
+from carom.io.model import Geometry, Model
 from carom.io.ply_body import BinaryBody, Column, TextBody
 from carom.io.ply_header import Property, read_header
 from carom.io.polygons import triangulate
 from carom.io.ragged import row_of, runs
+from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.errors import InputError
 
 Body = TextBody | BinaryBody
@@ -41,7 +42,7 @@ def read_ply(data: bytes) -> Model:
     return Model.of(Geometry(vertices, _faces(body, tables["face"], vertices)))
 
 
-def _vertices(body: Body, table: Table) -> Floats:
+def _vertices(body: Body, table: Table) -> Float64Array:
     axes = []
     for name in "xyz":
         if name not in table or table[name][0].size_type is not None:
@@ -53,7 +54,7 @@ def _vertices(body: Body, table: Table) -> Floats:
     return vertices
 
 
-def _faces(body: Body, table: Table, vertices: Floats) -> Integers:
+def _faces(body: Body, table: Table, vertices: Float64Array) -> Int64Array:
     match table.get("vertex_indices") or table.get("vertex_index"):
         case indices, (firsts, sizes) if sizes is not None and indices.type.kind != "f":
             positions = runs(firsts, sizes, body.width(indices.type))

@@ -7,16 +7,16 @@ import struct
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from carom.io.checks import check_count, quoted
-from carom.io.model import Integers
+from carom.io.checks import check_count
+from carom.io.messages import quoted
 from carom.io.ply_header import Element
 from carom.io.words import Words
+from carom.runtime.arrays import Array, Int64Array
 from carom.runtime.errors import InputError
 
 # The positions of a property's first number in each row, and for a list how many it has.
-Column = tuple[Integers, Integers | None]
+Column = tuple[Int64Array, Int64Array | None]
 
 
 class TextBody:
@@ -32,7 +32,7 @@ class TextBody:
     def where(self, position: int, row: str) -> str:
         return self._words.where(position)
 
-    def numbers(self, positions: Integers, dtype: np.dtype[Any]) -> NDArray[Any]:
+    def numbers(self, positions: Int64Array, dtype: np.dtype[Any]) -> Array:
         return self._words.numbers(positions, np.float64 if dtype.kind == "f" else np.int64)
 
     def take(self, element: Element) -> list[Column]:
@@ -79,7 +79,7 @@ class BinaryBody:
     def where(self, position: int, row: str) -> str:
         return row
 
-    def numbers(self, positions: Integers, dtype: np.dtype[Any]) -> NDArray[Any]:
+    def numbers(self, positions: Int64Array, dtype: np.dtype[Any]) -> Array:
         count = len(self._data) - dtype.itemsize + 1
         return np.ndarray(count, dtype, self._data, strides=1)[positions]
 
@@ -106,7 +106,7 @@ class BinaryBody:
         if self._data[self._position :].strip(b"\0 \r\n"):
             raise InputError("the file holds more data than its header declares")
 
-    def _columns(self, element: Element, bounds: Integers) -> list[Column] | None:
+    def _columns(self, element: Element, bounds: Int64Array) -> list[Column] | None:
         """The columns of the rows between `bounds`, or None if those are not where rows end."""
         positions, ends = bounds[:-1], bounds[1:]
         columns: list[Column] = []

@@ -5,8 +5,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from carom.io.checks import quoted
 from carom.io.encoding import decoded
+from carom.io.messages import quoted
 from carom.runtime.errors import InputError
 
 ByteOrder = Literal["=", "<", ">"]

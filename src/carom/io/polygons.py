@@ -1,17 +1,16 @@
 """Polygons to triangles: k corners always give k - 2 consecutive triangles, wound the same way."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from carom.io.model import Floats, Integers
 from carom.io.ragged import offsets, runs
+from carom.runtime.arrays import BoolArray, Float64Array, Int64Array
 
 # A corner that turns the wrong way by less than this, in a polygon scaled to size 1, is a straight
 # one whose coordinates were rounded. Either triangulation covers such a polygon.
 STRAIGHT = 1e-12
 
 
-def triangulate(vertices: Floats, corners: Integers, sizes: Integers) -> Integers:
+def triangulate(vertices: Float64Array, corners: Int64Array, sizes: Int64Array) -> Int64Array:
     """The triangles of polygons whose vertex numbers lie end to end in `corners`.
 
     Points and lines, which have fewer than three corners, give none.
@@ -31,7 +30,7 @@ def triangulate(vertices: Floats, corners: Integers, sizes: Integers) -> Integer
     return faces
 
 
-def _flatten(polygons: Floats) -> Floats:
+def _flatten(polygons: Float64Array) -> Float64Array:
     """Project (n, k, 3) polygons along their normals to (n, k, 2), anticlockwise and of size 1."""
     points = polygons - polygons[:, :1]
     _, exponents = np.frexp(np.abs(points).max(axis=(1, 2), keepdims=True))
@@ -43,13 +42,13 @@ def _flatten(polygons: Floats) -> Floats:
     return points @ np.concatenate([across, np.cross(normals, across)], axis=1).mT
 
 
-def _turn(a: Floats, b: Floats, c: Floats) -> Floats:
+def _turn(a: Float64Array, b: Float64Array, c: Float64Array) -> Float64Array:
     """Twice the signed area of each triangle abc: positive where it runs anticlockwise."""
     ab, ac = b - a, c - a
     return ab[..., 0] * ac[..., 1] - ab[..., 1] * ac[..., 0]
 
 
-def _split(polygons: Floats) -> Integers:
+def _split(polygons: Float64Array) -> Int64Array:
     """The (n, k - 2, 3) corner numbers of the triangles of flat polygons."""
     count, size, _ = polygons.shape
     fan = np.arange(size - 2)[:, None] * [0, 1, 1] + [0, 1, 2]
@@ -60,7 +59,7 @@ def _split(polygons: Floats) -> Integers:
     dented = (turns < -STRAIGHT).any(axis=1) | (_least_area(polygons, triangles) < -STRAIGHT)
     concave = np.flatnonzero(dented)
 
-    def uncovered(rows: Integers) -> Integers:
+    def uncovered(rows: Int64Array) -> Int64Array:
         # Triangles that all run anticlockwise tile the polygon exactly.
         return rows[_least_area(polygons[rows], triangles[rows]) <= STRAIGHT]
 
@@ -72,14 +71,14 @@ def _split(polygons: Floats) -> Integers:
     return triangles
 
 
-def _least_area(polygons: Floats, triangles: Integers) -> Floats:
+def _least_area(polygons: Float64Array, triangles: Int64Array) -> Float64Array:
     """Twice the smallest signed area among each polygon's triangles."""
     rows = np.arange(len(polygons))[:, None]
     a, b, c = (polygons[rows, triangles[..., corner]] for corner in range(3))
     return _turn(a, b, c).min(axis=1)
 
 
-def _clip_ears(points: Floats) -> list[tuple[int, int, int]]:
+def _clip_ears(points: Float64Array) -> list[tuple[int, int, int]]:
     """Triangulate one flat polygon by cutting off corners that hold no other corner."""
     ring = list(range(len(points)))
     remaining = np.ones(len(points), bool)
@@ -98,7 +97,7 @@ def _clip_ears(points: Floats) -> list[tuple[int, int, int]]:
     return triangles + [(ring[0], ring[i], ring[i + 1]) for i in range(1, len(ring) - 1)]
 
 
-def _is_ear(points: Floats, ear: tuple[int, int, int], remaining: NDArray[np.bool_]) -> bool:
+def _is_ear(points: Float64Array, ear: tuple[int, int, int], remaining: BoolArray) -> bool:
     a, b, c = triangle = points[list(ear)]
     if _turn(a, b, c) <= STRAIGHT:
         # A repeated corner, or the tip of a spike, can go without changing what is covered.

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from carom.io.model import Integers
+from carom.runtime.arrays import Int64Array
 
 
-def offsets(sizes: Integers) -> Integers:
+def offsets(sizes: Int64Array) -> Int64Array:
     """Where each row begins.
 
     >>> offsets(np.array([3, 4, 3]))
@@ -14,7 +14,7 @@ def offsets(sizes: Integers) -> Integers:
     return np.cumsum(sizes) - sizes
 
 
-def runs(starts: Integers, sizes: Integers, step: int = 1) -> Integers:
+def runs(starts: Int64Array, sizes: Int64Array, step: int = 1) -> Int64Array:
     """A run of `size` numbers from each start, end to end.
 
     >>> runs(np.array([10, 20]), np.array([2, 3]))
@@ -25,6 +25,6 @@ def runs(starts: Integers, sizes: Integers, step: int = 1) -> Integers:
     return numbers
 
 
-def row_of(position: int, sizes: Integers) -> int:
+def row_of(position: int, sizes: Int64Array) -> int:
     """The row that holds the item at `position`."""
     return int(np.searchsorted(np.cumsum(sizes), position, side="right"))

@@ -9,6 +9,7 @@ import numpy as np
 
 from carom.io.files import check_is_file, contents
 from carom.io.gltf import read_gltf
+from carom.io.messages import one_line
 from carom.io.model import Model
 from carom.io.obj import read_obj
 from carom.io.off import read_off
@@ -17,6 +18,25 @@ from carom.io.step import read_step
 from carom.io.stl import read_stl
 from carom.io.threemf import read_3mf
 from carom.runtime.errors import InputError
+
+
+def _readers(folder: Path) -> dict[str, Callable[[bytes], Model]]:
+    """By suffix, for a file in this folder."""
+    gltf = partial(read_gltf, folder=folder)
+    return {
+        ".stl": read_stl,
+        ".obj": read_obj,
+        ".ply": read_ply,
+        ".off": read_off,
+        ".gltf": gltf,
+        ".glb": gltf,
+        ".3mf": read_3mf,
+        ".step": read_step,
+        ".stp": read_step,
+    }
+
+
+MESH_SUFFIXES = tuple(_readers(Path()))
 
 
 def read(path: str | os.PathLike[str]) -> Model:
@@ -40,28 +60,12 @@ def read(path: str | os.PathLike[str]) -> Model:
 
 
 def _read(path: Path) -> Model:
-    gltf = partial(read_gltf, folder=path.parent)
-    readers: dict[str, Callable[[bytes], Model]] = {
-        ".stl": read_stl,
-        ".obj": read_obj,
-        ".ply": read_ply,
-        ".off": read_off,
-        ".gltf": gltf,
-        ".glb": gltf,
-        ".3mf": read_3mf,
-        ".step": read_step,
-        ".stp": read_step,
-    }
-    reader = readers.get(path.suffix.lower())
+    reader = _readers(path.parent).get(path.suffix.lower())
     if reader is None:
         check_is_file(path)  # A mistyped name or a directory is the likelier fault.
-        raise InputError(f"unknown suffix {path.suffix!r}: expected one of {', '.join(readers)}")
+        expected = ", ".join(MESH_SUFFIXES)
+        raise InputError(f"unknown suffix {path.suffix!r}: expected one of {expected}")
     model = reader(contents(path))
     if not model.instances:
         raise InputError("the file holds no triangles")
     return model
-
-
-def one_line(message: str) -> str:
-    """`message` with line breaks and control characters escaped: a file may hold any."""
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in message)

@@ -14,7 +14,10 @@ from carom.methods.tree import search_trees
 from carom.queries.body_pairs import count_face_pairs
 from carom.queries.self_intersect import self_intersections
 from carom.runtime.arrays import BoolArray, Int64Array
-from carom.scene.clashes import Clash, Limits, Progress, find_clashes, no_progress, read_limits
+from carom.runtime.progress import Progress, no_progress
+from carom.scene.clashes import Clash, find_clashes
+from carom.scene.tolerances import Limits, read_limits
+from carom.shapes.bodies import Table
 from carom.shapes.mesh import Mesh
 
 REPORT_VERSION = 1
@@ -82,21 +85,11 @@ def inspect_files(
     clashes = find_clashes(
         table, names, limits, workers=workers, progress=progress, ignored=ignored
     )
-    crossing = [clash.ids for clash in clashes if clash.kind == "overlap"]
-    pairs = np.array(crossing, np.int64).reshape(-1, 2)
-    found = count_face_pairs(search_trees, table, pairs, workers).tolist()
-    counts = dict(zip(crossing, found, strict=True))
+    counts = _face_pair_counts(table, clashes, workers)
     bodies = _describe_bodies(loaded, options.each_body, workers, progress)
     unclosed = [body["name"] for body in bodies if not body["closed"]]
     crossed = any(body.get("self_intersections") for body in bodies)
-    warnings = [f"no body is named like {x!r}" for x, found in matches.items() if not found.any()]
-    if unclosed:
-        warnings.append(f"not closed, so nothing is found inside: {_some(unclosed)}")
-    if loaded.units and loaded.unitless and options.units is None:
-        warnings.append(f"taken to be in {loaded.units}, like the rest: {_some(loaded.unitless)}")
-    if limits.tolerance != options.tolerance:
-        tolerance = f"{limits.tolerance:.3g} {loaded.units}"
-        warnings.append(f"curved surfaces were faceted, so the tolerance is {tolerance}")
+    unmatched = [pattern for pattern, found in matches.items() if not found.any()]
     report = {
         "version": REPORT_VERSION,
         "clear": not (clashes or crossed or (options.require_closed and unclosed)),
@@ -105,7 +98,7 @@ def inspect_files(
         "require_closed": options.require_closed,
         "bodies": bodies,
         "clashes": [_describe_clash(clash, counts.get(clash.ids, 0)) for clash in clashes],
-        "warnings": warnings,
+        "warnings": _warnings(loaded, options, limits, unmatched, unclosed),
     }
     return Inspection(loaded, clashes, report)
 
@@ -113,6 +106,30 @@ def inspect_files(
 def _matching(names: list[str], pattern: str) -> BoolArray:
     """A name also matches itself, whatever brackets it holds."""
     return np.array([x == pattern or fnmatch.fnmatchcase(x, pattern) for x in names], np.bool_)
+
+
+def _face_pair_counts(
+    table: Table, clashes: list[Clash], workers: int | None
+) -> dict[tuple[int, int], int]:
+    """By the ids of each two bodies that overlap."""
+    crossing = [clash.ids for clash in clashes if clash.kind == "overlap"]
+    pairs = np.array(crossing, np.int64).reshape(-1, 2)
+    counts = count_face_pairs(search_trees, table, pairs, workers)
+    return dict(zip(crossing, counts.tolist(), strict=True))
+
+
+def _warnings(
+    loaded: Loaded, options: CheckOptions, limits: Limits, unmatched: list[str], unclosed: list[str]
+) -> list[str]:
+    warnings = [f"no body is named like {pattern!r}" for pattern in unmatched]
+    if unclosed:
+        warnings.append(f"not closed, so nothing is found inside: {_some(unclosed)}")
+    if loaded.units and loaded.unitless and options.units is None:
+        warnings.append(f"taken to be in {loaded.units}, like the rest: {_some(loaded.unitless)}")
+    if limits.tolerance != options.tolerance:
+        tolerance = f"{limits.tolerance:.3g} {loaded.units}"
+        warnings.append(f"curved surfaces were faceted, so the tolerance is {tolerance}")
+    return warnings
 
 
 def _some(names: list[str]) -> str:

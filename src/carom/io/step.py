@@ -8,9 +8,9 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from carom.io.checks import quoted
 from carom.io.encoding import decoded, plain_text
 from carom.io.gltf import read_gltf
+from carom.io.messages import quoted
 from carom.io.model import Model
 from carom.io.units import factor
 from carom.runtime.errors import InputError

@@ -3,13 +3,14 @@
 import re
 
 import numpy as np
-from numpy.typing import NDArray
 
-from carom.io.checks import check_count, check_finite, quoted
+from carom.io.checks import check_count, check_finite
 from carom.io.encoding import narrowed, plain_text
+from carom.io.messages import quoted
 from carom.io.model import Geometry, Instance, Model
 from carom.io.polygons import triangulate
 from carom.io.words import Words
+from carom.runtime.arrays import BoolArray
 from carom.runtime.errors import InputError
 
 HEADER_SIZE = 84  # 80 free bytes, then the count of facets
@@ -80,7 +81,7 @@ def _read_text(words: Words) -> Model:
     return Model(instances)
 
 
-def _lines_by_keyword(words: Words) -> dict[bytes, NDArray[np.bool_]]:
+def _lines_by_keyword(words: Words) -> dict[bytes, BoolArray]:
     """A mask of the lines that begin with each keyword, once their order has been checked."""
     keywords = words.keywords()
     lines = {keyword: keywords == keyword for keyword in _FOLLOWERS}

@@ -6,8 +6,8 @@ import zlib
 from typing import IO
 from xml.parsers import expat
 
-from carom.io.checks import quoted
 from carom.io.hierarchy import flatten
+from carom.io.messages import quoted
 from carom.io.model import Model
 from carom.io.threemf_part import Attributes, Part, parse_xml, part_name
 from carom.runtime.errors import InputError

@@ -3,17 +3,18 @@
 import re
 from collections.abc import Callable
 from operator import itemgetter
-from typing import IO, Any
+from typing import IO
 from urllib.parse import unquote
 from xml.parsers import expat
 
 import numpy as np
-from numpy.typing import NDArray
 
-from carom.io.checks import check_finite, check_indices, not_a_number, quoted
+from carom.io.checks import check_finite, check_indices, not_a_number
 from carom.io.hierarchy import Node, Placement
-from carom.io.model import Floats, Geometry
+from carom.io.messages import quoted
+from carom.io.model import Geometry
 from carom.io.units import canonical
+from carom.runtime.arrays import Array, Float64Array
 from carom.runtime.errors import InputError
 
 Attributes = dict[str, str]
@@ -141,7 +142,7 @@ def _label(number: str, part: str) -> str:
     return f"object {number.strip()} of {part}"
 
 
-def _pose(transform: str) -> Floats:
+def _pose(transform: str) -> Float64Array:
     """3MF lists the twelve numbers of a matrix that multiplies row vectors."""
     pose = np.eye(4)
     if words := transform.split():
@@ -151,7 +152,7 @@ def _pose(transform: str) -> Floats:
     return pose
 
 
-def _numbers(words: list[str], dtype: type, where: Callable[[int], str]) -> NDArray[Any]:
+def _numbers(words: list[str], dtype: type, where: Callable[[int], str]) -> Array:
     try:
         return np.array(words, dtype)
     except (ValueError, OverflowError):

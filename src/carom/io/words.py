@@ -1,7 +1,6 @@
 """A text file as arrays of words and lines, so that readers need no loop over its numbers."""
 
 import re
-from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -9,7 +8,7 @@ from numpy.typing import NDArray
 
 from carom.io.checks import check_finite, not_a_number
 from carom.io.encoding import decoded
-from carom.io.model import Floats, Integers
+from carom.runtime.arrays import Array, Float64Array, Int64Array
 from carom.runtime.errors import InputError
 
 # The largest float64, written out in full with its decimals, is shorter than this.
@@ -42,8 +41,8 @@ class Words:
         self._newlines = np.flatnonzero(self._bytes == ord("\n"))
         words_so_far = np.searchsorted(self._starts, self._newlines)
         sizes = np.diff(words_so_far, prepend=0)
-        self.firsts: Integers = (words_so_far - sizes)[sizes > 0]
-        self.sizes: Integers = sizes[sizes > 0]
+        self.firsts: Int64Array = (words_so_far - sizes)[sizes > 0]
+        self.sizes: Int64Array = sizes[sizes > 0]
 
     def __getitem__(self, word: int) -> str:
         return decoded(self.text[self._starts[word] : self._ends[word]])
@@ -64,14 +63,14 @@ class Words:
         padded = self._padded(self.firsts, KEYWORD_WIDTH)
         return np.frombuffer(padded.tobytes().lower(), padded.dtype)
 
-    def require(self, lines: Integers, sizes: Integers | int, what: str) -> None:
+    def require(self, lines: Int64Array, sizes: Int64Array | int, what: str) -> None:
         """Refuse a line that has fewer words than `sizes`, and so does not hold `what`."""
         short = lines[self.sizes[lines] < sizes]
         if len(short):
             cause = "; the file is cut off" if short[0] == len(self.firsts) - 1 else ""
             raise InputError(f"{self.where(self.firsts[short[0]])}: expected {what}{cause}")
 
-    def vertices(self, lines: Integers, *, skip: int = 0) -> Floats:
+    def vertices(self, lines: Int64Array, *, skip: int = 0) -> Float64Array:
         """The finite point that each line holds after its first `skip` words."""
         self.require(lines, skip + 3, "a vertex with 3 coordinates")
         firsts = self.firsts[lines]
@@ -80,9 +79,9 @@ class Words:
         check_finite(vertices, lambda row: self.where(firsts[row]))
         return vertices
 
-    def numbers(self, words: Integers, dtype: type, *, until: bytes = b"") -> NDArray[Any]:
+    def numbers(self, words: Int64Array, dtype: type, *, until: bytes = b"") -> Array:
         """The words as `np.float64` or `np.int64`, each read up to the character `until`."""
-        numbers: NDArray[Any] = np.empty(len(words), dtype)
+        numbers: Array = np.empty(len(words), dtype)
         for start in range(0, len(words), CHUNK):
             chunk = words[start : start + CHUNK]
             try:
@@ -92,7 +91,7 @@ class Words:
                 raise not_a_number(self.where(word), self[word], whole=dtype is np.int64) from None
         return numbers
 
-    def _convert(self, words: Integers, dtype: type, until: bytes) -> NDArray[Any]:
+    def _convert(self, words: Int64Array, dtype: type, until: bytes) -> Array:
         width = (self._ends[words] - self._starts[words]).max()
         if width > LONGEST_NUMBER:
             raise ValueError
@@ -105,7 +104,7 @@ class Words:
             return False
         return True
 
-    def _padded(self, words: Integers, width: int, until: bytes = b"") -> NDArray[np.bytes_]:
+    def _padded(self, words: Int64Array, width: int, until: bytes = b"") -> NDArray[np.bytes_]:
         """The words as strings of one width."""
         starts = self._starts[words]
         letters = sliding_window_view(self._bytes, width)[starts]

@@ -10,16 +10,13 @@ from carom.methods.catalog import Method
 from carom.queries.body_pairs import colliding_bodies
 from carom.queries.collide import read_criterion
 from carom.runtime.arrays import Int64Array
-from carom.runtime.checks import (
-    DEFAULT_MAX_PAIRS,
-    integer,
-    worker_limit,
-)
+from carom.runtime.checks import DEFAULT_MAX_PAIRS, integer, worker_limit
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
-from carom.scene.clashes import Clash, find_clashes, read_limits
+from carom.scene.clashes import Clash, find_clashes
 from carom.scene.placed import PlacedScene
 from carom.scene.roster import Roster
+from carom.scene.tolerances import read_limits
 from carom.shapes.bodies import Table
 from carom.shapes.operands import as_placement
 from carom.shapes.poses import read_poses, square_matrices

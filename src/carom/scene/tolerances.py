@@ -1,8 +1,11 @@
-"""The lengths below which a clash check sees only rounding."""
+"""The limits that a clash check is given, and the lengths below which it sees only rounding."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from carom.runtime.arrays import Float64Array
+from carom.runtime.checks import flag, length
 from carom.shapes.bodies import HALF_SPACE, Bodies
 
 # Of a body's largest coordinate. Float32 moves a coordinate by up to 6e-8 of it, and so two faces
@@ -16,8 +19,23 @@ _OF_SIZE = 5e-10  # half of what any measure is promised to
 _OF_COORDINATES = 2.0**-37
 
 
-def rounding_of(bodies: Bodies, boxes: Float64Array) -> Float64Array:
-    """Each body's default tolerance, given its (2, 3) box in the world.
+class Limits(NamedTuple):
+    clearance: float
+    tolerance: float | None
+    touching: bool
+
+
+def read_limits(clearance: float, tolerance: float | None, touching: bool | None) -> Limits:
+    clearance = length(clearance, "clearance")
+    return Limits(
+        clearance,
+        None if tolerance is None else length(tolerance, "tolerance"),
+        clearance > 0 if touching is None else flag(touching, "touching"),
+    )
+
+
+def default_tolerances(bodies: Bodies, boxes: Float64Array) -> Float64Array:
+    """For each body, given its (2, 3) box in the world.
 
     A pose's shift counts, since a mesh that was drawn far from its origin was rounded there.
     """

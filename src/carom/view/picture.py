@@ -11,7 +11,8 @@ from carom.queries.distance import distance
 from carom.queries.intersect import intersections
 from carom.queries.points import contains
 from carom.runtime.arrays import BoolArray, Float64Array, Int64Array
-from carom.scene.clashes import Clash, Progress, no_progress
+from carom.runtime.progress import Progress, no_progress
+from carom.scene.clashes import Clash
 from carom.shapes.poses import square_matrices
 from carom.shapes.shape import Placed
 

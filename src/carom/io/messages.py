@@ -1,0 +1,29 @@
+"""Messages that repeat what a file holds or is called, which may be anything."""
+
+import contextlib
+from collections.abc import Iterator
+
+from carom.runtime.errors import InputError
+
+# The most of a file's own text that a message repeats.
+_QUOTE_LENGTH = 40
+
+
+def quoted(text: object) -> str:
+    """A piece of a file, made short and harmless enough for a one-line message."""
+    text = str(text)
+    return repr(text if len(text) <= _QUOTE_LENGTH else text[:_QUOTE_LENGTH] + "...")
+
+
+def one_line(message: str) -> str:
+    """`message` with line breaks and control characters escaped: a file may hold any."""
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in message)
+
+
+@contextlib.contextmanager
+def blaming(source: str) -> Iterator[None]:
+    """An `InputError` from within begins with the source, and is one line."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(one_line(f"{source}: {error}")) from None

@@ -1,0 +1,118 @@
+"""Judge pairs of bodies: one inside the other, overlapping, touching, too near, or clear."""
+
+import itertools
+import math
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+
+from carom.methods.tree import Tree
+from carom.queries.body_boxes import body_boxes
+from carom.queries.body_pairs import colliding_bodies
+from carom.queries.crossing import crossing_point
+from carom.queries.narrow import Criterion, mark_colliding
+from carom.queries.nesting import are_surfaces, nested_pairs
+from carom.queries.pair_gaps import pair_gaps
+from carom.queries.shrunk import shrunk_table
+from carom.queries.thickness import buried_point, largest_ball
+from carom.queries.upright import upright_table
+from carom.runtime.arrays import BoolArray, Float64Array, Int64Array
+from carom.runtime.threads import parallel_map
+from carom.scene.tolerances import (
+    FINEST_TURNED,
+    TURNING_NOISE,
+    Limits,
+    default_tolerances,
+    smallest_radius,
+)
+from carom.shapes.bodies import Table
+
+Kind = Literal["inside", "overlap", "touch", "near"]
+KINDS: tuple[Kind, ...] = get_args(Kind)  # the worst first
+
+
+class Finding(NamedTuple):
+    """The fields of a `Clash` that are measured."""
+
+    kind: Kind
+    distance: float
+    thickness: float
+    point: Float64Array
+
+
+class Assembly:
+    """A table, with the pairs of its rows that may be faults."""
+
+    def __init__(self, table: Table, limits: Limits, max_pairs: int, workers: int | None) -> None:
+        self._limits, self._workers = limits, workers
+        self._boxes = body_boxes(table.bodies, 0.0).reshape(-1, 2, 3)
+        self._rounding = default_tolerances(table.bodies, self._boxes)
+        self._tolerances = (
+            self._rounding
+            if limits.tolerance is None
+            else np.full_like(self._rounding, limits.tolerance)
+        )
+        self._table, self._open = table, are_surfaces(table.bodies)
+        self._noise = TURNING_NOISE * np.minimum(self._tolerances, self._rounding)
+        # Turning is no longer harmless where the tolerance is itself a few ulps.
+        coarse = np.flatnonzero(self._tolerances >= FINEST_TURNED * self._rounding)
+        table = upright_table(table, coarse, workers)
+        self._bodies = table.bodies
+        margin = max(limits.clearance, self._tolerances.max(initial=0) if limits.touching else 0)
+        criterion = Criterion(Tree(), np.array([margin]) if margin else None)
+        self.pairs = colliding_bodies(criterion, table, None, max_pairs, workers)
+        self._shrunk = shrunk_table(table, np.unique(self.pairs), self._tolerances / 2, workers)
+
+    def examine(self, pairs: Int64Array) -> list[Finding | None]:
+        """The fault in each pair, if it has one."""
+        clearance, _, touching = self._limits
+        tolerances = self._tolerances[pairs].max(axis=1)
+        # A gap that was drawn at the clearance is not made a fault by rounding.
+        too_near = clearance - np.minimum(tolerances, self._rounding[pairs].max(axis=1))
+        nested, points = nested_pairs(self._table, pairs, self._workers)
+        distances = np.zeros(len(pairs))  # unless gaps matter, only pairs that collide are listed
+        if clearance or touching:
+            reach = np.maximum(clearance, tolerances)
+            distances, points = pair_gaps(self._bodies, pairs, reach, self._workers)
+            distances[distances <= self._noise[pairs].max(axis=1)] = 0
+        suspect = nested | self._may_overlap(pairs, distances == 0)
+
+        def judge(k: int) -> Finding | None:
+            (i, j), distance = pairs[k].tolist(), float(distances[k])
+            if nested[k]:
+                no_ball = math.nan if self._open[i] or self._open[j] else 0.0
+                ball = self._shared(i, j, 0.0) if no_ball == 0 else None
+                thickness, point = ball or (no_ball, points[k])
+                return Finding("inside", 0.0, thickness, point)
+            if suspect[k] and (shared := self._shared(i, j, tolerances[k])):
+                return Finding("overlap", 0.0, *shared)
+            if distance <= tolerances[k]:
+                return Finding("touch", distance, 0.0, points[k]) if touching else None
+            return Finding("near", distance, 0.0, points[k]) if distance < too_near[k] else None
+
+        rows = range(len(pairs))
+        costly = list(itertools.compress(rows, suspect))
+        judged = dict(zip(costly, parallel_map(judge, costly, self._workers), strict=True))
+        return [judged[k] if k in judged else judge(k) for k in rows]
+
+    def _may_overlap(self, pairs: Int64Array, colliding: BoolArray) -> BoolArray:
+        """Whether they still collide once shrunk. Most that touch do not, which is quick to see."""
+        hits, rows = np.zeros(len(pairs), np.bool_), np.flatnonzero(colliding)
+        tasks, shrunk = np.column_stack([rows, pairs[rows]]), self._shrunk
+        mark_colliding(Criterion(Tree(), None), shrunk, shrunk, tasks, hits, self._workers)
+        return hits
+
+    def _shared(self, i: int, j: int, tolerance: float) -> tuple[float, Float64Array] | None:
+        """The thickness and a point of what two bodies share, if that is beyond the tolerance."""
+        boxes = self._boxes[[i, j]]
+        box = np.array([boxes[:, 0].max(axis=0), boxes[:, 1].min(axis=0)])
+        least = smallest_radius(box)
+        if self._open[i] and self._open[j]:
+            point = crossing_point(self._bodies, i, j, max(tolerance, least))
+            return None if point is None else (math.nan, point)
+        if self._open[i] or self._open[j]:
+            solid, surface = (j, i) if self._open[i] else (i, j)
+            ball = buried_point(self._bodies, solid, surface, max(tolerance, least))
+            return None if ball is None else (math.nan, ball.center)
+        ball = largest_ball(self._bodies, i, j, box, max(tolerance / 2, least))
+        return None if ball is None else (2 * ball.radius, ball.center)
