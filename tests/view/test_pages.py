@@ -1,4 +1,5 @@
 import contextlib
+import dataclasses
 import io
 import json
 import signal
@@ -69,6 +70,19 @@ def test_a_click_flies_to_the_clash_and_names_stay_text(page, inspection, monkey
         assert (page.locator("img[src=x]").count(), errors) == (0, [])
         assert all(url.removeprefix("blob:").startswith("http://127.0.0.1:") for url in requests)
         page.close()
+
+
+def test_the_list_spells_names_as_they_are(inspection):
+    pytest.importorskip("viser")
+    picture = picture_of(inspection)
+    marks = [
+        mark._replace(clash=dataclasses.replace(mark.clash, names=("bolt :1", "nut :2")))
+        for mark in picture.marks
+    ]
+    with serving("check") as server:
+        labels = [row.label for row in CheckPage(server, picture._replace(marks=marks), [])._rows]
+    headings = "inside 5 mm", "overlap 1.26 mm", "touch", "near 0.208 mm"
+    assert labels == [f"{heading}: bolt :1 / nut :2" for heading in headings]
 
 
 def test_the_demo_plays_and_has_a_switch_for_the_boxes(page):

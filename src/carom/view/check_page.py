@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from carom.io.messages import one_line
 from carom.io.model import Geometry
-from carom.io.reading import one_line
 from carom.runtime.arrays import Float64Array
 from carom.view.canvas import Canvas
 from carom.view.picture import BODY_OPACITY, GREY, RED, Colour, Mark, Picture
@@ -64,16 +64,15 @@ class CheckPage:
                 self._rows.pop().remove()
             for mark in self._picture.marks[page * _ROWS : (page + 1) * _ROWS]:
                 (first, second), kind = mark.clash.names, mark.clash.kind
-                label = one_line(f"{kind} {self._amount(mark)}: {first} / {second}")
-                button = self._server.gui.add_button(
-                    label.replace(" :", ":", 1), color=_BUTTONS[kind]
-                )
+                label = one_line(f"{self._heading(mark)}: {first} / {second}")
+                button = self._server.gui.add_button(label, color=_BUTTONS[kind])
                 button.on_click(partial(lambda mark, event: self.show(mark, event.client), mark))
                 self._rows.append(button)
 
-    def _amount(self, mark: Mark) -> str:
-        amount = mark.clash.thickness or mark.clash.distance
-        return f"{amount:.3g} {self._picture.units or ''}".strip() if amount > 0 else ""
+    def _heading(self, mark: Mark) -> str:
+        """The kind, with the thickness or the distance if there is one."""
+        kind, amount = mark.clash.kind, mark.clash.thickness or mark.clash.distance
+        return f"{kind} {amount:.3g} {self._picture.units or ''}".strip() if amount > 0 else kind
 
     def show(self, mark: Mark | None, client: "ClientHandle | None") -> None:
         """Single out one clash and fly to it, or with None go back to the whole."""
@@ -122,7 +121,7 @@ class CheckPage:
             for name, colour in zip(mark.clash.names, _PAIR_COLOURS, strict=True)
         )
         where = ", ".join(f"{x:.5g}" for x in mark.clash.point)
-        return "".join(names) + _paragraph(f"{mark.clash.kind} {self._amount(mark)} at {where}")
+        return "".join(names) + _paragraph(f"{self._heading(mark)} at {where}")
 
 
 def _paragraph(text: str, colour: Colour = (50, 55, 62)) -> str:
