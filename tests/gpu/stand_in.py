@@ -136,14 +136,20 @@ _streams = []
 
 class Stream:
     def __init__(self, ptr=0):
-        self.ptr, self.waits = ptr, 0
+        self.ptr, self.follows = ptr, []
 
     @classmethod
     def from_external(cls, foreign):
         return cls(foreign.__cuda_stream__()[1])
 
     def synchronize(self):
-        self.waits += 1
+        pass
+
+    def record(self):
+        return self.ptr
+
+    def wait_event(self, event):
+        self.follows.append(event)
 
     def __enter__(self):
         _streams.append(self)

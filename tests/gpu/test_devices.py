@@ -73,6 +73,16 @@ def test_lists_fit_any_device(gpu):
     gpu.assert_same(carom.signed_distance(gpu(samples.box()), [2, 0, 0]), np.array([1.5]))
 
 
+def test_a_number_on_the_device_serves_as_an_option(gpu):
+    cube, half = samples.box(), gpu(np.array([0.5])).max()
+    gpu.assert_same(carom.contacts(gpu(cube), within=2 * half), carom.contacts(cube, within=1))
+    gpu.assert_same(carom.box_pairs(gpu(BOXES), margin=half), np.array([[0, 1]]))
+    scene = carom.Scene(device="cuda")
+    scene.add(cube), scene.add(cube)
+    scene.ignore(*scene.collisions()[0])
+    assert len(scene.collisions()) == 0
+
+
 def test_names_of_devices(gpu):
     cube = samples.box()
     assert (cube.device, cube.to("cpu")) == ("cpu", cube)
@@ -114,6 +124,8 @@ def test_or_else_on_pytorchs(gpu, monkeypatch):
     cuda = types.SimpleNamespace(is_initialized=lambda: True, current_stream=lambda _: stream)
     monkeypatch.setitem(sys.modules, "torch", types.SimpleNamespace(cuda=cuda))
     assert streams_of_launches(gpu, monkeypatch, lambda: carom.box_pairs(gpu(BOXES))) == {9}
+    with gpu.device.session():
+        assert gpu.xp.cuda.get_current_stream().follows == [0]
 
 
 @pytest.mark.skipif(not ON_A_GPU, reason="needs a GPU")

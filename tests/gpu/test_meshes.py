@@ -246,3 +246,24 @@ def test_bad_input_is_named_as_on_the_cpu_and_changes_nothing(gpu):
         with pytest.raises(carom.InputError, match=re.escape(str(on_cpu.value).split("; got")[0])):
             call()
     gpu.assert_same(on_gpu.vertices, cube.vertices)
+
+
+def test_a_gap_that_equals_the_limit_is_within_it(gpu):
+    a, b = (inputs.lattice_mesh(seed, 6, shared=False) for seed in (0, 99))
+    poses = inputs.lattice_poses(0, 200, 6)
+    expected = carom.distance(a, b.at(poses))
+    found = carom.distance(gpu(a), gpu(b).at(poses), max_distance=expected.distance)
+    assert_same_distance(gpu, found, expected)
+
+
+def test_the_plane_of_a_hole_is_outside(gpu):
+    vertices, faces = samples.box_arrays((0, 0, 0), (3, 3, 3))
+    mesh, points = carom.Mesh(vertices, faces[1:], solid=True), np.array([[0, 0.5, 1], [0, 1, 2.5]])
+    assert not carom.contains(mesh, points).any()
+    assert not gpu.host(carom.contains(gpu(mesh), gpu(points))).any()
+
+
+def test_a_motion_pickles(gpu):
+    cube = gpu(samples.box())
+    motion = pickle.loads(pickle.dumps(cube.moving_to(cube.vertices + 1)))
+    gpu.assert_same(motion.end, samples.box().vertices + 1)

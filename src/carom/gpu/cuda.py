@@ -67,7 +67,10 @@ class Cuda(Device):
         handle = torch.cuda.current_stream(self.number).cuda_stream
         if not handle:
             return contextlib.nullcontext()
-        return self.xp.cuda.Stream.from_external(_ForeignStream(handle))
+        stream = self.xp.cuda.Stream.from_external(_ForeignStream(handle))
+        # CuPy takes its arrays to be ready on its current stream, which is about to change.
+        stream.wait_event(self.xp.cuda.get_current_stream().record())
+        return stream
 
     def _flatten(self, value: Any, parameters: list[Any]) -> Any:
         """Append what Numba's calling convention makes of a value, and return its type."""

@@ -6,6 +6,7 @@ import importlib.util
 import re
 from typing import TYPE_CHECKING, Any
 
+from carom.runtime.arrays import Array
 from carom.runtime.checks import cuda_number
 from carom.runtime.errors import InputError
 
@@ -70,6 +71,14 @@ def shapes_device(a: Any, b: Any) -> "Device | None":
 
 def session(device: "Device | None") -> contextlib.AbstractContextManager[Any]:
     return _NO_SESSION if device is None else device.session()
+
+
+def host_array(device: "Device | None", array: Array) -> Array:
+    """One of a shape's own arrays, in main memory."""
+    if device is None:
+        return array
+    with device.session():
+        return device.to_host(array)
 
 
 def not_on_gpu(subject: str) -> InputError:

@@ -5,7 +5,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from carom.broad.finder import Finder
-from carom.gpu.select import check_device, device_named, device_of, name_of, session
+from carom.gpu.select import check_device, device_named, device_of, host_array, name_of, session
 from carom.methods.catalog import KEPT_BOX_FINDERS, Method, method_name
 from carom.queries.pair_engine import engine_on
 from carom.queries.pair_finding import find_box_pairs
@@ -101,13 +101,11 @@ class BoxIndex:
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        boxes, device = self._finder.boxes, self._engine.device
-        with session(device):
-            boxes = boxes if device is None else device.to_host(boxes)
+        boxes = host_array(self._engine.device, self._finder.boxes)
         return stamped(
             boxes=boxes if boxes.shape[1] else [],
             method=self._method,
-            device=name_of(device),
+            device=name_of(self._engine.device),
         )
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -32,6 +32,8 @@ OUTSIDE, ON_SURFACE, INSIDE = range(3)
 
 # What a face that holds the point adds to a count of crossings: more than all others can undo.
 _TOUCH = 2**32
+# A point in the plane of a hole sees just 2 pi. It is outside, however its angles are rounded.
+_HALF_OF_ALL_WAYS = 2.0 * math.pi * (1 + 2.0**-30)
 _STACK_NODES = MAX_DEPTH * WIDTH
 # In faces and nodes visited: some tens of milliseconds, and what a ray is charged.
 _BUDGET = 1_000_000
@@ -135,7 +137,7 @@ def encloses(body: Any, pose: Pose, point: Point, crossings: int) -> bool:
         a = posed(pose, point_at(body.vertices, body.boundary[edge, 0]))
         b = posed(pose, point_at(body.vertices, body.boundary[edge, 1]))
         angle += rim_angle(a, b, point)
-    return abs(angle) > 2.0 * math.pi
+    return abs(angle) > _HALF_OF_ALL_WAYS
 
 
 @inline

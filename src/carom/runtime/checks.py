@@ -44,7 +44,13 @@ def cuda_number(value: Any) -> int | None:
     return int(number) if kind in _CUDA_MEMORY else None
 
 
+def _plain(value: Any) -> Any:
+    """One number on a GPU, as a reduction there gives it, is as good as any other."""
+    return value.item() if cuda_number(value) is not None and value.ndim == 0 else value
+
+
 def _to_numpy(value: Any, name: str) -> Array:
+    value = _plain(value)
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         raise InputError(f"{name} has masked entries; fill or remove them")
     if (number := cuda_number(value)) is not None:
@@ -131,6 +137,7 @@ def integer_array(value: Any, name: str, *row_shape: int) -> Int64Array:
 
 def integer(value: Any, name: str, least: int | None = None, most: int | None = None) -> int:
     """The value as an int, within the limits that are given."""
+    value = value if type(value) is int else _plain(value)
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise InputError(f"{name} must be an integer, not {value!r}")
     if least is not None and value < least:

@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
-from carom.gpu.select import session
+from carom.gpu.select import host_array, session
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
 from carom.shapes.bodies import Table
 from carom.shapes.poses import square_matrices
-from carom.shapes.shape import STATE_LOCK, Operand, host_poses
+from carom.shapes.shape import STATE_LOCK, Operand
 
 if TYPE_CHECKING:
     from carom.scene.scene import Scene
@@ -55,7 +55,7 @@ class PlacedScene(Operand):
         shape = (
             (len(self._ids), 4, 4) if self._batch is None else (self._batch, len(self._ids), 4, 4)
         )
-        poses = square_matrices(host_poses(self._device, self._poses))
+        poses = square_matrices(host_array(self._device, self._poses))
         return stamped(scene=self._scene, poses=poses.reshape(shape))
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from carom.gpu.select import host_array, session
 from carom.runtime.arrays import Float64Array
 from carom.runtime.stored import stamped, unstamped
 from carom.shapes.shape import Motion
@@ -33,8 +34,11 @@ class Deformation(Motion):
         return f"<{self._start!r} deforming>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return stamped(start=self._start, end=self._end)
+        return stamped(start=self._start, end=host_array(self._device, self._end))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = unstamped(state)
-        Deformation.__init__(self, state["start"], state["end"].copy())
+        start, end = state["start"], state["end"].copy()
+        with session(start._device):
+            end = end if start._device is None else start._device.xp.asarray(end)
+        Deformation.__init__(self, start, end)

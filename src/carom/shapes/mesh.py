@@ -2,10 +2,9 @@
 
 from typing import TYPE_CHECKING, Any, cast
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from carom.gpu.select import device_named, device_of, name_of, not_on_gpu, session
+from carom.gpu.select import device_named, device_of, host_array, name_of, not_on_gpu, session
 from carom.runtime.arrays import Array, Float64Array, Int64Array, read_only
 from carom.runtime.checks import flag, worker_limit
 from carom.runtime.errors import InputError
@@ -179,13 +178,11 @@ class Mesh(Shape):
         return f"Mesh({len(state.vertices)} vertices, {len(state.faces)} faces, {kind}{where})"
 
     def __getstate__(self) -> dict[str, Any]:
-        state, to_host = self._state, np.asarray if self._device is None else self._device.to_host
+        state = self._state
         closed, oriented, _ = state.connectivity.topology
-        with session(self._device):
-            vertices, faces = to_host(state.vertices), to_host(state.faces)
         return stamped(
-            vertices=vertices,
-            faces=faces,
+            vertices=host_array(self._device, state.vertices),
+            faces=host_array(self._device, state.faces),
             solid=self._solid,
             closed=closed,
             oriented=oriented,

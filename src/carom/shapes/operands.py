@@ -4,11 +4,12 @@ import sys
 import weakref
 from typing import Any
 
+from carom.gpu.select import host_array
 from carom.runtime.arrays import Float64Array
 from carom.runtime.errors import InputError
 from carom.shapes.mesh import Mesh
 from carom.shapes.poses import IDENTITY
-from carom.shapes.shape import Motion, Operand, Placed, Shape, host_poses
+from carom.shapes.shape import Motion, Operand, Placed, Shape
 
 # For each live Trimesh, by identity: the hash of its content, and the mesh that was made from it.
 _converted: dict[int, tuple[int, Mesh]] = {}
@@ -36,7 +37,7 @@ def as_placement(value: Any, name: str) -> tuple[Shape, Float64Array]:
         return operand, IDENTITY[0]
     if not isinstance(operand, Placed) or operand._batch is not None:
         raise InputError(f"{name} must be one shape at one pose, not {operand!r}")
-    return operand._shape, host_poses(operand._device, operand._poses)[0]
+    return operand._shape, host_array(operand._device, operand._poses)[0]
 
 
 def _from_trimesh(source: Any) -> Mesh:

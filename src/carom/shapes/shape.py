@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from numpy.typing import ArrayLike
 
-from carom.gpu.select import not_on_gpu
+from carom.gpu.select import host_array, not_on_gpu
 from carom.runtime.arrays import Array, Float64Array
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
@@ -129,7 +129,7 @@ class Placed(Operand):
         return f"<{self._shape!r} at {where}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        matrices = square_matrices(host_poses(self._device, self._poses))
+        matrices = square_matrices(host_array(self._device, self._poses))
         return stamped(shape=self._shape, pose=matrices[0] if self._batch is None else matrices)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -138,13 +138,6 @@ class Placed(Operand):
         device = shape._device
         poses = read_poses(pose, "pose") if device is None else _poses_on(device, pose, None, None)
         Placed.__init__(self, shape, *poses)
-
-
-def host_poses(device: "Device | None", poses: Float64Array) -> Float64Array:
-    if device is None:
-        return poses
-    with device.session():
-        return device.to_host(poses)
 
 
 def _poses_on(

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from carom.geometry.overlap import shared_segment
-from carom.geometry.triangle_gap import triangle_gap
+from carom.geometry.triangle_gap import gap_doubt, triangle_gap
 from carom.geometry.vectors import put
 from carom.gpu.atomics import lower_to
 from carom.gpu.device import Device, DeviceArray, per_thread
 from carom.gpu.front import KEY, TASK
 from carom.gpu.gather import Kept, compact, joined, keep, sorted_rows
+from carom.gpu.inputs import reach_of
 from carom.methods.cursor import PLACEMENT_A, PLACEMENT_B, ROW
 from carom.methods.device_search import faces_of
 from carom.methods.linear_walk import Goal, near_faces, search_linear_trees
@@ -28,6 +29,7 @@ from carom.shapes.device_bodies import device_body
 
 # A claim to be the nearest pair of a row is its task, then these.
 _KEY, _BITS, _CLAIM_NUMBERS = 3, 4, 5
+_FEW_PAIRS = 4096  # of bodies
 
 
 def distance_on(device: Device, a: Any, b: Any, max_distance: Any) -> Distance:
@@ -55,14 +57,26 @@ def _best_claims(
         shared = joined(device, mark_sharing(device, search_linear_trees, a, b, tasks, hits), 2)
         zeros = xp.zeros((len(shared), 1), np.int64)
         claims.append(xp.hstack([tasks[shared[:, TASK]], shared[:, KEY:], zeros]))
-    least = for_each_row(device, limits, rows).view(np.int64)
+    longest = for_each_row(device, limits, rows)
+    least = longest.copy().view(np.int64)
     goal = Goal(hits, least.copy(), True, False)
-    for tasks in body_tasks(device, a, b, rows, float(limits.max(initial=0))):
-        for found in near_faces(device, a.bodies, b.bodies, tasks, goal):
-            arguments = a.bodies, b.bodies, tasks, found, goal.cutoffs, least
-            claims.append(compact(device, _measure, len(found), _CLAIM_NUMBERS, *arguments))
+    for margin in _margins(device, a, b, float(limits.max(initial=0))):
+        for tasks in body_tasks(device, a, b, rows, margin):
+            for found in near_faces(device, a.bodies, b.bodies, tasks, goal):
+                arguments = a.bodies, b.bodies, tasks, found, longest, goal.cutoffs, least
+                claims.append(compact(device, _measure, len(found), _CLAIM_NUMBERS, *arguments))
+        if ((hits != 0) | (least.view(np.float64) <= margin)).all():
+            break
     every = joined(device, claims, _CLAIM_NUMBERS)
     return every[every[:, _BITS] <= least[every[:, ROW]]]
+
+
+def _margins(device: Device, a: Table, b: Table, limit: float) -> list[float]:
+    """Ever wider, so that of many bodies only those near each other are paired if any are."""
+    if len(a.bodies.shapes) * len(b.bodies.shapes) <= _FEW_PAIRS:
+        return [limit]
+    reach = max(reach_of(device, table.bodies.poses) for table in (a, b))
+    return [*(reach / 8**k for k in range(5, -1, -1) if reach / 8**k < limit), limit]
 
 
 def _ids(device: Device, table: Table, bodies: DeviceArray) -> DeviceArray:
@@ -79,12 +93,15 @@ def _measure(
     b: Bodies,
     tasks: Int64Array,
     found: Int64Array,
+    limits: Float64Array,
     cutoffs: Int64Array,
     least: Int64Array,
 ) -> None:
     task, key = tasks[found[k, TASK]], found[k, KEY]
     p, q = faces_of(a, b, task, key)
     row, distance = task[ROW], triangle_gap(p, q)[0]
+    if 0.0 < limits[row] < distance <= limits[row] + gap_doubt(p, q):
+        distance = limits[row]
     if distance <= from_bits(least[row]):
         lower_to(least, row, distance)
         lower_to(cutoffs, row, distance)
