@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import at_most, best_times, expect
+from benchmarks.harness import at_most, best_times, cores, expect
 from carom.cli.models import torus
 
 
@@ -36,3 +36,8 @@ def run() -> None:
             at_most(statement, *best_times(partial(python, 0, "-c", statement)), 1)
         at_most("the first carom check", *best_times(check, repeats=1), 30)
         at_most("a later carom check", *best_times(check), 2.5)
+
+        environment["CAROM_CACHE_DIR"] = f"{folder}/another"
+        with cores(2):
+            warmup = best_times(partial(python, 0, "-m", "carom", "warmup"), repeats=1)
+        at_most("carom warmup, on two cores", *warmup, 300)

@@ -92,3 +92,15 @@ def test_the_toolpath_example_finds_the_move_that_strikes_the_clamp():
 def test_every_public_name_is_there_and_documented():
     assert {"collides", "Mesh", "methods"} < set(dir(carom))
     assert all(getattr(carom, name).__doc__ for name in carom.__all__)
+
+
+def test_the_api_reference_lists_every_public_name():
+    listed = set(re.findall(r"^::: carom\.(\S+)", (ROOT / "docs/api.md").read_text(), re.MULTILINE))
+    names = {*carom.__all__, *(f"methods.{name}" for name in carom.methods.__all__)}
+    assert names - listed == {"elementary", "methods"}
+
+
+def test_the_chart_shows_the_figures_of_its_page():
+    ratios = pytest.importorskip("benchmarks.chart").ratios
+    page, chart = ((ROOT / f"docs/benchmarks.{x}").read_text("utf-8") for x in ("md", "svg"))
+    assert re.findall(r">([\d.]+)×<", chart) == [f"{ratio:g}" for _, ratio, _ in ratios(page)]

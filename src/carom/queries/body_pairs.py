@@ -23,6 +23,7 @@ from carom.shapes.bodies import Bodies, Filters, Table
 
 # With no more bodies than this on one side, testing every pair of boxes beats a broad phase.
 _FEW_BODIES = 64
+_FEW_BOXES = 256  # and within one configuration, where the boxes are tested in lanes
 _BOX_TESTS_PER_CHUNK = 1 << 18
 
 
@@ -49,7 +50,7 @@ def colliding_bodies(
     # The threads are for the faces, which cost far more than the boxes.
     collector = Collector(confirm, PairCounter(max_pairs))
     if b is None and len(boxes) > 1:
-        (BruteFinder if len(boxes) <= _FEW_BODIES else AutoFinder)(boxes).within(collector, 1)
+        (BruteFinder if len(boxes) <= _FEW_BOXES else AutoFinder)(boxes).within(collector, 1)
     elif b is not None and len(boxes) and len(b.bodies.shapes):
         AutoFinder(body_boxes(b.bodies, margin)).against(boxes, collector, 1)
     return pairs_from_keys(collector.pieces, len(boxes), offset, True, workers)

@@ -110,6 +110,11 @@ def children_met(
     """
     bounds = with_row_shape(tree.bounds, (2, _BOUNDS, WIDTH))[tree.rows[node]]
     box = with_row_shape(other.bounds, (2, _BOUNDS, WIDTH))[other.rows[slot >> 3], :, :, slot & 7]
+    if horizon == 0.0:
+        widest = _gaps(bounds, box, 0, margin)[0]
+        for bound in range(1, _BOUNDS):
+            widest = maximum(widest, _gaps(bounds, box, bound, margin)[0])
+        return lanes & bits(widest <= 0.0)
     # Most children are settled by one side that is always clear, or by an overlap at the start.
     before, after = _gaps(bounds, box, 0, margin)
     widest, lasting = before, minimum(before, after)
@@ -118,7 +123,7 @@ def children_met(
         widest, lasting = maximum(widest, before), maximum(lasting, minimum(before, after))
     lanes &= bits(lasting <= 0.0)
     at_once = lanes & bits(widest <= 0.0)
-    if lanes == at_once or horizon == 0.0:
+    if lanes == at_once:
         return at_once
     enter = minimum(abs(widest), 0.0)
     leave = enter + horizon
