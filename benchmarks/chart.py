@@ -1,4 +1,4 @@
-"""`python -m benchmarks.chart` draws the ratios in docs/benchmarks.md, which is their one source."""
+"""`python -m benchmarks.chart` draws the ratios in docs/benchmarks.md, their one source."""
 
 import re
 from pathlib import Path

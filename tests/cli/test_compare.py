@@ -100,3 +100,10 @@ def test_a_flight_comes_in_touches_and_leaves(scale, offset):
     assert 0.3 < hits.mean() < 0.5
     assert not hits[0]
     assert not hits[-1]
+
+
+def test_files_in_different_units_are_refused(tmp_path):
+    (tmp_path / "a.glb").write_bytes(samples.glb())
+    (tmp_path / "b.3mf").write_bytes(samples.package())
+    result = CliRunner().invoke(app, ["compare", str(tmp_path / "a.glb"), str(tmp_path / "b.3mf")])
+    assert (result.exit_code, "choose the units" in result.stderr) == (2, True)

@@ -1,9 +1,11 @@
+import numba
 import numpy as np
 import pytest
 from numba.core.errors import TypingError
 
 from carom.runtime import lanes
 from carom.runtime.jit import kernel
+from carom.runtime.lanes import load, total
 
 
 @kernel
@@ -35,3 +37,16 @@ def test_an_integer_that_would_turn_into_a_float_does_not_compile():
 
     with pytest.raises(TypingError, match="would change from u?int64 to float64"):  # noqa: RUF043
         mixed(np.zeros(1, np.uint64))
+
+
+@pytest.mark.skipif(not numba.config.BOUNDSCHECK, reason="is for `make test-bounds`")
+def test_the_run_with_bounds_checks_does_check():
+    @kernel
+    def read(values, index, first):
+        return values[index] + total(load(values, first))
+
+    values = np.ones(16, np.float32)
+    assert read(values, 15, 8) == 9
+    for index, first in ((16, 8), (15, 9)):
+        with pytest.raises(IndexError):
+            read(values, index, first)

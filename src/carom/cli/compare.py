@@ -11,7 +11,7 @@ from carom.cli.compare_runs import Run, run_method
 from carom.cli.compare_scenarios import Scenario, scenario_for
 from carom.cli.compare_table import COUNTS, print_report, title_of
 from carom.cli.terminal import FAULT_FOUND, progress_bar
-from carom.io.loading import load
+from carom.io.loading import load_each
 from carom.methods.brute import Brute
 from carom.methods.catalog import serving
 from carom.methods.method import FACES_BETWEEN, FACES_WITHIN
@@ -47,7 +47,7 @@ def compare(
     if plot is not None:
         check_plot_path(plot)
     files = [first] if second is None else [first, second]
-    meshes = [load(file, units=units) for file in files]
+    meshes = load_each(files, units)
     report = _report(files, scenario_for(meshes, steps, deform))
     if as_json:
         print(json.dumps(report, indent=2))

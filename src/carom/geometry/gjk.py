@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from carom.geometry.closest import between, closest_on_triangle, share_along, weighted
 from carom.geometry.predicates import orient3d
-from carom.geometry.vectors import Point, add, cross, dot, greater, same, scaled, subtract
+from carom.geometry.vectors import ZERO, Point, add, cross, dot, greater, same, scaled, subtract
 from carom.runtime.arrays import Float64Array
 from carom.runtime.jit import helper, inline
 
@@ -23,7 +23,6 @@ Weights = tuple[float, float, float, float]
 CORNER_NUMBERS = 6
 SIMPLEX_NUMBERS = 4 * CORNER_NUMBERS
 
-ORIGIN = (0.0, 0.0, 0.0)
 
 _MOST_STEPS = 128  # polytopes need under twenty; a curved side gains a bit or two with each
 # Near the end a step may gain less than rounding can show, and yet open the way for the next.
@@ -66,7 +65,7 @@ def approach(
 
     `guess` is roughly from A to B.
     """
-    gap, point_a = scaled(guess, -1.0), ORIGIN
+    gap, point_a = scaled(guess, -1.0), ZERO
     count, idle, least, distance = 0, 0, -math.inf, math.inf
     for _ in range(_MOST_STEPS):
         if distance <= enough and count:
@@ -103,7 +102,7 @@ def approach(
 @inline
 def _keep_weighted(simplex: Float64Array, count: int, weights: Weights) -> tuple[int, Point]:
     """Drop the corners that have no weight. Returns how many are left, and the point of A."""
-    kept, base, offset = 0, corner(simplex, count - 1, 1), ORIGIN
+    kept, base, offset = 0, corner(simplex, count - 1, 1), ZERO
     for k in range(count):
         if weights[k] > 0.0:
             offset = add(offset, scaled(subtract(corner(simplex, k, 1), base), weights[k]))
@@ -138,7 +137,7 @@ def _on_edge(point: Point, a: Point, b: Point, share: float) -> Point:
 
 @helper
 def _nearest_on_face(a: Point, b: Point, c: Point) -> tuple[Point, tuple[float, float, float]]:
-    weights = u, v, w = closest_on_triangle(ORIGIN, (a, b, c))
+    weights = u, v, w = closest_on_triangle(ZERO, (a, b, c))
     point = weighted((a, b, c), weights)
     if u > 0.0 and v > 0.0 and w > 0.0:
         normal = cross(subtract(b, a), subtract(c, a))
@@ -151,19 +150,19 @@ def _nearest_on_face(a: Point, b: Point, c: Point) -> tuple[Point, tuple[float, 
 def _nearest_in_tetrahedron(a: Point, b: Point, c: Point, d: Point) -> tuple[Point, Weights]:
     """The answer is inside, or on a face with the newest corner, `d`. The sides are exact."""
     turn = orient3d(a, b, c, d)
-    least, nearest, weights = math.inf, ORIGIN, (0.0, 0.0, 0.0, 0.0)
+    least, nearest, weights = math.inf, ZERO, (0.0, 0.0, 0.0, 0.0)
     for k, (p, q) in enumerate(((a, b), (b, c), (c, a))):
-        if turn == 0 or orient3d(p, q, d, ORIGIN) == turn:
+        if turn == 0 or orient3d(p, q, d, ZERO) == turn:
             point, (u, v, w) = _nearest_on_face(p, q, d)
             if dot(point, point) < least:
                 least, nearest = dot(point, point), point
                 weights = (u, v, 0.0, w) if k == 0 else (0.0, u, v, w) if k == 1 else (v, 0.0, u, w)
     if least < math.inf:
         return nearest, weights
-    if orient3d(a, b, c, ORIGIN) == -turn:
+    if orient3d(a, b, c, ZERO) == -turn:
         point, (u, v, w) = _nearest_on_face(a, b, c)  # only rounding leads here
         return point, (u, v, w, 0.0)
     u, v = abs(dot(b, cross(c, d))) + _TINY, abs(dot(a, cross(c, d))) + _TINY
     w, x = abs(dot(a, cross(b, d))) + _TINY, abs(dot(a, cross(b, c))) + _TINY
     share = 1.0 / (u + v + w + x)
-    return ORIGIN, (u * share, v * share, w * share, x * share)
+    return ZERO, (u * share, v * share, w * share, x * share)

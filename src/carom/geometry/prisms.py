@@ -19,6 +19,7 @@ from carom.geometry.closest import closest_on_triangle, weighted
 from carom.geometry.solids import unit_or
 from carom.geometry.transforms import Matrix, apply
 from carom.geometry.vectors import (
+    ZERO,
     Point,
     Triangle,
     add,
@@ -44,23 +45,21 @@ _END_WORTH, _BEVEL_WORTH = 8.0, 0.1
 # A cell that is this many radii high is also halved across the normal, or it would become a needle.
 _LOW_CELL, _HIGH_CELL = 0.02, 4.0
 
-_ZERO = (0.0, 0.0, 0.0)
-
 
 @inline
 def _across(axis: Point, hint: Point) -> Point:
     """A unit vector at right angles to the axis, and toward the hint if that gives a direction."""
-    normal = unit_or(cross(axis, hint), _ZERO)
+    normal = unit_or(cross(axis, hint), ZERO)
     found = cross(normal, axis)
     if dot(found, found) < 0.5:
         found = cross(axis, (1.0, 0.0, 0.0) if abs(axis[0]) < 0.5 else (0.0, 1.0, 0.0))
-    return unit_or(found, _ZERO)
+    return unit_or(found, ZERO)
 
 
 @helper
 def triangle_axes(triangle: Triangle) -> Matrix:
     """Along the longest edge, across it, and the normal. Even a sliver lies flat in them."""
-    longest, along, third = 0.0, _ZERO, _ZERO
+    longest, along, third = 0.0, ZERO, ZERO
     for k in range(3):
         edge = subtract(triangle[(k + 1) % 3], triangle[k])
         if norm(edge) > longest:
@@ -119,7 +118,7 @@ def prism_round(triangle: Triangle, point: Point, radius: float) -> tuple[Triang
     for k in range(3):
         if weights[k] == 0.0 and weights[(k + 1) % 3] > 0.0 and weights[(k + 2) % 3] > 0.0:
             start, end = triangle[(k + 1) % 3], triangle[(k + 2) % 3]
-    along = unit_or(subtract(end, start), _across(unit_or(gap, axes[2]), _ZERO))
+    along = unit_or(subtract(end, start), _across(unit_or(gap, axes[2]), ZERO))
     normal = _across(along, gap)
     return (start, end, end), (along, cross(normal, along), normal)
 

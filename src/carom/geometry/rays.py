@@ -11,6 +11,7 @@ from carom.geometry.exact import SUM_LENGTH, add_product, clear, rounded, two_di
 from carom.geometry.predicates import orient2d, orient3d, sign
 from carom.geometry.triangles import triangles_meet
 from carom.geometry.vectors import (
+    ZERO,
     Point,
     Triangle,
     cross,
@@ -33,7 +34,6 @@ _UNDERFLOW_ERROR = 2.0**-600  # a turn above this can be multiplied by a length 
 # Weights that sum to this share of the squared sides place a hit to 2^-30 of its distance plus the
 # face's size, given their doubt. A ray that grazes more closely needs exact ones.
 _GRAZING = 2.0**-18
-_ORIGIN = (0.0, 0.0, 0.0)
 _AXES = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 
 
@@ -141,8 +141,8 @@ def _edge_time(ray: Ray, a: Point, b: Point) -> float:
     rate = dot(ray.direction, ray.direction)
     time_a, time_b = _depth(ray, a) / rate, _depth(ray, b) / rate
     for axis in range(3):
-        side_a = _exact_turn(ray, a, _ORIGIN, _AXES[axis])
-        side_b = _exact_turn(ray, b, _ORIGIN, _AXES[axis])
+        side_a = _exact_turn(ray, a, ZERO, _AXES[axis])
+        side_b = _exact_turn(ray, b, ZERO, _AXES[axis])
         if side_a != 0.0 or side_b != 0.0:
             turn = sign(sign(side_b) - sign(side_a))
             if turn == 0 or orient2d(ray.origin, a, b, axis) != turn:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from carom.geometry.element_pairs import Four
 from carom.geometry.vectors import (
+    ZERO,
     Point,
     absolute,
     add,
@@ -31,7 +32,6 @@ _ERROR = 16 * 2.0**-53
 _UNDERFLOW_ERROR = 2.0**-1060  # sizes are near 1 at most, and a product loses 2^-1075
 _SHORTER = 1 - 16 * 2.0**-53  # a step takes under 8u of rounding
 _FASTEST_TURN = 2.0**200  # keeps every product finite
-_STILL = (0.0, 0.0, 0.0)
 
 
 class Moment(NamedTuple):
@@ -109,7 +109,7 @@ def _step_over_plane(moment: Moment) -> float:
 def _step_beside(moment: Moment, corner: int) -> float:
     side, rate = _side(moment, corner, (corner + 1) & 3)
     axis = cross(moment.corners[corner], side)
-    return _step_along(moment, cross(side, axis), cross(rate, axis), _STILL)
+    return _step_along(moment, cross(side, axis), cross(rate, axis), ZERO)
 
 
 @helper
@@ -125,4 +125,4 @@ def safe_step(moment: Moment) -> float:
         step = greater(_step_beside(moment, k), step)
         if norm(moment.corners[k]) < norm(nearest):
             nearest = moment.corners[k]
-    return greater(_step_along(moment, nearest, _STILL, _STILL), step)
+    return greater(_step_along(moment, nearest, ZERO, ZERO), step)

@@ -11,6 +11,9 @@ Point = tuple[float, float, float]
 Triangle = tuple[Point, Point, Point]
 Vector = tuple[Any, Any, Any]
 
+ZERO = (0.0, 0.0, 0.0)
+NOWHERE = (math.nan, math.nan, math.nan)
+
 
 @inline
 def point_at(points: Array, row: int) -> Point:

@@ -5,11 +5,11 @@ import numpy as np
 from carom.gpu.atomics import atomic_min, compare_and_swap
 from carom.gpu.device import Device, DeviceArray, per_thread
 from carom.runtime.arrays import Int64Array
+from carom.runtime.hashing import mixed_with
 from carom.runtime.jit import inline
 from carom.runtime.primitives import int64
 
 _FREE = -1
-_MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio, as in Fibonacci hashing
 
 
 def first_equal_rows(device: Device, rows: DeviceArray) -> DeviceArray:
@@ -39,8 +39,7 @@ def _enter(row: int, rows: Int64Array, bits: int, table: Int64Array, places: Int
     """A place, once taken, only ever passes to an equal row."""
     mixed = np.uint64(0)
     for column in range(rows.shape[1]):
-        mixed ^= np.uint64(rows[row, column])
-        mixed = (mixed ^ (mixed >> np.uint64(32))) * _MIXER
+        mixed = mixed_with(mixed, rows[row, column])
     place = int64(mixed >> np.uint64(64 - bits))
     holder = compare_and_swap(table, place, _FREE, row)
     while holder != _FREE and not _equal(rows, holder, row):

@@ -27,8 +27,19 @@ def load(path: FilePath, *, solid: bool | None = None, units: str | None = None)
     solid = None if solid is None else flag(solid, "solid")
     units = None if units is None else canonical(units)
     model = read(path)
+    return _one_mesh(model, os.fsdecode(path), units, solid)
+
+
+def load_each(paths: Sequence[str], units: str | None) -> list[Mesh]:
+    """A mesh for each file. Without `units`, files that state different ones are refused."""
+    units, models = None if units is None else canonical(units), [(read(x), x) for x in paths]
+    _common_units(models, units)
+    return [_one_mesh(model, path, units, None) for model, path in models]
+
+
+def _one_mesh(model: Model, path: str, units: str | None, solid: bool | None) -> Mesh:
     whole = model.merged()
-    with blaming(os.fsdecode(path)):
+    with blaming(path):
         return Mesh(whole.vertices * _scale(model, units), whole.faces, solid=solid)
 
 
@@ -52,6 +63,15 @@ class Loaded(NamedTuple):
     deviation: float  # the most by which facets that a reader made miss their surfaces
 
 
+def _common_units(models: Sequence[tuple[Model, str]], units: str | None) -> str | None:
+    """Those asked for, or else those that the files state, which must agree."""
+    stated = {model.units: path for model, path in models if model.units}
+    if units is None and len(stated) > 1:
+        clash = " but ".join(f"{path} is in {unit}" for unit, path in stated.items())
+        raise InputError(one_line(f"{clash}; choose the units to convert them to"))
+    return units or next(iter(stated), None)
+
+
 def read_scene(
     paths: Sequence[FilePath], units: str | None, progress: Progress = no_progress
 ) -> Loaded:
@@ -59,14 +79,10 @@ def read_scene(
     for done, source in enumerate(paths):
         progress("reading files", done, len(paths))
         models.append((read(source), os.fsdecode(source)))
-    stated = {model.units: path for model, path in models if model.units}
-    if units is None and len(stated) > 1:
-        clash = " but ".join(f"{path} is in {unit}" for unit, path in stated.items())
-        raise InputError(one_line(f"{clash}; choose the units to convert them to"))
-
+    common = _common_units(models, units)
     unitless = [path for model, path in models if not model.units]
     deviation = max((model.deviation * _scale(model, units) for model, _ in models), default=0.0)
-    loaded = Loaded(Scene(), [], [], units or next(iter(stated), None), unitless, deviation)
+    loaded = Loaded(Scene(), [], [], common, unitless, deviation)
     names, bodies = _Names(), sum(len(model.instances) for model, _ in models)
     for model, path in models:
         built: dict[Geometry, Mesh] = {}

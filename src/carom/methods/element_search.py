@@ -18,7 +18,7 @@ from carom.runtime.pairs import key_rows, pair_key
 from carom.runtime.threads import parallel_map, spans
 from carom.shapes.owners import PLACES, Owners
 from carom.shapes.snapshot import Snapshot
-from carom.trees.labels import NO_LABEL
+from carom.trees.labels import face_labels
 
 _BRUTE_BATCH = 1 << 16
 
@@ -66,8 +66,7 @@ class ElementSearch:
 
 def face_groups(elements: Elements, part: Part) -> Int32Array:
     """For each face, the group that all its vertices are in, or `NO_LABEL`."""
-    labels = elements.groups[part.span][part.snapshot.faces]
-    return np.where((labels == labels[:, :1]).all(axis=1), labels[:, 0], np.int32(NO_LABEL))
+    return face_labels(elements.groups[part.span], part.snapshot.faces)
 
 
 @inline

@@ -29,10 +29,10 @@ from carom.geometry.prisms import (
     triangle_axes,
 )
 from carom.geometry.vectors import Point, dot, norm, put, scaled
-from carom.queries.depth import NO_FACE, Depth, Probed, depth_in, face_through
+from carom.queries.depth import Depth, Probed, depth_in, face_through
 from carom.runtime.arrays import Array, Float64Array, Int64Array
 from carom.runtime.jit import helper, inline
-from carom.shapes.bodies import world_triangle
+from carom.shapes.bodies import NO_FACE, world_triangle
 
 # Under the 1% that is promised, and enough to put a cell's middle within a prism's `HEIGHT`.
 GROWTH = 1.009

@@ -8,14 +8,14 @@ import numpy as np
 from carom.geometry.cells import Cell, meets_cell, plane_of
 from carom.geometry.solids import unit_or
 from carom.geometry.transforms import apply, transposed
-from carom.geometry.vectors import Point, dot, norm, same, scaled, sum_norm
+from carom.geometry.vectors import ZERO, Point, dot, norm, same, scaled, sum_norm
 from carom.queries.inside import is_inside
-from carom.queries.surface import ZERO, closest_to_origin, face_seen_from, primitive_foot
+from carom.queries.surface import closest_to_origin, face_seen_from, primitive_foot
 from carom.runtime.arrays import Array
 from carom.runtime.jit import helper, inline
 from carom.runtime.lanes import bits, lane
 from carom.runtime.primitives import float32, int64, local_array, lowest_bit
-from carom.shapes.bodies import HULL, Body, world_triangle
+from carom.shapes.bodies import HULL, NO_FACE, Body, world_triangle
 from carom.trees.frame import Frame, frame_of, gaps_to_children, into_tree
 from carom.trees.frontier import STACK_ENTRIES, Entries, entry, push_in_order
 from carom.trees.overlap import narrowed
@@ -28,8 +28,6 @@ from carom.trees.point_probe import (
     squared_gaps,
 )
 from carom.trees.volumes import node_volumes, slot_child, span_along, used_lanes
-
-NO_FACE = -1
 
 
 class Probed(NamedTuple):

@@ -12,7 +12,7 @@ from carom.geometry.vectors import lesser, point_at
 from carom.gpu.select import shapes_device
 from carom.queries.body_boxes import body_boxes, box_gap, may_meet
 from carom.queries.inside import held_vertex
-from carom.queries.nearest import NO_FACE, Nearest, nearest_points, nothing_near
+from carom.queries.nearest import Nearest, nearest_points, nothing_near
 from carom.queries.tasks import first_placement, for_row, read_operands, rows_per_chunk
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.checks import lengths, worker_limit
@@ -21,7 +21,7 @@ from carom.runtime.jit import helper, inline, kernel
 from carom.runtime.primitives import int64
 from carom.runtime.stored import Record
 from carom.runtime.threads import parallel_map, spans
-from carom.shapes.bodies import MESH, Bodies, Body, Filters, Table, body_at
+from carom.shapes.bodies import MESH, NO_FACE, Bodies, Body, Filters, Table, body_at
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ from carom.geometry.element_pairs import FACE, PAIR_NUMBERS, TWO_EDGES
 from carom.methods.element_search import Elements
 from carom.runtime.arrays import Array, Float64Array, Int32Array, Int64Array, read_only
 from carom.runtime.jit import inline, kernel
+from carom.runtime.stored import Record
 from carom.shapes.edge_index import EdgeIndex, edge_index, edge_number
 
 VERTEX_FACE, FACE_VERTEX, EDGE_EDGE = range(3)
@@ -20,7 +21,7 @@ MEASURE, MEASURE_NUMBERS = 4, 5
 
 
 @dataclass(frozen=True, eq=False)
-class ElementPairs:
+class ElementPairs(Record):
     """Rows in order of `kind`, then of `pairs`.
 
     - `kind`, (k,), is `VERTEX_FACE`, `FACE_VERTEX` or `EDGE_EDGE`: 0, 1 or 2.

@@ -16,12 +16,11 @@ from carom.queries.body_boxes import body_boxes
 from carom.queries.convex_pair import gap_between
 from carom.queries.distance import measure, nearest_solids
 from carom.queries.narrow import Criterion, mark_colliding
-from carom.queries.nearest import NO_FACE
 from carom.queries.tasks import row_tasks
 from carom.runtime.arrays import BoolArray, Float64Array
 from carom.runtime.jit import helper, kernel
 from carom.runtime.threads import checkpoint
-from carom.shapes.bodies import MESH, Bodies, Table, body_at
+from carom.shapes.bodies import MESH, NO_FACE, Bodies, Table, body_at
 from carom.shapes.solids import Solid, element_solid, furthest
 
 _SPREAD_DIRECTIONS = 96

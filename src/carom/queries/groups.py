@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from carom.runtime.arrays import Array, Int32Array, Int64Array
+from carom.runtime.arrays import Int32Array, Int64Array
 from carom.runtime.checks import integer_array
 from carom.runtime.errors import InputError
 
@@ -39,14 +39,6 @@ def narrowed_labels(labels: Int64Array) -> Int32Array:
     if labels.max(initial=0) > np.iinfo(np.int32).max:
         labels = np.where(labels < 0, -1, np.unique(labels, return_inverse=True)[1])
     return np.maximum(labels, -1).astype(np.int32)
-
-
-def face_groups(labels: Array, faces: Array) -> Array:
-    """For each face, the label that its three vertices share, or -1. Empty without labels."""
-    if not len(labels):
-        return labels
-    a, b, c = labels[faces.T]
-    return np.where((a == b) & (b == c), a, -1).astype(labels.dtype, copy=False)
 
 
 def _labels(value: Any, name: str, device: "Device | None") -> Int64Array:

@@ -10,13 +10,13 @@ import numpy as np
 
 from carom.geometry.transforms import ALLOWANCE, apply, gain, transposed
 from carom.geometry.triangles import triangles_meet
-from carom.geometry.vectors import Point, dot, greater, lesser, max_norm, scaled, subtract
+from carom.geometry.vectors import NOWHERE, Point, dot, greater, lesser, max_norm, scaled, subtract
 from carom.queries.convex_pair import Gap, doubt, gap_between
 from carom.runtime.interrupts import allow_interrupt
 from carom.runtime.jit import helper, inline
 from carom.runtime.lanes import WIDTH, Lanes, bits, lane
 from carom.runtime.primitives import int64, local_array, lowest_bit
-from carom.shapes.bodies import CYLINDER, HALF_SPACE, HULL, MESH, Body
+from carom.shapes.bodies import CYLINDER, HALF_SPACE, HULL, MESH, NO_FACE, Body
 from carom.shapes.solids import Solid, box_solid, element_solid
 from carom.trees.frontier import (
     HEAP_ENTRIES,
@@ -30,9 +30,6 @@ from carom.trees.frontier import (
 from carom.trees.gaps import least_gaps, least_unit
 from carom.trees.overlap import Relation, narrowed, relate
 from carom.trees.volumes import node_volumes, slot_child, slot_size, used_lanes
-
-NO_FACE = -1
-NOWHERE = (math.nan, math.nan, math.nan)
 
 _SMALLEST = 5e-324
 _STEPS_PER_CHECKPOINT = 1 << 13  # a few milliseconds

@@ -13,7 +13,7 @@ from carom.runtime.arrays import Array, Float64Array, Int64Array
 from carom.runtime.jit import helper, inline, kernel
 from carom.runtime.primitives import local_array, prefetch
 from carom.shapes.bodies import HULL, Bodies, Body, body_at
-from carom.trees.descent import GROUP, NO_LABEL, descend, offer
+from carom.trees.descent import GROUP, UNANSWERED, descend, offer
 from carom.trees.frame import frame_of
 from carom.trees.point_order import probing_order
 from carom.trees.point_probe import (
@@ -117,7 +117,7 @@ def _search(
             probe, point = probes[k], point_at(points, order[first + k])
             prefetch(points, 3 * order[min(first + k + GROUP, stop - 1)] + 1)
             # The last answer, most often a neighbour's, is a close bound to begin with.
-            probe.target = ~(probe.label if first > start and probe.label != NO_LABEL else 0)
+            probe.target = ~(probe.label if first > start and probe.label != UNANSWERED else 0)
             probe.placement = first_placement(bodies, order[first + k])
             if probe.placement:
                 body = body_at(bodies, probe.placement)
@@ -130,7 +130,7 @@ def _search(
             body.tree, probes, squared_gaps, squared_cutoff, bodies, fetch_face, _offer_faces
         )
         for k in range(len(probes)):
-            if probes[k].label != NO_LABEL:
+            if probes[k].label != UNANSWERED:
                 row = order[first + k]
                 distances[row], faces[row] = probes[k].best, probes[k].label
     return stop

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from carom.geometry.vectors import add, greater, point_at, put, scaled
+from carom.geometry.vectors import NOWHERE, add, greater, point_at, put, scaled
 from carom.gpu.select import common_device
 from carom.queries.inside import INSIDE, ON_SURFACE, OUTSIDE, is_inside, locate, location_cost
 from carom.queries.point_faces import hull_doubt, nearest_faces
@@ -32,7 +32,6 @@ from carom.shapes.shape import Placed, Shape
 
 _LEAST_DISTANCE = 5e-324  # so that the sign of a distance that rounds to 0 is still exact
 _LOOK_AHEAD = 4  # rows whose faces are on their way from memory
-_NOWHERE = (np.nan, np.nan, np.nan)
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,7 +145,7 @@ def _describe(
         if budget <= 0:
             return row
         body, point = body_at(bodies, first_placement(bodies, row)), point_at(points, row)
-        foot, normal, budget = _NOWHERE, _NOWHERE, budget - location_cost(body)
+        foot, normal, budget = NOWHERE, NOWHERE, budget - location_cost(body)
         if body.kind > HULL:
             height, foot, normal = primitive_foot(body, point)
             distances[row] = abs(height)

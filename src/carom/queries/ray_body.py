@@ -16,7 +16,7 @@ from carom.queries.surface import TOUCHING, face_normal, fetch_face, own_foot, p
 from carom.runtime.arrays import Array
 from carom.runtime.jit import helper, inline
 from carom.shapes.bodies import BOX, CAPSULE, CYLINDER, HULL, Bodies, Body, body_at, world_triangle
-from carom.trees.descent import NO_LABEL, Probe, descend, offer
+from carom.trees.descent import UNANSWERED, Probe, descend, offer
 from carom.trees.ray_probe import entries, entry_cutoff, probed_ray
 
 # Short of a hit by more than its rounding, a point is on the ray's side of even a flat shape.
@@ -34,7 +34,7 @@ def _offer_faces(bodies: Bodies, probes: Array, listed: Array) -> int:
 
 @inline
 def _offer_hit(probe: Probe, time: float, face: int) -> None:
-    offer(probe, time, face if time < np.inf else NO_LABEL)
+    offer(probe, time, face if time < np.inf else UNANSWERED)
 
 
 @helper

@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 
 from carom.geometry.rays import Ray, ray_along
 from carom.geometry.transforms import pose_at
-from carom.geometry.vectors import dot, point_at, put
+from carom.geometry.vectors import ZERO, dot, point_at, put
 from carom.queries.body_tree import BodyTree, body_tree
 from carom.queries.ray_body import cast_at_body, hit_normal
 from carom.queries.rows import BUDGET, for_all_rows, paired_rows
-from carom.queries.surface import UNPOSED, ZERO
-from carom.queries.tasks import first_placement
+from carom.queries.surface import UNPOSED
+from carom.queries.tasks import first_placement, for_row
 from carom.runtime.arrays import Array, Float64Array, Int64Array
 from carom.runtime.checks import lengths, worker_limit
 from carom.runtime.errors import InputError
@@ -25,7 +25,7 @@ from carom.runtime.stored import Record
 from carom.shapes.bodies import MESH, Bodies, body_at
 from carom.shapes.operands import as_operand
 from carom.shapes.shape import Placed, Shape
-from carom.trees.descent import GROUP, NO_LABEL, Probe, descend, offer
+from carom.trees.descent import GROUP, UNANSWERED, Probe, descend, offer
 from carom.trees.frame import Frame, frame_of
 from carom.trees.ray_probe import RAY_PROBE, aim_along_ray, entries, entry_cutoff, probed_ray
 from carom.trees.volumes import Tree
@@ -110,14 +110,9 @@ def _speed(ray: Ray) -> float:
 
 
 @inline
-def _limit(casts: _Casts, row: int) -> float:
-    return casts.limits[row if len(casts.limits) > 1 else 0]
-
-
-@inline
 def _aim(probe: Probe, tree: Tree, frame: Frame, casts: _Casts, row: int) -> None:
     ray = ray_along(point_at(casts.origins, row), point_at(casts.directions, row))
-    aim_along_ray(probe, tree, frame, ray, _limit(casts, row) / _speed(ray) * _PAST_LIMIT)
+    aim_along_ray(probe, tree, frame, ray, for_row(casts.limits, row) / _speed(ray) * _PAST_LIMIT)
 
 
 @helper
@@ -128,7 +123,7 @@ def _record(bodies: Bodies, probes: Array, casts: _Casts, first: int) -> int:
         probe, row = probes[k], first + k
         ray, struck, face = probed_ray(probe), probe.label >> _FACE_BITS, probe.label & _FACE_MASK
         distance, normal = probe.best * _speed(ray), ZERO
-        if probe.label == NO_LABEL or distance > _limit(casts, row):
+        if probe.label == UNANSWERED or distance > for_row(casts.limits, row):
             distance, struck, face = np.inf, -1, -1
         else:
             body = body_at(bodies, first_placement(bodies, row) + struck)
@@ -172,7 +167,7 @@ def _offer_body(bodies: Bodies, row: int, outer: Probe) -> int:
     probe.placement = outer.placement + row
     aim_along_ray(probe, body.tree, frame_of(body.tree, body.pose), probed_ray(outer), outer.best)
     visits = cast_at_body(bodies, probes)
-    if probe.label != NO_LABEL:
+    if probe.label != UNANSWERED:
         offer(outer, probe.best, row << _FACE_BITS | probe.label)
     return visits
 

@@ -13,7 +13,7 @@ from carom.methods.method import FACES_WITHIN, Method
 from carom.methods.search import Stats
 from carom.methods.self_search import SelfSearch
 from carom.methods.tree import Tree
-from carom.queries.groups import face_groups, narrowed_labels, read_groups
+from carom.queries.groups import narrowed_labels, read_groups
 from carom.queries.intersections import Intersections, shared_segments
 from carom.runtime.arrays import Array, Float64Array, IndexArray, Int64Array, read_only
 from carom.runtime.checks import DEFAULT_MAX_PAIRS, flag, real_array, worker_limit
@@ -26,6 +26,7 @@ from carom.shapes.operands import as_operand
 from carom.shapes.poses import posed_vertices
 from carom.shapes.shape import Placed
 from carom.shapes.snapshot import Snapshot
+from carom.trees.labels import face_labels
 
 # Each run of frames starts from the mesh's own tree, and each frame in it from the one before.
 _FRAMES_PER_RUN = 8
@@ -79,7 +80,7 @@ def self_intersections(
     snapshot, count, read_frame = _read_frames(mesh, frames)
     counter, faces = PairCounter(max_pairs), snapshot.faces
     vertex_labels = narrowed_labels(read_groups(groups, [len(snapshot.vertices)], "vertices"))
-    labels = face_groups(vertex_labels, faces)
+    labels = face_labels(vertex_labels, faces)
     threads = thread_count(workers) if count * len(faces) > _FACES_WORTH_THREADS else 1
     runs = spans(count, _FRAMES_PER_RUN)
     across_runs = len(runs) >= threads or len(faces) <= _FACES_WORTH_THREADS

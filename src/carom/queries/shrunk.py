@@ -10,15 +10,23 @@ import math
 import numpy as np
 
 from carom.geometry.solids import unit_or
-from carom.geometry.vectors import add, cross, dot, point_at, put, scaled, subtract, triangle_at
+from carom.geometry.vectors import (
+    ZERO,
+    add,
+    cross,
+    dot,
+    point_at,
+    put,
+    scaled,
+    subtract,
+    triangle_at,
+)
 from carom.queries.upright import rows_by_mesh
 from carom.runtime.arrays import Float64Array, IndexArray, Int64Array
 from carom.runtime.jit import kernel
 from carom.runtime.threads import parallel_map
 from carom.shapes.bodies import NONZERO_WINDING, Bodies, Table
 from carom.shapes.snapshot import Snapshot
-
-_ZERO = (0.0, 0.0, 0.0)
 
 
 def shrunk_table(
@@ -61,7 +69,7 @@ def _draw_in(
     for face in range(len(faces)):
         corners = triangle_at(vertices, faces, face)
         area = cross(subtract(corners[1], corners[0]), subtract(corners[2], corners[0]))
-        normal = unit_or(area, _ZERO)
+        normal = unit_or(area, ZERO)
         volume += dot(area, subtract(corners[0], origin))
         for k in range(3):
             u = subtract(corners[(k + 1) % 3], corners[k])
@@ -69,6 +77,6 @@ def _draw_in(
             angle, vertex = math.atan2(dot(area, normal), dot(u, v)), joined[faces[face, k]]
             put(normals[vertex], add(point_at(normals, vertex), scaled(normal, angle)))
     for vertex in range(len(vertices)):
-        outward = unit_or(point_at(normals, joined[vertex]), _ZERO)
+        outward = unit_or(point_at(normals, joined[vertex]), ZERO)
         step = scaled(outward, math.copysign(distance, volume))
         put(moved[vertex], subtract(point_at(vertices, vertex), step))

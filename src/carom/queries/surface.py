@@ -17,6 +17,7 @@ from carom.geometry.solids import (
 )
 from carom.geometry.transforms import Pose, apply, gain, inverse, posed, scaled_matrix
 from carom.geometry.vectors import (
+    ZERO,
     Point,
     Triangle,
     add,
@@ -46,7 +47,6 @@ from carom.trees.descent import Probe
 # The `is_inside` for a `Body`, or that for a `DeviceBody`.
 Inside = Callable[[Any, Pose, Point], bool]
 
-ZERO = (0.0, 0.0, 0.0)
 UNPOSED = Pose(((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)), ZERO)
 
 # A face's centre is computed to 4 ulps of its coordinates, so a step of 16 clears its plane.

@@ -21,6 +21,7 @@ from carom.trees.volumes import NODE_ROWS, Tree
 MESH, HULL, BOX, CAPSULE, CYLINDER, HALF_SPACE = range(6)
 # What counts as inside the faces of a mesh or a hull.
 NOTHING, NONZERO_WINDING, ODD_CROSSINGS, GENERALISED_WINDING = range(4)
+NO_FACE = -1  # in a result, for a shape that has none
 
 SHAPE_RECORD = np.dtype(
     [

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carom.geometry.vectors import point_at, same
+from carom.geometry.vectors import lesser, point_at, same
 from carom.runtime.arrays import Float64Array, IndexArray, Int32Array
+from carom.runtime.hashing import mixed_with
 from carom.runtime.jit import inline, kernel
 from carom.runtime.primitives import float_bits, int64, prefetch
 
 _NONE = 2**32 - 1
-_MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio, as in Fibonacci hashing
 _LOOK_AHEAD = 16
 
 
@@ -57,8 +57,9 @@ def find_boundary(faces: IndexArray, joined: IndexArray) -> IndexArray:
 def _hash(vertices: Float64Array, vertex: int) -> np.uint64:
     mixed = np.uint64(0)
     for axis in range(3):
-        mixed ^= np.uint64(float_bits(vertices[vertex, axis] + 0.0))  # adding 0 turns -0 into 0
-        mixed = (mixed ^ (mixed >> np.uint64(32))) * _MIXER
+        mixed = mixed_with(
+            mixed, float_bits(vertices[vertex, axis] + 0.0)
+        )  # adding 0 turns -0 into 0
     return mixed
 
 
@@ -82,11 +83,6 @@ def joined_corners(faces: IndexArray, joined: IndexArray, face: int) -> tuple[in
     return joined[faces[face, 0]], joined[faces[face, 1]], joined[faces[face, 2]]
 
 
-@inline
-def _lower(a: int, b: int) -> int:
-    return a if a < b else b
-
-
 @kernel
 def _list_edges(
     faces: IndexArray, joined: IndexArray, starts: IndexArray, edges: IndexArray
@@ -95,13 +91,13 @@ def _list_edges(
     for face in range(len(faces)):
         a, b, c = joined_corners(faces, joined, face)
         for start, end in ((a, b), (b, c), (c, a)):
-            starts[_lower(start, end) + 2] += 1
+            starts[lesser(start, end) + 2] += 1
     for vertex in range(2, len(starts)):
         starts[vertex] += starts[vertex - 1]
     for face in range(len(faces)):
         a, b, c = joined_corners(faces, joined, face)
         for start, end in ((a, b), (b, c), (c, a)):
-            low = _lower(start, end)
+            low = lesser(start, end)
             edges[starts[low + 1]] = 2 * (start ^ end ^ low) + np.uint32(start > end)
             starts[low + 1] += 1
 
@@ -139,7 +135,7 @@ def _connect(faces: IndexArray, joined: IndexArray, parents: IndexArray) -> int:
     for face in range(len(faces)):
         a, b, c = joined_corners(faces, joined, face)
         a, b, c = _root(parents, a), _root(parents, b), _root(parents, c)
-        parents[a] = parents[b] = parents[c] = _lower(_lower(a, b), c)
+        parents[a] = parents[b] = parents[c] = lesser(lesser(a, b), c)
     count = 0
     for vertex in range(len(parents)):
         if parents[vertex] == vertex:

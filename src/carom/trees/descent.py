@@ -19,13 +19,13 @@ from carom.trees.build import MAX_DEPTH
 from carom.trees.volumes import Tree, prefetch_node, slot_child, used_lanes, with_known_shapes
 
 GROUP = 64  # the most probes that descend together
-NO_LABEL = 2**63 - 1
+UNANSWERED = 2**63 - 1
 NEVER = float32(np.inf)  # the key of a child that need not be opened
 
 # What the record of every kind of probe begins with.
 PROBE_FIELDS = [
     ("best", np.float64),  # the least measure so far, and at first the limit
-    ("label", np.int64),  # of that measure, and at first NO_LABEL
+    ("label", np.int64),  # of that measure, and at first UNANSWERED
     ("placement", np.int64),  # the caller's, to find the pose by
     ("target", np.int64),  # the node to open next, or ~element
     ("level", np.int64),  # the top of its stack: depth * GROUP + its own number

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from carom.runtime.arrays import Int32Array
+from carom.runtime.arrays import Array, Int32Array
 from carom.runtime.jit import kernel
 from carom.runtime.lanes import WIDTH, bits, gather, lane, load, store, where
 from carom.trees.build import EMPTY, Hierarchy
@@ -28,3 +28,11 @@ def _carry_up(
         found = load(common, node * WIDTH)
         if not bits((own != EMPTY) & (found != lane(found, 0))):
             common[slots[node] >> 3, slots[node] & 7] = lane(found, 0)
+
+
+def face_labels(labels: Array, faces: Array) -> Array:
+    """For each face, the label that its vertices share, or `NO_LABEL`. Empty without labels."""
+    if not len(labels):
+        return labels
+    a, b, c = labels[faces.T]
+    return np.where((a == b) & (b == c), a, NO_LABEL).astype(labels.dtype, copy=False)

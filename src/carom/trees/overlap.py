@@ -21,7 +21,7 @@ from carom.geometry.transforms import (
     scaled_matrix,
     transposed,
 )
-from carom.geometry.vectors import Point, Vector, add, dot, max_norm, scaled, subtract
+from carom.geometry.vectors import ZERO, Point, Vector, add, dot, max_norm, scaled, subtract
 from carom.runtime.jit import helper, inline
 from carom.runtime.lanes import Flags, Lanes
 from carom.runtime.primitives import float32
@@ -42,8 +42,6 @@ from carom.trees.volumes import (
 FLOAT32_ERROR = float32(2.0**-16)
 # Below this no float32 product overflows unless the volumes are apart.
 _LARGEST_TERM = 2.0**40
-
-_ZERO = (0.0, 0.0, 0.0)
 
 
 class Relation(NamedTuple):
@@ -103,12 +101,12 @@ def _relation(host: Tree, host_pose: Pose, guest: Tree, guest_pose: Pose) -> Rel
     )
     error += inversion_error(undo, host_pose.linear) * tree_reach(host)
     if not error + gain(forward) + gain(transposed(forward)) < _LARGEST_TERM:
-        forward, shift, error = (_ZERO, _ZERO, _ZERO), _ZERO, np.inf
+        forward, shift, error = (ZERO, ZERO, ZERO), ZERO, np.inf
     backward = _linear_map(guest, guest_pose, host, host_pose)
     backward_gain = gain(backward)
     accurate = inversion_error(backward, forward) <= 2.0**-24 * backward_gain * gain(forward)
     if not (accurate and backward_gain < _LARGEST_TERM):
-        backward, backward_gain = (_ZERO, _ZERO, _ZERO), np.inf
+        backward, backward_gain = (ZERO, ZERO, ZERO), np.inf
     return Relation(
         Pose(forward, shift),
         narrowed_matrix(forward),

@@ -10,7 +10,7 @@ from carom.geometry.vectors import Point, Vector, dot, lesser, max_norm, norm, p
 from carom.runtime.jit import helper, inline
 from carom.runtime.lanes import Lanes, maximum
 from carom.runtime.primitives import float32
-from carom.trees.descent import NO_LABEL, PROBE_FIELDS, Probe
+from carom.trees.descent import PROBE_FIELDS, UNANSWERED, Probe
 from carom.trees.frame import FARTHEST_PROBE, Frame, gaps_to_children, into_tree
 from carom.trees.overlap import narrowed
 from carom.trees.volumes import Tree, node_volumes
@@ -64,7 +64,7 @@ def aim_at_point(probe: Probe, frame: Frame, metric: Metric, point: Point, limit
     local, error = into_tree(frame, point)
     if not (error + sum_norm(local) < FARTHEST_PROBE and 0.0 < metric.scale < np.inf):
         local, error, metric = (0.0, 0.0, 0.0), 0.0, Metric((_ZERO, _ZERO, _ZERO), _ZERO, 1.0)
-    probe.best, probe.label, probe.error = limit, NO_LABEL, error
+    probe.best, probe.label, probe.error = limit, UNANSWERED, error
     probe.least_weight, probe.scale = metric.least_weight, metric.scale
     put(probe.point, point)
     put(probe.local, local)

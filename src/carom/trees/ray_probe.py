@@ -20,7 +20,7 @@ from carom.geometry.vectors import (
 from carom.runtime.jit import inline
 from carom.runtime.lanes import Lanes, maximum, minimum, where
 from carom.runtime.primitives import float32
-from carom.trees.descent import NEVER, NO_LABEL, PROBE_FIELDS, Probe
+from carom.trees.descent import NEVER, PROBE_FIELDS, UNANSWERED, Probe
 from carom.trees.frame import FARTHEST_PROBE, Frame, gaps_to_children, into_tree
 from carom.trees.overlap import narrowed
 from carom.trees.volumes import Tree, node_origin, node_radius, node_volumes
@@ -69,7 +69,7 @@ def aim_along_ray(probe: Probe, tree: Tree, frame: Frame, ray: Ray, limit: float
     if not (error + sum_norm(start) < FARTHEST_PROBE and 0.0 < speed < np.inf):
         start, heading, error, skip, speed = (0.0, 0.0, 0.0), (1.0, 1.0, 1.0), np.inf, 0.0, 1.0
     x, y, z = narrowed(heading)
-    probe.best, probe.label, probe.error = limit, NO_LABEL, error
+    probe.best, probe.label, probe.error = limit, UNANSWERED, error
     probe.skipped, probe.speed = skip / speed, speed
     put(probe.origin, ray.origin)
     put(probe.direction, ray.direction)

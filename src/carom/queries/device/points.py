@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from carom.geometry.transforms import ALLOWANCE, Pose
-from carom.geometry.vectors import Point, add, norm, point_at, put, scaled
+from carom.geometry.vectors import ZERO, Point, add, norm, point_at, put, scaled
 from carom.gpu.boxes import box_at
 from carom.gpu.device import Device, DeviceArray, per_thread
 from carom.gpu.frames import axis_gaps, view_from
@@ -18,7 +18,7 @@ from carom.queries.device.inside import is_inside, locate
 from carom.queries.inside import OUTSIDE
 from carom.queries.points import Closest, one_shape, signed_by
 from carom.queries.rows import paired_rows
-from carom.queries.surface import UNPOSED, ZERO, closest_to_origin, face_normal, face_seen_from
+from carom.queries.surface import UNPOSED, closest_to_origin, face_normal, face_seen_from
 from carom.queries.tasks import first_placement
 from carom.runtime.arrays import Array, Float64Array, Int64Array
 from carom.runtime.jit import inline

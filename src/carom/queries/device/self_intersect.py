@@ -16,7 +16,7 @@ from carom.methods.search import Stats
 from carom.methods.self_search import Surface, crosses
 from carom.queries.device.intersect import as_result
 from carom.queries.device.operands import require_tree
-from carom.queries.groups import face_groups, read_groups
+from carom.queries.groups import read_groups
 from carom.queries.intersections import Intersections
 from carom.queries.self_intersect import check_frames, mesh_of
 from carom.runtime.arrays import Float64Array, IndexArray, Int32Array, Int64Array
@@ -26,6 +26,7 @@ from carom.runtime.threads import spans
 from carom.shapes.device_poses import posed_frames
 from carom.shapes.device_snapshot import DeviceSnapshot, face_boxes
 from carom.shapes.mesh_inputs import read_vertices
+from carom.trees.labels import face_labels
 
 _ROWS_PER_RUN = 1 << 21  # faces or vertices, over all the frames of a run
 
@@ -42,7 +43,7 @@ def self_intersections_on(
         snapshot = cast(DeviceSnapshot, shape._state)
         count, read_frames = _frame_source(snapshot, poses, frames)
         faces, vertex_count = snapshot.faces, len(snapshot.vertices)
-        labels = face_groups(read_groups(groups, [vertex_count], "vertices", device), faces)
+        labels = face_labels(read_groups(groups, [vertex_count], "vertices", device), faces)
         counter, stats, pieces, runs = PairCounter(max_pairs), Stats(0, 0), [], []
         for start, stop in spans(count, max(1, _ROWS_PER_RUN // max(len(faces), vertex_count, 1))):
             positions, index = snapshot.vertices[None], snapshot.index
