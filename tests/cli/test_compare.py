@@ -13,6 +13,7 @@ from carom.cli.terminal import command
 from carom.methods import Hybrid
 from carom.methods.catalog import serving
 from carom.methods.method import FACES_BETWEEN, FACES_WITHIN
+from tests.io import samples
 from tests.samples import joined
 
 app = typer.Typer()
@@ -105,5 +106,5 @@ def test_a_flight_comes_in_touches_and_leaves(scale, offset):
 def test_files_in_different_units_are_refused(tmp_path):
     (tmp_path / "a.glb").write_bytes(samples.glb())
     (tmp_path / "b.3mf").write_bytes(samples.package())
-    result = CliRunner().invoke(app, ["compare", str(tmp_path / "a.glb"), str(tmp_path / "b.3mf")])
+    result = CliRunner().invoke(app, [str(tmp_path / "a.glb"), str(tmp_path / "b.3mf")])
     assert (result.exit_code, "choose the units" in result.stderr) == (2, True)

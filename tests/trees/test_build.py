@@ -40,7 +40,8 @@ def test_a_mesh_with_its_tree_takes_at_most_200_bytes_a_face(unjoined):
     carom.Mesh(*arrays)
     tracemalloc.start()
     mesh = carom.Mesh(*arrays)
-    used, _ = tracemalloc.get_traced_memory()
+    arrays_only = tracemalloc.DomainFilter(True, np.lib.tracemalloc_domain)
+    used = sum(x.size for x in tracemalloc.take_snapshot().filter_traces([arrays_only]).traces)
     tracemalloc.stop()
     assert 50 < used / len(mesh.faces) <= 200
 

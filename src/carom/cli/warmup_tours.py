@@ -78,6 +78,11 @@ def _methods(*names: str) -> None:
         _method(name, *_ring())
 
 
+def _classic_trees() -> None:
+    _methods("kdop", "hybrid")
+    carom.collides(_ring()[0], method=carom.methods.KDop(axis="longest"))
+
+
 def _meshes() -> None:
     _methods("tree", "brute")
     ring, crumpled = _ring()
@@ -100,10 +105,10 @@ def _measures() -> None:
         carom.penetration(shape, ball.at(position=_PLACES[0]))
     carom.time_of_impact(placed.moving_to(position=-_PLACES), scene)
     if importlib.util.find_spec("trimesh"):  # or there is no use for its stand-in
-        loop = importlib.import_module("trimesh").Trimesh(ring.vertices, ring.faces)
+        convex = importlib.import_module("trimesh").Trimesh(ball.vertices, ball.faces)
         manager = CollisionManager()
-        manager.add_object("ring", loop)
-        _ = manager.in_collision_single(loop, return_data=True)[1][0].depth
+        manager.add_object("ball", convex)
+        _ = manager.in_collision_single(convex, return_data=True)[1][0].depth
 
 
 def _points() -> None:
@@ -120,7 +125,8 @@ def _points() -> None:
 def _clashes() -> None:
     (ring, crumpled), block = _ring(), carom.Box([1, 1, 1])
     sheet = carom.Mesh(crumpled, ring.faces[:50])
-    _scene(ring, ring, block, sheet, carom.Sphere(0.1), count=10).clashes(clearance=0.5)
+    slanted = carom.Mesh(ring.vertices @ [[9, 9, 9], [1, -1, 0], [1, 1, -2]], ring.faces)
+    _scene(slanted, ring, ring, block, sheet, carom.Sphere(0.1), count=10).clashes(clearance=0.5)
 
 
 def _gpu(name: str) -> None:
@@ -149,7 +155,7 @@ def tours(device: str) -> dict[str, Callable[[], None]]:
         "meshes": _meshes,
         "boxes and spheres": _boxes,
         "distances and motions": _measures,
-        "kdop and hybrid": partial(_methods, "kdop", "hybrid"),
+        "kdop and hybrid": _classic_trees,
         "clashes": _clashes,
         "the other methods": partial(_methods, "octree", "stream", "visibility", "chromatic"),
         "points and rays": _points,

@@ -70,7 +70,7 @@ def sphere_pairs(
 
     >>> sphere_pairs([[0, 0], [3, 4], [9, 0]], [2, 3, 1]).tolist()
     [[0, 1]]
-    >>> sphere_pairs([[0, 0], [3, 4], [9, 0]], 1, period=[10, np.inf]).tolist()
+    >>> sphere_pairs([[0, 0], [3, 4], [9, 0]], 1, period=[10, float("inf")]).tolist()
     [[0, 2]]
     """
     options = read_options(margin, touching, groups, period, sort, max_pairs, workers)
