@@ -99,6 +99,14 @@ def _surely_clear(before: Four, after: Four, margin: Lanes) -> Flags:
 
 
 @inline
+def _clear_at_unit_size(before: Four, after: Four, size: Lanes, margin: float) -> Flags:
+    unit = 1.0 / maximum(size, _LEAST_SIZE)
+    return _surely_clear(
+        four_scaled(before, unit), four_scaled(after, unit), margin * unit + _ERROR
+    )
+
+
+@inline
 def _part_way(before: Vector, after: Vector, time: float) -> Vector:
     return add(before, scaled(subtract(after, before), time))
 
@@ -122,15 +130,14 @@ def sift(
     for first in range(0, count, WIDTH):
         edges = load(pairs, FACE * pairs.shape[1] + first) == TWO_EDGES
         p, q, r = _offsets(start, pairs, first)
-        before, size = after, later_size = _polygons((p, q, r), edges, zoom)
+        before, size = _polygons((p, q, r), edges, zoom)
         if horizon > 0.0:
             x, y, z = _offsets(end, pairs, first)
             later = _part_way(p, x, horizon), _part_way(q, y, horizon), _part_way(r, z, horizon)
             after, later_size = _polygons(later, edges, zoom)
-        unit = 1.0 / maximum(maximum(size, later_size), _LEAST_SIZE)
-        clear = _surely_clear(
-            four_scaled(before, unit), four_scaled(after, unit), reach * unit + _ERROR
-        )
+            clear = _clear_at_unit_size(before, after, maximum(size, later_size), reach)
+        else:  # compiled by itself, this does half the work
+            clear = _clear_at_unit_size(before, before, size, reach)
         near = bits(~clear) & (1 << min(count - first, WIDTH)) - 1
         while near:
             lane, near = lowest_bit(near), near & (near - 1)

@@ -18,6 +18,7 @@ from carom.runtime.primitives import int64, local_array, lowest_bit
 from carom.runtime.threads import finish_spans, spans
 from carom.shapes.bodies import (
     GENERALISED_WINDING,
+    MESH,
     NOTHING,
     ODD_CROSSINGS,
     Bodies,
@@ -38,6 +39,7 @@ _STACK_NODES = MAX_DEPTH * WIDTH
 # In faces and nodes visited: some tens of milliseconds, and what a ray is charged.
 _BUDGET = 1_000_000
 _RAY_COST = 30
+_SPOT_CHECKS = 4
 
 
 def mark_contained(
@@ -81,6 +83,12 @@ def held_vertex(outer: Body, inner: Body) -> int:
     if outer.inside == NOTHING or len(outer.faces) == 0:
         return -1
     bounds = world_bounds(outer.tree, outer.pose)
+    if inner.kind == MESH and len(inner.pieces) == 1 and outer.inside != GENERALISED_WINDING:
+        # It is wholly in or out, so any corner beyond the bounds spares the ray.
+        for k in range(1, _SPOT_CHECKS + 1):
+            corner = inner.faces[k * (len(inner.faces) - 1) // _SPOT_CHECKS, 0]
+            if not _within(bounds, posed(inner.pose, point_at(inner.vertices, corner))):
+                return -1
     for vertex in inner.pieces:
         point = posed(inner.pose, point_at(inner.vertices, vertex))
         if _within(bounds, point) and is_inside(outer, outer.pose, point):

@@ -57,7 +57,8 @@ def parted(joined: IndexArray, traits: Array) -> IndexArray:
 def find_owners(layout: Layout, joined: IndexArray) -> Owners:
     hierarchy, faces = layout.hierarchy, layout.connectivity.faces
     numbers = np.arange(len(joined), dtype=np.uint32)
-    corners = list_corners(hierarchy, faces, numbers)
+    seamless = np.array_equal(layout.connectivity.joined, numbers)
+    corners = layout.corners if seamless else list_corners(hierarchy, faces, numbers)
     common = corners if np.array_equal(joined, numbers) else list_corners(hierarchy, faces, joined)
     tables = corners.reshape(-1, PLACES), common.reshape(-1, PLACES)
     owners = Owners(*tables, *np.zeros((2, len(corners)), np.int32))

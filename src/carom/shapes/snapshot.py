@@ -182,9 +182,9 @@ def first_fit(
 ) -> Snapshot:
     corners = list_corners(hierarchy, connectivity.faces, connectivity.joined)
     tree, crowding = fit_tree(hierarchy, corners, vertices, zoom_for(reach), workers)
-    return Snapshot(
-        vertices, solid, Layout(connectivity, hierarchy, baseline_of(hierarchy, crowding)), tree
-    )
+    layout = Layout(connectivity, hierarchy, baseline_of(hierarchy, crowding))
+    vars(layout)["corners"] = corners
+    return Snapshot(vertices, solid, layout, tree)
 
 
 def zoom_for(reach: float) -> float:
