@@ -1,4 +1,5 @@
 PYTHON ?= python3
+TEST_PROCESSES ?= 2
 VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
@@ -13,7 +14,7 @@ demo: $(VENV)/.base
 	$(BIN)/carom demo
 
 test: $(VENV)/.test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses $(TEST_PROCESSES) --dist loadfile
 
 # Every index and every load of lanes is checked. That is a second compilation of all kernels.
 test-bounds: $(VENV)/.test
