@@ -39,7 +39,7 @@ def test_a_mesh_with_its_tree_takes_at_most_200_bytes_a_face(unjoined):
     arrays = soup(vertices[faces]) if unjoined else (vertices, faces)
     carom.Mesh(*arrays)
     tracemalloc.start()
-    mesh = carom.Mesh(*arrays)
+    mesh = carom.Mesh(*arrays, workers=1)  # a thread of the pool may hold scratch a moment longer
     arrays_only = tracemalloc.DomainFilter(True, np.lib.tracemalloc_domain)
     used = sum(x.size for x in tracemalloc.take_snapshot().filter_traces([arrays_only]).traces)
     tracemalloc.stop()
