@@ -69,6 +69,11 @@ class TestConventionsKept:
         assert manager.in_collision_single(probe)
         assert not manager.in_collision_single(cube)
 
+    def test_three_rows_are_a_transform(self, cube):
+        manager = manager_of(a=(cube, None))
+        manager.set_transform("a", along_x(2)[:3])
+        assert manager.min_distance_single(cube, along_x(7)[:3]) == pytest.approx(4)
+
     def test_convex_meshes_are_solids_with_negative_distances(self, cube, ring):
         manager = manager_of(a=(cube, None))
         assert manager.in_collision_single(ring, along_x(0, 0.1))
@@ -95,9 +100,10 @@ class TestConventionsKept:
         room.invert()
         soup.unmerge_vertices()
         dented.vertices[100] *= 0.97
-        meshes = [cube, rounded, cube.subdivide(), ring, room, soup, dented]
+        flat = trimesh.Trimesh(np.eye(3), [[0, 1, 2], [2, 1, 0]])
+        meshes = [cube, rounded, cube.subdivide(), flat, ring, room, soup, dented]
         found = [geometry_of(mesh, "mesh").is_convex for mesh in meshes]
-        assert found == [mesh.is_convex for mesh in meshes] == 3 * [True] + 4 * [False]
+        assert found == [mesh.is_convex for mesh in meshes] == 4 * [True] + 4 * [False]
 
 
 class TestFaultsLeftOut:
@@ -159,6 +165,11 @@ class TestFaultsLeftOut:
         )
         distance, names = manager.min_distance_internal(return_names=True)
         assert (distance, names) == (pytest.approx(-0.7), ("c0.9", "c1.2"))
+
+    def test_a_ring_keeps_its_hole_however_fine_its_facets(self, cube):
+        fine = trimesh.creation.torus(1, 0.3, major_sections=2000, minor_sections=4)
+        assert fine.is_convex
+        assert not manager_of(ring=(fine, None)).in_collision_single(cube, along_x(1, 0.1))
 
     def test_names_need_not_be_comparable(self, cube):
         manager = CollisionManager()
@@ -230,11 +241,11 @@ def test_bad_input_is_named_and_changes_nothing(cube):
     flattened = trimesh.Scene()
     flattened.add_geometry(cube, "lid", transform=np.diag([1.0, 1, 0, 1]))
     for message, call in {
-        "b not in collision manager": lambda: manager.remove_object("b"),
+        "b not in collision manager!": lambda: manager.remove_object("b"),
         "c not in collision manager": lambda: manager.set_transform("c", np.eye(4)),
         "d not in collision manager": lambda: manager.min_distance_internal("d"),
         "name must be hashable": lambda: manager.add_object([], cube),
-        r"transform must have shape \(4, 4\)": lambda: manager.add_object("a", cube, np.eye(3)),
+        r"shape \(4, 4\), not \(3, 3\)$": lambda: manager.add_object("a", cube, np.eye(3)),
         r"not \(1, 4, 4\)": lambda: manager.set_transform("a", [along_x(9)]),
         "transform must be finite": lambda: manager.set_transform("a", along_x(np.nan)),
         "'a' must be a trimesh.Trimesh, not str": lambda: manager.add_object("a", "a.stl"),

@@ -59,7 +59,7 @@ def geometry_of(source: Any, name: str) -> Geometry:
 
 def _may_be_convex(vertices: Float64Array, faces: Int64Array) -> bool:
     """False if a sample of faces shows a plain hollow. Asking trimesh costs ten trees."""
-    if len(faces) < 4:
+    if len(faces) < 2:
         return False
     corners = vertices[faces[np.linspace(0, len(faces) - 1, _SAMPLED_FACES).astype(np.int64)]]
     corners = corners - corners[0, 0]

@@ -43,6 +43,7 @@ class Lineup(NamedTuple):
             [self.geometries[row] for row in listed],
             table._replace(
                 bodies=Bodies(table.bodies.shapes[rows], table.bodies.poses[rows]),
+                owners=[table.owners[row] for row in listed],
                 filters=table.filters._replace(layers=table.filters.layers[rows]),
                 ids=np.arange(len(rows)),
             ),

@@ -8,6 +8,7 @@ import numpy as np
 from carom.compat.geometry import Geometry, geometry_of
 from carom.compat.lineup import Lineup, Member
 from carom.runtime.arrays import Float64Array
+from carom.runtime.checks import float_array
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
 from carom.scene.roster import Roster
@@ -23,10 +24,14 @@ def read_member(name: Hashable, mesh: Any, transform: Any) -> Member:
 
 
 def read_transform(transform: Any) -> Float64Array:
-    pose, batch = read_poses(transform, "transform")
-    if batch is not None:
-        raise InputError(f"transform must have shape (4, 4), not ({batch}, 4, 4)")
-    return pose
+    """trimesh reads only three rows, so code that is written for it may give no more."""
+    given = transform.as_matrix() if hasattr(transform, "as_matrix") else transform
+    matrix = float_array(given, "transform")
+    if matrix.shape == (3, 4):
+        matrix = square_matrices(matrix[None])[0]
+    if matrix.shape != (4, 4):
+        raise InputError(f"transform must have shape (4, 4), not {matrix.shape}")
+    return read_poses(matrix, "transform")[0]
 
 
 class Objects:
@@ -82,7 +87,7 @@ class Objects:
     def _id_of(self, name: Hashable) -> int:
         body = self._find(name)
         if body is None:
-            raise InputError(f"{name} not in collision manager")  # trimesh's words, for `match`
+            raise InputError(f"{name} not in collision manager!")  # trimesh's words, for `match`
         return body
 
     def state(self) -> dict[str, Any]:
