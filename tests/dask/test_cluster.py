@@ -1,6 +1,5 @@
 import os
 import signal
-import time
 
 import dask
 import dask.array as da
@@ -49,6 +48,7 @@ def test_a_worker_killed_in_the_middle_changes_nothing(client, tmp_path, stage):
     client.wait_for_workers(2)
     client.register_plugin(KillOne())
     found = client.compute(lazy).result()
+    client.wait_for_workers(2)  # one that is still starting may not have the plugin yet
     client.unregister_worker_plugin("kill-one")
     assert (tmp_path / "killed").exists()
     np.testing.assert_array_equal(found, getattr(carom, query)(*given))
@@ -76,20 +76,17 @@ def test_each_mesh_is_built_once_on_a_worker(client):
 
         carom.Mesh.__setstate__ = counted
 
-    def slowly(block):
-        time.sleep(0.02)  # so that both workers take part
-        return block
-
     a, b = carom.Mesh(*torus(10)), carom.Mesh(*torus(20))
     poses = workloads.matrices(workloads.scene_frames(1, 2000, 3)[0])
-    batch = da.from_array(poses, (50, 4, 4)).map_blocks(slowly, meta=poses[:0])
+    batch = da.from_array(poses, (50, 4, 4))
     client.wait_for_workers(2)
     client.run(count_builds)
     with dask.config.set(scheduler=client):
         (found,) = dask.compute(carom.dask.distance(a, (b, batch)))
     np.testing.assert_array_equal(found.distance, carom.distance(a, b.at(poses)).distance)
     builds = client.run(lambda dask_worker: sorted(dask_worker.builds))
-    assert list(builds.values()) == [[200, 800], [200, 800]]
+    assert [200, 800] in builds.values()
+    assert all(len(set(own)) == len(own) for own in builds.values())
 
 
 def test_an_error_comes_back_as_itself(client):

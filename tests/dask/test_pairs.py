@@ -1,3 +1,4 @@
+import dask
 import dask.array as da
 import numpy as np
 import pytest
@@ -120,7 +121,9 @@ def test_lists_empty_sets_and_empty_chunks():
     assert carom.dask.box_pairs(gappy, period=20).compute().tolist() == [[0, 1]]
     for sets in ([],), (boxes[:1],), (boxes, []), (da.zeros((0, 4)), boxes), (boxes[1:],):
         assert carom.dask.box_pairs(*sets, period=20).compute().shape == (0, 2)
-    assert carom.dask.sphere_pairs([], 1).compute().shape == (0, 2)
+    nothing = da.zeros((0, 3), chunks=((0, 0), 3))
+    for centers, radii in ([], 1), (nothing, []):
+        assert carom.dask.sphere_pairs(centers, radii).compute().shape == (0, 2)
 
 
 def test_nothing_is_computed_by_the_call_and_options_name_the_tasks():
@@ -153,6 +156,8 @@ CENTERS, RADII = BOXES[:, :3], np.full(100, 0.5)
         ("box_pairs", (BOXES, BOXES), {"groups": (np.ones(100), spoiled(RADII * 2, 73, 0.5))}),
         ("box_pairs", (spoiled(BOXES, 73, [0, 0, 0, 1, 30, 1]),), {"period": 20}),
         ("box_pairs", (spoiled(BOXES, 73, [0, 0, 0, np.inf, 1, 1]), BOXES), {"period": 20}),
+        ("box_pairs", (spoiled(BOXES, 73, np.nan), []), {}),
+        ("box_pairs", (BOXES, BOXES), {"groups": np.array(1)}),
         ("box_pairs", (BOXES[:, :5],), {}),
         ("box_pairs", (BOXES, BOXES[:, [0, 1, 3, 4]]), {}),
         ("box_pairs", (BOXES.astype(complex),), {}),
@@ -183,11 +188,20 @@ def test_what_cannot_be_spread_is_refused_at_the_call():
         r"groups must have shape \(100,\)": lambda: carom.dask.box_pairs(boxes, groups=[1]),
         "partitions must be at least 1": lambda: carom.dask.box_pairs(boxes, partitions=0),
         "one lazy number": lambda: carom.dask.sphere_pairs(boxes[:, :3], boxes.max()),
+        "boxes is a lazy Delayed": lambda: carom.dask.box_pairs(dask.delayed(BOXES)),
         "not one number": lambda: carom.dask.box_pairs(3),
         "the limit is 4,294,967,296": lambda: carom.dask.box_pairs(da.zeros((2**32 + 1, 4))),
     }.items():
         with pytest.raises(carom.InputError, match=message):
             call()
+
+
+def test_chunks_that_are_not_of_their_declared_size_get_no_wrong_numbers():
+    kept = lazy(BOXES, (20, 6)).map_blocks(lambda block: block[1:], meta=BOXES[:0])
+    with pytest.raises(carom.InputError, match="has 19 rows, but its Dask array declares 20"):
+        carom.dask.box_pairs(kept).compute()
+    found = carom.dask.box_pairs(kept.compute_chunk_sizes()).compute()
+    np.testing.assert_array_equal(found, carom.box_pairs(kept.compute()))
 
 
 def test_max_pairs_bounds_one_task():

@@ -38,15 +38,25 @@ def alongside(value: Any, name: str, leader: DaskArray) -> DaskArray:
 
 def is_one_number(value: Any, name: str) -> bool:
     if not is_lazy(value):
-        return real_array(value, name).ndim == 0
+        return _in_memory(value, name).ndim == 0
     if value.ndim == 0:
         raise InputError(f"{name} is one lazy number; compute it first")
     return False
 
 
+def _in_memory(value: Any, name: str) -> Array:
+    """NumPy would compute any other of Dask's collections, whole and on the client."""
+    if required("dask.base").is_dask_collection(value):
+        raise InputError(
+            f"{name} is a lazy {type(value).__name__}; make it a Dask array, as with a data frame's"
+            " to_dask_array(lengths=True), an xarray's .data or dask.array.from_delayed"
+        )
+    return real_array(value, name)
+
+
 def _sized(value: Any, name: str) -> Any:
     if not is_lazy(value):
-        return real_array(value, name)
+        return _in_memory(value, name)
     if any(map(math.isnan, value.shape)):
         raise InputError(
             f"{name} has chunks of unknown size, so its rows have no numbers;"
@@ -58,6 +68,8 @@ def _sized(value: Any, name: str) -> Any:
 
 def _chunked(array: Any, rows: Any) -> DaskArray:
     chunks = (rows, *array.shape[1:])
+    if len(array) == 0:  # Dask would leave it in as many chunks as it has
+        array = without_rows(array)
     if is_lazy(array):
         return array.rechunk(chunks)
     return required("dask.array").from_array(array, chunks if array.size else -1)

@@ -3,11 +3,9 @@
 import math
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from carom.dask.elements import Boxes, Elements, Spheres
-from carom.dask.extra import required
 from carom.dask.graph import DaskArray, Graph
 from carom.dask.inputs import alongside, in_rows, is_one_number, shapes_restored, without_rows
 from carom.dask.ordering import MAX_ROWS, pair_array
@@ -114,8 +112,6 @@ def _find(
         partitions = max(chunks, math.ceil(sum(counts) / _ROWS_PER_PARTITION))
     partitions = min(integer(partitions, "partitions", 1), sum(counts))
     sources = list(map(Source, sets, _read_groups(options.groups, arrays)))
-    if min(counts) == 0:
-        return required("dask.array").from_array(np.empty((0, 2), np.int64))
     graph = Graph(name, kind.options, kind.period, sources, partitions, options.sort)
     return pair_array(graph, name, search(graph, kind, sources, partitions), options.sort)
 
@@ -125,6 +121,6 @@ def _read_groups(groups: Any, arrays: list[DaskArray]) -> list[Any]:
         return [None] * len(arrays)
     if len(arrays) == 1:
         return [alongside(groups, "groups", arrays[0])]
-    if not (hasattr(groups, "__len__") and len(groups) == 2):
+    if not (hasattr(groups, "__len__") and getattr(groups, "ndim", 1) > 0 and len(groups) == 2):
         raise InputError("with two sets, groups must be a pair of arrays, one for each set")
     return [alongside(groups[k], f"groups[{k}]", array) for k, array in enumerate(arrays)]

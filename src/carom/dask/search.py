@@ -32,6 +32,7 @@ class Source(NamedTuple):
 class _Place(NamedTuple):
     side: int  # 0 for the first set, and 1 for the second
     start: int  # the first row of a chunk
+    rows: int
     labels_name: str
 
 
@@ -43,13 +44,16 @@ class _Survey(NamedTuple):
 
 def search(graph: Graph, kind: Elements, sources: list[Source], count: int) -> list[Reference]:
     """For each of so many regions, the keys of the pairs that it owns."""
-    rate = _SAMPLES_PER_REGION * count / sum(len(source.values[0]) for source in sources)
-    sets = []
+    sizes, sets = [len(source.values[0]) for source in sources], []
     for side, (values, labels) in enumerate(sources):
         starts, name = first_rows(values[0]), f"groups[{side}]" if len(sources) > 1 else "groups"
         columns = [graph.chunks(x) if is_lazy(x) else [x] * len(starts) for x in (labels, *values)]
-        places = [_Place(side, start, name) for start in starts]
+        extents = zip(starts, values[0].chunks[0], strict=True)
+        places = [_Place(side, start, rows, name) for start, rows in extents]
         sets.append(list(zip(places, *columns, strict=True)))
+    if min(sizes) == 0:
+        return [graph.task(_only_check, kind, *chunk) for chunks in sets for chunk in chunks]
+    rate = _SAMPLES_PER_REGION * count / sum(sizes)
     surveys = [[graph.task(_survey, kind, rate, *chunk) for chunk in chunks] for chunks in sets]
     plan = graph.task(_cut_space, kind, count, surveys)
     arrivals = [
@@ -60,9 +64,21 @@ def search(graph: Graph, kind: Elements, sources: list[Source], count: int) -> l
 
 
 def _read(kind: Elements, place: _Place, labels: Any, values: Any) -> tuple[Float64Array, Any]:
+    for chunk in labels, *values:
+        if np.ndim(chunk) and len(chunk) != place.rows:
+            raise InputError(
+                f"the chunk at row {place.start} has {len(chunk)} rows, but its Dask array declares"
+                f" {place.rows}; call the array's compute_chunk_sizes() first"
+            )
     with rows_from(place.start):
         rows = kind.read(place.side, *values)
         return rows, None if labels is None else integer_array(labels, place.labels_name)
+
+
+def _only_check(kind: Elements, place: _Place, labels: Any, *values: Any) -> Array:
+    """Nothing pairs with an empty set, but a bad row is named all the same."""
+    _read(kind, place, labels, values)
+    return np.empty(0, KEY_TYPE)
 
 
 def _survey(kind: Elements, rate: float, place: _Place, labels: Any, *values: Any) -> _Survey:
