@@ -1,15 +1,13 @@
 import json
 import os
-import signal
 import socket
 import subprocess
 import sys
-import time
 
 import pytest
 
 import carom
-from carom.cli.each import check_each, mesh_files
+from carom.cli.each import _client, check_each, mesh_files
 from carom.dask.files import outcomes
 from carom.dask.local import local_client
 from carom.dask.results import locked_results
@@ -34,6 +32,20 @@ def check(paths, options, workers, real=files.check_files):
     return real(paths, options, workers=workers)
 
 files.check_files = check
+"""
+# A run on local processes that stands still after its fifth row.
+STOPPING_RUN = """
+import os, signal, sys
+from carom.cli.each import CheckOptions, check_each
+from carom.dask.results import Results
+
+def add(results, *row, real=Results.add):
+    real(results, *row)
+    if len(results.entries) == 5:
+        os.kill(os.getpid(), signal.SIGSTOP)
+
+Results.add = add
+check_each([sys.argv[1]], CheckOptions(), sys.argv[2], None)
 """
 OPTIONS = CheckOptions()
 
@@ -111,7 +123,8 @@ def test_each_file_gets_one_row_with_its_report_or_its_error(
 
 
 @pytest.mark.parametrize(
-    ("kept", "padding"), [(0, b""), (3, b""), (90, b""), (90, b"\0" * 9), (-2, b""), (-1, b"")]
+    ("kept", "padding"),
+    [(0, b""), (0, bytes(9)), (3, b""), (90, b""), (90, bytes(9)), (-2, b""), (-1, b"")],
 )
 def test_a_torn_last_line_is_finished_again(run, output, kept, padding):
     run()
@@ -149,12 +162,42 @@ def test_an_output_that_cannot_be_resumed_is_left_alone(run, output):
         (rows.replace(b"\n", b"\n{\n", 1), OPTIONS, "line 2 is not a row"),
         (rows.replace(b'{"version": 1', b'{"version": 2'), OPTIONS, "version 2; upgrade carom"),
         (b"my notes", OPTIONS, "line 1 is not a row"),
+        (bytes(1000), OPTIONS, "line 1 is not a row"),
         (b'{"version": 1, "clear": true}', OPTIONS, "line 1 is not a row"),
     ]:
         output.write_bytes(content)
         with pytest.raises(carom.InputError, match=message):
             run(options=options)
         assert output.read_bytes() == content
+
+
+def test_files_beside_the_output_are_left_alone(run, data, output, tmp_path):
+    lock, draft = (tmp_path / f"{output.name}.{suffix}" for suffix in ("lock", "draft"))
+    lock.write_bytes(b"mine")
+    draft.write_bytes(b"mine")
+    with pytest.raises(carom.InputError, match="not carom's lock"):
+        run()
+    assert lock.read_bytes() == b"mine"
+    lock.unlink()
+    run()
+    write_boxes(data / "clear.obj", 0)
+    run()
+    assert draft.read_bytes() == b"mine"
+    assert set(tmp_path.iterdir()) == {data, output, lock, draft}
+
+
+def test_a_file_that_the_workers_could_not_see_is_tried_again(run, data, output, monkeypatch):
+    def while_unmounted(*arguments):
+        away = data.rename(data.with_name("away"))
+        yield from outcomes(*arguments)
+        away.rename(data)
+
+    with monkeypatch.context() as patch:
+        patch.setattr("carom.cli.each.outcomes", while_unmounted)
+        assert not run(data / "clear.obj")
+    assert rows_in(output)["clear.obj"]["error"].endswith("no such file")
+    assert run(data / "clear.obj")
+    assert rows_in(output)["clear.obj"]["error"] is None
 
 
 def test_an_output_that_an_editor_has_saved_resumes(run, data, output):
@@ -167,12 +210,15 @@ def test_an_output_that_an_editor_has_saved_resumes(run, data, output):
 
 def test_bad_arguments_are_named(data, output, tmp_path):
     (tmp_path / "bare").mkdir()
+    (tmp_path / "link.jsonl").symlink_to(data / "empty.stl")
     with socket.socket() as unanswered, dask.config.set({"distributed.comm.timeouts.connect": 0.2}):
         unanswered.bind(("127.0.0.1", 0))
         address = "tcp://{}:{}".format(*unanswered.getsockname())
         for message, (path, target, cluster) in {
             "needs --output": (data, None, None),
             "names a file to check": (data, data / "empty.stl", None),
+            "link.jsonl names a file to check": (data, tmp_path / "link.jsonl", None),
+            "a path is empty": ("", output, None),
             "this is a directory": (data, tmp_path, None),
             "the output cannot be written": (data, tmp_path / "no" / "a.jsonl", None),
             "no file in this folder": (tmp_path / "bare", output, None),
@@ -189,6 +235,26 @@ def test_folders_are_searched_for_every_format_that_is_read(tmp_path):
     assert list(mesh_files([str(tmp_path)])) == [str(tmp_path / f"part.{x}") for x in suffixes]
 
 
+def test_paths_through_links_mean_what_they_do_to_the_system(data, tmp_path, capsys):
+    top, link = tmp_path / "top", tmp_path / "top" / "link"
+    write_boxes(top / "clear.obj", 0)
+    link.symlink_to(data / "più")
+    found = mesh_files([f"{link}/../clear.obj", str(link), str(top)])
+    assert list(found) == [str(data / "clear.obj"), str(link / "CLASH.OBJ"), str(top / "clear.obj")]
+    assert f"{link} is a link to a folder" in capsys.readouterr().err
+
+
+def test_local_workers_fit_in_memory_and_never_pause(monkeypatch):
+    async def status_once_measured(dask_worker):
+        await dask_worker.memory_manager.memory_monitor(dask_worker)
+        return dask_worker.status.name
+
+    monkeypatch.setattr("distributed.system.MEMORY_LIMIT", 3 * 2**29)
+    monkeypatch.setattr("carom.cli.each.thread_count", lambda _: 3)
+    with dask.config.set({"distributed.worker.memory.pause": 0.001}), _client(None, 9) as client:
+        assert list(client.run(status_once_measured).values()) == ["running"]
+
+
 def test_a_file_that_kills_its_worker_is_blamed_alone(run, data, output):
     for name in "a.obj", "poison.obj", *(f"slow{k}.obj" for k in range(6)):
         write_boxes(data / "more" / name, 0)
@@ -200,26 +266,18 @@ def test_a_file_that_kills_its_worker_is_blamed_alone(run, data, output):
 
 def test_a_killed_run_on_local_processes_resumes(run, data, output):
     for k in range(30):
-        write_boxes(data / f"slow{k}.obj", 0)
-    script = (
-        "import dask, sys; from carom.cli.each import *;"
-        " dask.config.set({'distributed.worker.preload': sys.argv[3:]});"
-        " check_each([sys.argv[1]], CheckOptions(), sys.argv[2], None)"
-    )
-    command = [sys.executable, "-c", script, data, output, MISCHIEF]
+        write_boxes(data / f"{k}.obj", 0)
+    command = [sys.executable, "-c", STOPPING_RUN, data, output]
     scratch = os.environ | {"TMPDIR": str(output.parent)}
     with subprocess.Popen(command, env=scratch, stderr=subprocess.DEVNULL) as first:
         try:
-            while not output.exists() or output.read_bytes().count(b"\n") < 5:
-                assert first.poll() is None
-                time.sleep(0.01)
-            first.send_signal(signal.SIGSTOP)
+            assert os.WIFSTOPPED(os.waitpid(first.pid, os.WUNTRACED)[1])
             with pytest.raises(carom.InputError, match="another carom check is writing"):
                 run()
         finally:
             first.kill()
     written = output.read_bytes()
-    assert 5 <= written.count(b"\n") < 33
+    assert written.count(b"\n") == 5
     run()
     assert len(rows_in(output)) == 33
     assert output.read_bytes().startswith(written)

@@ -19,6 +19,7 @@ from carom.runtime.threads import thread_count
 
 # Ctrl-C reaches the local workers too, and each would print a traceback. Errors travel as results.
 _MUTE_WORKER = "import os; os.dup2(os.open(os.devnull, os.O_WRONLY), 2)\n"
+_MEMORY_PER_PROCESS = 2**30  # at the least: a worker holds 200 MB before it reads a file
 
 
 def check_each(
@@ -30,7 +31,8 @@ def check_each(
     required("distributed")
     # Taken before the checks, so that a file which changes meanwhile is checked again next time.
     stamps = {file: stamp_of(file) for file in mesh_files(paths)}
-    if output.lower().endswith(MESH_SUFFIXES) or os.path.abspath(output) in stamps:
+    names = os.path.abspath(output), os.path.realpath(output)
+    if any(name.lower().endswith(MESH_SUFFIXES) or name in stamps for name in names):
         raise InputError(f"--output {output} names a file to check, not one for the results")
     with locked_results(output, options) as results:
         # A file that cannot be seen from here keeps its row: its disk may only be unmounted.
@@ -60,23 +62,34 @@ def check_each(
 
 def mesh_files(paths: Sequence[str]) -> Iterator[str]:
     """Absolute, since workers start elsewhere. A folder stands for all the mesh files below it."""
-
-    def refuse(error: OSError) -> None:
-        raise InputError(f"{error.filename}: the folder cannot be read ({error.strerror})")
-
-    for path in map(os.path.abspath, paths):
+    for path in map(_absolute, paths):
         if not os.path.isdir(path):
             yield path
             continue
-        found = sorted(
-            os.path.join(folder, name)
-            for folder, _, names in os.walk(path, onerror=refuse)
-            for name in names
-            if name.lower().endswith(MESH_SUFFIXES)
-        )
+        found = sorted(file for file in _below(path) if file.lower().endswith(MESH_SUFFIXES))
         if not found:
             raise InputError(f"{path}: no file in this folder ends in {', '.join(MESH_SUFFIXES)}")
         yield from found
+
+
+def _absolute(path: str) -> str:
+    """Links keep their names, which a cluster may share, unless `..` leads out of one."""
+    if not path:
+        raise InputError("a path is empty; write . for this folder")
+    plain, (folder, name) = os.path.abspath(path), os.path.split(path)
+    if os.path.realpath(plain) == os.path.realpath(path):
+        return plain
+    return os.path.normpath(os.path.join(os.path.realpath(folder), name))
+
+
+def _below(top: str) -> Iterator[str]:
+    def refuse(error: OSError) -> None:
+        raise InputError(f"{error.filename}: the folder cannot be read ({error.strerror})")
+
+    for folder, folders, names in os.walk(top, onerror=refuse):
+        for link in filter(os.path.islink, (os.path.join(folder, name) for name in folders)):
+            tell(f"warning: {link} is a link to a folder, and is searched only if you name it")
+        yield from (os.path.join(folder, name) for name in names)
 
 
 @contextlib.contextmanager
@@ -85,9 +98,12 @@ def _client(scheduler: str | None, files: int) -> Iterator[Any]:
         config, preload = required("dask.config"), "distributed.worker.preload"
         settings = {
             "distributed.scheduler.allowed-failures": 0,  # `outcomes` tries again, and alone
+            # Workers hold nothing that they could spill, so one that paused would never go on.
+            "distributed.worker.memory.pause": False,
             preload: [*config.get(preload), _MUTE_WORKER],
         }
-        with config.set(settings), local_client(min(files, thread_count(None))) as client:
+        room = max(1, required("distributed.system").MEMORY_LIMIT // _MEMORY_PER_PROCESS)
+        with config.set(settings), local_client(min(files, thread_count(None), room)) as client:
             yield client
         return
     # It would log a lost scheduler with tracebacks, ahead of our one line.

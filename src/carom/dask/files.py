@@ -1,6 +1,7 @@
 """Check many files, each by itself, and give each one's outcome as it comes."""
 
 import itertools
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ class Outcome(NamedTuple):
     file: str
     error: str | None
     report: Report | None
+    readable: bool = True  # whether the worker could open the file
 
 
 def check_file(path: str, options: CheckOptions) -> Outcome:
@@ -30,7 +32,7 @@ def check_file(path: str, options: CheckOptions) -> Outcome:
         message = f"{path}: there is not enough memory"
     except Exception as error:
         message = f"{path}: {type(error).__name__}: {error}"
-    return Outcome(path, one_line(message), None)
+    return Outcome(path, one_line(message), None, os.access(path, os.R_OK))
 
 
 def outcomes(client: Any, paths: Sequence[str], options: CheckOptions) -> Iterator[Outcome]:

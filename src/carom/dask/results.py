@@ -9,6 +9,8 @@ import dataclasses
 import json
 import os
 import shutil
+import stat
+import tempfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -64,6 +66,8 @@ class Results:
                 stream.write(b"\n")
 
     def add(self, outcome: Outcome, stamp: Stamp) -> None:
+        # With no stamp the file is tried again: mounting a disk or granting access changes none.
+        stamp = stamp if outcome.readable else None
         row = {"version": ROW_VERSION, "file": outcome.file, "stamp": stamp}
         row |= {"options": self._options, "error": outcome.error, "report": outcome.report}
         with _writing(self._path), open(self._path, "ab") as stream:
@@ -73,8 +77,9 @@ class Results:
     def drop(self, files: Collection[str]) -> None:
         if not files:
             return
-        draft = f"{self._path}.draft"
-        with _writing(self._path):
+        folder = os.path.dirname(self._path)
+        with _writing(self._path), tempfile.TemporaryDirectory(None, ".carom-", folder) as scratch:
+            draft = os.path.join(scratch, "draft")
             with open(self._path, "rb") as old, open(draft, "wb") as new:
                 new.writelines(x for x in old if x.strip() and json.loads(x)["file"] not in files)
                 new.flush()
@@ -94,7 +99,8 @@ class Results:
         try:
             row = json.loads(line)
         except (ValueError, RecursionError):
-            begun = line.rstrip(b"\0")  # a power cut may leave zeros for what was not yet written
+            # A power cut may leave zeros for what was not yet written. Zeros alone may be anyone's.
+            begun = line.rstrip(b"\0") or (b"" if self.entries else line)
             torn = not line.endswith(b"\n") and _ROW_START.startswith(begun[: len(_ROW_START)])
             if torn or not line.strip():
                 return None
@@ -128,6 +134,7 @@ def locked_results(path: str, options: CheckOptions) -> Iterator[Results]:
     lock = locket.lock_file(f"{path}.lock", timeout=0)
     try:
         with _writing(path):
+            _check_is_lock(f"{path}.lock")
             lock.acquire()
     except locket.LockError:
         raise InputError(f"{path}: another carom check is writing to it") from None
@@ -137,6 +144,14 @@ def locked_results(path: str, options: CheckOptions) -> Iterator[Results]:
         yield results
     finally:
         lock.release()
+
+
+def _check_is_lock(path: str) -> None:
+    """Taking a lock empties its file, and ours never holds anything."""
+    with contextlib.suppress(FileNotFoundError):
+        status = os.lstat(path)
+        if status.st_size or not stat.S_ISREG(status.st_mode):
+            raise InputError(f"{path}: this is not carom's lock; choose another --output")
 
 
 @contextlib.contextmanager
