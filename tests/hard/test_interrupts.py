@@ -74,6 +74,15 @@ QUERIES = {
         )
         for query in (carom.contains, carom.signed_distance, carom.closest_points)
     },
+    "raycast": lambda long: partial(
+        carom.raycast, pile(long), repeated([0.2] * 3, long), [1, 1, 1]
+    ),
+    "costly points after cheap ones": lambda long: partial(
+        carom.contains,
+        pile(long),
+        np.vstack([np.full((5000, 3), 9.0), repeated([0.2] * 3, long)]),
+        workers=1,
+    ),
     "distance": lambda long: partial(
         carom.distance, ring(long), ring(long).at(position=repeated([0, 0, 1], long))
     ),
@@ -87,12 +96,17 @@ QUERIES = {
 }
 
 
+def clocks():
+    """A busy machine stretches the first, and many threads the second."""
+    return np.array([time.monotonic(), time.process_time()])
+
+
 def assert_interruptible(prepare):
     prepare(False)()
     query, sent = prepare(True), []
 
     def press():
-        sent.append(time.monotonic())
+        sent.append(clocks())
         signal.raise_signal(signal.SIGINT)
 
     timer, handler = (
@@ -106,7 +120,7 @@ def assert_interruptible(prepare):
     finally:
         timer.cancel()
         signal.signal(signal.SIGINT, handler)
-    assert time.monotonic() - sent[0] < 2
+    assert min(clocks() - sent[0]) < 2
 
 
 @pytest.mark.parametrize("name", QUERIES)

@@ -12,6 +12,7 @@ from carom.geometry.vectors import Point, Triangle, point_at, triangle_at, trian
 from carom.geometry.winding import ray_crossing, rim_angle
 from carom.methods.cursor import PLACEMENT_A, PLACEMENT_B, ROW
 from carom.runtime.arrays import BoolArray, Int64Array
+from carom.runtime.interrupts import allow_interrupt
 from carom.runtime.jit import helper, inline, kernel
 from carom.runtime.lanes import WIDTH, bits
 from carom.runtime.primitives import int64, local_array, lowest_bit
@@ -39,6 +40,7 @@ _STACK_NODES = MAX_DEPTH * WIDTH
 # In faces and nodes visited: some tens of milliseconds, and what a ray is charged.
 _BUDGET = 1_000_000
 _RAY_COST = 30
+_COST_PER_CHECKPOINT = 2048  # one ray may cross a million faces
 _SPOT_CHECKS = 4
 
 
@@ -99,15 +101,16 @@ def held_vertex(outer: Body, inner: Body) -> int:
 @inline
 def is_inside(body: Body, pose: Pose, point: Point) -> bool:
     """For a solid that has faces, at any pose, and a point that is not on them."""
-    return encloses(body, pose, point, _sum_along_ray(body, pose, point, ray_crossing))
+    return encloses(body, pose, point, _sum_along_ray(body, pose, point, ray_crossing)[0])
 
 
 @helper
-def locate(body: Body, point: Point) -> int:
-    """OUTSIDE, ON_SURFACE or INSIDE, for a body that has faces."""
+def locate(body: Body, point: Point) -> tuple[int, int]:
+    """OUTSIDE, ON_SURFACE or INSIDE, for a body that has faces, and what it cost to find out."""
     if not _within(world_bounds(body.tree, body.pose), point):
-        return OUTSIDE
-    return place_by(body, point, _sum_along_ray(body, body.pose, point, touch_or_crossing))
+        return OUTSIDE, 1
+    crossings, cost = _sum_along_ray(body, body.pose, point, touch_or_crossing)
+    return place_by(body, point, crossings), cost
 
 
 @inline
@@ -151,12 +154,16 @@ def encloses(body: Any, pose: Pose, point: Point, crossings: int) -> bool:
 @inline
 def _sum_along_ray(
     body: Body, pose: Pose, point: Point, term: Callable[[Triangle, Point], int]
-) -> int:
-    """The sum of `term` over the faces that the ray from the point along +x may meet."""
+) -> tuple[int, int]:
+    """The sum of `term` over the faces that the point's ray along +x may meet, and the cost."""
     stack = local_array(_STACK_NODES, np.int32)
     stack[0], depth, total = slot_child(body.tree, 0), 1, 0
+    cost, due = len(body.boundary), _COST_PER_CHECKPOINT
     while depth:
-        depth -= 1
+        if cost >= due:
+            allow_interrupt()
+            due = cost + _COST_PER_CHECKPOINT
+        depth, cost = depth - 1, cost + 1
         node = stack[depth]
         if node < 0:
             total += term(
@@ -167,4 +174,4 @@ def _sum_along_ray(
         while rest:
             stack[depth] = body.tree.children[node, lowest_bit(rest)]
             depth, rest = depth + 1, rest & (rest - 1)
-    return total
+    return total, cost

@@ -179,13 +179,12 @@ def _give_signs(
         if budget <= 0:
             return row
         body, point = body_at(bodies, first_placement(bodies, row)), point_at(points, row)
-        budget -= location_cost(body)
         if body.kind > HULL:
             distances[row] = primitive_foot(body, point).height
         elif len(body.faces):
             touches = body.kind == HULL and distances[row] <= hull_doubt(body, point)
-            place = ON_SURFACE if touches else locate(body, point)
-            distances[row] = signed_by(place, distances[row])
+            place, cost = (ON_SURFACE, 0) if touches else locate(body, point)
+            distances[row], budget = signed_by(place, distances[row]), budget - cost
     return stop
 
 
@@ -196,9 +195,9 @@ def _mark_held(bodies: Bodies, points: Float64Array, held: BoolArray, start: int
         if budget <= 0:
             return row
         body, point = body_at(bodies, first_placement(bodies, row)), point_at(points, row)
-        budget -= location_cost(body)
         if body.kind > HULL:
             held[row] = primitive_foot(body, point).height <= 0.0
         else:
-            held[row] = len(body.faces) > 0 and locate(body, point) != OUTSIDE
+            place, cost = locate(body, point) if len(body.faces) else (OUTSIDE, 0)
+            held[row], budget = place != OUTSIDE, budget - cost
     return stop

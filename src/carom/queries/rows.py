@@ -1,6 +1,5 @@
 """Pair points or rays with the poses of a shape, and work through them in chunks."""
 
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -14,7 +13,6 @@ from carom.runtime.threads import finish_spans, spans
 # In nodes and faces visited: the few milliseconds after which a kernel lets Ctrl-C in.
 BUDGET = 200_000
 _ROWS_PER_SPAN = 4096
-_FIRST_STRIDE, _SECONDS_PER_STEP = 16, 0.05
 
 
 def paired_rows(
@@ -44,15 +42,4 @@ def paired_rows(
 
 def for_all_rows(step: Callable[[int, int], int], count: int, workers: int | None) -> None:
     """`step` does some of the rows (start, stop), and returns the first that is left."""
-    stride = _FIRST_STRIDE
-
-    def paced(start: int, stop: int) -> int:
-        """A budget charges a row a flat price, but one ray may cross a million faces."""
-        nonlocal stride
-        began = time.perf_counter()
-        reached = step(start, min(stop, start + stride))
-        quick = time.perf_counter() - began < _SECONDS_PER_STEP
-        stride = min(8 * stride, _ROWS_PER_SPAN) if quick else max(1, stride // 2)
-        return reached
-
-    finish_spans(paced, spans(count, _ROWS_PER_SPAN), workers)
+    finish_spans(step, spans(count, _ROWS_PER_SPAN), workers)

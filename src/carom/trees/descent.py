@@ -12,6 +12,7 @@ import numpy as np
 
 from carom.geometry.vectors import lesser
 from carom.runtime.arrays import Array
+from carom.runtime.interrupts import allow_interrupt
 from carom.runtime.jit import inline
 from carom.runtime.lanes import WIDTH, Lanes, bits, least, load, store, where
 from carom.runtime.primitives import float32, int64, local_array, lowest_bit
@@ -37,6 +38,7 @@ _LARGEST_KEY = 2.0**127
 # Adding row k makes key k NEVER. A blend would become a masked store, which AMD runs slowly.
 _CROSSING_OUT = np.diag(np.full(WIDTH, NEVER))
 _LOOK_AHEAD = 6  # nodes on their way from memory; more would only queue
+_VISITS_PER_CHECKPOINT = 1 << 17  # a probe may have to measure every element
 _STACK_NODES = MAX_DEPTH * GROUP
 _STACK_KEYS = _STACK_NODES * WIDTH
 
@@ -74,7 +76,11 @@ def descend(
         probe.target, probe.level = slot_child(tree, 0), k
         probe.cutoff = lesser(cutoff_of(probe), _LARGEST_KEY)
     actives, openings, measurings, visits = len(probes), len(probes), 0, 0
+    due = _VISITS_PER_CHECKPOINT
     while actives + measurings:
+        if visits >= due:
+            allow_interrupt()
+            due = visits + _VISITS_PER_CHECKPOINT
         for k in range(openings):
             prefetch_node(tree, probes[opening[lesser(k + _LOOK_AHEAD, openings - 1)]].target)
             probe = probes[opening[k]]
