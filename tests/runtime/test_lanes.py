@@ -50,3 +50,18 @@ def test_the_run_with_bounds_checks_does_check():
     for index, first in ((16, 8), (15, 9)):
         with pytest.raises(IndexError):
             read(values, index, first)
+
+
+def test_columns_and_reductions_of_a_table():
+    @kernel
+    def transpose(table, out):
+        found = lanes.columns(table)
+        for k in range(8):
+            lanes.store(out[k], 0, found[k])
+        lanes.store(out[8], 0, lanes.least_of_each(found))
+        lanes.store(out[9], 0, lanes.total_of_each(found))
+
+    table = np.random.default_rng(0).permutation(64).reshape(8, 8).astype(np.float32)
+    out = np.empty((10, 8), np.float32)
+    transpose(table, out)
+    assert np.array_equal(out, [*table.T, table.min(axis=0), table.sum(axis=0)])

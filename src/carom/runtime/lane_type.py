@@ -17,6 +17,7 @@ from numba.extending import lower_builtin, models, register_model
 
 WIDTH = 8
 INT32 = ir.IntType(32)
+ORDER = ir.VectorType(INT32, WIDTH)  # of the lanes in a shuffle
 
 
 class LaneType(types.Type):  # type: ignore[misc]
@@ -52,7 +53,7 @@ def as_lanes(context: Any, builder: Any, value: Any, source: Any, target: Any) -
         return value
     number = context.cast(builder, value, source, target.element)
     first = builder.insert_element(context.get_value_type(target)(ir.Undefined), number, INT32(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(INT32, WIDTH)(None))
+    return builder.shuffle_vector(first, first, ORDER(None))
 
 
 def compare(builder: Any, kind: Any, symbol: str, a: Any, b: Any) -> Any:

@@ -150,15 +150,6 @@ def slot_volume(tree: Tree, slot: int) -> Volume:
 
 
 @inline
-def set_slot_volume(tree: Tree, slot: int, volume: Volume) -> None:
-    column = tree.volumes[slot >> 3, :, slot & 7]
-    column[_CENTER], column[_CENTER + 1], column[_CENTER + 2] = volume.center
-    column[_HALF], column[_HALF + 1], column[_HALF + 2] = volume.half
-    column[_NORMAL], column[_NORMAL + 1], column[_NORMAL + 2] = volume.normal
-    column[_OFFSET], column[_THICKNESS] = volume.offset, volume.thickness
-
-
-@inline
 def slot_size(tree: Tree, slot: int) -> float:
     x, y, z = slot_volume(tree, slot).half
     return x + y + z
