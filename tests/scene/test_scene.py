@@ -159,3 +159,25 @@ def test_adding_and_moving_in_turn_packs_nothing():
     assert scene.collisions().tolist() == [[k, 19 - k] for k in range(10)]
     with pytest.raises(carom.InputError, match="no body with id 20"):
         scene.move([np.eye(4)] * 10, ids=range(11, 21))
+
+
+@pytest.mark.parametrize("size", [2.0**-900, 1, 2.0**80])
+@pytest.mark.parametrize("stretch", [1, -3, 0.25])
+def test_bodies_that_touch_where_their_bounding_balls_do(size, stretch):
+    tips = np.array([[3.0, 4, 12], [-3, -4, -12]])
+    spindle = carom.Mesh(np.vstack([tips, np.eye(3)]) * size, [[0, 2, 3], [1, 3, 4]])
+    linear, step = np.eye(3) * stretch, 2 * tips[0] * stretch * size
+    for gap, margin, expected in ((0, 0, 1), (2**-30, 0, 0), (1, 26 * abs(stretch) * size, 1)):
+        scene = carom.Scene()
+        scene.add(spindle.at(pose(linear)))
+        scene.add(spindle.at(pose(linear, step * (1 + gap))))
+        assert len(scene.collisions(margin=margin)) == expected
+
+
+def test_convex_bodies_that_touch_corner_to_corner():
+    scene, corner = carom.Scene(), np.array([3.0, 4, 12])
+    scene.add(carom.Box(2 * corner))
+    scene.add(carom.Convex([corner, -corner, [1, 0, 0]]).at(position=2 * corner))
+    scene.add(carom.Sphere(13).at(position=-2 * corner))
+    scene.add(carom.HalfSpace([0, 0, -1], -36).at(position=[1e6, 0, 0]))
+    assert scene.collisions().tolist() == [[0, 1], [0, 2], [1, 3]]

@@ -121,11 +121,16 @@ def rounding_of(pose: Pose, reach: float) -> float:
 
 
 @inline
+def stretch_over_gain(matrix: Matrix) -> float:
+    """Times the gain, at least the factor by which a length can grow. Tight for a rotation."""
+    small = scaled_matrix(matrix, 1.0 / gain(matrix))
+    return math.sqrt(gain(product(transposed(small), small)))
+
+
+@inline
 def least_stretch(matrix: Matrix) -> float:
     """A lower bound on the factor by which the matrix changes a length, tight for a rotation."""
     undo = inverse(matrix)
-    shrink = 1.0 / gain(undo)
-    small = scaled_matrix(undo, shrink)
-    stretch = math.sqrt(gain(product(transposed(small), small)))  # at least the spectral norm
+    shrink, stretch = 1.0 / gain(undo), stretch_over_gain(undo)
     least = (1.0 - 2.0**-50 - 2.0 * inversion_error(undo, matrix)) * shrink / stretch
     return least if least > 0.0 else 0.0

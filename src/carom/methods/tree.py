@@ -16,7 +16,7 @@ from carom.methods.self_search import SelfSearch
 from carom.methods.self_tree import search_tree_within
 from carom.runtime.arrays import Array, BoolArray, Int32Array, Int64Array
 from carom.runtime.jit import inline, kernel
-from carom.runtime.lanes import WIDTH, bits, least, where
+from carom.runtime.lanes import WIDTH, bits, least, minimum, where
 from carom.runtime.primitives import lowest_bit, prefetch
 from carom.shapes.bodies import Bodies, Body, Table
 from carom.shapes.snapshot import Snapshot
@@ -24,6 +24,7 @@ from carom.trees.overlap import Relation, overlapping, relate
 from carom.trees.volumes import Tree as FittedTree
 from carom.trees.volumes import prefetch_node, slot_child, slot_size
 
+_FARTHEST = 2.0**127
 _NODES_IN_CACHE = 1024  # a tree this small stays in a 512 KiB cache, and needs no prefetching
 
 
@@ -119,10 +120,12 @@ def _open(
 ) -> int:
     """Push the node's children that may touch the slot, with the nearest, a likely hit, on top."""
     near, distances = overlapping(host.tree, node, guest, slot, relation)
-    rest, distances = bits(near), where(near, distances, np.inf)
+    # Flags that outlive a branch are packed and unpacked again, so the distances stand for them.
+    distances = where(near, minimum(distances, _FARTHEST), np.inf)
+    rest = bits(distances <= _FARTHEST)
     if not rest:
         return depth
-    nearest = lowest_bit(rest & ~bits(distances > least(distances)))
+    nearest = lowest_bit(bits(distances == least(distances)))
     rest ^= 1 << nearest
     while rest:
         _push(host, node * WIDTH + lowest_bit(rest), slot, stack[depth], side)

@@ -1,15 +1,16 @@
-"""The boxes of placed bodies in the world, and the filters between bodies."""
+"""The boxes and balls of placed bodies in the world, and the filters between bodies."""
 
 import math
 
 import numpy as np
 
 from carom.geometry.transforms import ALLOWANCE
-from carom.geometry.vectors import add, greater, subtract
+from carom.geometry.vectors import add, greater, norm, put, subtract
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.jit import inline, kernel
 from carom.runtime.pairs import pair_key
 from carom.shapes.bodies import HALF_SPACE, Bodies, Filters, body_at
+from carom.trees.ball import world_ball
 from carom.trees.world import world_bounds
 
 
@@ -41,6 +42,28 @@ def box_gap(first: Float64Array, i: int, second: Float64Array, j: int) -> float:
             greater(first[i, axis] - second[j, axis + 3], second[j, axis] - first[i, axis + 3]), gap
         )
     return gap
+
+
+def body_balls(bodies: Bodies, margin: float) -> Float64Array:
+    """(placements, 4): the centre, and the radius with half the margin."""
+    balls = np.empty((len(bodies.poses), 4))
+    _enclose(bodies, margin, balls)
+    return balls
+
+
+@kernel
+def _enclose(bodies: Bodies, margin: float, balls: Float64Array) -> None:
+    for row in range(len(balls)):
+        body = body_at(bodies, row)
+        center, radius = world_ball(body.tree, body.ball_radius, body.pose)
+        put(balls[row], center)
+        balls[row, 3] = (radius + body.radius + 0.5 * margin) * ALLOWANCE
+
+
+@inline
+def balls_apart(a: Float64Array, b: Float64Array) -> bool:
+    """For two rows of `body_balls`."""
+    return norm((a[0] - b[0], a[1] - b[1], a[2] - b[2])) > a[3] + b[3]
 
 
 @inline

@@ -10,7 +10,7 @@ from carom.broad.brute import BruteFinder
 from carom.broad.collector import Collector
 from carom.methods.cursor import PLACEMENT_A, PLACEMENT_B, ROW
 from carom.methods.search import Search, list_meeting
-from carom.queries.body_boxes import body_boxes, box_gap, may_meet
+from carom.queries.body_boxes import balls_apart, body_balls, body_boxes, box_gap, may_meet
 from carom.queries.narrow import Criterion, mark_colliding
 from carom.queries.tasks import first_placement, rows_of
 from carom.runtime.arrays import BoolArray, Float64Array, Int64Array
@@ -37,10 +37,12 @@ def colliding_bodies(
     margin = 0.0 if criterion.margins is None else float(criterion.margins[0])
     boxes, other = body_boxes(a.bodies, margin), a if b is None else b
     offset = 0 if b is None else len(boxes)
+    balls = body_balls(a.bodies, margin)
+    sides = balls, a.filters, balls if b is None else body_balls(b.bodies, margin), other.filters
 
     def confirm(keys: Int64Array) -> int:
         tasks = np.empty((len(keys), 3), np.int64)
-        tasks = tasks[: _keys_to_tasks(a.filters, other.filters, offset, keys, tasks)]
+        tasks = tasks[: _keys_to_tasks(*sides, offset, keys, tasks)]
         hits = np.zeros(len(tasks), np.bool_)
         mark_colliding(criterion, a, other, tasks, hits, workers)
         kept = keys[: len(tasks)][hits]
@@ -117,18 +119,24 @@ def count_face_pairs(
 
 
 @kernel
-def _keys_to_tasks(a: Filters, b: Filters, offset: int, keys: Int64Array, tasks: Int64Array) -> int:
-    """Keep the keys that the filters let meet, and make each a task with a row of its own."""
+def _keys_to_tasks(
+    balls_a: Float64Array,
+    filters_a: Filters,
+    balls_b: Float64Array,
+    filters_b: Filters,
+    offset: int,
+    keys: Int64Array,
+    tasks: Int64Array,
+) -> int:
+    """Keep the keys of bodies that may meet, and make each a task with a row of its own."""
     count = 0
     for key in keys:
         i, j = key_rows(key)
-        if may_meet(a, i, b, j - offset, offset == 0):
-            tasks[count, ROW], tasks[count, PLACEMENT_A], tasks[count, PLACEMENT_B] = (
-                count,
-                i,
-                j - offset,
-            )
-            keys[count], count = key, count + 1
+        j -= offset
+        if may_meet(filters_a, i, filters_b, j, offset == 0):
+            tasks[count, ROW], tasks[count, PLACEMENT_A], tasks[count, PLACEMENT_B] = count, i, j
+            keys[count] = key
+            count += not balls_apart(balls_a[i], balls_b[j])
     return count
 
 

@@ -47,6 +47,7 @@ SHAPE_RECORD = np.dtype(
         ("boundary", np.int64),  # (boundary_count, 2): the rims of the holes of an open solid
         ("boundary_count", np.int64),
         ("facing", np.int64),  # a byte a face, as in `Snapshot.facing`
+        ("ball_radius", np.float64),  # of the faces or the core, in the tree's units
     ]
 )
 
@@ -101,6 +102,7 @@ class Body(NamedTuple):
     columns: Float64Array
     boundary: IndexArray
     facing: Array
+    ball_radius: float
 
 
 @inline
@@ -126,6 +128,7 @@ def body_at(bodies: Bodies, placement: int) -> Body:
         array_at(shape.columns, (3, shape.column_count), np.float64),
         array_at(shape.boundary, (shape.boundary_count, 2), np.uint32),
         array_at(shape.facing, (shape.face_count,), np.int8),
+        shape.ball_radius,
     )
 
 

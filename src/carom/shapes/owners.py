@@ -14,7 +14,7 @@ from carom.runtime.lanes import WIDTH
 from carom.runtime.pairs import pair_key
 from carom.runtime.primitives import int64, with_row_shape
 from carom.shapes.snapshot import Layout
-from carom.trees.build import EMPTY
+from carom.trees.build import EMPTY, Hierarchy
 from carom.trees.refit import list_corners
 
 # Corner k of the face in a lane has the place `k * 8 + lane`, and so has its edge to corner k + 1.
@@ -40,7 +40,9 @@ def owners_of(layout: Layout, joined: IndexArray) -> Owners:
     """Kept with the layout for as long as the same vertices are joined."""
     known = _known.get(layout)
     if known is None or not np.array_equal(known[0], joined):
-        known = _known[layout] = joined, find_owners(layout, joined)
+        seamless = np.array_equal(layout.connectivity.joined, np.arange(len(joined)))
+        corners, faces = layout.corners if seamless else None, layout.connectivity.faces
+        known = _known[layout] = joined, find_owners(layout.hierarchy, faces, joined, corners)
     return known[1]
 
 
@@ -54,11 +56,12 @@ def parted(joined: IndexArray, traits: Array) -> IndexArray:
     return firsts[kinds.reshape(-1)].astype(np.uint32)
 
 
-def find_owners(layout: Layout, joined: IndexArray) -> Owners:
-    hierarchy, faces = layout.hierarchy, layout.connectivity.faces
+def find_owners(
+    hierarchy: Hierarchy, faces: IndexArray, joined: IndexArray, corners: Int32Array | None = None
+) -> Owners:
+    """`corners` spares listing them, if they are at hand with no vertices joined."""
     numbers = np.arange(len(joined), dtype=np.uint32)
-    seamless = np.array_equal(layout.connectivity.joined, numbers)
-    corners = layout.corners if seamless else list_corners(hierarchy, faces, numbers)
+    corners = list_corners(hierarchy, faces, numbers) if corners is None else corners
     common = corners if np.array_equal(joined, numbers) else list_corners(hierarchy, faces, joined)
     tables = corners.reshape(-1, PLACES), common.reshape(-1, PLACES)
     owners = Owners(*tables, *np.zeros((2, len(corners)), np.int32))

@@ -25,6 +25,7 @@ IDENTITY = np.eye(4)[None, :3].copy()
 
 # A determinant below this share of its terms is zero but for rounding.
 _LEAST_VOLUME = 2.0**-46
+_CLEAR_OF_UNDERFLOW = 2.0**-900
 # Inverting or multiplying float32 matrices leaves this much noise in a last row of 0, 0, 0, 1.
 _LAST_ROW_NOISE = 1e-6
 
@@ -131,6 +132,11 @@ def _unit_sized(vector: Point) -> Point:
 
 
 @inline
+def _spare_volume(x: Point, y: Point, z: Point) -> float:
+    return abs(dot(x, cross(y, z))) - _LEAST_VOLUME * dot(absolute(x), cross_terms(y, z))
+
+
+@inline
 def copy_checked(matrices: Float64Array, poses: Float64Array, row: int) -> int:
     """The row's fault, or 0."""
     in_range = affine = True
@@ -145,9 +151,11 @@ def copy_checked(matrices: Float64Array, poses: Float64Array, row: int) -> int:
     if not affine:
         return _PROJECTIVE
     x, y, z = transposed(pose_at(poses, row).linear)
-    x, y, z = _unit_sized(x), _unit_sized(y), _unit_sized(z)
-    flat = not abs(dot(x, cross(y, z))) > _LEAST_VOLUME * dot(absolute(x), cross_terms(y, z))
-    return _SINGULAR if flat else _SOUND
+    if _spare_volume(x, y, z) > _CLEAR_OF_UNDERFLOW:
+        return _SOUND
+    return (
+        _SOUND if _spare_volume(_unit_sized(x), _unit_sized(y), _unit_sized(z)) > 0 else _SINGULAR
+    )
 
 
 @kernel

@@ -31,6 +31,7 @@ from carom.shapes.bodies import (
 from carom.shapes.connectivity import Connectivity
 from carom.shapes.defects import find_degenerate, find_duplicates
 from carom.shapes.topology import join_vertices
+from carom.trees.ball import ball_radius
 from carom.trees.build import Hierarchy, build_hierarchy
 from carom.trees.labels import common_labels
 from carom.trees.refit import fit_tree, list_corners
@@ -42,15 +43,12 @@ _FACES_WORTH_THREADS = 10_000
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """A hierarchy over a connectivity. What only a deforming mesh needs is made on first use."""
+    """A hierarchy over a connectivity: all that a deformation leaves as it is."""
 
     connectivity: Connectivity
     hierarchy: Hierarchy
+    corners: Int32Array  # as `list_corners` lists them
     baseline: Baseline
-
-    @cached_property
-    def corners(self) -> Int32Array:
-        return list_corners(self.hierarchy, self.connectivity.faces, self.connectivity.joined)
 
     @cached_property
     def hubs(self) -> Int32Array:
@@ -88,7 +86,8 @@ class Snapshot:
         """The same faces over other checked vertices: refitted, or rebuilt if that fits badly."""
         layout, connectivity = self.layout, self.connectivity.following(vertices)
         if connectivity is not layout.connectivity:
-            layout = replace(layout, connectivity=connectivity)
+            corners = list_corners(layout.hierarchy, connectivity.faces, connectivity.joined)
+            layout = replace(layout, connectivity=connectivity, corners=corners)
         tree, crowding = fit_tree(
             layout.hierarchy, layout.corners, vertices, zoom_for(reach), workers
         )
@@ -110,7 +109,9 @@ class Snapshot:
     @cached_property
     def record(self) -> Array:
         """The snapshot as a row of a table of bodies."""
-        return mesh_record(self, self.tree.children, self.tree.volumes, self.tree.zoom, address)
+        record = mesh_record(self, self.tree.children, self.tree.volumes, self.tree.zoom, address)
+        record["ball_radius"] = ball_radius(self.tree, self.vertices)
+        return record
 
     @cached_property
     def bounds(self) -> Float64Array:
@@ -147,7 +148,7 @@ def mesh_record(
         *(address(pieces), len(pieces)),
         *(address(children), address(volumes), len(children)),
         *(zoom, MESH, (0, 0, 0), 0, 0, 0),
-        *(address(boundary), len(boundary), address(snapshot.facing)),
+        *(address(boundary), len(boundary), address(snapshot.facing), math.inf),
     )
     return np.array([fields], SHAPE_RECORD)
 
@@ -182,8 +183,7 @@ def first_fit(
 ) -> Snapshot:
     corners = list_corners(hierarchy, connectivity.faces, connectivity.joined)
     tree, crowding = fit_tree(hierarchy, corners, vertices, zoom_for(reach), workers)
-    layout = Layout(connectivity, hierarchy, baseline_of(hierarchy, crowding))
-    vars(layout)["corners"] = corners
+    layout = Layout(connectivity, hierarchy, corners, baseline_of(hierarchy, crowding))
     return Snapshot(vertices, solid, layout, tree)
 
 

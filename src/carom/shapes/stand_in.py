@@ -31,5 +31,5 @@ def stand_in(kind: int, size: ArrayLike, radius: float) -> tuple[Array, object]:
     record = snapshot.record.copy()
     record["kind"], record["size"], record["radius"] = kind, size, radius
     if kind == HALF_SPACE:
-        record["piece_count"] = 0
+        record["piece_count"], record["ball_radius"] = 0, np.inf
     return record, snapshot

@@ -10,7 +10,7 @@ from carom.trees.volumes import Tree, node_origin, node_radius, node_volumes, sl
 
 
 @inline
-def _unit(tree: Tree, pose: Pose) -> float:
+def world_unit(tree: Tree, pose: Pose) -> float:
     """A world length in which the tree's size is about 1. It never underflows to 0."""
     return max(gain(pose.linear) / tree.zoom, 2.0**-1000)
 
@@ -18,7 +18,7 @@ def _unit(tree: Tree, pose: Pose) -> float:
 @inline
 def _turned_boxes(tree: Tree, pose: Pose, node: int) -> tuple[Point, Vector, Vector]:
     """The node's origin in the world, and from there its boxes' centres and halves in units."""
-    unit, volumes = _unit(tree, pose), node_volumes(tree, node)
+    unit, volumes = world_unit(tree, pose), node_volumes(tree, node)
     turn = narrowed_matrix(scaled_matrix(pose.linear, 1.0 / (tree.zoom * unit)))
     slack = float32(FLOAT32_ERROR * node_radius(tree, node) + posing_error(tree, pose) / unit)
     origin = add(apply(pose.linear, scaled(node_origin(tree, node), 1.0 / tree.zoom)), pose.shift)
@@ -30,7 +30,7 @@ def _turned_boxes(tree: Tree, pose: Pose, node: int) -> tuple[Point, Vector, Vec
 def world_bounds(tree: Tree, pose: Pose) -> tuple[Point, Point]:
     """A box that holds every posed face of a tree that has some."""
     origin, center, half = _turned_boxes(tree, pose, slot_child(tree, 0))
-    low, high, unit = subtract(center, half), add(center, half), _unit(tree, pose)
+    low, high, unit = subtract(center, half), add(center, half), world_unit(tree, pose)
     lower = float64(least(low[0])), float64(least(low[1])), float64(least(low[2]))
     upper = (
         float64(greatest(high[0])),
@@ -44,6 +44,6 @@ def world_bounds(tree: Tree, pose: Pose) -> tuple[Point, Point]:
 def in_line_of_ray(tree: Tree, pose: Pose, node: int, point: Point) -> Flags:
     """The children of a node that the ray from a point along the world's +x may meet."""
     origin, center, half = _turned_boxes(tree, pose, node)
-    gap = add(center, narrowed(scaled(subtract(origin, point), 1.0 / _unit(tree, pose))))
+    gap = add(center, narrowed(scaled(subtract(origin, point), 1.0 / world_unit(tree, pose))))
     missed = (-gap[0] > half[0]) | (abs(gap[1]) > half[1]) | (abs(gap[2]) > half[2])
     return ~missed & used_lanes(tree, node)

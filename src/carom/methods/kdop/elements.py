@@ -3,7 +3,6 @@
 From there on the way is that of the method `tree`, with twigs for its bottom nodes.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -93,7 +92,7 @@ def _owners(twigs: _Twigs, part: Part) -> Owners:
     known = twigs.owned.get("last")
     if known is None or not np.array_equal(known[0], part.joined):
         hierarchy = Hierarchy(twigs.children, twigs.rows[:0], ())
-        owners = find_owners(replace(part.snapshot.layout, hierarchy=hierarchy), part.joined)
+        owners = find_owners(hierarchy, part.snapshot.faces, part.joined)
         known = twigs.owned["last"] = part.joined, owners
     return known[1]
 
