@@ -1,6 +1,7 @@
 """Where a tree puts the pairs of elements that its boxes let through, on their way to the test."""
 
 import threading
+from collections.abc import Callable
 
 import numpy as np
 
@@ -8,13 +9,18 @@ from carom.geometry.element_pairs import PAIR_NUMBERS
 from carom.methods.element_leaves import CAPACITY
 from carom.methods.element_search import ElementSearch
 from carom.methods.element_sieve import sift
-from carom.runtime.arrays import Int32Array
+from carom.runtime.arrays import Int32Array, Int64Array
+from carom.runtime.threads import checkpoint
 from carom.shapes.snapshot import zoom_for
 
 # Of the largest coordinate plus the margin. With u = 2^-53, the float64 stages of the culling are
 # off by under 32u. The rest covers what the tests of a pair count as touching, under 512u.
 _SLACK = 2.0**-42
 _UNDERFLOW_SLACK = 2.0**-1050
+
+# Given keys, a horizon and `Outlet.found`, it writes pairs until that is nearly full. It returns
+# how many keys it took and how many pairs it wrote.
+Expand = Callable[[Int64Array, float, Int32Array], tuple[int, int]]
 
 
 class Outlet:
@@ -38,3 +44,11 @@ class Outlet:
         found, kept = self.found, self._own.buffers[1].reshape(CAPACITY, PAIR_NUMBERS)
         count = sift(start, end, self.zoom, self.margin, horizon, found, count, kept)
         self._search.propose(kept[:count])
+
+    def take(self, expand: Expand, keys: Int64Array) -> None:
+        """Flush the pairs of elements in some pairs of nodes or faces, until the search ends."""
+        while len(keys) and (horizon := self._search.horizon) >= 0:
+            checkpoint()
+            taken, count = expand(keys, horizon, self.found)
+            self.flush(count, horizon)
+            keys = keys[taken:]

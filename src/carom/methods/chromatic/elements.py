@@ -4,34 +4,23 @@ import numpy as np
 
 from carom.geometry.element_pairs import FACE, TWO_EDGES
 from carom.methods.element_leaves import is_nearly_full, pad_pairs
-from carom.methods.element_outlet import Outlet
-from carom.methods.element_search import ElementSearch
+from carom.methods.element_outlet import Expand
+from carom.methods.element_search import Part
 from carom.runtime.arrays import Int32Array, Int64Array
 from carom.runtime.jit import inline, kernel
 from carom.runtime.lanes import WIDTH
 from carom.runtime.pairs import key_rows
-from carom.runtime.threads import checkpoint
 from carom.shapes.owners import PLACES, Owners, following, with_known_places
 from carom.trees.build import EMPTY
 
 
-class FaceElements:
-    """Proposes the elements of pairs of faces, without those that share a vertex."""
-
-    def __init__(self, search: ElementSearch) -> None:
-        (part,) = search.elements.parts
-        self.outlet, self._search, self._owners = Outlet(search), search, part.owners
-        children = part.snapshot.layout.hierarchy.children.reshape(-1)
-        slots = np.flatnonzero(children < EMPTY)
-        self._slots = np.empty(len(slots), np.int64)
-        self._slots[~children[slots]] = slots
-
-    def propose(self, keys: Int64Array) -> None:
-        while len(keys) and (horizon := self._search.horizon) >= 0:
-            checkpoint()
-            taken, count = _pair_elements(self._owners, self._slots, keys, self.outlet.found)
-            self.outlet.flush(count, horizon)
-            keys = keys[taken:]
+def face_expander(part: Part) -> Expand:
+    """For pairs of faces. It leaves out the pairs of elements that share a vertex."""
+    children = part.snapshot.layout.hierarchy.children.reshape(-1)
+    used = np.flatnonzero(children < EMPTY)
+    slots = np.empty(len(used), np.int64)
+    slots[~children[used]] = used
+    return lambda keys, _, out: _pair_elements(part.owners, slots, keys, out)
 
 
 @inline
@@ -70,7 +59,6 @@ def _pair_edges(owners: Owners, slot: int, other_slot: int, out: Int32Array, cou
 def _pair_elements(
     owners: Owners, slots: Int64Array, keys: Int64Array, out: Int32Array
 ) -> tuple[int, int]:
-    """Returns the keys taken before `out` was nearly full, and the number of its pairs."""
     owners, taken, count = with_known_places(owners), 0, 0
     while taken < len(keys) and not is_nearly_full(count):
         i, j = key_rows(keys[taken])

@@ -5,10 +5,12 @@ Chromatic Decomposition" (2005).
 """
 
 from dataclasses import dataclass
+from functools import partial
 
-from carom.methods.chromatic.elements import FaceElements
+from carom.methods.chromatic.elements import face_expander
 from carom.methods.chromatic.sets import Swept
 from carom.methods.chromatic.stages import Stages
+from carom.methods.element_outlet import Outlet
 from carom.methods.element_search import ElementSearch
 from carom.methods.method import ELEMENTS_WITHIN, FACES_WITHIN, Method
 from carom.methods.search import Tally
@@ -36,9 +38,10 @@ class Chromatic(Method):
 
     def _search_elements(self, search: ElementSearch, workers: int | None) -> None:
         (part,), start, end, _, _ = search.elements
-        elements = FaceElements(search)
-        swept = Swept(start, end, part.snapshot.faces, elements.outlet.margin / 2)
+        outlet = Outlet(search)
+        take = partial(outlet.take, face_expander(part))
+        swept = Swept(start, end, part.snapshot.faces, outlet.margin / 2)
         stages = Stages(self, part.snapshot, swept, Tally(), workers)
-        stages.cull_with_boxes(elements.propose)
+        stages.cull_with_boxes(take)
         if search.horizon >= 0:
-            stages.cull_with_sets(elements.propose)
+            stages.cull_with_sets(take)

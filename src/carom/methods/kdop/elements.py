@@ -3,6 +3,7 @@
 From there on the way is that of the method `tree`, with twigs for its bottom nodes.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -64,14 +65,8 @@ def search_elements(method: Parameters, search: ElementSearch, workers: int | No
         return Swept(layout.nodes, before, after, labels), side, twigs.rows
 
     swept = parallel_map(sweep, parts, workers)
-    a, b = swept[0][1:], swept[-1][1:]
-
-    def take(keys: Int64Array) -> None:
-        while len(keys) and (horizon := search.horizon) >= 0:
-            taken, count = _pair_twigs(*a, *b, alone, outlet.margin, horizon, keys, outlet.found)
-            outlet.flush(count, horizon)
-            keys = keys[taken:]
-
+    expand = partial(_pair_twigs, *swept[0][1:], *swept[-1][1:], alone, outlet.margin)
+    take = partial(outlet.take, expand)
     lengths = np.linalg.norm(directions.astype(np.float64), axis=1).reshape(-1)
     margins = (lengths * (outlet.margin * outlet.zoom * (1 + _MARGIN_ERROR))).astype(np.float32)
     walk = Walk(swept[0][0], swept[-1][0], alone, margins)
@@ -105,11 +100,11 @@ def _pair_twigs(
     rows_b: Int32Array,
     alone: bool,
     margin: float,
-    horizon: float,
     keys: Int64Array,
+    horizon: float,
     out: Int32Array,
 ) -> tuple[int, int]:
-    """Returns the keys taken before `out` was nearly full, and the number of its pairs."""
+    """From `keys` on, an `Expand`."""
     a, b, out = with_known_side(a), with_known_side(b), with_row_shape(out, (CAPACITY,))
     boxes_a, boxes_b = local_array(BOX_NUMBERS, np.float32), local_array(BOX_NUMBERS, np.float32)
     taken, count, boxed = 0, 0, -1
