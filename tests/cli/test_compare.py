@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 import carom
 from carom.cli.compare import compare
-from carom.cli.compare_scenarios import flight
+from carom.cli.compare_scenarios import flight, scenario_for, wave
 from carom.cli.models import sphere, torus
 from carom.cli.terminal import command
 from carom.methods import Hybrid
@@ -101,6 +101,28 @@ def test_a_flight_comes_in_touches_and_leaves(scale, offset):
     assert 0.3 < hits.mean() < 0.5
     assert not hits[0]
     assert not hits[-1]
+
+
+@pytest.mark.parametrize("scales", [(1, 0.01), (0.01, 1), (1e-6, 1)])
+def test_a_small_mesh_crosses_the_surface_of_a_large_solid(scales):
+    vertices, faces = sphere(1)
+    a, b = (carom.Mesh(vertices * scale, faces) for scale in scales)
+    assert len(set(carom.intersections(a, b.at(flight(a, b, 40))).batch)) >= 12
+    assert len(carom.intersections(a, b.at(scenario_for([a, b], 40, True).poses))) > 0
+
+
+def test_a_stray_vertex_takes_no_part_in_the_wave():
+    mesh = carom.Mesh([*np.eye(3) * 1e-300, [1e30] * 3], [[0, 1, 2]])
+    assert 0 < np.abs(wave(mesh, 0) - mesh.vertices).max() < 1e-301
+
+
+@pytest.mark.parametrize(("reach", "code"), [(1e29, 0), (2e29, 2)])
+def test_a_mesh_with_no_room_to_move_is_named(tmp_path, reach, code):
+    path = tmp_path / "vast.obj"
+    path.write_text(f"v {reach} {reach} {reach}\nv {-reach} {-reach} {-reach}\nv 0 0 1\nf 1 2 3\n")
+    result = run(path, path, "--steps", 9)
+    assert result.exit_code == code
+    assert ("vast.obj: coordinates beyond 1e+29" in result.stderr) == bool(code)
 
 
 def test_files_in_different_units_are_refused(tmp_path):

@@ -8,7 +8,7 @@ import typer
 
 from carom.cli.compare_plot import check_plot_path, save_plot
 from carom.cli.compare_runs import Run, run_method
-from carom.cli.compare_scenarios import Scenario, scenario_for
+from carom.cli.compare_scenarios import MOST_REACH, Scenario, scenario_for
 from carom.cli.compare_table import COUNTS, print_report, title_of
 from carom.cli.terminal import FAULT_FOUND, progress_bar
 from carom.io.loading import load_each
@@ -17,6 +17,7 @@ from carom.methods.catalog import serving
 from carom.methods.method import FACES_BETWEEN, FACES_WITHIN
 from carom.methods.search import Stats
 from carom.runtime.checks import integer
+from carom.runtime.errors import InputError
 
 REPORT_VERSION = 1
 
@@ -48,6 +49,9 @@ def compare(
         check_plot_path(plot)
     files = [first] if second is None else [first, second]
     meshes = load_each(files, units)
+    for file, mesh in zip(files, meshes, strict=True):
+        if abs(mesh.bounds).max() > MOST_REACH:
+            raise InputError(f"{file}: coordinates beyond {MOST_REACH:g} leave it no room to move")
     report = _report(files, scenario_for(meshes, steps, deform))
     if as_json:
         print(json.dumps(report, indent=2))
