@@ -64,7 +64,7 @@ def test_the_tests_between_sets_remove_most_of_what_the_boxes_leave():
     left = dict(found.stats.survivors)
     assert (left["box pairs"], left["box faces"]) == (apart.sum() // 2, apart.any(axis=1).sum())
     assert left["2.5D pairs"] < left["box pairs"] / 10
-    assert 13 <= left["colours"] < 40
+    assert 13 <= left["colors"] < 40
 
 
 @pytest.mark.parametrize("gap", [0.0, 0.02])

@@ -42,7 +42,7 @@ class Stages:
         )
         self._boxes = _swept_boxes(swept)
         self._rivals = np.zeros(len(mesh.faces), np.int64)
-        self._count("colours", int(self._colours.max()) + 1)
+        self._count("colors", int(self._colours.max()) + 1)
 
     def cull_with_boxes(self, take_adjacent: Take | None) -> None:
         """Find each face's rivals, and on the way hand over the pairs that are adjacent."""
