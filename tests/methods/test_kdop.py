@@ -11,13 +11,14 @@ from benchmarks import workloads
 from carom.cli.compare_scenarios import flight
 from carom.cli.models import sphere, torus
 from carom.methods import KDop
-from carom.methods.kdop import front
+from carom.methods.kdop import between, front, lone
 from carom.methods.kdop.build import AXIS_RULES, CHILD, COUNT, MAX_DEPTH, PARENT, ROOT, START
-from carom.methods.kdop.dops import NORMALS, directions_of
+from carom.methods.kdop.dops import DIRECTIONS, NORMALS
 from carom.methods.kdop.hull import climb, hull_of
 from carom.methods.kdop.polytope import volume_of, write_corners
 from carom.methods.kdop.trees import fitted_tree, tree_of
 from carom.methods.search import Tally
+from carom.runtime.arrays import address
 from carom.runtime.jit import kernel
 from carom.trees.anchor import Anchor
 from tests.samples import box_arrays, soup, surface
@@ -29,12 +30,12 @@ def corners_and_volume(directions, k, dop, out):
 
 
 @kernel
-def climb_from(hull, direction, vertex, opposite):
-    return climb(hull, direction, vertex, opposite)
+def climb_from(hull, direction, vertex):
+    return climb(hull, direction, vertex)
 
 
 def normals_of(k):
-    return directions_of(k).transpose(0, 2, 1).reshape(-1, 3).astype(float)
+    return DIRECTIONS[k].transpose(0, 2, 1).reshape(-1, 3).astype(float)
 
 
 @pytest.fixture
@@ -63,7 +64,7 @@ def test_corners_and_volumes_are_those_of_the_half_spaces():
         points = rng.normal(size=(trial + 1, 3)) if trial % 2 else rng.integers(0, 3, (4, 3))
         normals, out = normals_of(k), np.empty((2 * k, 3), np.float32)
         dop = ((points @ normals.T).max(axis=0) + 0.25).astype(np.float32)
-        count, volume = corners_and_volume(directions_of(k), k, dop, out)
+        count, volume = corners_and_volume(DIRECTIONS[k], k, dop, out)
         true = HalfspaceIntersection(np.c_[normals, -dop], points.mean(axis=0)).intersections
         probes = rng.normal(size=(3, 200))
         excess = (out[:count] @ probes).max(axis=0) - (true @ probes).max(axis=0)
@@ -78,10 +79,9 @@ def test_corners_and_volumes_are_those_of_the_half_spaces():
 def test_a_climb_ends_at_the_top(mesh):
     vertices, faces = mesh
     hull, rng = hull_of(vertices, faces, Anchor(1.0, (0.0, 0.0, 0.0))), np.random.default_rng(0)
-    vertex = opposite = 0
+    vertex = 0
     for direction in np.vstack([normals_of(26), rng.normal(size=(100, 3))]):
-        vertex, bound = climb_from(hull, tuple(direction), vertex, opposite)
-        opposite, _ = climb_from(hull, tuple(-direction), opposite, vertex)
+        vertex, bound = climb_from(hull, tuple(direction), vertex)
         assert 0 <= bound - (vertices @ direction).max() < 2e-3 * np.abs(direction).sum()
 
 
@@ -168,6 +168,37 @@ def test_a_front_too_long_to_keep_loses_no_pair(flying, monkeypatch):
     found, expected = (carom.intersections(a, b.at(poses), method=x) for x in ("kdop", "tree"))
     assert found.stats.volume_tests > 100 * 512
     assert np.array_equal(found.pairs, expected.pairs)
+
+
+def test_a_lone_pose_needs_no_full_search(flying, monkeypatch):
+    a, b, _ = flying
+    poses = flight(a, b, 300)
+    expected = carom.collides(a, b.at(poses), method="kdop", workers=1)  # also grows the front
+    monkeypatch.delattr(between, "_follow")
+    assert [carom.collides(a, b.at(pose), method="kdop") for pose in poses] == expected.tolist()
+    assert np.array_equal(expected, carom.collides(a, b.at(poses)))
+
+
+@pytest.mark.parametrize("budget", [5, 40])
+def test_a_lone_pose_that_runs_out_of_budget_is_searched_in_full(flying, monkeypatch, budget):
+    monkeypatch.setattr(lone, "_BUDGET", budget)
+    a, b, _ = flying
+    poses = flight(a, b, 300)
+    found = [carom.collides(a, b.at(pose), method="kdop") for pose in poses]
+    assert found == carom.collides(a, b.at(poses)).tolist()
+
+
+def test_the_faces_that_met_are_tested_anew_after_an_update():
+    a, b = surface(np.eye(3)), surface(np.eye(3))
+    for shift in (0, 0, 1, 1, 0):
+        b.update(np.eye(3) + shift)
+        assert [carom.collides(a, b, method="kdop") for _ in range(2)] == [shift == 0] * 2
+
+
+def test_records_point_to_directions_that_no_thread_can_replace():
+    for k in NORMALS:
+        record = fitted_tree(KDop(k), surface(np.eye(3))._snapshot, Tally()).packed.record
+        assert record["directions"].item() == address(DIRECTIONS[k])
 
 
 def test_neither_mesh_keeps_the_other_alive():

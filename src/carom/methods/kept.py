@@ -24,8 +24,13 @@ def kept(
     There is no lock for a fork to inherit: threads that ask together may each build one, and all
     get the same. It must not refer to its owner, or only the cycle collector would free them.
     """
-    found: Structure | None = owner.kept.get((method, name))
+    found: Structure | None = if_kept(owner, method, name)
     return owner.kept.setdefault((method, name), build()) if found is None else found
+
+
+def if_kept(owner: Connectivity | Snapshot, method: Hashable, name: str) -> Any:
+    """The same, or None where it would have to be built."""
+    return owner.kept.get((method, name))
 
 
 def kept_bytes(snapshot: Snapshot, method: Hashable) -> int:

@@ -11,6 +11,7 @@ from carom.methods.kdop.trees import Parameters, fitted_tree
 from carom.methods.pair_search import PairSearch
 from carom.runtime.arrays import Int64Array
 from carom.runtime.threads import checkpoint, parallel_map, spans, thread_count
+from carom.shapes.bodies import Bodies
 from carom.shapes.snapshot import Snapshot
 
 _MOST_FRONTS = 4096  # for two meshes that a scene holds many times
@@ -23,7 +24,7 @@ Run = tuple[tuple[int, int], Int64Array]
 
 def search_between(method: Parameters, search: PairSearch, workers: int | None) -> None:
     if len(search.tasks) == 1 and search.a.meshes_only and search.b.meshes_only:
-        _, i, j = search.tasks[0].tolist()  # a haptic loop's call, where microseconds count
+        _, i, j = search.tasks[0].tolist()  # sorting out runs would take longer than a pose
         bodies = i % len(search.a.owners), j % len(search.b.owners)
         _follow(method, search, (bodies, search.tasks))
         return
@@ -68,9 +69,9 @@ def _follow(method: Parameters, search: PairSearch, run: Run) -> None:
     fronts = host.tree.fronts.setdefault(guest.tree, {})
     front = fronts.pop(bodies, None) or new_front()
 
-    def step(*arguments: Any) -> bool:
+    def step(first: Bodies, second: Bodies, *rest: Any) -> bool:
         nonlocal front
-        finished = search_pair(still.record, moving.record, *front, *arguments)
+        finished = search_pair(still.record, moving.record, *front, *first, *second, *rest)
         if not finished:
             checkpoint()
             front = with_room(front)

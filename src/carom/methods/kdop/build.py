@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from carom.methods.kdop.dops import (
+    DIRECTIONS,
     MOST_BOUNDS,
     OPPOSITE,
     anchor_faces,
     bound_face,
-    directions_of,
     unite,
 )
 from carom.methods.kdop.polytope import volume_of
@@ -55,7 +55,7 @@ def arrange(
     vertices: Float64Array, faces: IndexArray, anchor: Anchor, k: int, axis: str, split: str
 ) -> Layout:
     """There is at least one face."""
-    directions, centers = directions_of(k), face_centers(vertices, faces, anchor)
+    directions, centers = DIRECTIONS[k], face_centers(vertices, faces, anchor)
     dops = aligned_empty((len(faces), WIDTH * len(directions)), np.float32)
     if axis != "variance":
         _bound_faces(directions, anchor_faces(vertices, faces, anchor), dops)

@@ -5,8 +5,6 @@ another DOP's row with its halves swapped is by how much they overlap, from both
 The first three directions are the axes, and the last row is filled up by repeating directions.
 """
 
-import functools
-
 import numpy as np
 
 from carom.geometry.vectors import Point, Triangle, dot, greater, point_at, sum_norm
@@ -28,11 +26,13 @@ OPPOSITE = WIDTH // 2  # from a direction's lane to that of its opposite
 _PADDING = float32(2.0**-20)
 
 
-@functools.cache
-def directions_of(k: int) -> Float32Array:
-    """(rows, 3, 8). They are not of unit length."""
+def _directions_of(k: int) -> Float32Array:
     normals = np.resize(NORMALS[k], (-(-k // WIDTH), OPPOSITE, 3)).transpose(0, 2, 1)
     return np.concatenate([normals, -normals], axis=2).astype(np.float32, order="C")
+
+
+# (rows, 3, 8), not of unit length. Records hold their addresses, so there is only ever one of each.
+DIRECTIONS = {k: _directions_of(k) for k in NORMALS}
 
 
 @inline

@@ -21,7 +21,7 @@ from carom.methods.element_leaves import (
 from carom.methods.element_outlet import Outlet
 from carom.methods.element_search import ElementSearch, Part, face_groups
 from carom.methods.kdop.build import COUNT, PARENT, ROOT, START, Layout
-from carom.methods.kdop.dops import directions_of
+from carom.methods.kdop.dops import DIRECTIONS
 from carom.methods.kdop.fit import fit
 from carom.methods.kdop.node_pairs import Swept, Walk, for_node_pairs, node_labels
 from carom.methods.kdop.trees import Parameters, tree_of
@@ -47,7 +47,7 @@ class _Twigs(NamedTuple):
 
 
 def search_elements(method: Parameters, search: ElementSearch, workers: int | None) -> None:
-    elements, outlet, directions = search.elements, Outlet(search), directions_of(method.k)
+    elements, outlet, directions = search.elements, Outlet(search), DIRECTIONS[method.k]
     parts, alone = elements.parts, len(elements.parts) == 1
     # Each moment has one anchor for both meshes, so a motion that they share cancels.
     faces = parts[0].snapshot.faces

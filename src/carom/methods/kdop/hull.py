@@ -61,16 +61,16 @@ def hull_of(vertices: Float64Array, faces: IndexArray, anchor: Anchor) -> Hull:
 
 
 @inline
-def climb(hull: Hull, direction: Point, vertex: int, opposite: int) -> tuple[int, float]:
+def climb(hull: Hull, direction: Point, vertex: int) -> tuple[int, float]:
     """The extreme vertex, and a bound on `direction · x` over the mesh.
 
-    It starts from the higher of two vertices, those last found for this direction and its opposite.
-    They cannot both lie within the lowest side, the only place below the top with no way up.
+    It starts from the given vertex only if that is above the first. Then it is not within the
+    lowest side, the only place below the top with no way up.
     """
     x, y, z = scaled(direction, _DIRECTION_GRID / (max_norm(direction) + 2.0**-900))
     upward = np.rint(x), np.rint(y), np.rint(z)
-    if dot(upward, point_at(hull.points, opposite)) > dot(upward, point_at(hull.points, vertex)):
-        vertex = opposite
+    if dot(upward, point_at(hull.points, vertex)) <= dot(upward, point_at(hull.points, 0)):
+        vertex = 0
     height, last = dot(upward, point_at(hull.points, vertex)), -1
     while vertex != last:
         last = vertex

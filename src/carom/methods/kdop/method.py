@@ -7,10 +7,13 @@ from carom.methods.kdop.between import search_between
 from carom.methods.kdop.build import AXIS_RULES
 from carom.methods.kdop.dops import NORMALS
 from carom.methods.kdop.elements import search_elements
+from carom.methods.kdop.lone import marks_at_once
 from carom.methods.kdop.within import search_within
 from carom.methods.method import EVERY_JOB, Method
 from carom.methods.pair_search import PairSearch
 from carom.methods.self_search import SelfSearch
+from carom.runtime.arrays import BoolArray, Int64Array
+from carom.shapes.bodies import Table
 
 
 @dataclass(frozen=True)
@@ -47,3 +50,9 @@ class KDop(Method):
 
     def _search_elements(self, search: ElementSearch, workers: int | None) -> None:
         search_elements(self, search, workers)
+
+    def _mark_meeting(
+        self, a: Table, b: Table, tasks: Int64Array, hits: BoolArray, workers: int | None
+    ) -> None:
+        if not marks_at_once(self, a, b, tasks, hits):
+            super()._mark_meeting(a, b, tasks, hits, workers)

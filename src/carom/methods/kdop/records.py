@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from carom.geometry.vectors import Point
-from carom.methods.kdop.dops import directions_of
+from carom.methods.kdop.dops import DIRECTIONS
 from carom.methods.kdop.fit import Fitted
 from carom.methods.kdop.hull import Hull
 from carom.methods.kdop.tumble import Corners
@@ -35,7 +35,7 @@ class Pair(NamedTuple):
 
 def record_of(tree: Fitted, corners: Corners, hull: Hull) -> Array:
     """The caller keeps the arrays alive."""
-    directions = directions_of(corners.k)
+    directions = DIRECTIONS[corners.k]
     fields = (
         *_addresses(tree.nodes, tree.dops, tree.points, directions),
         *(len(tree.nodes) // 2, len(directions), *tree.anchor),

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from carom.geometry.transforms import Pose
-from carom.methods.cursor import ROW, Cursor, advance, settles
+from carom.geometry.triangles import triangles_meet
+from carom.methods.cursor import CURSOR, ROW, Cursor, advance, settles
 from carom.methods.kdop.build import COUNT, ROOT
 from carom.methods.kdop.dops import MOST_BOUNDS, girth
 from carom.methods.kdop.fit import Fitted
@@ -22,11 +23,11 @@ from carom.methods.kdop.visit import (
     prefetch_nodes,
     prefetch_points,
 )
-from carom.runtime.arrays import Array, BoolArray, Int32Array, Int64Array
+from carom.runtime.arrays import Array, BoolArray, Float64Array, Int32Array, Int64Array
 from carom.runtime.jit import inline, kernel
 from carom.runtime.lanes import WIDTH, store
 from carom.runtime.primitives import local_array, with_rows
-from carom.shapes.bodies import Bodies, Body
+from carom.shapes.bodies import Bodies, Body, world_triangle
 from carom.trees.anchor import anchored_shift
 from carom.trees.overlap import relate
 
@@ -43,15 +44,25 @@ def search_pair(
     guests: Array,
     ring: Int64Array,
     states: Array,
-    a: Bodies,
-    b: Bodies,
+    shapes_a: Array,
+    poses_a: Float64Array,
+    shapes_b: Array,
+    poses_b: Float64Array,
     tasks: Int64Array,
     hits: BoolArray,
     found: Int32Array,
     cursors: Array,
     budget: int,
 ) -> bool:
-    """All tasks pair the same two meshes, of one record each. The cursor must not be divided."""
+    """All tasks pair the same two meshes, of one record each. The cursor must not be divided.
+
+    A lone call would spend a microsecond on each named tuple and on making a cursor. So the front
+    and the bodies come in parts, and a search that will not be resumed needs no cursor.
+    """
+    a, b = Bodies(shapes_a, poses_a), Bodies(shapes_b, poses_b)
+    if not len(cursors):
+        cursors = local_array(1, CURSOR)
+        cursors[0].next_task, cursors[0].stop_task, cursors[0].depth = 0, len(tasks), 0
     own = pair_at(hosts[0], guests[0]), Front(ring, states)
     return advance(_explore, own, a, b, tasks, hits, found, cursors, budget)
 
@@ -67,7 +78,11 @@ def _explore(
     cursor: Cursor,
 ) -> None:
     """The front takes the place of the stack, whose one entry says whether the task is begun."""
-    (pair, front), (relation, _) = own, relate(a.tree, a.pose, b.tree, b.pose)
+    (pair, front), begun = own, cursor.stack[0, 0]
+    if not (begun or len(found)) and _still_meet(pair, front, a, b, cursor):
+        hits[task[ROW]], cursor.depth = True, 0
+        return
+    relation, _ = relate(a.tree, a.pose, b.tree, b.pose)
     state, shift = front.states[0], anchored_shift(pair.host.anchor, pair.guest.anchor, relation)
     turned, offsets = local_array(_TURN_NUMBERS, np.float32), local_array(MOST_BOUNDS, np.float32)
     tumbled = Tumbled(
@@ -82,7 +97,7 @@ def _explore(
         _climb(pair, state, tumbled)
         cursor.volume_updates += 1
     size = max(_face_size(pair.host), _face_size(pair.guest) * relation.forward_gain)
-    if not cursor.stack[0, 0]:
+    if not begun:
         cursor.stack[0, 0], radius = 1, girth(pair.guest.dops[ROOT]) / 4
         begin_pose(front, Pose(relation.pose.linear, shift), radius, _LONGEST_STEP * size)
         if state.waiting > 1 and apart(pair, ROOTS, tumbled, cursor):
@@ -92,6 +107,17 @@ def _explore(
     cursor.depth = state.waiting > 0 and not met
     if pruning and not state.waiting:
         state.drift = 0.0
+
+
+@inline
+def _still_meet(pair: Pair, front: Front, a: Body, b: Body, cursor: Cursor) -> bool:
+    """Whether the faces that met at the last pose, if any did, meet at this one."""
+    state = front.states[0]
+    child_a, child_b = children(pair, front.ring[state.head]) if state.waiting else (0, 0)
+    if child_a >= 0 or child_b >= 0:
+        return False
+    cursor.primitive_tests += 1
+    return triangles_meet(world_triangle(a, ~child_a), world_triangle(b, ~child_b))
 
 
 @inline

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from carom.methods.kdop.build import Layout, arrange
-from carom.methods.kdop.dops import directions_of
+from carom.methods.kdop.dops import DIRECTIONS
 from carom.methods.kdop.fit import Fitted, fit
 from carom.methods.kdop.front import Front
 from carom.methods.kdop.hull import NO_HULL, Hull, hull_of
@@ -20,6 +20,7 @@ from carom.trees.anchor import anchor_for
 
 # A hull takes as long to find as some hundred poses, which a mesh that deforms never makes up for.
 _POSES_WORTH_A_HULL = 32
+FITTED = "fitted"  # the name under which a snapshot keeps its `FittedTree`
 
 
 class Parameters(Hashable, Protocol):
@@ -78,7 +79,7 @@ def fitted_tree(method: Parameters, snapshot: Snapshot, tally: Tally) -> FittedT
         tree, vertices = tree_of(method, snapshot), snapshot.vertices
         anchor = anchor_for(vertices, snapshot.faces, snapshot.tree.zoom)
         tally.count(Stats(0, 0, len(tree.layout.nodes) - 1))
-        fitted = fit(tree.layout, directions_of(method.k), vertices, anchor)
+        fitted = fit(tree.layout, DIRECTIONS[method.k], vertices, anchor)
         return FittedTree(tree, fitted, method.k)
 
-    return kept(snapshot, method, "fitted", refit)
+    return kept(snapshot, method, FITTED, refit)

@@ -10,7 +10,7 @@ import numpy as np
 from carom.geometry.transforms import apply, transposed
 from carom.geometry.vectors import Point, dot, sum_norm
 from carom.methods.kdop.build import COUNT, ROOT, START
-from carom.methods.kdop.dops import OPPOSITE, direction_row, reach_of, three_points
+from carom.methods.kdop.dops import direction_row, reach_of, three_points
 from carom.methods.kdop.fit import Fitted
 from carom.methods.kdop.hull import Hull, climb
 from carom.methods.kdop.polytope import write_corners
@@ -120,5 +120,5 @@ def tumble_root(
             float64(turned[at + WIDTH]),
             float64(turned[at + 2 * WIDTH]),
         )
-        extremes[bound], reach = climb(hull, direction, extremes[bound], extremes[bound ^ OPPOSITE])
+        extremes[bound], reach = climb(hull, direction, extremes[bound])
         dop[bound] = reach + turn.offsets[bound] + slack
