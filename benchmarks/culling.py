@@ -118,7 +118,7 @@ def chromatic_culling(name: str, mesh: carom.Mesh) -> None:
         repeats=2,
     )
     print(
-        f"  {name}: {left['colours']} colours, {len(found):,} pairs cross;",
+        f"  {name}: {left['colors']} colours, {len(found):,} pairs cross;",
         "chromatic {}, stream {}, tree {}".format(*map(duration, times)),
     )
     detail = f"{left['box pairs']:,} of the box tree, {left['2.5D pairs']:,} left"
