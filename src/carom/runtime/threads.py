@@ -17,6 +17,7 @@ Result = TypeVar("Result")
 
 # The pool starts threads only as they are needed, so this is a ceiling and not a cost.
 _MOST_THREADS = 256
+_CHEAP_ROWS = 1 << 16  # some hundreds of microseconds, which is worth waking a thread
 
 # For each `parallel_map` that this thread is working for, the errors that it has met.
 _enclosing_failures = ContextVar[tuple[list[BaseException], ...]]("failures", default=())
@@ -125,6 +126,14 @@ def spans(count: int, size: int) -> list[tuple[int, int]]:
     """`range(count)` in equal (start, stop) pieces of at most `size`."""
     pieces = -(-count // size)
     return [(count * k // pieces, count * (k + 1) // pieces) for k in range(pieces)]
+
+
+def in_spans(step: Callable[[int, int], object], count: int, workers: int | None) -> None:
+    """Cover `range(count)` with a `step` that spends a few nanoseconds on each row."""
+    if count <= _CHEAP_ROWS:
+        step(0, count)
+    else:
+        parallel_map(lambda span: step(*span), spans(count, _CHEAP_ROWS), workers)
 
 
 def weighted_spans(ends: Array, weight: int) -> list[tuple[int, int]]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from carom.runtime.arrays import (
     read_only,
 )
 from carom.runtime.jit import kernel
-from carom.runtime.threads import parallel_map
+from carom.runtime.threads import in_spans, parallel_map
 from carom.shapes.bodies import (
     GENERALISED_WINDING,
     MESH,
@@ -170,7 +170,7 @@ def take_snapshot(
 
 
 def _arrange(vertices: Float64Array, faces: IndexArray, workers: int | None) -> Hierarchy:
-    return build_hierarchy(face_boxes(vertices, faces), workers)
+    return build_hierarchy(face_boxes(vertices, faces, workers), workers)
 
 
 def first_fit(
@@ -181,7 +181,7 @@ def first_fit(
     hierarchy: Hierarchy,
     workers: int | None,
 ) -> Snapshot:
-    corners = list_corners(hierarchy, connectivity.faces, connectivity.joined)
+    corners = list_corners(hierarchy, connectivity.faces, connectivity.joined, workers)
     tree, crowding = fit_tree(hierarchy, corners, vertices, zoom_for(reach), workers)
     layout = Layout(connectivity, hierarchy, corners, baseline_of(hierarchy, crowding))
     return Snapshot(vertices, solid, layout, tree)
@@ -192,15 +192,17 @@ def zoom_for(reach: float) -> float:
     return math.ldexp(1.0, -math.frexp(max(reach, 2.0**-1000))[1])
 
 
-def face_boxes(vertices: Float64Array, faces: IndexArray) -> Float64Array:
+def face_boxes(vertices: Float64Array, faces: IndexArray, workers: int | None = 1) -> Float64Array:
     boxes = np.empty((len(faces), 6))
-    _bound_faces(vertices, faces, boxes)
+    in_spans(partial(_bound_faces, vertices, faces, boxes), len(faces), workers)
     return boxes
 
 
 @kernel
-def _bound_faces(vertices: Float64Array, faces: IndexArray, boxes: Float64Array) -> None:
-    for face in range(len(faces)):
+def _bound_faces(
+    vertices: Float64Array, faces: IndexArray, boxes: Float64Array, start: int, stop: int
+) -> None:
+    for face in range(start, stop):
         lower, upper = triangle_bounds(triangle_at(vertices, faces, face))
         boxes[face, 0], boxes[face, 1], boxes[face, 2] = lower
         boxes[face, 3], boxes[face, 4], boxes[face, 5] = upper

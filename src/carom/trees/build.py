@@ -1,6 +1,8 @@
 """Arrange boxes into an 8-wide hierarchy. The bounding volumes are fitted afterwards."""
 
+import itertools
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +11,7 @@ from carom.runtime.arrays import Float64Array, Int32Array, Int64Array, aligned_e
 from carom.runtime.jit import helper, kernel
 from carom.runtime.lanes import WIDTH, load, store, where
 from carom.runtime.primitives import int64, local_array
-from carom.runtime.threads import parallel_map, thread_count
+from carom.runtime.threads import in_spans, parallel_map, thread_count
 from carom.trees.split import Sketches, sketch, split
 
 EMPTY = 0
@@ -22,11 +24,8 @@ MAX_DEPTH = _EVEN_DEPTH + 22
 
 _SMALLEST_BLOCK = 8192  # elements that are worth a thread
 _NODES_WORTH_THREADS = 10_000
-_FULL_NODE = (
-    56  # elements that fill a node of leaves; splitting them higher up leaves it half empty
-)
-_JOB = 4  # numbers that describe a range to be built: its slot, start, stop and depth
-_STACK_NUMBERS = _JOB * WIDTH * MAX_DEPTH
+# Elements that fill a node of leaves. Splitting them higher up leaves it half empty.
+_FULL_NODE = 56
 _PART_NUMBERS = 2 * WIDTH
 
 
@@ -42,6 +41,15 @@ class Hierarchy(NamedTuple):
     blocks: tuple[tuple[int, int], ...]  # ranges of nodes: the top, then independent subtrees
 
 
+class _Job(NamedTuple):
+    """A range of elements to be built."""
+
+    slot: int
+    start: int
+    stop: int
+    depth: int
+
+
 def bottom_up(hierarchy: Hierarchy, step: Callable[[int, int], None], workers: int | None) -> None:
     """Call `step` on ranges of nodes, each after those that hold its children."""
     if len(hierarchy.children) > _NODES_WORTH_THREADS and thread_count(workers) > 1:
@@ -54,36 +62,56 @@ def bottom_up(hierarchy: Hierarchy, step: Callable[[int, int], None], workers: i
 def build_hierarchy(boxes: Float64Array, workers: int | None) -> Hierarchy:
     """The hierarchy of (n, 6) boxes. It does not depend on the number of workers."""
     count = len(boxes)
-    work = Sketches(boxes, np.arange(count, dtype=np.uint32), np.empty((count, WIDTH), np.float32))
-    block_size = max(count // 24, _SMALLEST_BLOCK)
-    top, jobs = _subtree(work, 0, count, 0, block_size if count > 2 * block_size else 0)
-    subtrees = parallel_map(
-        lambda job: _subtree(work, job[1], job[2], job[3], 0)[0][1:], jobs, workers
+    work = Sketches(
+        boxes,
+        np.arange(count, dtype=np.uint32),
+        aligned_empty((count + WIDTH - 1, WIDTH), np.float32),
     )
+    in_spans(partial(_sketch_all, work), count, workers)
+    block_size = max(count // 24, _SMALLEST_BLOCK) if count > 2 * _SMALLEST_BLOCK else count
 
-    children = aligned_empty((len(top) + sum(map(len, subtrees)), WIDTH), np.int32)
-    children[: len(top)] = top
-    blocks = [(1, len(top))]
-    for (slot, *_), subtree in zip(jobs, subtrees, strict=True):
-        first = blocks[-1][1]
-        children.flat[slot] = first
-        _copy_renumbered(subtree, first - 1, children[first : first + len(subtree)])
-        blocks.append((first, first + len(subtree)))
-    slots = np.zeros(len(children), np.int32)
-    _find_slots(children, slots)
-    return Hierarchy(children, slots, tuple(blocks))
+    top, jobs = _grow_top(work, block_size, workers)
+    subtrees = parallel_map(lambda job: _subtree(work, job)[0], jobs, workers)
+    ends = list(itertools.accumulate(map(len, subtrees), initial=len(top)))
+    top.flat[[job.slot for job in jobs]] = ends[:-1]
+    children, slots = aligned_empty((ends[-1], WIDTH), np.int32), np.zeros(ends[-1], np.int32)
+    parts = [(top, 0, 0), *((x, at, at - 1) for x, at in zip(subtrees, ends, strict=False))]
+    parallel_map(lambda part: _place(*part, children, slots), parts, workers if len(top) > 1 else 1)
+    return Hierarchy(children, slots, tuple(itertools.pairwise([1, *ends])))
 
 
-def _subtree(
-    work: Sketches, start: int, stop: int, depth: int, put_off: int
-) -> tuple[Int32Array, list[list[int]]]:
+def _grow_top(
+    work: Sketches, block_size: int, workers: int | None
+) -> tuple[Int32Array, list[_Job]]:
+    """The nodes of more than `block_size` elements, a level at a time, and the ranges below."""
+    holders: list[int] = []  # the slot of each node after node 0
+    small, level = [], [_Job(0, 0, len(work.order), 0)] if len(work.order) else []
+    while level:
+        small += [job for job in level if job.stop - job.start <= block_size]
+        large, level = [job for job in level if job.stop - job.start > block_size], []
+        grown = parallel_map(lambda job: _subtree(work, job, 1)[1], large, workers)
+        for job, parts in zip(large, grown, strict=True):
+            level += [part._replace(slot=part.slot + len(holders) * WIDTH) for part in parts]
+            holders.append(job.slot)
+    top = np.zeros((len(holders) + 1, WIDTH), np.int32)
+    top.flat[holders] = range(1, len(top))
+    return top, sorted(small, key=lambda job: job.start)
+
+
+def _subtree(work: Sketches, job: _Job, most: int | None = None) -> tuple[Int32Array, list[_Job]]:
+    """At most so many of its nodes, numbered from 1, and what is then left to build."""
     # Room for the worst case. The pages that stay untouched cost nothing.
-    children = np.empty((2 * (stop - start) + 1, WIDTH), np.int32)
-    jobs = np.empty(
-        (WIDTH * MAX_DEPTH * (stop - start) // put_off if put_off else 0, _JOB), np.int64
-    )
-    nodes, job_count = _grow(work, start, stop, depth, put_off, children, jobs)
-    return children[:nodes], jobs[:job_count].tolist()
+    children = np.empty((1 + (most or 2 * (job.stop - job.start)), WIDTH), np.int32)
+    stack = np.empty((WIDTH * MAX_DEPTH, len(job)), np.int64)
+    stack[0] = job._replace(slot=0)
+    nodes, left = _grow(work, stack, children)
+    return children[1 : nodes + 1], list(map(_Job._make, stack[:left].tolist()))
+
+
+@kernel
+def _sketch_all(work: Sketches, start: int, stop: int) -> None:
+    if start < stop:
+        sketch(work, (0, len(work.order)), start, stop)
 
 
 @helper
@@ -110,34 +138,13 @@ def _divide(work: Sketches, start: int, stop: int, evenly: bool, parts: Int64Arr
 
 
 @kernel
-def _grow(
-    work: Sketches,
-    start: int,
-    stop: int,
-    depth: int,
-    put_off: int,
-    children: Int32Array,
-    jobs: Int64Array,
-) -> tuple[int, int]:
-    """Build a range depth first, listing in `jobs` the parts of at most `put_off` elements."""
-    stack, parts = local_array(_STACK_NUMBERS, np.int64), local_array(_PART_NUMBERS, np.int64)
-    store(children, 0, EMPTY)
-    if start == stop:
-        return 1, 0
-    if depth == 0:
-        sketch(work, start, stop)
-    stack[0], stack[1], stack[2], stack[3] = 0, start, stop, depth
-    top, nodes, job_count = _JOB, 1, 0
-    while top:
-        top -= _JOB
-        slot, start, stop, depth = stack[top], stack[top + 1], stack[top + 2], stack[top + 3]
-        if stop - start <= put_off:
-            for k in range(_JOB):
-                jobs[job_count, k] = stack[top + k]
-            job_count += 1
-            continue
-        node = nodes
-        nodes += 1
+def _grow(work: Sketches, stack: Int64Array, children: Int32Array) -> tuple[int, int]:
+    """Build the job on the stack while `children` has room. Counts the nodes, and the jobs left."""
+    parts, height, node = local_array(_PART_NUMBERS, np.int64), 1, 0
+    while height and node + 1 < len(children):
+        height, node = height - 1, node + 1
+        job = stack[height]
+        slot, start, stop, depth = job[0], job[1], job[2], job[3]
         children[slot >> 3, slot & 7] = node
         store(children, node * WIDTH, EMPTY)
         if stop - start <= WIDTH:
@@ -145,22 +152,25 @@ def _grow(
                 children[node, k] = ~int64(work.order[start + k])
             continue
         for k in range(_divide(work, start, stop, depth >= _EVEN_DEPTH, parts) - 1, -1, -1):
-            stack[top], stack[top + 3] = node * WIDTH + k, depth + 1
-            stack[top + 1], stack[top + 2] = parts[2 * k], parts[2 * k + 1]
-            top += _JOB
-    return nodes, job_count
+            job, height = stack[height], height + 1
+            job[0], job[1], job[2], job[3] = (
+                node * WIDTH + k,
+                parts[2 * k],
+                parts[2 * k + 1],
+                depth + 1,
+            )
+    return node, height
 
 
 @kernel
-def _copy_renumbered(source: Int32Array, shift: int, target: Int32Array) -> None:
-    for node in range(len(source)):
-        children = load(source, node * WIDTH)
-        store(target, node * WIDTH, where(children > EMPTY, children + shift, children))
-
-
-@kernel
-def _find_slots(children: Int32Array, slots: Int32Array) -> None:
-    for node in range(len(children)):
-        for k in range(WIDTH):
-            if children[node, k] > EMPTY:
-                slots[children[node, k]] = node * WIDTH + k
+def _place(
+    nodes: Int32Array, first: int, shift: int, children: Int32Array, slots: Int32Array
+) -> None:
+    """Copy nodes to the rows from `first` on, with `shift` added to the numbers of nodes."""
+    for node in range(first, first + len(nodes)):
+        own = load(nodes, (node - first) * WIDTH)
+        store(children, node * WIDTH, where(own > EMPTY, own + shift, own))
+        if children[node, 0] > EMPTY:
+            for k in range(WIDTH):
+                if children[node, k] > EMPTY:
+                    slots[children[node, k]] = node * WIDTH + k

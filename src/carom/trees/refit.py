@@ -14,6 +14,7 @@ from carom.runtime.lanes import (
     store,
 )
 from carom.runtime.primitives import prefetch, with_row_shape
+from carom.runtime.threads import in_spans
 from carom.trees.build import EMPTY, Hierarchy, bottom_up
 from carom.trees.fitting import fit_children, fit_faces, fit_outermost, padded
 from carom.trees.volumes import (
@@ -27,21 +28,29 @@ from carom.trees.wear import blank_measures
 _LOOK_AHEAD = 16  # nodes on their way from memory
 
 
-def list_corners(hierarchy: Hierarchy, faces: IndexArray, joined: IndexArray) -> Int32Array:
+def list_corners(
+    hierarchy: Hierarchy, faces: IndexArray, joined: IndexArray, workers: int | None = 1
+) -> Int32Array:
     """(nodes, 3, 8): for a node of faces, the joined vertex at each corner of each.
 
     For a node of nodes, row 0 is the children. Either way, empty lanes repeat the first.
     """
     corners = aligned_empty((len(hierarchy.children), 3, WIDTH), np.int32)
-    _list_corners(hierarchy.children, faces.view(np.int32), joined.view(np.int32), corners)
+    tables = hierarchy.children, faces.view(np.int32), joined.view(np.int32), corners
+    in_spans(partial(_list_corners, *tables), len(corners), workers)
     return corners
 
 
 @kernel
 def _list_corners(
-    children: Int32Array, faces: Int32Array, joined: Int32Array, corners: Int32Array
+    children: Int32Array,
+    faces: Int32Array,
+    joined: Int32Array,
+    corners: Int32Array,
+    start: int,
+    stop: int,
 ) -> None:
-    for node in range(len(children)):
+    for node in range(start, stop):
         own = load(children, node * WIDTH)
         own = padded(own, own != EMPTY)
         for k in range(3):

@@ -14,24 +14,34 @@ from carom.runtime.jit import helper, inline
 from carom.runtime.lanes import (
     WIDTH,
     Lanes,
+    bits,
+    columns,
+    gather,
     greatest,
     lane,
+    least,
     load,
     maximum,
     minimum,
     splat,
     store,
     swap_halves,
+    to_float32,
     to_int32,
+    where,
 )
-from carom.runtime.primitives import float32, int64, local_array, with_row_shape
+from carom.runtime.primitives import leading_zeros, local_array, lowest_bit
 
-_BINS = 8
+_BINS = WIDTH  # so that all the planes of an axis are judged at once
+_TABLE = _BINS * WIDTH
+_LANE_NUMBERS = np.arange(WIDTH, dtype=np.int32)
+_BELOW = (_LANE_NUMBERS[:, None] < _LANE_NUMBERS).astype(np.int32)  # bin, plane
 _BIN_COUNT = 3 * _BINS
 _BIN_NUMBERS = _BIN_COUNT * WIDTH
+_JUDGED_NUMBERS = 3 * _BIN_COUNT  # for each plane its cost, and the areas below and above it
 _SAMPLES = 32  # a range with more boxes is judged by one or two times as many
 _PLACE_NUMBERS = 2 * _SAMPLES * WIDTH
-_RUN = 32  # boxes that are judged before any is moved, so that the moves wait for no comparison
+_RUN = 32  # boxes that are judged before any is moved
 _MEDIAN_SAMPLES = 31
 _FAR = 1e12  # where sketches are cut off, so that their areas fit in float32
 _FARTHEST = 1e300  # stands for an infinite bound, so that a centre is never NaN
@@ -42,7 +52,7 @@ class Sketches(NamedTuple):
 
     source: Float64Array  # (n, 6): lower then upper corner, in the caller's order
     order: IndexArray  # (n,): rows of `source`
-    boxes: Float32Array  # (n, 8): lower xyz, 0, negated upper xyz, 0, so a union is one minimum
+    boxes: Float32Array  # (n + 7, 8): lower xyz, 0, negated upper xyz, 0; a union is a minimum
 
 
 @inline
@@ -56,13 +66,13 @@ def _sample_step(start: int, stop: int) -> int:
 
 
 @helper
-def sketch(work: Sketches, start: int, stop: int) -> None:
-    """Redraw a range in float32, in a frame where its centres are about 1 from the origin."""
+def sketch(work: Sketches, judged: tuple[int, int], start: int, stop: int) -> None:
+    """Redraw a range in float32, in a frame where the `judged` range is of about unit size."""
     source, order, boxes = work
-    first = order[start]
+    first = order[judged[0]]
     origin = _middle(source, first, 0), _middle(source, first, 1), _middle(source, first, 2)
     spread = 1e-300
-    for k in range(start, stop, _sample_step(start, stop)):
+    for k in range(judged[0], judged[1], _sample_step(judged[0], judged[1])):
         for axis in range(3):
             spread = greater(spread, abs(_middle(source, order[k], axis) - origin[axis]))
     zoom = 1.0 / spread
@@ -88,11 +98,30 @@ def _extents(box: Lanes) -> Lanes:
 
 
 @inline
-def _area(box: Lanes) -> float:
+def _area(x: Lanes, y: Lanes, z: Lanes) -> Lanes:
     """Half the surface area plus the squared diagonal, since a box that turns sweeps a ball."""
-    extents = _extents(box)
-    x, y, z = lane(extents, 0), lane(extents, 1), lane(extents, 2)
     return x * y + (x + y) * z + (x * x + y * y + z * z)
+
+
+@inline
+def _areas_beside_planes(bins: Float32Array) -> tuple[Lanes, Lanes]:
+    """In lane k, the area of the union of the bins before bin k, and of the others."""
+    table, union = local_array(_TABLE, np.float32), splat(np.inf)
+    for k in range(_BINS):
+        store(table, k * WIDTH, _extents(union))
+        union = minimum(union, load(bins, k * WIDTH))
+    union, lower_half = splat(np.inf), load(_LANE_NUMBERS, 0) < WIDTH // 2
+    for k in range(_BINS - 1, -1, -1):
+        union = minimum(union, load(bins, k * WIDTH))
+        store(table, k * WIDTH, where(lower_half, load(table, k * WIDTH), _extents(union)))
+    sides = columns(table)
+    return _area(sides[0], sides[1], sides[2]), _area(sides[4], sides[5], sides[6])
+
+
+@inline
+def _leaves(counts: Lanes) -> Lanes:
+    """A part-filled leaf costs as much as a full one."""
+    return to_float32((counts + WIDTH - 1) >> 3)
 
 
 @inline
@@ -108,10 +137,9 @@ def _best_plane(
     boxes: Float32Array, start: int, stop: int, bounds: Lanes
 ) -> tuple[int, float, float, float]:
     """The axis (or -1), the doubled coordinate, and each side's share of the area."""
-    bins, counts = local_array(_BIN_NUMBERS, np.float32), local_array(_BIN_COUNT, np.int32)
+    bins = local_array(_BIN_NUMBERS, np.float32)
     for k in range(_BIN_COUNT):
         store(bins, k * WIDTH, np.inf)
-        counts[k] = 0
     bin_width = maximum(_extents(bounds), 1e-30) * (1.0 / _BINS)
     per_width, step = 1.0 / bin_width, _sample_step(start, stop)
     # The places are found first, or each box's loads would wait for the last one's long address.
@@ -119,40 +147,39 @@ def _best_plane(
     for n, k in enumerate(sampled):
         steps = (_doubled_center(load(boxes, k * WIDTH)) - bounds) * per_width
         store(places, n * WIDTH, to_int32(minimum(steps, _BINS - 1)) & (_BINS - 1))
+    nobody = to_int32(splat(0.0))
+    counts = nobody, nobody, nobody  # for each axis, of the boxes before each bin
     for n, k in enumerate(sampled):
         box, at = load(boxes, k * WIDTH), n * WIDTH
         x, y, z = places[at], _BINS + places[at + 1], 2 * _BINS + places[at + 2]
         in_x, in_y, in_z = load(bins, x * WIDTH), load(bins, y * WIDTH), load(bins, z * WIDTH)
-        store(bins, x * WIDTH, minimum(in_x, box))
+        store(bins, x * WIDTH, minimum(in_x, box) + 0.0)  # or a masked store, which AMD runs slowly
         store(bins, y * WIDTH, minimum(in_y, box))
         store(bins, z * WIDTH, minimum(in_z, box))
-        counts[x], counts[y], counts[z] = counts[x] + step, counts[y] + step, counts[z] + step
+        counts = (
+            counts[0] + load(_BELOW, places[at] * WIDTH),
+            counts[1] + load(_BELOW, places[at + 1] * WIDTH),
+            counts[2] + load(_BELOW, places[at + 2] * WIDTH),
+        )
 
-    areas, costs = local_array(_BINS, np.float32), local_array(_BINS, np.float32)
-    least, best_axis, best_bin, left, right = np.inf, -1, 0, 0.0, 0.0
+    judged, everyone = local_array(_JUDGED_NUMBERS, np.float32), len(sampled) * step
     for axis in range(3):
-        # A part-filled leaf costs as much as a full one.
-        union, count = splat(np.inf), 0
-        for k in range(_BINS - 1, 0, -1):
-            union = minimum(union, load(bins, (axis * _BINS + k) * WIDTH))
-            count += counts[axis * _BINS + k]
-            areas[k] = _area(union)
-            costs[k] = areas[k] * float32((count + WIDTH - 1) >> 3)
-        union, count = splat(np.inf), 0
-        for k in range(1, _BINS):
-            union = minimum(union, load(bins, (axis * _BINS + k - 1) * WIDTH))
-            count += counts[axis * _BINS + k - 1]
-            area = _area(union)
-            cost = costs[k] + area * float32((count + WIDTH - 1) >> 3)
-            if cost < least:  # never with an empty side, whose cost is NaN
-                least, best_axis, best_bin, left, right = cost, axis, k, area, areas[k]
-    if best_axis < 0:
+        below, above = _areas_beside_planes(bins[axis * _BINS * WIDTH :])
+        count_below = counts[axis] * step
+        costs = below * _leaves(count_below) + above * _leaves(everyone - count_below)
+        store(judged, axis * _BINS, minimum(costs, np.inf))  # an empty side makes a NaN
+        store(judged, _BIN_COUNT + axis * _BINS, below)
+        store(judged, 2 * _BIN_COUNT + axis * _BINS, above)
+    on_x, on_y, on_z = load(judged, 0), load(judged, _BINS), load(judged, 2 * _BINS)
+    cheapest = least(minimum(minimum(on_x, on_y), on_z))
+    if cheapest == np.inf:
         return -1, 0.0, 0.5, 0.5
-    whole = splat(np.inf)
-    for k in range(_BINS):
-        whole = minimum(whole, load(bins, k * WIDTH))
-    share = 1.0 / (_area(whole) + 1e-300)
-    return best_axis, lane(bounds + bin_width * best_bin, best_axis), left * share, right * share
+    best = lowest_bit(
+        bits(on_x == cheapest) | bits(on_y == cheapest) << 8 | bits(on_z == cheapest) << 16
+    )
+    share, plane = 1.0 / (judged[2 * _BIN_COUNT] + 1e-300), bounds + bin_width * (best & 7)
+    left, right = judged[_BIN_COUNT + best] * share, judged[2 * _BIN_COUNT + best] * share
+    return best >> 3, lane(plane, best >> 3), left, right
 
 
 @helper
@@ -173,21 +200,47 @@ def _median_plane(boxes: Float32Array, start: int, stop: int, bounds: Lanes) -> 
 
 
 @inline
+def _below(boxes: Float32Array, first: int, count: int, axis: int, plane: float) -> int:
+    """A bit for each of at most 63 boxes whose doubled centre is below the plane."""
+    rows, found = load(_LANE_NUMBERS, 0), 0
+    for k in range(0, count, WIDTH):
+        at = (first + k) * WIDTH + axis
+        centers = gather(boxes, rows, WIDTH, at) - gather(boxes, rows, WIDTH, at + 4)
+        found |= bits(centers < plane) << k
+    return found & ~(-1 << count)
+
+
+@inline
+def _swap(work: Sketches, i: int, j: int) -> None:
+    first, second = load(work.boxes, i * WIDTH), load(work.boxes, j * WIDTH)
+    work.order[i], work.order[j] = work.order[j], work.order[i]
+    store(work.boxes, i * WIDTH, second)
+    store(work.boxes, j * WIDTH, first)
+
+
+@inline
 def _partition(work: Sketches, start: int, stop: int, axis: int, plane: float) -> int:
-    """Bring the boxes below the plane to the front, without a branch. Returns where they end."""
-    order, boxes = work.order, with_row_shape(work.boxes, (WIDTH,))
-    middle, limit = start, float32(plane)
-    for first in range(start, stop, _RUN):
-        run, below = range(first, lesser(first + _RUN, stop)), 0
-        for k in run:
-            below |= int64(boxes[k, axis] - boxes[k, axis + 4] < limit) << (k - first)
-        for k in run:
-            box, other = load(boxes, k * WIDTH), load(boxes, middle * WIDTH)
-            order[k], order[middle] = order[middle], order[k]
-            store(boxes, k * WIDTH, other)
-            store(boxes, middle * WIDTH, box)
-            middle, below = middle + (below & 1), below >> 1
-    return middle
+    """Bring the boxes below the plane to the front, and return where they end.
+
+    A run at each end is judged first, so that only misplaced boxes move and no branch depends on
+    a single one (Edelkamp and Weiß, "BlockQuicksort", 2016).
+    """
+    too_high = too_low = 0
+    while stop - start >= 2 * _RUN:
+        if not too_high:
+            too_high = _below(work.boxes, start, _RUN, axis, plane) ^ (1 << _RUN) - 1
+        if not too_low:
+            too_low = _below(work.boxes, stop - _RUN, _RUN, axis, plane)
+        while too_high and too_low:
+            _swap(work, start + lowest_bit(too_high), stop - _RUN + lowest_bit(too_low))
+            too_high, too_low = too_high & (too_high - 1), too_low & (too_low - 1)
+        start, stop = start + _RUN * (too_high == 0), stop - _RUN * (too_low == 0)
+    low = _below(work.boxes, start, stop - start, axis, plane)
+    while low & (low + 1):
+        first_high, last_low = lowest_bit(~low), 63 - leading_zeros(low)
+        _swap(work, start + first_high, start + last_low)
+        low ^= 1 << first_high | 1 << last_low
+    return start + lowest_bit(~low)
 
 
 @helper
@@ -198,7 +251,7 @@ def split(work: Sketches, start: int, stop: int, evenly: bool) -> tuple[int, flo
     """
     bounds = _center_bounds(work.boxes, start, stop)
     if greatest(_extents(bounds)) < 2.0**-12 * greatest(abs(bounds)) + 2.0**-30:
-        sketch(work, start, stop)  # float32 no longer tells these centres apart
+        sketch(work, (start, stop), start, stop)  # float32 no longer tells these centres apart
         bounds = _center_bounds(work.boxes, start, stop)
     count = stop - start
     axis, plane, left, right = _best_plane(work.boxes, start, stop, bounds)
