@@ -23,7 +23,7 @@ from carom.runtime.lanes import (
     store,
     to_float32,
 )
-from carom.runtime.primitives import local_array, lowest_bit, with_row_shape
+from carom.runtime.primitives import int64, local_array, lowest_bit, with_row_shape
 from carom.shapes.owners import PLACES, Owners, following, with_known_places
 from carom.trees.build import EMPTY
 
@@ -106,7 +106,8 @@ def _overlapping(one: Leaf, column: int, eight: Leaf, first: int) -> Flags:
 @inline
 def _joined_to(one: Leaf, place: int, other: Leaf, alone: bool) -> tuple[Flags, Flags, Flags]:
     """For each corner of the other leaf's faces, whether it is the vertex at this place."""
-    vertex = one.side.owners.joined[one.node, place] if alone else -1
+    # Between meshes this is -1. A branch would have flags that cross it packed and unpacked.
+    vertex = one.side.owners.joined[one.node, place] | int64(alone) - 1
     joined = other.side.owners.joined[other.node]
     return (
         load(joined, 0) == vertex,
