@@ -1,10 +1,13 @@
 """Past a limit the refusal is clear, in a process that may use 4 GB."""
 
 import sys
+import tracemalloc
 
+import numpy as np
 import pytest
 
-from tests.samples import run_python
+import carom
+from tests.samples import run_python, surface
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on memory that holds")
 
@@ -56,3 +59,16 @@ def test_too_many_rows_are_refused_before_they_are_copied():
             f"carom.Mesh({rows(2**30, 3)}, [[0, 1, 2]])": "the limit is 1073741823",
         }
     )
+
+
+def test_contacts_are_refused_before_they_take_30_bytes_a_pair():
+    """At the default `max_pairs` that is 3 GB."""
+    rng = np.random.default_rng(0)
+    heap = surface(rng.random((3000, 3, 3)))
+    carom.contacts(surface(rng.random((9, 3, 3))), within=2)
+    tracemalloc.start()
+    with pytest.raises(carom.TooManyPairs):
+        carom.contacts(heap, within=2, max_pairs=3_000_000, workers=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 30 * 3_000_000

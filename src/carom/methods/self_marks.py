@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from carom.runtime.arrays import Int32Array
 from carom.runtime.jit import inline
-from carom.runtime.lanes import WIDTH, Flags, load
+from carom.runtime.lanes import WIDTH, Flags, bits, load
 from carom.runtime.primitives import with_row_shape
 
 
@@ -29,14 +29,14 @@ def later_lanes(lane: int) -> int:
 
 
 @inline
-def _same_label(labels: Int32Array, node: int, slot: int) -> Flags:
+def _same_label(labels: Int32Array, node: int, slot: int) -> int:
     label = labels[slot >> 3, slot & 7]
-    return load(labels, node * WIDTH) == (label if label >= 0 else -2)
+    return bits(load(labels, node * WIDTH) == (label if label >= 0 else -2))
 
 
 @inline
-def marked_alike(marks: Marks, node: int, slot: int) -> Flags:
-    """The node's children that have their hub or their group in common with the slot."""
+def marked_alike(marks: Marks, node: int, slot: int) -> int:
+    """A bit for each child of the node that has its hub or its group in common with the slot."""
     alike = _same_label(marks.hubs, node, slot)
     return alike | _same_label(marks.groups, node, slot) if len(marks.groups) else alike
 

@@ -101,8 +101,8 @@ def _near_children(tree: Tree, marks: Marks, node: int, slot: int) -> int:
     eight, one = node_volumes(tree, node), slot_volume(tree, slot)
     shift, slack = _frame(tree, node, slot >> 3)
     apart, gap = _boxes_apart(eight, one, shift, slack)
-    apart |= _slabs_apart(eight, one, gap, slack) | marked_alike(marks, node, slot)
-    return bits(~apart & used_lanes(tree, node))
+    apart |= _slabs_apart(eight, one, gap, slack)
+    return bits(~apart & used_lanes(tree, node)) & ~marked_alike(marks, node, slot)
 
 
 @kernel

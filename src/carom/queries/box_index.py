@@ -110,6 +110,6 @@ class BoxIndex:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = unstamped(state)
-        engine = engine_on(device_named(state.get("device", "cpu")))
+        engine = engine_on(device_named(state["device"]))
         with session(engine.device):
             BoxIndex.__init__(self, engine.xp.asarray(state["boxes"]), method=state["method"])

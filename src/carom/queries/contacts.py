@@ -7,6 +7,7 @@ import numpy as np
 from carom.geometry.element_pairs import (
     FACE,
     GAP_ERROR,
+    PAIR_NUMBERS,
     TWO_EDGES,
     FourWeights,
     extent,
@@ -19,7 +20,7 @@ from carom.gpu.select import session, shapes_device
 from carom.methods.catalog import Method
 from carom.methods.element_search import ElementSearch
 from carom.queries.element_inputs import gather_elements, read_still, run_search
-from carom.queries.element_records import MEASURE, MEASURE_NUMBERS, Contacts, Found, ordered_fields
+from carom.queries.element_records import Contacts, Found, ordered_fields
 from carom.runtime.arrays import Float64Array, Int32Array
 from carom.runtime.checks import DEFAULT_MAX_PAIRS, length, worker_limit
 from carom.runtime.jit import inline, kernel
@@ -63,12 +64,12 @@ def contacts(
     found: list[Found] = []
 
     def test(pairs: Int32Array) -> None:
-        measures = np.empty((len(pairs), MEASURE_NUMBERS))
-        count = counter.add(_keep_near(elements.start, within, pairs, measures))
-        found.append((pairs[:count].copy(), measures[:count].copy()))
+        distances = np.empty(len(pairs))
+        count = counter.add(_keep_near(elements.start, within, pairs, distances))
+        found.append((pairs[:count].copy(), distances[:count].copy()))
 
     run_search(ElementSearch(elements, within, 0.0, test), method, workers)
-    return Contacts(*ordered_fields(elements, found))
+    return Contacts(*ordered_fields(elements, found, False, workers))
 
 
 @inline
@@ -84,16 +85,14 @@ def contact_between(
 
 @kernel
 def _keep_near(
-    vertices: Float64Array, within: float, pairs: Int32Array, measures: Float64Array
+    vertices: Float64Array, within: float, pairs: Int32Array, distances: Float64Array
 ) -> int:
     """Move the pairs that are near to the front, and return their number."""
     count = 0
     for row in range(len(pairs)):
-        is_near, distance, weights = contact_between(vertices, pairs[row], within)
+        is_near, distance, _ = contact_between(vertices, pairs[row], within)
         if is_near:
-            for k in range(4):
-                pairs[count, k], measures[count, k] = pairs[row, k], weights[k]
-            pairs[count, FACE] = pairs[row, FACE]
-            measures[count, MEASURE] = distance
-            count += 1
+            for k in range(PAIR_NUMBERS):
+                pairs[count, k] = pairs[row, k]
+            distances[count], count = distance, count + 1
     return count

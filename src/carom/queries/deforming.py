@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from carom.geometry.element_pairs import FACE, TWO_EDGES, four_at, part_way, shortest_gap
 from carom.geometry.vectors import Point, lower_corner, point_at, subtract, upper_corner
 from carom.methods.element_search import Elements, ElementSearch
 from carom.queries.collide import collides
@@ -17,7 +16,7 @@ from carom.queries.element_inputs import (
     read_sweep,
     run_search,
 )
-from carom.queries.element_records import MEASURE, MEASURE_NUMBERS, Found, Impacts, ordered_fields
+from carom.queries.element_records import Found, Impacts, ordered_fields
 from carom.queries.intersect import intersections
 from carom.queries.pair_times import DEFAULT_TOLERANCE, Step, pair_times
 from carom.runtime.arrays import Array, Float64Array, IndexArray, Int32Array
@@ -96,13 +95,11 @@ def list_impacts(question: Question, counter: PairCounter) -> Impacts:
     def test(pairs: Int32Array) -> None:
         times = pair_times(step, pairs, tolerance)
         hits = times < math.inf
-        measures = np.empty((counter.add(int(hits.sum())), MEASURE_NUMBERS))
-        pairs, measures[:, MEASURE] = pairs[hits], times[hits]
-        _weigh(step, pairs, measures)
-        found.append((pairs, measures))
+        counter.add(int(hits.sum()))
+        found.append((pairs[hits], times[hits]))
 
     run_search(ElementSearch(elements, step.min_distance + tolerance, 1.0, test), method, workers)
-    return Impacts(*ordered_fields(elements, found))
+    return Impacts(*ordered_fields(elements, found, True, workers))
 
 
 def collide_at_start(a: Sweep, b: Sweep, groups: Array, workers: int | None) -> bool:
@@ -126,14 +123,3 @@ def _box_sides(vertices: Float64Array, used: IndexArray) -> Point:
         point = point_at(vertices, vertex)
         lower, upper = lower_corner(lower, point), upper_corner(upper, point)
     return subtract(upper, lower)
-
-
-@kernel
-def _weigh(step: Step, pairs: Int32Array, measures: Float64Array) -> None:
-    for row in range(len(pairs)):
-        pair = pairs[row]
-        start, end = four_at(step.start, pair), four_at(step.end, pair)
-        points = part_way(start, end, measures[row, MEASURE])
-        weights, _ = shortest_gap(points, pair[FACE] == TWO_EDGES)
-        for k in range(4):
-            measures[row, k] = weights[k]

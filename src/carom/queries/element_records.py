@@ -1,23 +1,33 @@
 """The records that list vertex-face and edge-edge pairs."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from carom.geometry.element_pairs import FACE, PAIR_NUMBERS, TWO_EDGES
+from carom.geometry.element_pairs import (
+    FACE,
+    PAIR_NUMBERS,
+    TWO_EDGES,
+    four_at,
+    part_way,
+    shortest_gap,
+)
 from carom.methods.element_search import Elements
 from carom.runtime.arrays import Array, Float64Array, Int32Array, Int64Array, read_only
 from carom.runtime.jit import inline, kernel
 from carom.runtime.stored import Record
+from carom.runtime.threads import finish_spans, spans
 from carom.shapes.edge_index import EdgeIndex, edge_index, edge_number
 
 VERTEX_FACE, FACE_VERTEX, EDGE_EDGE = range(3)
+_ROWS_PER_SPAN = 1 << 14
 _NUMBER_BITS = 30  # for a vertex, a face, or one of at most three edges a face
 
-# Some pairs, (k, 5), and for each its four weights followed by its distance or time.
+# Some pairs, (k, 5), and the distance or time of each. Their weights are left for the end, so
+# that a search which passes the default `max_pairs` is refused within 3 GB.
 Found = tuple[Int32Array, Float64Array]
-MEASURE, MEASURE_NUMBERS = 4, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,20 +104,22 @@ def put_row(columns: Columns, row: int, key: int, vertices: Any, weights: Any) -
 
 
 def ordered_fields(
-    elements: Elements, found: list[Found]
+    elements: Elements, found: list[Found], timed: bool, workers: int | None
 ) -> tuple[Array, Array, Array, Array, Array]:
-    """The fields of either record."""
+    """The fields of either record. `found` is emptied on the way, to free its memory."""
     rows = np.concatenate([np.empty((0, PAIR_NUMBERS), np.int32), *(piece[0] for piece in found)])
-    measures = np.concatenate([np.empty((0, MEASURE_NUMBERS)), *(piece[1] for piece in found)])
+    measures = np.concatenate([np.empty(0), *(piece[1] for piece in found)])
+    found.clear()
     count, a, b = len(rows), elements.parts[0], elements.parts[-1]
     keys = np.empty(count, np.int64)
     if count:
         of_a, of_b = (edge_index(part.snapshot.layout, part.owners) for part in (a, b))
         _name_pairs(rows, a.span.stop, b.span.start, of_a, of_b, keys)
-    order = keys.argsort()
+    order, times = keys.argsort(), measures if timed else measures[:0]
     kind, pairs, vertices, weights = columns = Columns.blank(count)
-    _arrange(order, keys, rows, measures, columns)
-    measure = read_only(measures[order, MEASURE])
+    arrange = partial(_arrange, elements.start, elements.end, order, keys, rows, times, columns)
+    finish_spans(arrange, spans(count, _ROWS_PER_SPAN), workers)
+    measure = read_only(measures[order])
     return read_only(kind), read_only(pairs), read_only(vertices), read_only(weights), measure
 
 
@@ -130,7 +142,21 @@ def _name_pairs(
 
 @kernel
 def _arrange(
-    order: Int64Array, keys: Int64Array, rows: Int32Array, measures: Float64Array, columns: Columns
-) -> None:
-    for k, row in enumerate(order):
-        put_row(columns, k, keys[row], rows[row], measures[row])
+    start: Float64Array,
+    end: Float64Array,
+    order: Int64Array,
+    keys: Int64Array,
+    rows: Int32Array,
+    times: Float64Array,
+    columns: Columns,
+    first: int,
+    stop: int,
+) -> int:
+    """With no `times`, the weights are for the start."""
+    for k in range(first, stop):
+        pair = rows[order[k]]
+        points = four_at(start, pair)
+        if len(times):
+            points = part_way(points, four_at(end, pair), times[order[k]])
+        put_row(columns, k, keys[order[k]], pair, shortest_gap(points, pair[FACE] == TWO_EDGES)[0])
+    return stop

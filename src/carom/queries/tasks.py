@@ -42,16 +42,16 @@ def _is_half_space(table: Table) -> bool:
     return table.ids is None and table.bodies.shapes["kind"][0] == HALF_SPACE
 
 
-def row_tasks(first: Table, second: Table, batch: int | None) -> Int64Array:
-    """A task for each row of the result, for two lone shapes."""
-    if batch is None:
+def row_tasks(first: Table, second: Table, batch: int | None, xp: Any = np) -> Int64Array:
+    """A task for each row of the result, for two lone shapes. `xp` is NumPy or CuPy."""
+    if batch is None and xp is np:
         return _ONE_TASK
-    tasks = np.zeros((batch, 3), np.int64)
-    tasks[:, ROW] = np.arange(batch)
-    if first.batch is not None:
-        tasks[:, PLACEMENT_A] = tasks[:, ROW]
-    if second.batch is not None:
-        tasks[:, PLACEMENT_B] = tasks[:, ROW]
+    numbers = xp.arange(1 if batch is None else batch)
+    tasks = xp.zeros((len(numbers), 3), np.int64)
+    tasks[:, ROW] = numbers
+    for table, column in ((first, PLACEMENT_A), (second, PLACEMENT_B)):
+        if table.batch is not None:
+            tasks[:, column] = numbers
     return tasks
 
 

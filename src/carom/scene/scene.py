@@ -194,7 +194,7 @@ class Scene(Operand):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = unstamped(state)
-        Scene.__init__(self, device=state.get("device", "cpu"))
+        Scene.__init__(self, device=state["device"])
         self._names = list(state["names"])
         self._taken = {name for name in self._names if name is not None}
         poses, _ = read_poses(state["poses"], "poses")

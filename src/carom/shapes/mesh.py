@@ -191,7 +191,7 @@ class Mesh(Shape):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = unstamped(state)
-        device = device_named(state.get("device", "cpu"))
+        device = device_named(state["device"])
         with session(device):
             vertices = state["vertices"] if device is None else device.xp.asarray(state["vertices"])
             Mesh.__init__(self, vertices, state["faces"], solid=state["solid"])

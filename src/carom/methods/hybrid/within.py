@@ -67,8 +67,8 @@ def _near_children(boxes: Boxes, marks: Marks, node: int, slot: int) -> int:
     eight, one = node_boxes(boxes, node), slot_box(boxes, slot)
     apart = marked_alike(marks, node, slot)
     for axis in range(3):
-        apart |= (eight.lower[axis] > one.upper[axis]) | (eight.upper[axis] < one.lower[axis])
-    return bits(~apart) & used_bits(boxes, node)
+        apart |= bits((eight.lower[axis] > one.upper[axis]) | (eight.upper[axis] < one.lower[axis]))
+    return ~apart & used_bits(boxes, node)
 
 
 @kernel

@@ -14,7 +14,7 @@ from carom.gpu.gather import Kept, compact, keep
 from carom.gpu.probe import build_index, overlaps_with, overlaps_within
 from carom.gpu.tree import CHILD, LEAF
 from carom.queries.body_boxes import may_meet
-from carom.queries.device.operands import row_tasks
+from carom.queries.tasks import row_tasks
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.jit import inline
 from carom.runtime.primitives import int64
@@ -39,7 +39,7 @@ def body_tasks(
 ) -> Iterator[DeviceArray]:
     """(k, 3) tasks, in each row of a batch: within `a`, or between both."""
     if b is not None and a.ids is None and b.ids is None:
-        yield row_tasks(device, a, b, rows)
+        yield row_tasks(a, b, rows, device.xp)
         return
     first = _side(device, a, margin)
     second = first if b is None else _side(device, b, margin)

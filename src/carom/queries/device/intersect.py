@@ -12,9 +12,10 @@ from carom.gpu.front import KEY, TASK
 from carom.gpu.gather import joined, sorted_rows, unpacked
 from carom.methods.device_search import DeviceSearch, faces_of
 from carom.methods.search import Stats
-from carom.queries.device.operands import face_search, read_tables, row_tasks
+from carom.queries.device.operands import face_search, read_tables
 from carom.queries.intersect import require_meshes
 from carom.queries.intersections import Intersections, cut_pair
+from carom.queries.tasks import row_tasks
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.pairs import PairCounter
 from carom.runtime.threads import spans
@@ -30,7 +31,7 @@ def intersections_on(device: Device, a: Any, b: Any, method: Any, max_pairs: int
     with device.session():
         propose, (first, second, batch) = face_search(method), read_tables(a, b)
         require_meshes(first, second)
-        tasks = row_tasks(device, first, second, 1 if batch is None else batch)
+        tasks = row_tasks(first, second, batch, device.xp)
         hits = device.xp.zeros(len(tasks), np.int32)
         search = DeviceSearch(device, first, second, tasks, hits, PairCounter(max_pairs))
         if len(tasks):

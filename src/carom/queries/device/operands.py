@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from carom.gpu.device import Device, DeviceArray
 from carom.gpu.inputs import on_host
 from carom.methods.catalog import method_for, method_name, serving
-from carom.methods.cursor import PLACEMENT_A, PLACEMENT_B, ROW
 from carom.methods.device_search import DeviceMethod, DeviceSearch
 from carom.methods.linear_walk import search_linear_trees
 from carom.methods.method import FACES_BETWEEN
@@ -44,16 +43,6 @@ def for_each_row(device: Device, values: Float64Array, rows: int) -> DeviceArray
     if len(values) == 1:
         return device.xp.full(rows, float(values[0]), np.float64)
     return device.xp.asarray(values.copy())
-
-
-def row_tasks(device: Device, first: Table, second: Table, rows: int) -> DeviceArray:
-    """A task for each row of the result, for two lone meshes."""
-    tasks, numbers = device.xp.zeros((rows, 3), np.int64), device.xp.arange(rows)
-    tasks[:, ROW] = numbers
-    for table, column in ((first, PLACEMENT_A), (second, PLACEMENT_B)):
-        if table.batch is not None:
-            tasks[:, column] = numbers
-    return tasks
 
 
 def face_search(method: Any) -> SearchFaces:
