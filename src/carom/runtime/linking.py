@@ -6,15 +6,26 @@ unoptimised LLVM code, and the kernel links each of them once. This reaches into
 which is the reason for the upper bound on its version.
 """
 
+import contextlib
 import functools
+import gc
+from collections.abc import Iterator
 from typing import Any
 
+from numba import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
 from numba.core.typed_passes import NoPythonSupportedFeatureValidation
 
 from carom.runtime.passes import PlainIntegers
+
+# Each walks every function in search of something that no kernel holds.
+_UNUSED_PASSES = {
+    *("WithLifting", "InlineClosureLikes", "MakeFunctionToJitFunction", "RewriteDynamicRaises"),
+    *("InlineInlinables", "InlineOverloads", "NopythonRewrites", "DumpParforDiagnostics"),
+    *("FindLiterallyCalls", "LiteralUnroll", "LiteralPropagationSubPipelinePass"),
+}
 
 
 class _HelperLibrary(JITCodeLibrary):  # type: ignore[misc]
@@ -57,16 +68,30 @@ def _callers_first(root: Any) -> list[Any]:
 class _Compiler(Compiler):  # type: ignore[misc]
     def define_pipelines(self) -> list[Any]:
         (pipeline,) = super().define_pipelines()
+        pipeline.passes = [x for x in pipeline.passes if x[0].__name__ not in _UNUSED_PASSES]
         pipeline.add_pass_after(PlainIntegers, NoPythonSupportedFeatureValidation)
         pipeline.finalize()
         return [pipeline]
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Compiling makes millions of objects that stay, and each collection would walk them all."""
+    running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if running:
+            gc.enable()
 
 
 class KernelCompiler(_Compiler):
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _KernelLibrary(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
-        return super().compile_extra(function)
+        with _collector_paused():
+            return super().compile_extra(function)
 
 
 class _HelperCompiler(_Compiler):
@@ -89,6 +114,10 @@ class Helper(CPUDispatcher):  # type: ignore[misc]
     def __init__(self, function: Any, **options: Any) -> None:
         options |= {"nopython": True, "no_cpython_wrapper": True}
         super().__init__(function, targetoptions=options, pipeline_class=_HelperCompiler)
+
+    def get_call_template(self, args: Any, keywords: Any) -> Any:
+        """One compilation serves every constant that is passed. LLVM folds them in afterwards."""
+        return super().get_call_template(tuple(map(types.unliteral, args)), keywords)
 
     def add_overload(self, compiled: Any) -> None:
         self.overloads[tuple(compiled.signature.args)] = compiled
