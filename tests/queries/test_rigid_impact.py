@@ -88,6 +88,17 @@ def test_sliding_spinning_and_rolling_at_a_small_gap_are_free(floor, gap):
         assert time_of_impact(motion, floor) == np.inf
 
 
+@pytest.mark.parametrize("part", [carom.Box([1, 1, 1]), box()])
+def test_operands_that_turn_together_at_a_tiny_gap(part):
+    wall = carom.Convex(box((0.5 + 1e-9, -1, -1), (1, 1, 1)).vertices)
+    start, end = pose(), pose(about_z(120).as_matrix(), [3, 2, 1])
+    held = part.at(start).moving_to(end)
+    assert time_of_impact(held, wall.at(start).moving_to(end)) == np.inf
+    # An edge 0.5 from the axis gains 1e-6 on the wall, and uses up the gap in a thousandth of that.
+    end[:3, :3] = about_z(120 + np.degrees(2e-6)).as_matrix()
+    assert 0.49e-3 < time_of_impact(held, wall.at(start).moving_to(end)) < 1e-3
+
+
 def test_the_time_is_0_only_without_a_gap_at_the_start():
     def falling(height, **options):
         return time_of_impact(

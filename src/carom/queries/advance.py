@@ -117,6 +117,24 @@ def _spare(a: Mover, b: Mover, normal: Point, step: float, keep: float) -> float
     return -_top(b, a, scaled(normal, -1.0), step) - _top(a, b, normal, step) - keep
 
 
+@helper
+def _time_to_stray(host: Mover, guest: Mover, length: float) -> float:
+    """How long no point of the guest's core can move further than `length`, as the host sees it.
+
+    No plane in the world stays between two pieces that turn together, and this does not need one.
+    """
+    if guest.solid.kind == HALF_SPACE:
+        return 0.0
+    spin, offset = host.motion.spin, subtract(guest.motion.pivot, host.motion.pivot)
+    drift = subtract(guest.motion.velocity, host.motion.velocity)
+    speed = norm(subtract(drift, cross(spin, offset)))
+    speed += norm(subtract(guest.motion.spin, spin)) * _arm(guest)
+    speed += _ROUNDING * (norm(drift) + norm(spin) * norm(offset))
+    growth = (norm(cross(spin, drift)) + _ROUNDING * norm(spin) * norm(drift)) / length
+    rate = speed / length  # the time solves rate t + growth t^2 / 2 = 1
+    return 2.0 * (1.0 - _ROUNDING) / (rate + math.sqrt(rate * rate + 2.0 * growth))
+
+
 @inline
 def _noise(a: Mover, b: Mover) -> float:
     reach = max_norm(a.motion.pivot) + max_norm(b.motion.pivot) + _arm(a) + _arm(b)
@@ -144,6 +162,11 @@ def advance(
         at_high = _spare(first, second, gap.normal, high, floor)
         if at_high >= 0.0:
             return math.inf
+        steady = greater(
+            _time_to_stray(first, second, at_start), _time_to_stray(second, first, at_start)
+        )
+        if steady >= high:
+            return math.inf
         if gap.distance <= close:
             return time
         low = high * at_start / (at_start - at_high)  # the chord is below a concave function
@@ -154,7 +177,8 @@ def advance(
                 low = middle
             else:
                 low, high = greater(low, middle * at_start / (at_start - spare)), middle
-        if time + low == time:
+        later = time + greater(low, steady)
+        if later == time:
             return time
-        time += low
+        time = later
     return time
