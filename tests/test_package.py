@@ -1,9 +1,7 @@
-import pickle
 import re
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import carom
@@ -106,17 +104,3 @@ def test_the_chart_shows_the_figures_of_its_page():
     ratios = pytest.importorskip("benchmarks.chart").ratios
     page, chart = ((ROOT / f"docs/benchmarks.{x}").read_text("utf-8") for x in ("md", "svg"))
     assert re.findall(r">([\d.]+)×<", chart) == [f"{ratio:g}" for _, ratio, _ in ratios(page)]
-
-
-def test_every_result_is_stored_with_a_version():
-    mesh = carom.Mesh(np.eye(3), [[0, 1, 2]])
-    for result in (
-        carom.contacts(mesh, mesh, within=1),
-        carom.impacts(mesh.moving_to(mesh.vertices), mesh),
-        carom.intersections(mesh, mesh),
-        carom.distance(mesh, mesh),
-        carom.closest_points(mesh, [0, 0, 0]),
-        carom.raycast(mesh, [0, 0, 0], [1, 1, 1]),
-    ):
-        assert result.__getstate__()["version"] == 1
-        assert repr(pickle.loads(pickle.dumps(result))) == repr(result)

@@ -111,6 +111,17 @@ class TestTwoMeshes:
         assert len(agree_between(a, b.at(poses), method)) > 0
         assert len(agree_between(a.at(poses), b, method)) > 0
 
+    def test_poses_whose_ratio_underflows(self, method):
+        least = 2.0**-1074
+        point = surface(np.zeros((3, 3))).at(pose(np.eye(3) * 1e7))
+        blade = surface(np.array([[21, 0, 0], [10, 0, 0], [9, 0, 4]]) * least)
+        assert len(agree_between(point, blade.at(position=[-15 * least, 0, 0]), method)) == 1
+        (va, fa), (vb, fb) = lattice_soup(0), lattice_soup(1)
+        a = carom.Mesh(va * 2.0**-1052, fa).at(pose(np.eye(3) * 3))
+        b = carom.Mesh(vb * 3 * 2.0**16, fb).at(pose(np.eye(3) * 2.0**-1068))
+        expected = carom.intersections(carom.Mesh(va, fa), carom.Mesh(vb, fb)).pairs
+        assert np.array_equal(agree_between(a, b, method).pairs, expected)
+
     def test_meshes_of_very_different_sizes(self, method):
         ring, (vertices, faces) = carom.Mesh(*torus(8)), sphere(1)
         stray = carom.Mesh(*joined((vertices, faces), soup(np.eye(3) * 1e12 + 1e13)))
@@ -203,6 +214,16 @@ class TestTwoMeshes:
         size, count = len(pickle.dumps(a)), len(agree_between(a, b, method))
         assert len(pickle.dumps(a)) == size
         assert len(carom.intersections(copy.deepcopy(a), b, method=method)) == count
+
+
+@pytest.mark.parametrize(("scale", "gain"), [(2.0**-1074, 2.0**90), (2.0**60, 2.0**-1040)])
+def test_bodies_of_a_scene_whose_vertices_or_poses_are_subnormal(scale, gain):
+    cube = box([0, 0, 0], [3 * scale] * 3)
+    for side in (-3, 3):
+        scene = carom.Scene()
+        scene.add(cube.at(pose(np.eye(3) * gain)))
+        scene.add(box([0, 0, 0], [3 * scale * gain] * 3).at(position=[side * scale * gain] * 3))
+        assert scene.collisions().tolist() == [[0, 1]]
 
 
 @each_method(FACES_WITHIN)

@@ -135,3 +135,10 @@ def test_a_result_pickles():
 def test_bad_options_are_named(call, message):
     with pytest.raises(carom.InputError, match=message):
         call(box().at(scattered(2)))
+
+
+def test_zero_means_colliding_among_subnormal_coordinates_too():
+    pairs = np.random.default_rng(0).integers(-40, 40, (300, 2, 3, 3)) * 2.0**-1074
+    meet = carom.elementary.triangles(pairs[:, 0], pairs[:, 1])
+    assert [carom.distance(*map(surface, pair)).distance == 0 for pair in pairs] == meet.tolist()
+    assert 30 < meet.sum() < 270

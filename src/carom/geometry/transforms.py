@@ -98,6 +98,12 @@ def gain(matrix: Matrix) -> float:
 
 
 @inline
+def safe_gain(matrix: Matrix) -> float:
+    """The same or more, with a finite reciprocal."""
+    return max(gain(matrix), 2.0**-1000)
+
+
+@inline
 def inverse(matrix: Matrix) -> Matrix:
     """An approximate inverse; `inversion_error` says how good."""
     shrink = 1.0 / gain(matrix)  # keeps the determinant from under- or overflowing
@@ -122,8 +128,8 @@ def rounding_of(pose: Pose, reach: float) -> float:
 
 @inline
 def stretch_over_gain(matrix: Matrix) -> float:
-    """Times the gain, at least the factor by which a length can grow. Tight for a rotation."""
-    small = scaled_matrix(matrix, 1.0 / gain(matrix))
+    """Times `safe_gain`, at least the factor by which a length can grow. Tight for a rotation."""
+    small = scaled_matrix(matrix, 1.0 / safe_gain(matrix))
     return math.sqrt(gain(product(transposed(small), small)))
 
 

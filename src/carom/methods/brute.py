@@ -10,7 +10,7 @@ from carom.methods.pair_search import PairSearch
 from carom.methods.self_search import SelfSearch, search_every_pair_within
 from carom.runtime.arrays import Array, BoolArray, Int32Array, Int64Array
 from carom.runtime.jit import inline, kernel
-from carom.shapes.bodies import Bodies, Body, world_triangle
+from carom.shapes.bodies import Body, PlainBodies, world_triangle
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class Brute(Method):
 
 @kernel
 def search_every_pair(
-    a: Bodies,
-    b: Bodies,
+    a: PlainBodies,
+    b: PlainBodies,
     tasks: Int64Array,
     hits: BoolArray,
     found: Int32Array,

@@ -14,7 +14,7 @@ import numpy as np
 from carom.geometry.triangles import triangles_meet
 from carom.runtime.arrays import Array, BoolArray, Int32Array, Int64Array
 from carom.runtime.jit import inline
-from carom.shapes.bodies import MESH, Bodies, Body, body_at, world_triangle
+from carom.shapes.bodies import MESH, Bodies, Body, PlainBodies, body_at, world_triangle
 from carom.trees.frontier import STACK_ENTRIES
 
 # The columns of a task: the row of the result that it belongs to, and its two placements.
@@ -48,8 +48,8 @@ _TASK_COST = 4
 def advance(
     explore: Callable[..., None],
     own: Any,
-    a: Bodies,
-    b: Bodies,
+    a: PlainBodies,
+    b: PlainBodies,
     tasks: Int64Array,
     hits: BoolArray,
     found: Int32Array,
@@ -75,7 +75,8 @@ def advance(
             cursor.depth = 1
             cursor.budget -= _TASK_COST
         task = tasks[cursor.next_task - 1]
-        first, second = body_at(a, task[PLACEMENT_A]), body_at(b, task[PLACEMENT_B])
+        first = body_at(Bodies(*a), task[PLACEMENT_A])
+        second = body_at(Bodies(*b), task[PLACEMENT_B])
         meshes = first.kind == MESH and second.kind == MESH
         if (
             meshes

@@ -8,16 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carom.methods.element_leaves import (
-    BOX_NUMBERS,
-    CAPACITY,
-    Leaf,
-    Side,
-    is_nearly_full,
-    pad_pairs,
-    pair_nodes,
-    with_known_side,
-)
+from carom.methods.element_boxes import BOX_NUMBERS, Leaf, Side, with_known_side
+from carom.methods.element_leaves import CAPACITY, is_nearly_full, pad_pairs, pair_nodes
 from carom.methods.element_outlet import Outlet
 from carom.methods.element_search import Elements, ElementSearch, Part, face_groups
 from carom.runtime.arrays import Int32Array

@@ -18,7 +18,7 @@ from carom.runtime.arrays import Array, BoolArray, Int32Array, Int64Array
 from carom.runtime.jit import inline, kernel
 from carom.runtime.lanes import WIDTH, bits, least, minimum, where
 from carom.runtime.primitives import lowest_bit, prefetch
-from carom.shapes.bodies import Bodies, Body, Table
+from carom.shapes.bodies import Body, PlainBodies, Table
 from carom.shapes.snapshot import Snapshot
 from carom.trees.overlap import Relation, overlapping, relate
 from carom.trees.volumes import Tree as FittedTree
@@ -55,8 +55,8 @@ class Tree(Method):
 
 @kernel
 def search_trees(
-    a: Bodies,
-    b: Bodies,
+    a: PlainBodies,
+    b: PlainBodies,
     tasks: Int64Array,
     hits: BoolArray,
     found: Int32Array,

@@ -1,6 +1,6 @@
 """Check the operands of a query about vertex-face and edge-edge pairs, and run its search."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -41,6 +41,8 @@ def read_still(value: Any, name: str) -> Sweep:
     mesh = operand._shape if isinstance(operand, Placed) else operand
     if not isinstance(mesh, Mesh):
         raise InputError(f"{name} must be a mesh here, not {operand!r}")
+    mesh = cast(Mesh, mesh._frozen())  # an update meanwhile must not mix two states
+    operand = Placed(mesh, operand._poses, operand._batch) if isinstance(operand, Placed) else mesh
     snapshot = mesh._state
     vertices = snapshot.vertices
     if isinstance(operand, Placed):

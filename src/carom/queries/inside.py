@@ -24,6 +24,7 @@ from carom.shapes.bodies import (
     ODD_CROSSINGS,
     Bodies,
     Body,
+    PlainBodies,
     body_at,
 )
 from carom.trees.build import MAX_DEPTH
@@ -51,14 +52,16 @@ def mark_contained(
 
     Surfaces that do not meet leave each connected piece wholly in or out, so one vertex decides.
     """
-    reached = _mark(a, b, tasks, hits, 0, len(tasks))
+    reached = _mark(a[:], b[:], tasks, hits, 0, len(tasks))
     if reached < len(tasks):
         rest = [(reached + i, reached + j) for i, j in spans(len(tasks) - reached, reached)]
-        finish_spans(lambda start, stop: _mark(a, b, tasks, hits, start, stop), rest, workers)
+        finish_spans(lambda start, stop: _mark(a[:], b[:], tasks, hits, start, stop), rest, workers)
 
 
 @kernel
-def _mark(a: Bodies, b: Bodies, tasks: Int64Array, hits: BoolArray, start: int, stop: int) -> int:
+def _mark(
+    a: PlainBodies, b: PlainBodies, tasks: Int64Array, hits: BoolArray, start: int, stop: int
+) -> int:
     """Work on a range of tasks for a while, and return the first that is left."""
     budget = _BUDGET
     for task in range(start, stop):
@@ -66,7 +69,8 @@ def _mark(a: Bodies, b: Bodies, tasks: Int64Array, hits: BoolArray, start: int, 
             return task
         if hits[tasks[task, ROW]]:
             continue
-        first, second = body_at(a, tasks[task, PLACEMENT_A]), body_at(b, tasks[task, PLACEMENT_B])
+        first = body_at(Bodies(*a), tasks[task, PLACEMENT_A])
+        second = body_at(Bodies(*b), tasks[task, PLACEMENT_B])
         if held_vertex(first, second) >= 0 or held_vertex(second, first) >= 0:
             hits[tasks[task, ROW]] = True
         budget -= location_cost(first) * len(second.pieces)

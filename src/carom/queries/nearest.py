@@ -32,6 +32,7 @@ from carom.trees.overlap import Relation, narrowed, relate
 from carom.trees.volumes import node_volumes, slot_child, slot_size, used_lanes
 
 _SMALLEST = 5e-324
+_UNDERFLOW = 2.0**-960  # a gap above this has lost nothing to it
 _STEPS_PER_CHECKPOINT = 1 << 13  # a few milliseconds
 
 
@@ -83,7 +84,7 @@ def nearest_elements(
     gap = gap_between(first, second, enough, limit + tolerance)
     distance, point_a, point_b = gap.distance, gap.point_a, gap.point_b
     if exact:
-        meet = gap.least <= tolerance and triangles_meet(first.linear, second.linear)
+        meet = gap.least <= tolerance + _UNDERFLOW and triangles_meet(first.linear, second.linear)
         distance = 0.0 if meet else greater(distance, _SMALLEST)
     elif distance <= tolerance:
         distance, point_a = 0.0, _common_point(first, second, gap)

@@ -59,6 +59,10 @@ class Bodies(NamedTuple):
     poses: Float64Array  # (configurations * bodies, 3, 4)
 
 
+# `bodies[:]`, for a small query: Numba takes a microsecond to recognise a named tuple.
+PlainBodies = tuple[Array, Float64Array]
+
+
 class Filters(NamedTuple):
     """Which bodies are tested against each other."""
 

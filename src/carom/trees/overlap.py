@@ -21,7 +21,7 @@ from carom.geometry.transforms import (
     scaled_matrix,
     transposed,
 )
-from carom.geometry.vectors import ZERO, Point, Vector, add, dot, max_norm, scaled, subtract
+from carom.geometry.vectors import ZERO, Point, Vector, add, dot, max_norm, subtract
 from carom.runtime.jit import helper, inline
 from carom.runtime.lanes import Flags, Lanes
 from carom.runtime.primitives import float32
@@ -74,7 +74,8 @@ def tree_reach(tree: Tree) -> float:
 @inline
 def posing_error(tree: Tree, pose: Pose) -> float:
     """A bound on the rounding of the tree's world coordinates, and of sums of their size."""
-    return rounding_of(pose, tree_reach(tree) / tree.zoom)
+    # A point of the tree that is subnormal without its zoom rounds as the least normal float does.
+    return rounding_of(pose, tree_reach(tree) / tree.zoom + 2.0**-1022)
 
 
 @helper
@@ -85,20 +86,19 @@ def relate(a: Tree, pose_a: Pose, b: Tree, pose_b: Pose) -> tuple[Relation, Rela
 
 @inline
 def _linear_map(host: Tree, host_pose: Pose, guest: Tree, guest_pose: Pose) -> Matrix:
-    return scaled_matrix(
-        product(inverse(host_pose.linear), guest_pose.linear), host.zoom / guest.zoom
-    )
+    """The zooms go in first, as everywhere here, so that no product underflows before they do."""
+    into_host = scaled_matrix(inverse(host_pose.linear), host.zoom)
+    return product(into_host, scaled_matrix(guest_pose.linear, 1.0 / guest.zoom))
 
 
 @inline
 def _relation(host: Tree, host_pose: Pose, guest: Tree, guest_pose: Pose) -> Relation:
     """Where a bound cannot be trusted it is made infinite, and its tests separate nothing."""
     undo = inverse(host_pose.linear)
+    into_host = scaled_matrix(undo, host.zoom)
     forward = _linear_map(host, host_pose, guest, guest_pose)
-    shift = scaled(apply(undo, subtract(guest_pose.shift, host_pose.shift)), host.zoom)
-    error = (
-        gain(undo) * (posing_error(host, host_pose) + posing_error(guest, guest_pose)) * host.zoom
-    )
+    shift = apply(into_host, subtract(guest_pose.shift, host_pose.shift))
+    error = gain(into_host) * (posing_error(host, host_pose) + posing_error(guest, guest_pose))
     error += inversion_error(undo, host_pose.linear) * tree_reach(host)
     if not error + gain(forward) + gain(transposed(forward)) < _LARGEST_TERM:
         forward, shift, error = (ZERO, ZERO, ZERO), ZERO, np.inf

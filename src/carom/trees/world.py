@@ -1,6 +1,6 @@
 """The boxes of a posed tree along the world's axes."""
 
-from carom.geometry.transforms import Pose, apply, gain, magnitudes, scaled_matrix
+from carom.geometry.transforms import Pose, apply, magnitudes, safe_gain, scaled_matrix
 from carom.geometry.vectors import Point, Vector, add, scaled, subtract
 from carom.runtime.jit import inline
 from carom.runtime.lanes import Flags, greatest, least
@@ -12,7 +12,7 @@ from carom.trees.volumes import Tree, node_origin, node_radius, node_volumes, sl
 @inline
 def world_unit(tree: Tree, pose: Pose) -> float:
     """A world length in which the tree's size is about 1. It never underflows to 0."""
-    return max(gain(pose.linear) / tree.zoom, 2.0**-1000)
+    return max(safe_gain(pose.linear) / tree.zoom, 2.0**-1000)
 
 
 @inline

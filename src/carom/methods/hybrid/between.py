@@ -22,7 +22,7 @@ from carom.runtime.arrays import Array, BoolArray, Int32Array, Int64Array
 from carom.runtime.jit import inline, kernel
 from carom.runtime.lanes import WIDTH, bits, least, where
 from carom.runtime.primitives import float32, lowest_bit
-from carom.shapes.bodies import Bodies, Body, Table
+from carom.shapes.bodies import Body, PlainBodies, Table
 from carom.trees.anchor import LEAST_SLACK, anchored_shift
 from carom.trees.overlap import Relation, narrowed, relate
 from carom.trees.volumes import beyond
@@ -59,8 +59,8 @@ def search_between(method: Parameters, search: PairSearch, workers: int | None) 
 def _search(
     records_a: Array,
     records_b: Array,
-    a: Bodies,
-    b: Bodies,
+    a: PlainBodies,
+    b: PlainBodies,
     tasks: Int64Array,
     hits: BoolArray,
     found: Int32Array,

@@ -11,7 +11,7 @@ from carom.methods.kdop.trees import Parameters, fitted_tree
 from carom.methods.pair_search import PairSearch
 from carom.runtime.arrays import Int64Array
 from carom.runtime.threads import checkpoint, parallel_map, spans, thread_count
-from carom.shapes.bodies import Bodies
+from carom.shapes.bodies import PlainBodies
 from carom.shapes.snapshot import Snapshot
 
 _MOST_FRONTS = 4096  # for two meshes that a scene holds many times
@@ -69,7 +69,7 @@ def _follow(method: Parameters, search: PairSearch, run: Run) -> None:
     fronts = host.tree.fronts.setdefault(guest.tree, {})
     front = fronts.pop(bodies, None) or new_front()
 
-    def step(first: Bodies, second: Bodies, *rest: Any) -> bool:
+    def step(first: PlainBodies, second: PlainBodies, *rest: Any) -> bool:
         nonlocal front
         finished = search_pair(still.record, moving.record, *front, *first, *second, *rest)
         if not finished:

@@ -27,7 +27,7 @@ from carom.runtime.arrays import Array, BoolArray, Float64Array, Int32Array, Int
 from carom.runtime.jit import inline, kernel
 from carom.runtime.lanes import WIDTH, store
 from carom.runtime.primitives import local_array, with_rows
-from carom.shapes.bodies import Bodies, Body, world_triangle
+from carom.shapes.bodies import Body, world_triangle
 from carom.trees.anchor import anchored_shift
 from carom.trees.overlap import relate
 
@@ -59,7 +59,7 @@ def search_pair(
     A lone call would spend a microsecond on each named tuple and on making a cursor. So the front
     and the bodies come in parts, and a search that will not be resumed needs no cursor.
     """
-    a, b = Bodies(shapes_a, poses_a), Bodies(shapes_b, poses_b)
+    a, b = (shapes_a, poses_a), (shapes_b, poses_b)
     if not len(cursors):
         cursors = local_array(1, CURSOR)
         cursors[0].next_task, cursors[0].stop_task, cursors[0].depth = 0, len(tasks), 0
