@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 from carom.runtime.arrays import Float64Array
-from carom.runtime.stored import Record
+from carom.runtime.stored import Stamped
 
 
 # The fields of these two are named as in python-fcl, whose objects trimesh's constructors take.
@@ -23,7 +23,7 @@ class Separation(NamedTuple):
     min_distance: float
 
 
-class _PairData(Record):
+class _PairData(Stamped):
     def __init__(self, names: Sequence[Hashable], found: Any) -> None:
         self.names = set(names)
         self._faces: dict[Hashable, int] = dict(zip(names, (found.b1, found.b2), strict=True))

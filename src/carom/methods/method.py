@@ -10,6 +10,7 @@ from carom.methods.pair_search import PairSearch
 from carom.methods.self_search import SelfSearch
 from carom.runtime.arrays import BoolArray, Int64Array
 from carom.runtime.errors import InputError
+from carom.runtime.stored import Stamped
 from carom.shapes.bodies import Table
 from carom.shapes.snapshot import Snapshot
 
@@ -22,7 +23,7 @@ EVERY_JOB = frozenset({FACES_BETWEEN, FACES_WITHIN, ELEMENTS_BETWEEN, ELEMENTS_W
 
 
 @dataclass(frozen=True)
-class Method:
+class Method(Stamped):
     """The base of all methods."""
 
     name: ClassVar[str]

@@ -10,10 +10,11 @@ import numpy as np
 from carom.methods.cursor import divide, new_cursor
 from carom.runtime.arrays import Array, BoolArray, Int32Array, Int64Array
 from carom.runtime.pairs import PairCounter
+from carom.runtime.stored import Stamped
 from carom.runtime.threads import parallel_map, thread_count
-from carom.shapes.bodies import Bodies
+from carom.shapes.bodies import Bodies, PlainBodies
 
-Search = Callable[[Bodies, Bodies, Int64Array, BoolArray, Int32Array, Array, int], bool]
+Search = Callable[[PlainBodies, PlainBodies, Int64Array, BoolArray, Int32Array, Array, int], bool]
 
 # A test takes some 80 ns. The first stretch is what waking threads costs several times over. The
 # others keep Ctrl-C prompt, and bound a thread's buffer and how long it waits for the others.
@@ -26,7 +27,7 @@ _COUNTS = "volume_tests", "primitive_tests", "volume_updates"
 
 
 @dataclass(frozen=True)
-class Stats:
+class Stats(Stamped):
     """The work that a query did."""
 
     volume_tests: int  # one bounding volume against another; a node of a tree counts as eight
@@ -65,9 +66,11 @@ def mark_meeting(
 ) -> None:
     """Set `hits` for the row of each task whose surfaces meet."""
     cursor = new_cursor(0, len(tasks))
-    if not search(a, b, tasks, hits, _NO_ROOM, cursor, _FIRST_BUDGET):
+    if not search(a[:], b[:], tasks, hits, _NO_ROOM, cursor, _FIRST_BUDGET):
         _finish(
-            lambda part, budget: search(a, b, tasks, hits, _NO_ROOM, part, budget), cursor, workers
+            lambda part, budget: search(a[:], b[:], tasks, hits, _NO_ROOM, part, budget),
+            cursor,
+            workers,
         )
 
 
@@ -95,7 +98,7 @@ def collect_meeting(
 
     def step(part: Array, budget: int) -> bool:
         found = np.empty((budget, 3), np.int32)
-        finished = search(a, b, tasks, hits, found, part, budget)
+        finished = search(a[:], b[:], tasks, hits, found, part, budget)
         pieces.append(found[: counter.add(int(part["found"][0]))].copy())
         return finished
 

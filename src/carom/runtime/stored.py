@@ -21,16 +21,20 @@ def unstamped(state: dict[str, Any]) -> dict[str, Any]:
     return state
 
 
-class Record:
-    """The base of results that are dataclasses of arrays, with a row for each of a batch."""
-
-    def _only_row(self) -> Self:
-        """A batch of one without its leading axis, and with plain numbers."""
-        rows = (array[0] for array in vars(self).values())
-        return type(self)(*(row if row.ndim else row.item() for row in rows))
+class Stamped:
+    """The base of classes whose attributes are stored as they are."""
 
     def __getstate__(self) -> dict[str, Any]:
         return stamped(fields=vars(self))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(unstamped(state)["fields"])
+
+
+class Record(Stamped):
+    """The base of results that are dataclasses of arrays, with a row for each of a batch."""
+
+    def _only_row(self) -> Self:
+        """A batch of one without its leading axis, and with plain numbers."""
+        rows = (array[0] for array in vars(self).values())
+        return type(self)(*(row if row.ndim else row.item() for row in rows))
