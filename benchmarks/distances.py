@@ -89,7 +89,7 @@ def arm() -> None:
     ):
 
         def ours(workers: int = 1, others: list[carom.Scene] = others) -> Array:
-            return carom.collides(robot.at(poses), *others, workers=workers)
+            return carom.collides(robot.at(poses, workers=workers), *others, workers=workers)
 
         expect(ours(), fcl(poses), f"the arm against {name}")
         race(

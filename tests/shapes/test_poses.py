@@ -68,3 +68,13 @@ def test_the_pose_is_copied():
 def test_bad_poses_are_named(arguments, message):
     with pytest.raises(carom.InputError, match=message):
         ROD.at(**arguments)
+
+
+def test_threads_read_a_large_batch_and_name_its_first_fault():
+    poses = np.tile(np.eye(4), (100_000, 1, 1))
+    poses[:, 0, 3] = np.arange(len(poses))
+    hits = carom.collides(box().at(poses, workers=3), box().at(position=[99_999, 0, 0]))
+    assert np.flatnonzero(hits).tolist() == [99_998, 99_999]
+    poses[90_000, 0, 0], poses[40_000, 1, 1] = np.nan, 0
+    with pytest.raises(carom.InputError, match="row 40000 is singular"):
+        box().at(poses, workers=3)

@@ -41,7 +41,9 @@ class DeviceRoster(Roster):
             return super().read_floats(value, name)
         return floats(self.device, value, name)
 
-    def read_poses(self, value: Any, per_row: int | None = None) -> DeviceArray:
+    def read_poses(
+        self, value: Any, per_row: int | None = None, workers: int | None = 1
+    ) -> DeviceArray:
         with self.device.session():
             return read_device_poses(self.device, value, "poses", per_row)[0]
 

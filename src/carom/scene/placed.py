@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 class PlacedScene(Operand):
     """A scene in other configurations, as `Scene.at` returns it."""
 
-    def __init__(self, scene: "Scene", poses: Any) -> None:
+    def __init__(self, scene: "Scene", poses: Any, workers: int | None = 1) -> None:
         roster, self._device = scene._roster, scene._device
         with STATE_LOCK:
             self._scene, self._ids = scene, roster.ids.copy()
@@ -30,7 +30,7 @@ class PlacedScene(Operand):
                 )
             self._batch = len(given) if given.ndim == 4 else None
             matrices = given.reshape(given.size // 16, 4, 4)
-            self._poses = roster.read_poses(matrices, count if given.ndim == 4 else None)
+            self._poses = roster.read_poses(matrices, count if given.ndim == 4 else None, workers)
         with STATE_LOCK:
             self._check_bodies()
             roster.make_rigid(self._poses, None, 1 if self._batch is None else count)

@@ -36,8 +36,10 @@ class Roster:
     def read_floats(self, value: Any, name: str) -> Float64Array:
         return float_array(value, name)
 
-    def read_poses(self, value: Any, per_row: int | None = None) -> Float64Array:
-        return read_poses(value, "poses", per_row)[0]
+    def read_poses(
+        self, value: Any, per_row: int | None = None, workers: int | None = 1
+    ) -> Float64Array:
+        return read_poses(value, "poses", per_row, workers)[0]
 
     def read_ids(self, ids: Any) -> Int64Array:
         return integer_array(np.atleast_1d(real_array(ids, "ids")), "ids")

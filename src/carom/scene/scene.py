@@ -119,12 +119,12 @@ class Scene(Operand):
             self._roster.make_rigid(matrices, rows)
             self._roster.move(matrices, rows)
 
-    def at(self, poses: Any) -> PlacedScene:
+    def at(self, poses: Any, *, workers: int | None = None) -> PlacedScene:
         """The scene in a batch of configurations, (n, bodies, 4, 4), with the bodies in id order.
 
         (bodies, 4, 4) is one configuration, with no batch axis. The scene itself is not moved.
         """
-        return PlacedScene(self, poses)
+        return PlacedScene(self, poses, worker_limit(workers))
 
     def collisions(
         self,

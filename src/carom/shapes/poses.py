@@ -20,8 +20,12 @@ from carom.runtime.arrays import Float64Array
 from carom.runtime.checks import MAX_COORDINATE, check_coordinates, float_array
 from carom.runtime.errors import InputError
 from carom.runtime.jit import inline, kernel
+from carom.runtime.primitives import with_row_shape
+from carom.runtime.threads import parallel_map, spans
 
 IDENTITY = np.eye(4)[None, :3].copy()
+
+_POSES_PER_SPAN = 1 << 15  # most of a millisecond
 
 # A determinant below this share of its terms is zero but for rounding.
 _LEAST_VOLUME = 2.0**-46
@@ -41,7 +45,7 @@ _FAULTS = {
 
 
 def read_poses(
-    value: Any, name: str, per_row: int | None = None
+    value: Any, name: str, per_row: int | None = None, workers: int | None = 1
 ) -> tuple[Float64Array, int | None]:
     """The poses as a new array, and their number if they are a batch.
 
@@ -56,7 +60,12 @@ def read_poses(
     batch = shape[0] if len(shape) == 3 else None
     matrices = matrices.reshape(-1, 4, 4)
     poses = np.empty((len(matrices), 3, 4))
-    row, fault = _copy_all(matrices, poses)
+    if len(poses) <= _POSES_PER_SPAN:
+        row, fault = _copy_some(matrices, poses, 0, len(poses))
+    else:
+        parts = spans(len(poses), _POSES_PER_SPAN)
+        faults = parallel_map(lambda span: _copy_some(matrices, poses, *span), parts, workers)
+        row, fault = next((found for found in faults if found[1]), faults[0])
     if fault:
         subject = name if batch is None else f"{name}: row {row}"
         if per_row:
@@ -159,9 +168,12 @@ def copy_checked(matrices: Float64Array, poses: Float64Array, row: int) -> int:
 
 
 @kernel
-def _copy_all(matrices: Float64Array, poses: Float64Array) -> tuple[int, int]:
+def _copy_some(
+    matrices: Float64Array, poses: Float64Array, start: int, stop: int
+) -> tuple[int, int]:
     """The first faulty row and its fault."""
-    for row in range(len(matrices)):
+    matrices, poses = with_row_shape(matrices, (4, 4)), with_row_shape(poses, (3, 4))
+    for row in range(start, stop):
         fault = copy_checked(matrices, poses, row)
         if fault:
             return row, fault

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from carom.gpu.select import host_array, not_on_gpu
 from carom.runtime.arrays import Array, Float64Array
+from carom.runtime.checks import worker_limit
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
 from carom.runtime.threads import fork_safe_lock
@@ -55,13 +56,19 @@ class Shape(Operand):
     _kind: ClassVar[int] = MESH
 
     def at(
-        self, pose: Any = None, *, position: ArrayLike | None = None, rotation: Any = None
+        self,
+        pose: Any = None,
+        *,
+        position: ArrayLike | None = None,
+        rotation: Any = None,
+        workers: int | None = None,
     ) -> "Placed":
         """This shape at a pose or a batch of poses. The shape is not copied.
 
         `pose` is (4, 4), (n, 4, 4) or a SciPy `RigidTransform`, and may scale, mirror or shear.
         Or give `position`, (3,) or (n, 3), and `rotation`, matrices or a SciPy `Rotation`.
         """
+        workers = worker_limit(workers)
         if position is not None or rotation is not None:
             if pose is not None:
                 raise InputError("give either pose, or position and rotation, but not both")
@@ -69,7 +76,8 @@ class Shape(Operand):
             raise InputError("at needs a pose, a position or a rotation")
         if self._device is not None:
             return Placed(self, *_poses_on(self._device, pose, position, rotation))
-        poses, batch = read_poses(assemble(position, rotation) if pose is None else pose, "pose")
+        pose = assemble(position, rotation) if pose is None else pose
+        poses, batch = read_poses(pose, "pose", None, workers)
         if self._kind > HULL:
             make_rigid(poses, lambda row: (self, "pose" if batch is None else f"pose: row {row}"))
         return Placed(self, poses, batch)

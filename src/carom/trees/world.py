@@ -3,7 +3,7 @@
 from carom.geometry.transforms import Pose, apply, magnitudes, safe_gain, scaled_matrix
 from carom.geometry.vectors import Point, Vector, add, scaled, subtract
 from carom.runtime.jit import inline
-from carom.runtime.lanes import Flags, greatest, least
+from carom.runtime.lanes import Flags, lane, least_of_each
 from carom.runtime.primitives import float32, float64
 from carom.trees.overlap import FLOAT32_ERROR, narrowed, narrowed_matrix, posing_error
 from carom.trees.volumes import Tree, node_origin, node_radius, node_volumes, slot_child, used_lanes
@@ -31,13 +31,10 @@ def world_bounds(tree: Tree, pose: Pose) -> tuple[Point, Point]:
     """A box that holds every posed face of a tree that has some."""
     origin, center, half = _turned_boxes(tree, pose, slot_child(tree, 0))
     low, high, unit = subtract(center, half), add(center, half), world_unit(tree, pose)
-    lower = float64(least(low[0])), float64(least(low[1])), float64(least(low[2]))
-    upper = (
-        float64(greatest(high[0])),
-        float64(greatest(high[1])),
-        float64(greatest(high[2])),
-    )
-    return add(origin, scaled(lower, unit)), add(origin, scaled(upper, unit))
+    ends = least_of_each((low[0], low[1], low[2], -high[0], -high[1], -high[2]))
+    below = float64(lane(ends, 0)), float64(lane(ends, 1)), float64(lane(ends, 2))
+    above = float64(lane(ends, 3)), float64(lane(ends, 4)), float64(lane(ends, 5))
+    return add(origin, scaled(below, unit)), subtract(origin, scaled(above, unit))
 
 
 @inline
