@@ -30,8 +30,8 @@ def test_parts_have_their_names_places_and_units_and_are_closed():
     ]
     (clash,) = report["clashes"]
     assert (report["units"], clash["names"]) == ("in", ["pin", "pin (2)"])
-    assert (clash["thickness"], report["tolerance"]) == pytest.approx((1 / 25.4, 0.02 / 25.4), 1e-4)
-    assert "faceted" in report["warnings"][0]
+    assert (clash["thickness"], report["tolerance"]) == (pytest.approx(1 / 25.4, 1e-4), None)
+    assert "faceted, so the tolerance is at least 0.000787 in" in report["warnings"][0]
 
 
 def test_a_tolerance_below_the_faceting_sees_the_facets():

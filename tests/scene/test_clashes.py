@@ -6,6 +6,8 @@ import pytest
 
 import carom
 from carom.cli.models import sphere, torus
+from carom.scene.clashes import find_clashes
+from carom.scene.tolerances import Limits
 from tests.parts import saved, scene_of, sheet, some_pose, tube
 from tests.samples import box, box_arrays, joined, pose
 
@@ -195,6 +197,27 @@ def test_open_surfaces_overlap_when_they_cross(first, second, expected, seed):
 
 def test_an_open_body_holds_nothing():
     assert kinds((BLOCK[0], BLOCK[1][1:]), box_arrays((1, 1, 1), (2, 2, 2))) == []
+
+
+def test_a_mesh_with_every_face_on_both_sides_is_a_surface():
+    pin = box_arrays((0, 0, -1), (1, 1, 1))
+    for vertices, faces in (FLOOR, BLOCK):
+        clash = only((vertices, np.vstack([faces, faces[:, ::-1]])), pin)
+        assert (clash.kind, math.isnan(clash.thickness)) == ("overlap", True)
+    twice = BLOCK[0], np.vstack([BLOCK[1]] * 2)
+    assert only(twice, pin).thickness == pytest.approx(1)
+
+
+def test_facets_widen_the_default_tolerance_and_excuse_a_gap_drawn_at_the_clearance():
+    def found(*bodies, clearance=0.0):
+        limits = Limits(clearance, None, False, faceting=0.02)
+        return [x.kind for x in find_clashes(scene_of(*bodies)._table(), [None] * 2, limits)]
+
+    hub, pin = tube(5.5, 9, 0, 20), tube(0, 5, -5, 30, 41)  # 0.488 apart
+    assert (found(hub, pin, clearance=0.5), found(hub, pin, clearance=0.52)) == ([], ["near"])
+    assert (found(BLOCK, lid(-0.019)), found(BLOCK, lid(-0.021))) == ([], ["overlap"])
+    far = some_pose(0, 3e6)  # where float32 is coarser than the facets
+    assert found(saved(BLOCK, far), saved(lid(0), far)) == []
 
 
 def test_the_worst_come_first_and_filters_apply():

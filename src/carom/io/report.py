@@ -13,10 +13,11 @@ from carom.io.units import canonical
 from carom.methods.tree import search_trees
 from carom.queries.body_pairs import count_face_pairs
 from carom.queries.self_intersect import self_intersections
+from carom.queries.shells import is_two_sided
 from carom.runtime.arrays import BoolArray, Int64Array
 from carom.runtime.progress import Progress, no_progress
 from carom.scene.clashes import Clash, find_clashes
-from carom.scene.tolerances import Limits, read_limits
+from carom.scene.tolerances import Limits, blurred_bodies, read_limits
 from carom.shapes.bodies import Table
 from carom.shapes.mesh import Mesh
 
@@ -71,8 +72,7 @@ def inspect_files(
 ) -> Inspection:
     """The report, with what it takes to draw it."""
     loaded, limits = read_scene(paths, options.units, progress), options.limits()
-    if limits.tolerance is None and loaded.deviation:
-        limits = limits._replace(tolerance=2 * loaded.deviation)
+    limits = limits._replace(faceting=2 * loaded.deviation)
     table, names = loaded.scene._table(), [str(name) for name in loaded.scene.names]
     matches = {pattern: _matching(names, pattern) for pair in options.ignore for pattern in pair}
 
@@ -94,7 +94,9 @@ def inspect_files(
         "version": REPORT_VERSION,
         "clear": not (clashes or crossed or (options.require_closed and unclosed)),
         "units": loaded.units,
-        **limits._asdict(),
+        "clearance": limits.clearance,
+        "tolerance": limits.tolerance,
+        "touching": limits.touching,
         "require_closed": options.require_closed,
         "bodies": bodies,
         "clashes": [_describe_clash(clash, counts.get(clash.ids, 0)) for clash in clashes],
@@ -126,9 +128,16 @@ def _warnings(
         warnings.append(f"not closed, so nothing is found inside: {_some(unclosed)}")
     if loaded.units and loaded.unitless and options.units is None:
         warnings.append(f"taken to be in {loaded.units}, like the rest: {_some(loaded.unitless)}")
-    if limits.tolerance != options.tolerance:
-        tolerance = f"{limits.tolerance:.3g} {loaded.units}"
-        warnings.append(f"curved surfaces were faceted, so the tolerance is {tolerance}")
+    if limits.tolerance is None and limits.faceting:
+        tolerance = f"{limits.faceting:.3g} {loaded.units}"
+        warnings.append(f"curved surfaces were faceted, so the tolerance is at least {tolerance}")
+    rows = np.flatnonzero(blurred_bodies(loaded.scene._table().bodies, limits))
+    if len(rows) and len(loaded.meshes) > 1:
+        names = loaded.scene.names
+        warnings.append(
+            "so small or so far from the origin that the default tolerance may hide an overlap"
+            f" (give --tolerance): {_some([str(names[row]) for row in rows])}"
+        )
     return warnings
 
 
@@ -141,7 +150,11 @@ def _describe_bodies(
     loaded: Loaded, each_body: bool, workers: int | None, progress: Progress
 ) -> list[dict[str, Any]]:
     facts: dict[Mesh, dict[str, Any]] = {
-        mesh: {"faces": len(mesh._snapshot.faces), "closed": mesh.closed} for mesh in loaded.meshes
+        mesh: {
+            "faces": len(mesh._snapshot.faces),
+            "closed": mesh.closed and not is_two_sided(mesh._snapshot),
+        }
+        for mesh in dict.fromkeys(loaded.meshes)
     }
     for done, mesh in enumerate(facts if each_body else ()):
         progress("checking each body", done, len(facts))

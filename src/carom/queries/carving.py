@@ -29,7 +29,8 @@ from carom.geometry.prisms import (
     triangle_axes,
 )
 from carom.geometry.vectors import Point, dot, norm, put, scaled
-from carom.queries.depth import Depth, Probed, depth_in, face_through
+from carom.queries.depth import Depth, Probed, face_through
+from carom.queries.skinned import Skinned, depth_under
 from carom.runtime.arrays import Array, Float64Array, Int64Array
 from carom.runtime.jit import helper, inline
 from carom.shapes.bodies import NO_FACE, world_triangle
@@ -64,18 +65,18 @@ def offer_center(state: Search, point: Point, depth: float) -> None:
 
 
 @helper
-def visit(a: Probed, b: Probed, surface: bool, pool: Pool, state: Search) -> None:
+def visit(a: Skinned, b: Skinned, surface: bool, pool: Pool, state: Search) -> None:
     """Drop the cell just above the pending ones, or replace it by its parts."""
     cell, radius = pool.cells[pool.order[state.pending]], GROWTH * state.radius
     middle, state.visits = middle_of(cell), state.visits + 1
     reach = norm(farthest_corner(cell, middle))
-    solid, found = a, depth_in(a, middle)
-    face = _obstacle(a, found, cell, middle, reach, radius)
+    solid, found = a.skin, depth_under(a, middle)
+    face = _obstacle(solid, found, cell, middle, reach, radius)
     if face != _RULED_OUT and not surface:
-        other = depth_in(b, middle)
-        other_face = _obstacle(b, other, cell, middle, reach, radius)
+        other = depth_under(b, middle)
+        other_face = _obstacle(b.skin, other, cell, middle, reach, radius)
         if other_face == _RULED_OUT or other.depth < found.depth:
-            solid, found, face = b, other, other_face
+            solid, found, face = b.skin, other, other_face
     if face == _RULED_OUT:
         return
     offer_center(state, middle, found.depth)

@@ -9,12 +9,15 @@ from carom.geometry.cells import CELL, make_box
 from carom.geometry.prisms import wrap_triangle
 from carom.geometry.vectors import Point, add, point_at, scaled
 from carom.queries.carving import GROWTH, SEARCH, Pool, Search, offer_center, visit
-from carom.queries.depth import Depth, Probed, depth_in, probed
+from carom.queries.depth import Depth
+from carom.queries.shells import may_bury_faces
+from carom.queries.skin import skin_of
+from carom.queries.skinned import Rows, Skinned, depth_under, skinned
 from carom.queries.surface import UNPOSED
 from carom.runtime.arrays import Array, Float64Array
 from carom.runtime.jit import helper, kernel
 from carom.runtime.threads import checkpoint, spans
-from carom.shapes.bodies import Bodies, body_at, world_triangle
+from carom.shapes.bodies import Bodies, Table, body_at, world_triangle
 
 _BREADTH = 128  # cells; with fewer the most hopeful goes first, and with more the last
 _FIRST_CELLS = 2 * _BREADTH
@@ -22,6 +25,8 @@ _BUDGET = 5_000  # cells, or some tens of milliseconds
 _POLISHING_STEPS = 40
 _FACE_GAP = 1e-5  # of the least depth that counts: how far a cell stands off from a surface's face
 _SPARE_CELLS = 2
+# A skin may have slits a few cracks wide, into which a ball this large sinks by well under 1%.
+_CRACKS_PER_RADIUS = 32
 
 
 class Ball(NamedTuple):
@@ -31,7 +36,30 @@ class Ball(NamedTuple):
 
 
 def largest_ball(bodies: Bodies, a: int, b: int, box: Float64Array, least: float) -> Ball | None:
-    """In two solids whose common part is in a (2, 3) box. None if its radius is up to `least`."""
+    """In two solids whose common part is in a (2, 3) box. None if its radius is up to `least`.
+
+    The ball crosses no face, not even one that is buried.
+    """
+    return _search_box(bodies, Rows(a, a), Rows(b, b), box, least)
+
+
+def larger_ball_across_shells(
+    table: Table, a: int, b: int, box: Float64Array, least: float, crack: float
+) -> Ball | None:
+    """One that beats `least` by crossing buried faces, and cracks up to some width."""
+    if least < _CRACKS_PER_RADIUS * crack or (box[1] - box[0]).min() <= 2 * least:
+        return None
+    pair = Bodies(table.bodies.shapes[[a, b, a, b]], table.bodies.poses[[a, b, a, b]])
+    rows, skins = [Rows(0, 0), Rows(1, 1)], []  # a record does not keep its skin alive
+    for k, row in enumerate((a, b)):
+        if may_bury_faces(table.owners[row]) and (skin := skin_of(pair, k, 1 - k, box, crack)):
+            skins.append(skin)
+            rows[k] = Rows(k, k + 2, crack)
+            pair.shapes[k + 2], pair.poses[k + 2] = skin.record[0], np.eye(3, 4)
+    return _search_box(pair, rows[0], rows[1], box, least) if skins else None
+
+
+def _search_box(bodies: Bodies, a: Rows, b: Rows, box: Float64Array, least: float) -> Ball | None:
     search = _Search(least)
     _seed_box(box, search.pool)
     return search.finish(bodies, a, b, False, 1)
@@ -39,10 +67,10 @@ def largest_ball(bodies: Bodies, a: int, b: int, box: Float64Array, least: float
 
 def buried_point(bodies: Bodies, solid: int, surface: int, least: float) -> Ball | None:
     """Some point of a surface that is deeper than `least` in a solid, as a ball of that depth."""
-    search = _Search(least)
+    search, rows = _Search(least), (Rows(solid, solid), Rows(surface, surface))
     for start, stop in spans(int(bodies.shapes["face_count"][surface]), _BREADTH):
         _seed_faces(bodies, surface, _FACE_GAP * least, search.pool, start, stop)
-        if found := search.finish(bodies, solid, surface, True, stop - start):
+        if found := search.finish(bodies, *rows, True, stop - start):
             return found
     return None
 
@@ -52,7 +80,7 @@ class _Search:
         self._state, size = np.array([(least, np.nan, 0, 0)], SEARCH), _FIRST_CELLS
         self.pool = Pool(np.empty(size, CELL), np.arange(size), np.empty(size))
 
-    def finish(self, bodies: Bodies, a: int, b: int, surface: bool, seeds: int) -> Ball | None:
+    def finish(self, bodies: Bodies, a: Rows, b: Rows, surface: bool, seeds: int) -> Ball | None:
         """Search the cells that were just put at the start of the pool."""
         self._state["pending"], self.pool.hopes[:] = seeds, np.inf
         checkpoint()
@@ -79,9 +107,9 @@ def _seed_faces(bodies: Bodies, row: int, gap: float, pool: Pool, start: int, st
 
 
 @kernel
-def _advance(bodies: Bodies, a: int, b: int, surface: bool, pool: Pool, states: Array) -> bool:
+def _advance(bodies: Bodies, a: Rows, b: Rows, surface: bool, pool: Pool, states: Array) -> bool:
     """Whether the search is over. It stops early to let Ctrl-C in, or when the pool is full."""
-    first, second, state = probed(body_at(bodies, a)), probed(body_at(bodies, b)), states[0]
+    first, second, state = skinned(bodies, a), skinned(bodies, b), states[0]
     order, hopes = pool.order, pool.hopes
     for _ in range(_BUDGET):
         found = not math.isnan(state.center[0])
@@ -102,13 +130,13 @@ def _advance(bodies: Bodies, a: int, b: int, surface: bool, pool: Pool, states: 
 
 
 @helper
-def _lesser_depth(a: Probed, b: Probed, point: Point) -> Depth:
-    in_a, in_b = depth_in(a, point), depth_in(b, point)
+def _lesser_depth(a: Skinned, b: Skinned, point: Point) -> Depth:
+    in_a, in_b = depth_under(a, point), depth_under(b, point)
     return in_a if in_a.depth <= in_b.depth else in_b
 
 
 @helper
-def _polish(a: Probed, b: Probed, state: Search) -> None:
+def _polish(a: Skinned, b: Skinned, state: Search) -> None:
     """Climb away from the nearest face. Between parallel faces, that finds the exact middle."""
     step = (GROWTH - 1.0) * state.radius
     inward = _lesser_depth(a, b, (state.center[0], state.center[1], state.center[2])).inward

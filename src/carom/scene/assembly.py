@@ -13,8 +13,9 @@ from carom.queries.crossing import crossing_point
 from carom.queries.narrow import Criterion, mark_colliding
 from carom.queries.nesting import are_surfaces, nested_pairs
 from carom.queries.pair_gaps import pair_gaps
+from carom.queries.shells import with_two_sided_opened
 from carom.queries.shrunk import shrunk_table
-from carom.queries.thickness import buried_point, largest_ball
+from carom.queries.thickness import buried_point, larger_ball_across_shells, largest_ball
 from carom.queries.upright import upright_table
 from carom.runtime.arrays import BoolArray, Float64Array, Int64Array
 from carom.runtime.threads import parallel_map
@@ -22,8 +23,9 @@ from carom.scene.tolerances import (
     FINEST_TURNED,
     TURNING_NOISE,
     Limits,
-    default_tolerances,
+    file_rounding,
     smallest_radius,
+    tolerances_of,
 )
 from carom.shapes.bodies import Table
 
@@ -44,20 +46,17 @@ class Assembly:
     """A table, with the pairs of its rows that may be faults."""
 
     def __init__(self, table: Table, limits: Limits, max_pairs: int, workers: int | None) -> None:
-        self._limits, self._workers = limits, workers
+        self._limits, self._workers, table = limits, workers, with_two_sided_opened(table)
         self._boxes = body_boxes(table.bodies, 0.0).reshape(-1, 2, 3)
-        self._rounding = default_tolerances(table.bodies, self._boxes)
-        self._tolerances = (
-            self._rounding
-            if limits.tolerance is None
-            else np.full_like(self._rounding, limits.tolerance)
-        )
+        self._rounding = file_rounding(table.bodies, self._boxes)
+        self._tolerances = tolerances_of(limits, self._rounding)
         self._table, self._open = table, are_surfaces(table.bodies)
         self._noise = TURNING_NOISE * np.minimum(self._tolerances, self._rounding)
+        self._cracks = self._tolerances.clip(FINEST_TURNED * self._rounding, self._rounding) / 2
         # Turning is no longer harmless where the tolerance is itself a few ulps.
         coarse = np.flatnonzero(self._tolerances >= FINEST_TURNED * self._rounding)
         table = upright_table(table, coarse, workers)
-        self._bodies = table.bodies
+        self._upright, self._bodies = table, table.bodies
         margin = max(limits.clearance, self._tolerances.max(initial=0) if limits.touching else 0)
         criterion = Criterion(Tree(), np.array([margin]) if margin else None)
         self.pairs = colliding_bodies(criterion, table, None, max_pairs, workers)
@@ -65,10 +64,11 @@ class Assembly:
 
     def examine(self, pairs: Int64Array) -> list[Finding | None]:
         """The fault in each pair, if it has one."""
-        clearance, _, touching = self._limits
+        clearance, _, touching, faceting = self._limits
         tolerances = self._tolerances[pairs].max(axis=1)
-        # A gap that was drawn at the clearance is not made a fault by rounding.
-        too_near = clearance - np.minimum(tolerances, self._rounding[pairs].max(axis=1))
+        # A gap that was drawn at the clearance is not made a fault by rounding or by facets.
+        doubt = self._rounding[pairs].max(axis=1, initial=faceting)
+        too_near = clearance - np.minimum(tolerances, doubt)
         nested, points = nested_pairs(self._table, pairs, self._workers)
         distances = np.zeros(len(pairs))  # unless gaps matter, only pairs that collide are listed
         if clearance or touching:
@@ -114,5 +114,8 @@ class Assembly:
             solid, surface = (j, i) if self._open[i] else (i, j)
             ball = buried_point(self._bodies, solid, surface, max(tolerance, least))
             return None if ball is None else (math.nan, ball.center)
-        ball = largest_ball(self._bodies, i, j, box, max(tolerance / 2, least))
+        least, crack = max(tolerance / 2, least), self._cracks[[i, j]].max()
+        ball = largest_ball(self._bodies, i, j, box, least)
+        least = least if ball is None else ball.radius
+        ball = larger_ball_across_shells(self._upright, i, j, box, least, crack) or ball
         return None if ball is None else (2 * ball.radius, ball.center)
