@@ -106,7 +106,8 @@ def test_an_open_body_gets_a_warning_or_is_a_fault(write):
     tray, pin = write("tray.obj", BLOCK[0], BLOCK[1][:-1]), write("pin.obj", *THROUGH)
     result, strict = run("check", tray), run("check", "--require-closed", tray)
     assert (result.exit_code, strict.exit_code) == (0, 1)
-    assert result.stderr == "carom: warning: not closed, so nothing is found inside: tray\n"
+    assert strict.stderr == "carom: warning: not closed, so nothing is found inside: tray\n"
+    assert result.stderr.startswith(strict.stderr)
     assert strict.stdout.endswith("1 body is not closed\n")
     assert json.loads(run("check", "--json", tray, pin).stdout)["clashes"][0]["thickness"] is None
     assert run("check", tray, pin).stdout.splitlines()[1].split()[3] == "open"
@@ -119,6 +120,28 @@ def test_warnings_of_a_pattern_that_matches_nothing_and_of_a_file_without_units(
     assert "no body is named like 'bolt*'" in warnings
     assert f"taken to be in m, like the rest: {files[0]}" in warnings
     assert "taken to be" not in run("check", "--units", "mm", *files).stderr
+
+
+def test_a_lone_body_is_not_passed_in_silence(write):
+    path = write("print.obj", *joined(BLOCK, THROUGH))
+    assert "just one body" in run("check", path).stderr
+    assert run("check", "--self", path).stderr == ""
+
+
+def test_parts_far_from_the_origin_get_a_warning_and_a_place_that_can_be_found(write):
+    files = [write(f"{k}.obj", x[0] + 5e6, x[1]) for k, x in enumerate((BLOCK, THROUGH))]
+    assert "may hide an overlap (give --tolerance): 0, 1" in run("check", *files).stderr
+    result = run("check", "--tolerance", 0.001, *files)
+    x, y, z = map(float, result.stdout.splitlines()[1].split()[-3:])
+    assert (x - 5e6, y - 5e6, z - 5e6) == pytest.approx((3.5, 1.25, 2.25), abs=0.31)
+    assert result.stderr == ""
+
+
+def test_a_two_sided_export_is_not_taken_for_a_solid(write):
+    both = write("both.obj", BLOCK[0], np.vstack([BLOCK[1], BLOCK[1][:, ::-1]]))
+    report = json.loads(run("check", "--json", both, write("pin.obj", *THROUGH)).stdout)
+    assert [body["closed"] for body in report["bodies"]] == [False, True]
+    assert [clash["kind"] for clash in report["clashes"]] == ["overlap"]
 
 
 def test_a_long_run_logs_its_progress(write, monkeypatch):

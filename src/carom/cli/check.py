@@ -113,10 +113,14 @@ def check(
     report = inspection.report
     for warning in report["warnings"]:
         tell(f"warning: {warning}")
+    if len(report["bodies"]) == 1 and not (each_body or require_closed):
+        tell(
+            "warning: there is just one body, so no pair to check; --self checks it against itself"
+        )
     if as_json:
         print(json.dumps(report, indent=2))
     else:
-        print_report(report)
+        print_report(inspection)
     if picture is not None and view:
         with open_page("carom check") as server:
             CheckPage(server, picture, [summary(report), *report["warnings"]])

@@ -1,20 +1,21 @@
 """The report of `carom check`, for people."""
 
-import math
 from collections import Counter
 from typing import Any
 
 from carom.cli.terminal import counted, print_table
-from carom.io.report import DEFECTS, Report
+from carom.io.report import DEFECTS, Inspection, Report
+from carom.view.places import coordinates, decimals_for
 
 _DEFECT_HEADINGS = "self-intersecting pairs", "zero-area faces", "duplicate faces"
 
 
-def print_report(report: Report) -> None:
+def print_report(inspection: Inspection) -> None:
+    report = inspection.report
     bodies, clashes = report["bodies"], report["clashes"]
     if clashes:
         headings = ["kind", "body", "other body", "thickness", "distance", "face pairs", "at"]
-        places = _decimals(clashes)
+        places = decimals_for(inspection.clashes)
         print_table(headings, 3, [_row(clash, places) for clash in clashes])
         print()
     if DEFECTS[0] in bodies[0]:
@@ -40,12 +41,6 @@ def summary(report: Report) -> str:
     return f"{counted(len(bodies), 'body', 'bodies')}, {faces}, {units}: {outcome}"
 
 
-def _decimals(clashes: list[dict[str, Any]]) -> int:
-    """Enough for five digits of the largest coordinate, so that rounding noise shows as 0."""
-    largest = max(abs(x) for clash in clashes for x in [*clash["point"], clash["thickness"] or 0])
-    return 4 - math.floor(math.log10(largest or 1))
-
-
 def _row(clash: dict[str, Any], places: int) -> list[str]:
     thickness, shared = clash["thickness"], clash["kind"] in ("inside", "overlap")
     return [
@@ -54,5 +49,5 @@ def _row(clash: dict[str, Any], places: int) -> list[str]:
         "" if not shared else "open" if thickness is None else f"{thickness:.3g}",
         "" if shared else f"{clash['distance']:.3g}",
         "" if clash["face_pairs"] is None else f"{clash['face_pairs']:,}",
-        " ".join(f"{round(x, places) + 0.0:g}" for x in clash["point"]),
+        " ".join(coordinates(clash["point"], places)),
     ]

@@ -14,6 +14,7 @@ from carom.io.model import Geometry
 from carom.runtime.arrays import Float64Array
 from carom.view.canvas import Canvas
 from carom.view.picture import BODY_OPACITY, GREY, RED, Colour, Mark, Picture
+from carom.view.places import coordinates, decimals_for
 
 if TYPE_CHECKING:
     from viser import ClientHandle, ViserServer
@@ -29,6 +30,7 @@ class CheckPage:
     def __init__(self, server: "ViserServer", picture: Picture, notes: Iterable[str]) -> None:
         self._server, self._picture, self._lock = server, picture, threading.Lock()
         self._canvas = canvas = Canvas(server, picture.parts)
+        self._decimals = decimals_for([mark.clash for mark in picture.marks])
         self._chosen: list[Any] = []
         self._rows: list[Any] = []
         server.initial_camera.position, server.initial_camera.look_at = _OVERVIEW, np.zeros(3)
@@ -120,7 +122,7 @@ class CheckPage:
             _paragraph(f"■ {name}", colour)
             for name, colour in zip(mark.clash.names, _PAIR_COLOURS, strict=True)
         )
-        where = ", ".join(f"{x:.5g}" for x in mark.clash.point)
+        where = ", ".join(coordinates(mark.clash.point, self._decimals))
         return "".join(names) + _paragraph(f"{self._heading(mark)} at {where}")
 
 

@@ -1,0 +1,21 @@
+"""The points of clashes as text, for the table and the page."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from carom.scene.clashes import Clash
+
+
+def decimals_for(clashes: Sequence[Clash]) -> int:
+    """Five digits of the largest coordinate, so that rounding noise shows as 0.
+
+    Far from the origin that is too few to find a fault, so the largest fault's size shows too.
+    """
+    sizes = [x.thickness or x.distance for x in clashes if x.kind != "touch"]
+    size = max((x for x in sizes if not math.isnan(x)), default=0.0)
+    largest = max([size, *(abs(x) for clash in clashes for x in clash.point)]) or 1.0
+    return max(4 - math.floor(math.log10(largest)), -math.floor(math.log10(size or largest)))
+
+
+def coordinates(point: Iterable[float], decimals: int) -> list[str]:
+    return [f"{round(float(x), decimals) + 0.0:.12g}" for x in point]
