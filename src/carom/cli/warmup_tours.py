@@ -126,6 +126,8 @@ def _clashes() -> None:
     (ring, crumpled), block = _ring(), carom.Box([1, 1, 1])
     sheet = carom.Mesh(crumpled, ring.faces[:50])
     slanted = carom.Mesh(ring.vertices @ [[9, 9, 9], [1, -1, 0], [1, 1, -2]], ring.faces)
+    tangle = carom.Mesh(crumpled, ring.faces)
+    _scene(tangle, block, count=2).clashes()
     for shapes in ((slanted, ring, block, carom.Sphere(0.1)), (ring, sheet)):
         _scene(*shapes, count=8).clashes(clearance=0.5)
 
