@@ -59,8 +59,8 @@ def vertex_face(
     """For each row, a time just before a vertex meets a face, or `inf` if it does not.
 
     `start` and `end` are (n, 4, 3): the vertex, then the corners of the face, which move in
-    straight lines. The guarantees are those of `time_of_impact`. The default tolerance is 1e-6 of
-    the widest side of the box round the larger element at the start.
+    straight lines. The options and guarantees are those of `time_of_impact`, except that the
+    default tolerance is 1e-6 of the widest side of the box round the larger element at the start.
 
     >>> face = [[0, 0, 0], [2, 0, 0], [0, 2, 0]]
     >>> vertex_face([[[1, 1, 1], *face]] * 2, [[[1, 1, -3], *face], [[2, 1, -3], *face]]).round(3)

@@ -64,13 +64,14 @@ def compare(
 
 
 def _report(files: list[str], scenario: Scenario) -> dict[str, Any]:
-    faces, runs = [len(mesh.faces) for mesh in scenario.meshes], []
+    faces = [len(mesh.faces) for mesh in scenario.meshes]
     methods = serving(FACES_WITHIN if len(faces) == 1 else FACES_BETWEEN)
     too_slow = faces[0] * faces[-1] * scenario.steps > _MOST_BRUTE_TESTS
     skipped = [Brute()] if too_slow else []
     # The first is the reference.
     order = {"brute": 0, "tree": 1}
     methods = sorted((x for x in methods if x not in skipped), key=lambda x: order.get(x.name, 2))
+    runs = []
     with progress_bar() as progress:
         for done, method in enumerate(methods):
             progress(f"running {method.name}", done, len(methods))

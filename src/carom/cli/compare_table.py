@@ -37,10 +37,8 @@ def print_report(report: dict[str, Any]) -> None:
     print("\nA query makes Nv volume tests, Np primitive tests and Nu volume updates.")
     for row in methods:
         if row["survivors"]:
-            stages = ", ".join(
-                f"{stage} ({count:,.1f})" for stage, count in row["survivors"].items()
-            )
-            print(f"{row['name']} leaves on average: {stages}.")
+            stages = (f"{stage} ({count:,.1f})" for stage, count in row["survivors"].items())
+            print(f"{row['name']} leaves on average: {', '.join(stages)}.")
     for name in report["skipped"]:
         print(f"{name} would take too long on so many faces and steps, and was left out.")
     if report["agree"]:

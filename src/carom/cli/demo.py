@@ -63,7 +63,6 @@ def demo(
         start = time.perf_counter()
         counts.append(len(advance()))
         seconds += time.perf_counter() - start
-    print(
-        f"{sum(counts) / frames:,.1f} colliding pairs a frame ({min(counts):,} to {max(counts):,})"
-    )
+    mean = sum(counts) / frames
+    print(f"{mean:,.1f} colliding pairs a frame ({min(counts):,} to {max(counts):,})")
     print(f"{frames / seconds:,.1f} frames a second")

@@ -50,9 +50,8 @@ def check_each(
                     results.add(outcome, stamps[outcome.file])
                     progress("checking files", count, len(stamps))
     tally = collections.Counter(results.entries[file].verdict for file in stamps)
-    earlier = (
-        f" ({len(stamps) - len(pending):,} from earlier)" if len(pending) < len(stamps) else ""
-    )
+    kept = len(stamps) - len(pending)
+    earlier = f" ({kept:,} from earlier)" if kept else ""
     print(
         f"{counted(len(stamps), 'file', 'files')}{earlier}: {tally['clear']:,} clear,"
         f" {tally['fault']:,} with faults, {tally['error']:,} with errors"

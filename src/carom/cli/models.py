@@ -12,7 +12,7 @@ RADIUS = 1.3  # of the ball that holds each model
 
 
 def demo_model(name: str) -> Mesh:
-    """ "torus", "sphere", or the mesh in a file, centred and brought to the size of the others."""
+    """The "torus", the "sphere", or the mesh in a file, centred and brought to their size."""
     if name in ("torus", "sphere"):
         vertices, faces = torus() if name == "torus" else sphere()
     else:
@@ -31,9 +31,8 @@ def torus(steps: int = 48) -> tuple[Float64Array, Int64Array]:
     a, b, c, d = (
         (i + p) % steps * steps + (j + q) % steps for p, q in ((0, 0), (1, 0), (1, 1), (0, 1))
     )
-    return np.column_stack(vertices), np.vstack(
-        [np.column_stack([a, b, c]), np.column_stack([a, c, d])]
-    )
+    faces = np.vstack([np.column_stack([a, b, c]), np.column_stack([a, c, d])])
+    return np.column_stack(vertices), faces
 
 
 def sphere(subdivisions: int = 2) -> tuple[Float64Array, Int64Array]:

@@ -33,12 +33,11 @@ def _ring() -> tuple[carom.Mesh, Float64Array]:
 
 
 def _pairs(boxes: Any) -> None:
+    centers, radii = boxes[:, :3], (boxes[:, 3] - boxes[:, 0]) / 2
     for margin, period, sort in ((0.0, None, True), (0.001, 9.0, False)):
         for other in (None, boxes[:300]):
             carom.box_pairs(boxes, other, margin=margin, period=period, sort=sort)
-        carom.sphere_pairs(
-            boxes[:, :3], (boxes[:, 3] - boxes[:, 0]) / 2, margin=margin, period=period
-        )
+        carom.sphere_pairs(centers, radii, margin=margin, period=period)
 
 
 def _boxes() -> None:
@@ -56,9 +55,8 @@ def _boxes() -> None:
 
 def _method(name: str, ring: carom.Mesh, crumpled: Any) -> None:
     """Every query that the method serves."""
-    serves = method_for(
-        jobs.FACES_WITHIN if name == "chromatic" else jobs.FACES_BETWEEN, name
-    )._serves
+    job = jobs.FACES_WITHIN if name == "chromatic" else jobs.FACES_BETWEEN
+    serves = method_for(job, name)._serves
     groups, placed = np.arange(len(crumpled)) // 9, ring.at(position=_PLACES)
     if jobs.FACES_BETWEEN in serves:
         carom.collides(ring, placed, method=name)

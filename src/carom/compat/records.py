@@ -43,7 +43,10 @@ class ContactData(_PairData):
 
     @property
     def normal(self) -> Float64Array:
-        """(3,), of unit length: the way to move the second object out of the first."""
+        """(3,), of unit length: the way to move the second object out of the first.
+
+        Between a convex object and another mesh, it is the way to move the convex one.
+        """
         return self._normal
 
     @property

@@ -45,7 +45,7 @@ class CollisionManager:
         return member.placed
 
     def remove_object(self, name: Hashable) -> None:
-        """An unknown name raises a `ValueError`, here and in the other methods."""
+        """Remove an object. An unknown name raises a `ValueError`, here and in other methods."""
         self._objects.remove(name)
 
     def set_transform(self, name: Hashable, transform: Any) -> None:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from carom.dask.graph import DaskArray, Graph, Reference
+from carom.dask.graph import DaskArray, Graph
 from carom.dask.inputs import (
     alongside,
     first_rows,
@@ -52,7 +52,7 @@ def collides(
 
     A batch is `shape.at(poses)`, or the pair `(shape, poses)`, in which the poses may be a Dask
     array. A scene can stand for the shape. Shapes are taken as they are at the time of this call.
-    `workers` is the threads of one task, by default one.
+    `workers` is the number of threads for each task, by default one.
 
     >>> import carom
     >>> ball = carom.Sphere(1)
@@ -104,9 +104,7 @@ def _spread(
 
     stored = [pickle.dumps(side.operand) for side in sides]
     graph, starts = Graph(query.__name__, stored, columns, options), first_rows(leader)
-    built: dict[bytes, Reference] = {
-        each: graph.task(_build, each) for each in dict.fromkeys(stored)
-    }
+    built = {each: graph.task(_build, each) for each in dict.fromkeys(stored)}
     chunks = [graph.chunks(x) if is_lazy(x) else [x] * len(starts) for x in columns]
     calls = [
         (_answer_chunk, query, name, options, start, [built[each] for each in stored], own)

@@ -24,10 +24,8 @@ class Graph:
     """The names of its tasks follow from `identity`, which must cover all that they depend on."""
 
     def __init__(self, *identity: Any) -> None:
-        self._spec, self._token = (
-            required("dask.task_spec"),
-            required("dask.base").tokenize(identity),
-        )
+        self._spec = required("dask.task_spec")
+        self._token = required("dask.base").tokenize(identity)
         self._tasks: dict[Any, Any] = {}
         self._inputs: list[DaskArray] = []
 

@@ -107,10 +107,11 @@ class Results:
             row = None
         if not _is_row(row):
             version = row.get("version") if isinstance(row, dict) and "file" in row else None
+            place = f"{self._path}: line {number}"
+            if isinstance(version, int) and version > ROW_VERSION:
+                raise InputError(f"{place} has format version {version}; upgrade carom")
             raise InputError(
-                f"{self._path}: line {number} has format version {version}; upgrade carom"
-                if isinstance(version, int) and version > ROW_VERSION
-                else f"{self._path}: line {number} is not a row of carom check --each;"
+                f"{place} is not a row of carom check --each;"
                 " mend or delete that line, or choose another --output"
             )
         # An option that the row does not name was not yet offered, and so had its default.

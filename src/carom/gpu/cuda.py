@@ -85,9 +85,8 @@ class Cuda(Device):
         for length in value.shape[:0:-1]:
             strides.insert(0, strides[0] * length)
         # The first two are for Numba's reference counts, which kernels do not keep.
-        parameters += map(
-            np.int64, (0, 0, value.size, value.itemsize, value.data.ptr, *value.shape, *strides)
-        )
+        words = 0, 0, value.size, value.itemsize, value.data.ptr, *value.shape, *strides
+        parameters += map(np.int64, words)
         return value.dtype, value.ndim
 
     def _on_host(self, value: Any) -> Any:

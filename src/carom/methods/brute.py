@@ -15,7 +15,7 @@ from carom.shapes.bodies import Body, PlainBodies, world_triangle
 
 @dataclass(frozen=True)
 class Brute(Method):
-    """Every pair. It is the reference for the others."""
+    """Test every pair, of boxes or of faces. It is slow, and is the reference for the others."""
 
     _serves = EVERY_JOB
 

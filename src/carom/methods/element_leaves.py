@@ -7,13 +7,7 @@ from carom.geometry.vectors import point_at
 from carom.methods.element_boxes import EDGES, FACES, VERTICES, Leaf, box_elements, overlapping
 from carom.runtime.arrays import Int32Array, Int64Array
 from carom.runtime.jit import inline
-from carom.runtime.lanes import (
-    WIDTH,
-    Flags,
-    bits,
-    load,
-    store,
-)
+from carom.runtime.lanes import WIDTH, Flags, bits, load, store
 from carom.runtime.primitives import int64, local_array, lowest_bit
 from carom.shapes.owners import PLACES, following
 from carom.trees.build import EMPTY
@@ -80,10 +74,8 @@ def _pair_vertices(
         noted = _note(notes, noted, place, near & used)
     while row < noted:
         place, lane, row = _take(notes, row)
-        out[0, count], out[FACE, count] = (
-            _vertex(one, place),
-            ~other.side.children[other.node, lane],
-        )
+        out[0, count] = _vertex(one, place)
+        out[FACE, count] = ~other.side.children[other.node, lane]
         for corner in range(3):
             out[1 + corner, count] = _vertex(other, corner * WIDTH + lane)
         count += 1

@@ -87,9 +87,8 @@ def _clear_along(direction: Vector, before: Four, after: Four, margin: Lanes) ->
 def _surely_clear(before: Four, after: Four, margin: Lanes) -> Flags:
     """Tries the way to the polygon's outline, and to its plane."""
     a, b, c, d = before
-    outline = _nearer(
-        _nearer(_on_side(a, b), _on_side(b, c)), _nearer(_on_side(c, d), _on_side(d, a))
-    )
+    half = _nearer(_on_side(a, b), _on_side(b, c))
+    outline = _nearer(half, _nearer(_on_side(c, d), _on_side(d, a)))
     clear = _clear_along(outline, before, after, margin)
     if not bits(~clear):
         return clear

@@ -55,10 +55,8 @@ def _compare(
     b_in_a: View, a_in_b: View, box_a: Box, box_b: Box, cutoff: float
 ) -> tuple[bool, float]:
     """Whether two boxes may be within the cutoff, and a number that is lower for likelier pairs."""
-    (gaps, offset), (other_gaps, _) = (
-        axis_gaps(b_in_a, box_a, box_b),
-        axis_gaps(a_in_b, box_b, box_a),
-    )
+    gaps, offset = axis_gaps(b_in_a, box_a, box_b)
+    other_gaps, _ = axis_gaps(a_in_b, box_b, box_a)
     if cutoff == 0.0:
         return max_norm(gaps) + max_norm(other_gaps) == 0.0, dot(offset, offset)
     along = line_gap(b_in_a, box_a, box_b, offset)
@@ -86,20 +84,16 @@ def _walk(
     """A key is a slot of each tree. A root that is a leaf stands for its own only child."""
     number, key = entry_of(front, thread)
     row = tasks[number, RESULT_ROW]
-    a, b = (
-        device_body(first, tasks[number, PLACEMENT_A]),
-        device_body(second, tasks[number, PLACEMENT_B]),
-    )
+    a = device_body(first, tasks[number, PLACEMENT_A])
+    b = device_body(second, tasks[number, PLACEMENT_B])
     if goal.hits[row] or len(a.faces) == 0 or len(b.faces) == 0:
         return
     b_in_a = view_from(a.pose, 1.0 / a.zoom, b.pose, 1.0 / b.zoom)
     a_in_b = view_from(b.pose, 1.0 / b.zoom, a.pose, 1.0 / a.zoom)
     ring, notes = local_array(STACK, np.int64), local_array(NOTES, np.int64)
     ring[0], head, tail, count, steps = key, 0, 1, 0, 0
-    budget, most = (
-        _NARROW_BUDGET if front.narrow else _BUDGET,
-        NOTES - 1 if goal.one_is_enough else NOTES + 1,
-    )
+    budget = _NARROW_BUDGET if front.narrow else _BUDGET
+    most = NOTES - 1 if goal.one_is_enough else NOTES + 1
     while 0 < tail - head < STACK and steps < budget and count < most:
         head, tail = (head + 1, tail) if front.narrow else (head, tail - 1)
         slot_a, slot_b = key_rows(ring[(head - 1 if front.narrow else tail) & (STACK - 1)])

@@ -24,7 +24,10 @@ EVERY_JOB = frozenset({FACES_BETWEEN, FACES_WITHIN, ELEMENTS_BETWEEN, ELEMENTS_W
 
 @dataclass(frozen=True)
 class Method(Stamped):
-    """The base of all methods."""
+    """The base of all methods. A query's `method` takes one, or its `name` for the defaults.
+
+    A method only proposes pairs for the exact test, so all give the same answer.
+    """
 
     name: ClassVar[str]
     _serves: ClassVar[frozenset[str]] = frozenset()

@@ -43,9 +43,8 @@ class PairSearch(Tally):
         if self._counter is None:
             mark_meeting(search, a, b, tasks, hits, workers)
         else:
-            self.count(
-                collect_meeting(search, a, b, tasks, hits, self._counter, self._pieces, workers)
-            )
+            stats = collect_meeting(search, a, b, tasks, hits, self._counter, self._pieces, workers)
+            self.count(stats)
 
     def open_tasks(self) -> Int64Array:
         """The numbers of the tasks that pair two meshes with faces, in a row that is not hit."""

@@ -30,7 +30,10 @@ _NODES_IN_CACHE = 1024  # a tree this small stays in a 512 KiB cache, and needs 
 
 @dataclass(frozen=True)
 class Tree(Method):
-    """An 8-wide bounding-volume tree, walked in vector lanes."""
+    """An 8-wide bounding-volume tree, whose children are tested together in vector lanes.
+
+    Every mesh has one, and for meshes this method is "auto". It also serves boxes.
+    """
 
     _serves = EVERY_JOB
 

@@ -56,9 +56,8 @@ def _rounding_radius(solid: Solid) -> float:
 def _paired(a: Solid, b: Solid) -> tuple[_Pair, float]:
     """With the precision that can be had, in the pair's own scale."""
     zoom = 1.0 / (a.reach + b.reach + max_norm(subtract(a.center, b.center)) + 2.0**-1020)
-    return _Pair(a, b, zoom), _PRECISION * (a.reach + b.reach) * zoom + (
-        a.noise + b.noise
-    ) * zoom + 2.0**-51
+    precision = _PRECISION * (a.reach + b.reach) * zoom + (a.noise + b.noise) * zoom + 2.0**-51
+    return _Pair(a, b, zoom), precision
 
 
 @inline
@@ -80,18 +79,20 @@ def _grown(a: Solid, b: Solid, least: float, distance: float, normal: Point, cor
     """From the gap between the cores to that between the pieces."""
     radii = a.radius + b.radius
     point_a = add(core_a, scaled(normal, a.radius))
-    return Gap(
-        least - radii,
-        distance - radii,
-        normal,
-        point_a,
-        add(core_a, scaled(normal, distance - b.radius)),
-    )
+    point_b = add(core_a, scaled(normal, distance - b.radius))
+    return Gap(least - radii, distance - radii, normal, point_a, point_b)
 
 
 @inline
 def _direction(vector: Point, length: float) -> Point:
     return (vector[0] / length, vector[1] / length, vector[2] / length) if length > 0.0 else _UP
+
+
+@inline
+def _gap_found(pair: _Pair, found: Approach) -> Gap:
+    normal = _direction(scaled(found.gap, -1.0), found.distance)
+    least, distance = found.least / pair.zoom, found.distance / pair.zoom
+    return _grown(pair.a, pair.b, least, distance, normal, found.point_a)
 
 
 @inline
@@ -106,11 +107,9 @@ def _above_plane(ground: Solid, other: Solid, is_first: bool) -> Gap:
     lowest = subtract(furthest(other, scaled(up, -1.0)), scaled(up, other.radius))
     height = dot(up, lowest) - ground.radius
     foot = subtract(lowest, scaled(up, height))
-    return (
-        Gap(height, height, up, foot, lowest)
-        if is_first
-        else Gap(height, height, scaled(up, -1.0), lowest, foot)
-    )
+    if is_first:
+        return Gap(height, height, up, foot, lowest)
+    return Gap(height, height, scaled(up, -1.0), lowest, foot)
 
 
 @helper
@@ -125,13 +124,13 @@ def gap_between(a: Solid, b: Solid, enough: float, too_far: float) -> Gap:
         offset = subtract(between(r, s, along_b), core_a)
         distance = norm(offset)
         return _grown(a, b, distance, distance, _direction(offset, distance), core_a)
-    (pair, precision), radii = _paired(a, b), a.radius + b.radius
+    pair, precision = _paired(a, b)
+    radii = a.radius + b.radius
     simplex = local_array(SIMPLEX_NUMBERS, np.float64)
     found = _approach(
         pair, (enough + radii) * pair.zoom, (too_far + radii) * pair.zoom, precision, simplex
     )
-    normal = _direction(scaled(found.gap, -1.0), found.distance)
-    return _grown(a, b, found.least / pair.zoom, found.distance / pair.zoom, normal, found.point_a)
+    return _gap_found(pair, found)
 
 
 @helper
@@ -144,13 +143,11 @@ def overlap_between(a: Solid, b: Solid) -> Gap:
         # Between cores that all but meet, the closed form's direction would be mostly rounding.
         if a.kind != b.kind or gap.distance + radii > 2.0**12 * tolerance:
             return gap
-    (pair, precision), corners = _paired(a, b), local_array(POLYTOPE_NUMBERS, np.float64)
+    pair, precision = _paired(a, b)
+    corners = local_array(POLYTOPE_NUMBERS, np.float64)
     found = _approach(pair, 0.0, (tolerance + radii) * pair.zoom, precision, corners)
     if found.distance > 2 * precision and found.least > 0.0:
-        normal = _direction(scaled(found.gap, -1.0), found.distance)
-        return _grown(
-            a, b, found.least / pair.zoom, found.distance / pair.zoom, normal, found.point_a
-        )
+        return _gap_found(pair, found)
     # Among long, thin shapes the search may have stalled just short of the origin.
     precision = greater(precision, found.distance)
     depth, normal, point = way_out(_support, pair, precision, corners, found.corners)
@@ -184,10 +181,8 @@ def _way_out_sideways(pair: _Pair, axis: Point, depth: float, way: Point) -> tup
     for k in range(_SIDEWAYS_SAMPLES):
         step = 2 * math.pi / _SIDEWAYS_SAMPLES
         angle, (least, best) = k * step, _depth_sideways(pair, axis, k * step)
-        before, after = (
-            _depth_sideways(pair, axis, angle - step),
-            _depth_sideways(pair, axis, angle + step),
-        )
+        before = _depth_sideways(pair, axis, angle - step)
+        after = _depth_sideways(pair, axis, angle + step)
         while least <= before[0] and least <= after[0] and step > _PRECISION:
             step, middle = step / 2, angle
             for tried in (middle - step, middle + step):

@@ -103,7 +103,7 @@ def list_impacts(question: Question, counter: PairCounter) -> Impacts:
 
 
 def collide_at_start(a: Sweep, b: Sweep, groups: Array, workers: int | None) -> bool:
-    """Faces that cross, and a part inside a solid, need have no elements near each other."""
+    """Faces that cross, and a part inside a solid, may have no elements near each other."""
     if not collides(a.at_start, b.at_start, workers=workers):
         return False
     if not len(groups):

@@ -26,14 +26,22 @@ from carom.shapes.bodies import MESH, NO_FACE, Bodies, Body, Filters, Table, bod
 
 @dataclass(frozen=True, eq=False)
 class Distance(Record):
-    """Numbers and (3,) points, or with a leading axis for a batch."""
+    """Numbers and (3,) points, or arrays of them with a leading axis for a batch.
 
-    distance: Any  # 0 where they collide, and inf beyond the maximum
-    point_a: Float64Array  # the nearest points; one that both hold if they collide; NaN at inf
+    - `distance` is 0 where the shapes collide, and inf beyond `max_distance` or for an empty shape.
+    - `point_a` and `point_b` are the nearest points, in the world. Where the shapes collide they
+      are one point that both hold, and at inf they are NaN.
+    - `face_a` and `face_b` are the faces of a mesh that they lie on. They are -1 for other shapes,
+      at inf, and where one shape holds the other whole.
+    - `body_a` and `body_b` are ids in a scene. They are -1 for a lone shape, and at inf.
+    """
+
+    distance: Any
+    point_a: Float64Array
     point_b: Float64Array
-    face_a: Any  # of a mesh; -1 for other shapes, at inf, and where one holds the other whole
+    face_a: Any
     face_b: Any
-    body_a: Any  # the id in a scene; -1 for a lone shape and at inf
+    body_a: Any
     body_b: Any
 
 
@@ -55,8 +63,8 @@ def distance(
 ) -> Distance:
     """The least distance between two shapes or scenes, with the points and faces that have it.
 
-    It is 0 just where `collides` is true. A search ends sooner with a `max_distance`, one number
-    or one a row; beyond it the distance is inf.
+    It is 0 exactly where `collides` is true. `max_distance`, one number or one for each pose of a
+    batch, ends the search sooner; beyond it the distance is inf.
 
     >>> import carom
     >>> gap = carom.distance(carom.Box([2, 2, 2]), carom.Sphere(1).at(position=[5, 0, 0]))
@@ -77,20 +85,10 @@ def distance(
 def measure(
     first: Table, second: Table, rows: int, limits: Float64Array, workers: int | None
 ) -> Distance:
-    distances, points, numbers = (
-        np.empty(rows),
-        np.empty((2, rows, 3)),
-        np.empty((4, rows), np.int64),
-    )
+    distances, points = np.empty(rows), np.empty((2, rows, 3))
+    numbers = np.empty((4, rows), np.int64)  # both faces, then both bodies
     several = len(first.bodies.shapes) * len(second.bodies.shapes) > 1
-    a, b = (
-        BoxedTable(
-            table.bodies,
-            table.filters,
-            body_boxes(table.bodies, 0.0) if several else np.empty((0, 6)),
-        )
-        for table in (first, second)
-    )
+    a, b = _boxed(first, several), _boxed(second, several)
     chunks = spans(rows, rows_per_chunk(first, second))
     parallel_map(
         lambda span: _measure(a, b, limits, distances, points, numbers, *span), chunks, workers
@@ -100,6 +98,11 @@ def measure(
         for table, found in zip((first, second), numbers[2:], strict=True)
     ]
     return Distance(distances, points[0], points[1], numbers[0], numbers[1], *ids)
+
+
+def _boxed(table: Table, several: bool) -> BoxedTable:
+    boxes = body_boxes(table.bodies, 0.0) if several else np.empty((0, 6))
+    return BoxedTable(table.bodies, table.filters, boxes)
 
 
 @helper
@@ -125,9 +128,8 @@ def _least_gap(a: BoxedTable, b: BoxedTable, row: int, i: int, j: int) -> float:
         return math.inf
     if len(a.boxes) == 0:
         return 0.0
-    return box_gap(
-        a.boxes, first_placement(a.bodies, row) + i, b.boxes, first_placement(b.bodies, row) + j
-    )
+    first, second = first_placement(a.bodies, row) + i, first_placement(b.bodies, row) + j
+    return box_gap(a.boxes, first, b.boxes, second)
 
 
 @inline
@@ -155,7 +157,8 @@ def _measure(
     pairs = len(a.bodies.shapes) * columns
     work = 0
     for row in range(start, stop):
-        best, body_a, body_b, likeliest, least = nothing_near(), -1, -1, 0, math.inf
+        best, body_a, body_b = nothing_near(), -1, -1
+        likeliest, least = 0, math.inf
         for i in range(len(a.bodies.shapes) if pairs > 1 else 0):
             work = after_work(work, columns)
             for j in range(columns):
@@ -169,20 +172,15 @@ def _measure(
             work = after_work(work, SEARCH_COST if wanted and pairs > 1 else 1)
             if wanted:
                 first = body_at(a.bodies, first_placement(a.bodies, row) + i)
-                found = nearest_solids(
-                    first, body_at(b.bodies, first_placement(b.bodies, row) + j), limit
-                )
+                second = body_at(b.bodies, first_placement(b.bodies, row) + j)
+                found = nearest_solids(first, second, limit)
                 if found.distance < best.distance:
                     best, body_a, body_b = found, i, j
-            i, j = (
-                (i, j + 1) if j + 1 < columns else (i + 1 if i + 1 < len(a.bodies.shapes) else 0, 0)
-            )
+            j += 1
+            if j == columns:
+                i, j = i + 1 if i + 1 < len(a.bodies.shapes) else 0, 0
         distances[row] = best.distance
         for axis in range(3):
             points[0, row, axis], points[1, row, axis] = best.point_a[axis], best.point_b[axis]
-        numbers[0, row], numbers[1, row], numbers[2, row], numbers[3, row] = (
-            best.face_a,
-            best.face_b,
-            body_a,
-            body_b,
-        )
+        numbers[0, row], numbers[1, row] = best.face_a, best.face_b
+        numbers[2, row], numbers[3, row] = body_a, body_b

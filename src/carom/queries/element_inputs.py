@@ -6,11 +6,7 @@ import numpy as np
 
 from carom.methods.brute import Brute
 from carom.methods.catalog import method_for
-from carom.methods.element_search import (
-    Elements,
-    ElementSearch,
-    Part,
-)
+from carom.methods.element_search import Elements, ElementSearch, Part
 from carom.methods.method import ELEMENTS_BETWEEN, ELEMENTS_WITHIN, Method
 from carom.queries.groups import narrowed_labels, read_groups
 from carom.runtime.arrays import Float64Array

@@ -63,10 +63,8 @@ def find_escape(a: Table, b: Table) -> tuple[float, Float64Array] | None:
     if trials.are_free(np.zeros((1, 3)))[0]:
         return None
     shift = min((_shortened(trials, start) for start in _starts(trials)), key=_length)
-    touch, depth = (
-        measure(trials.a, trials.moved(shift[None]), 1, np.array([np.inf]), 1),
-        _length(shift),
-    )
+    touch = measure(trials.a, trials.moved(shift[None]), 1, np.array([np.inf]), 1)
+    depth = _length(shift)
     vectors = np.array([shift / depth, touch.point_a[0], touch.point_b[0] - shift])
     return depth if depth > 4 * trials.clearance else 0.0, vectors
 
@@ -88,9 +86,10 @@ def _starts(trials: _Trials) -> Float64Array:
     while free > 1.2 * blocked:
         length = blocked * math.sqrt(free / blocked)
         open_ways = trials.are_free(length * directions)
-        blocked, free, found = (
-            (blocked, length, directions[open_ways]) if open_ways.any() else (length, free, found)
-        )
+        if open_ways.any():
+            free, found = length, directions[open_ways]
+        else:
+            blocked = length
     chosen = found[:1]
     while len(chosen) < min(_STARTS, len(found)):
         chosen = np.vstack([chosen, found[(found @ chosen.T).max(axis=1).argmin()]])
@@ -115,9 +114,8 @@ def _projected(trials: _Trials, shift: Float64Array) -> Float64Array:
         trial = shift + share * (target - shift)
         if _length(trial) > _length(shift) + 2 * trials.clearance:
             break
-        outcome, normal, gap = _obstacle(
-            trials.a.bodies, trials.moved(np.array([trial, shift])).bodies
-        )
+        moved = trials.moved(np.array([trial, shift]))
+        outcome, normal, gap = _obstacle(trials.a.bodies, moved.bodies)
         if outcome == _FREE:
             return trial
         level = np.dot(normal, shift) - gap + trials.clearance
@@ -146,10 +144,8 @@ def _probed(trials: _Trials, shift: Float64Array) -> Float64Array:
     """A shorter free translation nearby, off a corner or past a seam, or else `shift`."""
     length, turns = _length(shift), np.arange(_PROBES_PER_ANGLE) * 2 * np.pi / _PROBES_PER_ANGLE
     across = np.linalg.svd(shift[None] / length)[2][1:]
-    ring, angles = (
-        np.column_stack([np.cos(turns), np.sin(turns)]) @ across,
-        _PROBE_ANGLES[:, None, None],
-    )
+    ring = np.column_stack([np.cos(turns), np.sin(turns)]) @ across
+    angles = _PROBE_ANGLES[:, None, None]
     probes = (np.cos(angles) * shift + np.sin(angles) * length * ring) * (1 - angles**2 / 8)
     free = probes.reshape(-1, 3)[trials.are_free(probes.reshape(-1, 3))]
     return free[0] if len(free) and _length(free[0]) < length - 4 * trials.clearance else shift
@@ -179,8 +175,5 @@ def _obstacle(a: Bodies, b: Bodies) -> tuple[int, Point, float]:
 
 @helper
 def _separation(a: Solid, b: Solid, normal: Point) -> float:
-    return (
-        dot(normal, subtract(furthest(b, scaled(normal, -1.0)), furthest(a, normal)))
-        - a.radius
-        - b.radius
-    )
+    between_cores = subtract(furthest(b, scaled(normal, -1.0)), furthest(a, normal))
+    return dot(normal, between_cores) - a.radius - b.radius

@@ -26,13 +26,14 @@ def time_of_impact(
 
     - `mesh.moving_to(vertices)` is tested against another such motion, or a mesh that stands still.
       Without `b` it is tested against itself, leaving out pairs of elements that share a vertex.
+      `groups` is as in `contacts`.
     - `shape.at(start).moving_to(end)` is tested against another such motion, or any shape or scene
-      that stands still. A batch of motions gives (n,) times.
+      that stands still. A batch of motions gives (n,) times, and may have a `min_distance` each.
 
     Operands that start no further apart than `min_distance` give 0. Otherwise the time is above 0,
     and the gap stays above `min_distance` up to and including it. The gap is then at most
     `min_distance + tolerance`, unless an iteration limit was reached, which errs early. The default
-    tolerance is 1e-6 of the smaller operand's diagonal. `groups` is as in `contacts`.
+    tolerance is 1e-6 of the smaller operand's diagonal.
 
     >>> import carom
     >>> floor = carom.Mesh([[0, 0, 0], [4, 0, 0], [0, 4, 0]], [[0, 1, 2]])
@@ -64,8 +65,9 @@ def impacts(
 ) -> Impacts:
     """Every vertex-face and edge-edge pair that comes within `min_distance` as meshes deform.
 
-    The operands and options are those of `time_of_impact`, and each pair's `time` has its
-    guarantees. Pairs that miss by less than the tolerance may be listed too.
+    The operands and options are those that `time_of_impact` takes for `mesh.moving_to(vertices)`,
+    and each pair's `time` has its guarantees. Pairs that miss by less than the tolerance may be
+    listed too.
 
     >>> import carom
     >>> floor = carom.Mesh([[0, 0, 0], [4, 0, 0], [0, 4, 0]], [[0, 1, 2]])

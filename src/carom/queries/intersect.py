@@ -30,7 +30,8 @@ def intersections(
 ) -> Intersections:
     """Every pair of a face of `a` and a face of `b` that share a point. Exact.
 
-    Only surfaces count here: a shape wholly inside another has no pairs.
+    `a` and `b` are meshes, placed or not. Only surfaces count here: a mesh wholly inside another
+    has no pairs.
 
     >>> import carom
     >>> floor = carom.Mesh([[0, 0, 0], [4, 0, 0], [0, 4, 0]], [[0, 1, 2]])
@@ -47,9 +48,8 @@ def intersections(
     first, second, size = read_operands(a, b)
     require_meshes(first, second)
     tasks = row_tasks(first, second, size)
-    search = PairSearch(
-        first, second, tasks, np.zeros(len(tasks), np.bool_), PairCounter(max_pairs)
-    )
+    hits = np.zeros(len(tasks), np.bool_)
+    search = PairSearch(first, second, tasks, hits, PairCounter(max_pairs))
     chosen._search_between(search, workers)
     batch, pairs = sorted_triples(search.found)
     triangles = partial(_triangles, first, second, tasks, batch, pairs)

@@ -20,10 +20,18 @@ _SEGMENTS_PER_CHUNK = 4096  # a few milliseconds
 
 @dataclass(frozen=True, eq=False)
 class Intersections:
-    """Pairs of faces that share a point, ordered by pose and then by face. Read-only."""
+    """Pairs of faces that share a point, ordered by pose and then by face.
 
-    pairs: Int64Array  # (k, 2): a face of each operand, or two of one mesh
-    batch: Int64Array  # (k,): the pose or frame of each pair, 0 without a batch
+    - `pairs`, (k, 2), is a face of each operand, or two faces of one mesh.
+    - `batch`, (k,), is the pose or frame of each pair, and 0 without a batch.
+    - `stats` counts the work, as `volume_tests`, `primitive_tests` and `volume_updates`. For a
+      method with stages, `stats.survivors` has a (stage, count) for what each one left.
+
+    The arrays are read-only, and `len` is the number of pairs.
+    """
+
+    pairs: Int64Array
+    batch: Int64Array
     stats: Stats
     _find_segments: Callable[[], Float64Array] = field(repr=False)
 

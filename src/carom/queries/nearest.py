@@ -67,11 +67,8 @@ def element_in(body: Body, slot: int) -> int:
 @inline
 def have_a_gap(a: Body, b: Body) -> bool:
     """Whether there is anything to measure: an empty shape and a pair of half-spaces have none."""
-    return (
-        len(a.faces) > 0
-        and len(b.faces) > 0
-        and not (a.kind == HALF_SPACE and b.kind == HALF_SPACE)
-    )
+    both_unbounded = a.kind == HALF_SPACE and b.kind == HALF_SPACE
+    return len(a.faces) > 0 and len(b.faces) > 0 and not both_unbounded
 
 
 @helper

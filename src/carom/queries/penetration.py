@@ -29,20 +29,26 @@ _convexity: "weakref.WeakKeyDictionary[Snapshot, bool]" = weakref.WeakKeyDiction
 
 @dataclass(frozen=True, eq=False)
 class Penetration(Record):
-    """A number and (3,) vectors, or with a leading axis for a batch."""
+    """A number and (3,) vectors, or arrays of them with a leading axis for a batch.
 
-    depth: Any  # 0 where they only touch or are apart
-    normal: Float64Array  # unit, from a to b; zero where they are apart
-    point_a: Float64Array  # where they touch once b has moved; NaN where they are apart
-    point_b: Float64Array  # the same point of b before it has moved
+    - `depth` is how far `b` must move. It is 0 where the shapes only touch or are apart.
+    - `normal` is the way to move it, of unit length, or zero where they are apart.
+    - `point_a` is where they touch once `b` has moved, and `point_b` is the same point of `b`
+      before the move. Both are NaN where they are apart.
+    """
+
+    depth: Any
+    normal: Float64Array
+    point_a: Float64Array
+    point_b: Float64Array
 
 
 def penetration(a: Any, b: Any, *, workers: int | None = None) -> Penetration:
-    """Moving `b` by `depth * normal` leaves the two just touching.
+    """How deep two shapes overlap: moving `b` by `depth * normal` leaves them just touching.
 
     For two convex shapes, convex meshes included, and for anything against a half-space, it is the
     shortest such translation. For other meshes it is checked to separate them and no small change
-    shortens it, but another may be shorter: the depth is an upper bound.
+    shortens it, but another may be shorter: the depth is an upper bound. Scenes are refused.
 
     >>> import carom
     >>> wall = carom.Box([4, 0.5, 3])
@@ -50,7 +56,8 @@ def penetration(a: Any, b: Any, *, workers: int | None = None) -> Penetration:
     >>> round(found.depth, 12), found.normal.round(9).tolist() == [1, 0, 0]
     (0.015625, True)
     """
-    (first, second, batch), workers = read_operands(a, b), worker_limit(workers)
+    first, second, batch = read_operands(a, b)
+    workers = worker_limit(workers)
     if first.ids is not None or second.ids is not None:
         raise InputError(
             "penetration takes two shapes, not a scene; see Scene.collisions for pairs"
@@ -95,9 +102,8 @@ def _as_hull(table: Table) -> Table:
     if mesh is None:
         return table
     record, owner = supported_record(mesh)
-    return table._replace(
-        bodies=Bodies(record, table.bodies.poses), owners=(owner,), meshes_only=False
-    )
+    bodies = Bodies(record, table.bodies.poses)
+    return table._replace(bodies=bodies, owners=(owner,), meshes_only=False)
 
 
 @kernel

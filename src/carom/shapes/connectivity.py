@@ -35,9 +35,9 @@ class Connectivity:
     def _once(self, name: str, find: Callable[[IndexArray, IndexArray], Found]) -> Found:
         """Records hold addresses, so if two threads make one of these at once both get the same."""
         known = vars(self)
-        return (
-            known[name] if name in known else known.setdefault(name, find(self.faces, self.joined))
-        )
+        if name not in known:
+            known.setdefault(name, find(self.faces, self.joined))
+        return known[name]
 
     def following(self, vertices: Float64Array) -> "Connectivity":
         """Itself, unless the vertices have pulled a seam open. Closedness stays as it was found."""
@@ -46,9 +46,8 @@ class Connectivity:
     def rejoined(self, vertices: Float64Array) -> "Connectivity":
         """With the vertices joined as they now lie."""
         joined = join_vertices(vertices)
-        return Connectivity(
-            self.faces, joined, self.topology._replace(pieces=find_pieces(self.faces, joined))
-        )
+        topology = self.topology._replace(pieces=find_pieces(self.faces, joined))
+        return Connectivity(self.faces, joined, topology)
 
     @cached_property
     def _seams(self) -> IndexArray:

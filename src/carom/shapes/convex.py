@@ -1,4 +1,4 @@
-"""The convex shapes. Each is a solid, centred on the origin, with its axis along z."""
+"""The convex shapes. Each is a solid that never changes."""
 
 import math
 from typing import Any
@@ -49,7 +49,7 @@ class _Upright(_Round):
 
 
 class Sphere(_Round):
-    """The points within `radius` of the origin."""
+    """The solid ball of the points within `radius` of the origin."""
 
     _kind = CAPSULE
 
@@ -59,7 +59,7 @@ class Sphere(_Round):
 
 
 class Capsule(_Upright):
-    """`height` is between the centres of the caps."""
+    """A solid capsule along z, centred on the origin. `height` is between its caps' centres."""
 
     _kind = CAPSULE
 
@@ -69,7 +69,7 @@ class Capsule(_Upright):
 
 
 class Cylinder(_Upright):
-    """`height` is between the flat ends."""
+    """A solid cylinder along z, centred on the origin. `height` is between its flat ends."""
 
     _kind = CYLINDER
 
@@ -79,14 +79,13 @@ class Cylinder(_Upright):
 
 
 class Box(_ConvexShape):
-    """`extents` are the three full side lengths."""
+    """A solid box, centred on the origin. `extents` are its full side lengths along x, y and z."""
 
     _kind = BOX
 
     def __init__(self, extents: ArrayLike) -> None:
-        sides = [
-            length(x, f"extents[{k}]") for k, x in enumerate(_triple(extents, "extents").tolist())
-        ]
+        given = _triple(extents, "extents").tolist()
+        sides = [length(side, f"extents[{axis}]") for axis, side in enumerate(given)]
         self._arguments = {"extents": np.array(sides)}
         self._packed = stand_in(BOX, self.extents / 2, 0)
 

@@ -50,9 +50,8 @@ class DeviceBody(NamedTuple):
 @inline
 def device_body(bodies: Bodies, placement: int) -> DeviceBody:
     count = len(bodies.shapes)
-    words = bodies.shapes[
-        placement if placement < count else 0 if count == 1 else placement % count
-    ]
+    shape = placement if placement < count else 0 if count == 1 else placement % count
+    words = bodies.shapes[shape]
     tree = LinearTree(
         array_at(words[_LINKS], (words[_SLOTS], LINK_NUMBERS), np.int32),
         array_at(words[_BOXES], (words[_SLOTS], 6), np.float64),

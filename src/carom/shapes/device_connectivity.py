@@ -54,7 +54,8 @@ class DeviceConnectivity:
         seams = self._seams
         if not len(seams) or (vertices[seams] == vertices[self.joined[seams]]).all():
             return self
-        joined, (closed, oriented, _) = join_vertices(self.device, vertices), self.topology
+        joined = join_vertices(self.device, vertices)
+        closed, oriented, _ = self.topology
         return DeviceConnectivity(self.device, self.faces, joined, (closed, oriented))
 
     @on_first_use
@@ -88,9 +89,8 @@ class DeviceConnectivity:
             return upward
         ends = xp.cumsum(abs(excess))
         repeated = xp.searchsorted(ends, xp.arange(int(ends[-1])), side="right")
-        return xp.ascontiguousarray(
-            xp.where(excess[:, None] > 0, upward, upward[:, ::-1])[repeated]
-        )
+        directed = xp.where(excess[:, None] > 0, upward, upward[:, ::-1])
+        return xp.ascontiguousarray(directed[repeated])
 
     def _sides(self, corners: DeviceArray) -> tuple[DeviceArray, DeviceArray]:
         """For each side of each face: its `pair_key`, and 1, -1 or 0 as it runs up or down."""

@@ -26,9 +26,7 @@ def edge_index(layout: Layout, owners: Owners) -> EdgeIndex:
     if layout not in _known:
         faces, count = layout.connectivity.faces, len(layout.connectivity.joined)
         if not np.array_equal(owners.corners, owners.joined):
-            owners = find_owners(
-                layout.hierarchy, layout.connectivity.faces, np.arange(count, dtype=np.uint32)
-            )
+            owners = find_owners(layout.hierarchy, faces, np.arange(count, dtype=np.uint32))
         keys, counts = np.empty(faces.size, np.int64), np.zeros(count + 1, np.int64)
         keys = keys[: _list_owned(owners, keys, counts)]
         keys.sort()

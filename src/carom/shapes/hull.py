@@ -8,6 +8,7 @@ from carom.runtime.arrays import Array, Float64Array, IndexArray, Int64Array, ad
 from carom.runtime.lanes import WIDTH
 from carom.shapes.bodies import HULL
 from carom.shapes.snapshot import Snapshot, take_snapshot
+from carom.shapes.topology import used_vertices
 
 # Points thinner than this, of their length, are flat. It is far below the promised 1e-9.
 _FLAT = 1e-12
@@ -43,31 +44,26 @@ def _hull_faces(points: Float64Array) -> Int64Array:
 
 def supported_record(snapshot: Snapshot) -> tuple[Array, object]:
     """The record of the hull of a mesh's faces, and the owner of its memory."""
-    used = np.flatnonzero(np.bincount(snapshot.faces.ravel()))
+    used = used_vertices(snapshot.faces)
     columns = snapshot.vertices[np.resize(used, math.ceil(len(used) / WIDTH) * WIDTH)].T.copy()
     record = snapshot.record.copy()
-    record["kind"], record["columns"], record["column_count"] = (
-        HULL,
-        address(columns),
-        columns.shape[1],
-    )
+    record["kind"] = HULL
+    record["columns"], record["column_count"] = address(columns), columns.shape[1]
     return record, (snapshot, columns)
 
 
 def is_convex(snapshot: Snapshot) -> bool:
     """Whether it is a solid with the area and the volume of its hull, and no edge is a valley."""
     connectivity = snapshot.connectivity
-    if not (
-        snapshot.solid and connectivity.topology.closed and len(connectivity.topology.pieces) == 1
-    ):
+    if not (snapshot.solid and connectivity.topology.closed):
         return False
-    used = np.flatnonzero(np.bincount(snapshot.faces.ravel()))
+    if len(connectivity.topology.pieces) != 1:
+        return False
+    used = used_vertices(snapshot.faces)
     points = snapshot.vertices - snapshot.vertices[used].mean(axis=0)
     points /= np.abs(points[used]).max() or 1
-    own, hull = (
-        _measures(points[snapshot.faces]),
-        _measures(points[used][_hull_faces(points[used])]),
-    )
+    own = _measures(points[snapshot.faces])
+    hull = _measures(points[used][_hull_faces(points[used])])
     matches = own[1] > _FLAT and np.allclose(own, hull, rtol=_SAME_MEASURE, atol=0)
     return bool(matches) and _edges_are_ridges(points, connectivity.joined[snapshot.faces])
 

@@ -24,7 +24,7 @@ class Mesh(Shape):
 
     A closed mesh is a solid, so a shape wholly inside it collides with it. Pass `solid=False` for
     a room or a container, and `solid=True` to fill a mesh that has holes, which is not exact.
-    With `vertices` on a GPU, the mesh is built there.
+    With `vertices` on a GPU, the mesh is built there. `at` places it without a copy.
 
     >>> corners = [[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1]]
     >>> Mesh(corners, [[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]])
@@ -56,10 +56,8 @@ class Mesh(Shape):
         workers = worker_limit(workers)
         with session(self._device):
             if faces is None:
-                old, (points, reach) = (
-                    self._state,
-                    read_vertices(vertices, "vertices", self._device),
-                )
+                old = self._state
+                points, reach = read_vertices(vertices, "vertices", self._device)
                 if len(points) != len(old.vertices):
                     raise InputError(
                         f"vertices has {len(points)} rows, but the mesh has {len(old.vertices)};"
@@ -83,7 +81,8 @@ class Mesh(Shape):
     def moving_to(self, vertices: ArrayLike) -> Deformation:
         """The motion in which each vertex goes in a straight line to its row of `vertices`.
 
-        The mesh does not change, and a later `update` leaves the motion alone.
+        It is an operand of `time_of_impact` and `impacts`, and has the vertices as `start` and
+        `end`. The mesh does not change, and a later `update` leaves the motion alone.
         """
         start = cast(Mesh, self._frozen())
         with session(self._device):

@@ -65,8 +65,9 @@ class Shape(Operand):
     ) -> "Placed":
         """This shape at a pose or a batch of poses. The shape is not copied.
 
-        `pose` is (4, 4), (n, 4, 4) or a SciPy `RigidTransform`, and may scale, mirror or shear.
-        Or give `position`, (3,) or (n, 3), and `rotation`, matrices or a SciPy `Rotation`.
+        `pose` is (4, 4), (n, 4, 4) or a SciPy `RigidTransform`. Or give `position`, (3,) or (n, 3),
+        and `rotation`, matrices or a SciPy `Rotation`. A `Mesh` or a `Convex` may also be scaled,
+        mirrored or sheared. Queries take the result, and its `moving_to` makes a rigid motion.
         """
         workers = worker_limit(workers)
         if position is not None or rotation is not None:
@@ -111,7 +112,8 @@ class Placed(Operand):
         """The motion from here to another pose or batch of poses, given as for `at`.
 
         The origin moves in a straight line while the shape turns the short way round. Of `position`
-        and `rotation`, one that is left out stays as it is at the start.
+        and `rotation`, one that is left out stays as it is at the start. Half a turn, or a change
+        of scale, is refused. The result is an operand of `time_of_impact`.
         """
         from carom.shapes.rigid_motion import RigidMotion  # which is made of placed shapes
 
@@ -124,9 +126,8 @@ class Placed(Operand):
         return RigidMotion(self, self._shape.at(end, position=position, rotation=rotation))
 
     def _table(self) -> Table:
-        return lone_table(
-            *self._shape._record(), self._poses, self._batch, self._shape._kind == MESH
-        )
+        shape = self._shape
+        return lone_table(*shape._record(), self._poses, self._batch, shape._kind == MESH)
 
     def _device_table(self) -> Table:
         table = self._shape._device_table()

@@ -93,10 +93,8 @@ class Snapshot:
         )
         if is_worn(layout.baseline, crowding):
             # A mesh may have collapsed, and faces are skipped in bulk only by their joined corners.
-            hierarchy, connectivity = (
-                _arrange(vertices, self.faces, workers),
-                connectivity.rejoined(vertices),
-            )
+            hierarchy = _arrange(vertices, self.faces, workers)
+            connectivity = connectivity.rejoined(vertices)
             return first_fit(vertices, reach, self.marked_solid, connectivity, hierarchy, workers)
         return Snapshot(vertices, self.marked_solid, layout, tree)
 

@@ -4,7 +4,17 @@ import math
 from typing import NamedTuple
 
 from carom.geometry.transforms import Matrix, apply, gain, transposed
-from carom.geometry.vectors import Point, add, dot, greater, max_norm, norm, scaled, subtract
+from carom.geometry.vectors import (
+    Point,
+    Vector,
+    add,
+    dot,
+    greater,
+    max_norm,
+    norm,
+    scaled,
+    subtract,
+)
 from carom.runtime.arrays import Float64Array
 from carom.runtime.jit import inline
 from carom.runtime.lanes import WIDTH, bits, greatest, lane, load, where
@@ -37,9 +47,8 @@ def _slot_box(body: Body, slot: int) -> tuple[Point, Point]:
     tree, volume = body.tree, slot_volume(body.tree, slot)
     slack = float64(FLOAT32_ERROR * node_radius(tree, slot >> 3))
     center = add(node_origin(tree, slot >> 3), volume.center)
-    return scaled(center, 1.0 / tree.zoom), scaled(
-        add(volume.half, (slack, slack, slack)), 1.0 / tree.zoom
-    )
+    half = add(volume.half, (slack, slack, slack))
+    return scaled(center, 1.0 / tree.zoom), scaled(half, 1.0 / tree.zoom)
 
 
 @inline
@@ -63,47 +72,28 @@ def element_solid(body: Body, face: int) -> Solid:
         # The normal is carried by the pose's inverse transpose, which for a rigid one is itself.
         normal = apply(linear, body.size)
         normal = scaled(normal, 1.0 / norm(normal))
-        level, noise = (
-            body.radius + dot(normal, shift),
-            _ROUNDING * (abs(body.radius) + max_norm(shift)),
-        )
-        return Solid(
-            HALF_SPACE,
-            linear,
-            shift,
-            normal,
-            level,
-            body.columns,
-            scaled(normal, level),
-            0.0,
-            noise,
-        )
+        level = body.radius + dot(normal, shift)
+        noise = _ROUNDING * (abs(body.radius) + max_norm(shift))
+        foot = scaled(normal, level)
+        return Solid(HALF_SPACE, linear, shift, normal, level, body.columns, foot, 0.0, noise)
     box = box_solid(body, 0)
     center = box.center if body.kind == HULL else shift
-    return Solid(
-        body.kind,
-        linear,
-        shift,
-        body.size,
-        body.radius,
-        body.columns,
-        center,
-        box.reach,
-        box.noise,
-    )
+    size, radius, columns = body.size, body.radius, body.columns
+    return Solid(body.kind, linear, shift, size, radius, columns, center, box.reach, box.noise)
+
+
+@inline
+def _eight_points(columns: Float64Array, first: int) -> Vector:
+    count = columns.shape[1]
+    return load(columns, first), load(columns, count + first), load(columns, 2 * count + first)
 
 
 @inline
 def _furthest_column(columns: Float64Array, direction: Point) -> Point:
-    count = columns.shape[1]
-    x, y, z = load(columns, 0), load(columns, count), load(columns, 2 * count)
-    heights = dot((x, y, z), direction)
+    heights = dot(_eight_points(columns, 0), direction)
     firsts = heights * 0.0  # as floats, so that one kind of mask selects both
-    for first in range(WIDTH, count, WIDTH):
-        new = dot(
-            (load(columns, first), load(columns, count + first), load(columns, 2 * count + first)),
-            direction,
-        )
+    for first in range(WIDTH, columns.shape[1], WIDTH):
+        new = dot(_eight_points(columns, first), direction)
         firsts, heights = where(new > heights, first, firsts), where(new > heights, new, heights)
     best = lowest_bit(bits(heights >= greatest(heights)) | 0x80)
     column = int64(lane(firsts, best)) + best

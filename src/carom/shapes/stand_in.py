@@ -25,9 +25,8 @@ _CONNECTIVITY = Connectivity(
 def stand_in(kind: int, size: ArrayLike, radius: float) -> tuple[Array, object]:
     """The record, and the owner of its memory. `SHAPE_RECORD` says what the numbers mean."""
     vertices = np.outer([0.0, -1.0, 1.0], np.asarray(size))
-    snapshot = first_fit(
-        vertices, np.abs(vertices).max() or radius, False, _CONNECTIVITY, _HIERARCHY, 1
-    )
+    reach = np.abs(vertices).max() or radius
+    snapshot = first_fit(vertices, reach, False, _CONNECTIVITY, _HIERARCHY, 1)
     record = snapshot.record.copy()
     record["kind"], record["size"], record["radius"] = kind, size, radius
     if kind == HALF_SPACE:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from carom.geometry.vectors import lesser, point_at, same
-from carom.runtime.arrays import Float64Array, IndexArray, Int32Array
+from carom.runtime.arrays import Float64Array, IndexArray, Int32Array, Int64Array
 from carom.runtime.hashing import mixed_with
 from carom.runtime.jit import inline, kernel
 from carom.runtime.primitives import float_bits, int64, prefetch
@@ -36,6 +36,11 @@ def join_vertices(vertices: Float64Array) -> IndexArray:
     return joined
 
 
+def used_vertices(faces: IndexArray) -> Int64Array:
+    """Those that some face has, in order."""
+    return np.flatnonzero(np.bincount(faces.ravel()))
+
+
 def find_pieces(faces: IndexArray, joined: IndexArray) -> IndexArray:
     """The first vertex of each connected piece of the surface."""
     parents = np.full(len(joined), _NONE, np.uint32)
@@ -57,9 +62,8 @@ def find_boundary(faces: IndexArray, joined: IndexArray) -> IndexArray:
 def _hash(vertices: Float64Array, vertex: int) -> np.uint64:
     mixed = np.uint64(0)
     for axis in range(3):
-        mixed = mixed_with(
-            mixed, float_bits(vertices[vertex, axis] + 0.0)
-        )  # adding 0 turns -0 into 0
+        coordinate = vertices[vertex, axis] + 0.0  # turns -0 into 0
+        mixed = mixed_with(mixed, float_bits(coordinate))
     return mixed
 
 

@@ -99,9 +99,8 @@ def _order(faces: IndexArray, joined: IndexArray, drawn: Int64Array, tested: Int
 @helper
 def _footprint(swept: Swept, view: View, face: int) -> Footprint:
     start, end, faces, margin = swept
-    return swept_footprint(
-        view, triangle_at(start, faces, face), triangle_at(end, faces, face), margin
-    )
+    before, after = triangle_at(start, faces, face), triangle_at(end, faces, face)
+    return swept_footprint(view, before, after, margin)
 
 
 @kernel

@@ -45,14 +45,13 @@ def search_between(method: Parameters, search: PairSearch, workers: int | None) 
     def records(table: Table) -> Array:
         meshes, places = meshes_of(table)
         found = [fitted_tree(method, mesh, search, workers).record for mesh in meshes]
-        return (
-            found[0] if len(found) == len(places) == 1 else np.hstack([*found, _NO_RECORD])[places]
-        )
+        if len(found) == len(places) == 1:
+            return found[0]
+        return np.hstack([*found, _NO_RECORD])[places]
 
     first = records(search.a)
-    search.walk(
-        partial(_search, first, first if search.b is search.a else records(search.b)), workers
-    )
+    second = first if search.b is search.a else records(search.b)
+    search.walk(partial(_search, first, second), workers)
 
 
 @kernel
@@ -93,10 +92,8 @@ def _explore(
     cursor: Cursor,
 ) -> None:
     """An entry of the stack is a slot of each tree, whose boxes are fitted."""
-    of_a, of_b = (
-        boxes_at(records[0], task[PLACEMENT_A], a),
-        boxes_at(records[1], task[PLACEMENT_B], b),
-    )
+    of_a = boxes_at(records[0], task[PLACEMENT_A], a)
+    of_b = boxes_at(records[1], task[PLACEMENT_B], b)
     b_in_a, a_in_b = relate(a.tree, a.pose, b.tree, b.pose)
     from_a, from_b = _view(of_a, of_b, b_in_a), _view(of_b, of_a, a_in_b)
     b_scale = gain(b.pose.linear) / gain(a.pose.linear) * (a.tree.zoom / b.tree.zoom)

@@ -106,9 +106,8 @@ def _fit(boxes: Boxes, node: int, merging: bool) -> int:
     boxes = with_known_rows(boxes)
     count, out = count_bits(used_bits(boxes, node)), boxes.bounds[node]
     if boxes.children[node, 0] < EMPTY:
-        _store_narrowed(
-            _bound_vertices(boxes.vertices, boxes.corners, 3 * node, 3), boxes.anchor, out
-        )
+        of_faces = _bound_vertices(boxes.vertices, boxes.corners, 3 * node, 3)
+        _store_narrowed(of_faces, boxes.anchor, out)
     elif merging:
         for k in range(WIDTH):
             child = boxes.children[node, k if k < count else 0]
@@ -119,9 +118,8 @@ def _fit(boxes: Boxes, node: int, merging: bool) -> int:
         for k in range(count):
             child = boxes.children[node, k]
             first, runs = boxes.runs[child], boxes.runs[child + 1] - boxes.runs[child]
-            _put_lane(
-                least_of_each(_bound_vertices(boxes.vertices, boxes.listed, first, runs)), exact, k
-            )
+            of_runs = _bound_vertices(boxes.vertices, boxes.listed, first, runs)
+            _put_lane(least_of_each(of_runs), exact, k)
         for k in range(count, WIDTH):
             for bound in range(BOUNDS):
                 exact[bound, k] = exact[bound, 0]

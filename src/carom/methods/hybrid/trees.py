@@ -55,10 +55,8 @@ def fitted_tree(
         anchor = anchor_for(snapshot.vertices, snapshot.faces, snapshot.tree.zoom)
         layout, corners = kept(snapshot.connectivity, method, "tree", lambda: build(anchor))
         count = len(corners)
-        bounds, fitted = (
-            aligned_empty((count, BOUNDS, WIDTH), np.float32),
-            np.zeros(count, np.int32),
-        )
+        bounds = aligned_empty((count, BOUNDS, WIDTH), np.float32)
+        fitted = np.zeros(count, np.int32)
         lists = layout.hierarchy.children, corners, layout.runs, layout.vertices
         boxes = Boxes(*lists, snapshot.vertices, anchor, bounds, fitted)
         parts = -(-len(snapshot.faces) // _FACES_PER_SPAN)

@@ -48,9 +48,8 @@ def search_within(method: Parameters, search: SelfSearch, workers: int | None) -
     hubs = kept(
         connectivity, method, "hubs", lambda: common_labels(hierarchy, connectivity.fans.hubs)
     )
-    marks = Marks(
-        boxes.corners, hubs, common_labels(hierarchy, groups) if len(groups) else hubs[:0]
-    )
+    labels = common_labels(hierarchy, groups) if len(groups) else hubs[:0]
+    marks = Marks(boxes.corners, hubs, labels)
 
     def step(start: int, stop: int, keys: Int64Array) -> tuple[int, int]:
         reached, count, tests, updates = _search(boxes, slots, marks, start, stop, keys)

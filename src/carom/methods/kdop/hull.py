@@ -12,6 +12,7 @@ import numpy as np
 from carom.geometry.vectors import Point, dot, max_norm, point_at, scaled, sum_norm
 from carom.runtime.arrays import Float64Array, IndexArray, Int32Array
 from carom.runtime.jit import inline
+from carom.shapes.topology import used_vertices
 from carom.trees.anchor import Anchor
 
 # Steps from the centre to the farthest side. A grid point off a plane through three others is then
@@ -41,7 +42,7 @@ NO_HULL = Hull(
 def hull_of(vertices: Float64Array, faces: IndexArray, anchor: Anchor) -> Hull:
     from scipy.spatial import ConvexHull
 
-    points = vertices[np.flatnonzero(np.bincount(faces.ravel()))] * anchor.zoom - anchor.origin
+    points = vertices[used_vertices(faces)] * anchor.zoom - anchor.origin
     lower, upper = points.min(axis=0), points.max(axis=0)
     center, step = (lower + upper) / 2, max((upper - lower).max() / (2 * _GRID), 2.0**-200)
     points = np.rint((points - center) / step)
@@ -55,9 +56,8 @@ def hull_of(vertices: Float64Array, faces: IndexArray, anchor: Anchor) -> Hull:
     edges = np.unique([tails << 32 | heads, heads << 32 | tails])
     starts = edges.searchsorted(np.arange(len(kept) + 1) << 32).astype(np.int32)
     neighbours = (edges & 0xFFFFFFFF).astype(np.int32)
-    return Hull(
-        points[kept], starts, neighbours, tuple(center.tolist()), float(step), next(_serials)
-    )
+    x, y, z = center.tolist()
+    return Hull(points[kept], starts, neighbours, (x, y, z), float(step), next(_serials))
 
 
 @inline

@@ -39,13 +39,12 @@ def write_corners(directions: Float32Array, k: int, dop: Float32Array, out: Floa
 
     The last is repeated up to a multiple of three.
     """
-    shape = _Polytope(
-        with_rows(local_array(_ROOM_NUMBERS, np.float64), 3), local_array(_ROOM, np.int64)
-    )
-    grid, count = _carve(directions, k, dop, shape)
+    corners = with_rows(local_array(_ROOM_NUMBERS, np.float64), 3)
+    planes = local_array(_ROOM, np.int64)
+    grid, count = _carve(directions, k, dop, _Polytope(corners, planes))
     total = (count + 2) // 3 * 3
     for corner in range(total):
-        point = scaled(point_at(shape.corners, min(corner, count - 1)), grid.step / _SUBSTEPS)
+        point = scaled(point_at(corners, min(corner, count - 1)), grid.step / _SUBSTEPS)
         put(out[corner], add(point, grid.center))
     return total
 
@@ -53,11 +52,9 @@ def write_corners(directions: Float32Array, k: int, dop: Float32Array, out: Floa
 @helper
 def volume_of(directions: Float32Array, k: int, dop: Float32Array) -> float:
     """As tetrahedra, each on the first corner, an edge, and the first corner of a side at it."""
-    shape = _Polytope(
-        with_rows(local_array(_ROOM_NUMBERS, np.float64), 3), local_array(_ROOM, np.int64)
-    )
-    grid, count = _carve(directions, k, dop, shape)
-    corners, planes = shape
+    corners = with_rows(local_array(_ROOM_NUMBERS, np.float64), 3)
+    planes = local_array(_ROOM, np.int64)
+    grid, count = _carve(directions, k, dop, _Polytope(corners, planes))
     apex, total = point_at(corners, 0), 0.0
     for i in range(1, count):
         for j in range(1, i):

@@ -36,11 +36,9 @@ def place_of(cell: int, cuts: int) -> Place:
     x = y = z = 0
     for cut in range(cuts):
         octant = cell >> 3 * cut
-        x, y, z = (
-            x | (octant & 1) << cut,
-            y | (octant >> 1 & 1) << cut,
-            z | (octant >> 2 & 1) << cut,
-        )
+        x |= (octant & 1) << cut
+        y |= (octant >> 1 & 1) << cut
+        z |= (octant >> 2 & 1) << cut
     return x, y, z
 
 

@@ -127,9 +127,9 @@ def _test(
             while mask:
                 place, mask = lowest_bit(mask), mask & (mask - 1)
                 face = posed_face(patch, place)
-                if boxes_meet(triangle_bounds(face), window) and not is_clear(
-                    swept_footprint(view, face, face, 0.0), image, view.side
-                ):
+                if not boxes_meet(triangle_bounds(face), window):
+                    continue
+                if not is_clear(swept_footprint(view, face, face, 0.0), image, view.side):
                     left, box = left | 1 << place, union(box, triangle_bounds(face))
             put_box(pieces.boxes, k, box)
         elif not is_clear(box_footprint(view, box), image, view.side):

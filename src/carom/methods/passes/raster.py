@@ -136,9 +136,8 @@ def swept_footprint(view: View, start: Triangle, end: Triangle, margin: float) -
     x, y, z = cross(subtract(b, a), subtract(c, a))
     slopes = _slope(-x, z), _slope(-y, z)
     depths = _heights((-slopes[0], -slopes[1], 1.0), start, end, pad)
-    return Footprint(
-        plain.box, bands, slopes, _across_pixel(_across_pixel(depths, slopes[0]), slopes[1])
-    )
+    depths = _across_pixel(_across_pixel(depths, slopes[0]), slopes[1])
+    return Footprint(plain.box, bands, slopes, depths)
 
 
 @inline

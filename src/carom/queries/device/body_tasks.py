@@ -51,9 +51,8 @@ def body_tasks(
     elif rows:
         index = build_index(device, second.boxes, counts[1])
         queries = first.boxes if first.batched else device.xp.tile(first.boxes, (rows, 1))
-        for found in (
-            overlaps_within(device, index) if within else overlaps_with(device, queries, index)
-        ):
+        walk = overlaps_within(device, index) if within else overlaps_with(device, queries, index)
+        for found in walk:
             yield compact(device, _list, len(found), 3, first, second, within, found, 0)
 
 

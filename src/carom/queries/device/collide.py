@@ -31,10 +31,8 @@ def collides_on(device: Device, a: Any, b: Any, margin: Any, method: Any) -> Any
     with device.session():
         first, second, batch = read_tables(a, a if b is None else b)
         search, rows = face_search(method), 1 if batch is None else batch
-        margins, hits = (
-            read_lengths(device, margin, "margin", batch),
-            device.xp.zeros(rows, np.int32),
-        )
+        margins = read_lengths(device, margin, "margin", batch)
+        hits = device.xp.zeros(rows, np.int32)
         widest = float(margins.max(initial=0))
         limits = for_each_row(device, margins, rows) if widest else None
         for tasks in body_tasks(device, first, None if b is None else second, rows, widest):

@@ -155,11 +155,8 @@ def _keep_meeting(
     keys: Int64Array,
 ) -> None:
     pair = pair_of(elements, keys[k])
-    start, end, edges = (
-        four_at(elements.start, pair),
-        four_at(elements.end, pair),
-        pair[FACE] == TWO_EDGES,
-    )
+    start, end = four_at(elements.start, pair), four_at(elements.end, pair)
+    edges = pair[FACE] == TWO_EDGES
     time = first_contact(start, end, edges, distance, tolerance, 0.0, from_bits(horizon[0]))
     if time < math.inf:
         keep(kept, (keys[k], float_bits(time)))

@@ -78,12 +78,11 @@ def near_pairs(device: Device, elements: Elements, margin: float) -> Iterator[De
     searches += [] if elements.alone else [(FACE_VERTEX, b.vertices, a.faces)]
     for kind, queries, indexed in searches:
         index = build_index(device, indexed.boxes)
-        within = queries is indexed
-        for found in (
-            overlaps_within(device, index)
-            if within
-            else overlaps_with(device, queries.boxes, index)
-        ):
+        if queries is indexed:
+            walk = overlaps_within(device, index)
+        else:
+            walk = overlaps_with(device, queries.boxes, index)
+        for found in walk:
             arguments = elements, kind, queries.numbers, indexed.numbers, found
             yield compact(device, _admit, len(found), 1, *arguments).reshape(-1)
 

@@ -29,7 +29,8 @@ Corners = Callable[[DeviceArray], DeviceArray]
 
 def intersections_on(device: Device, a: Any, b: Any, method: Any, max_pairs: int) -> Intersections:
     with device.session():
-        propose, (first, second, batch) = face_search(method), read_tables(a, b)
+        propose = face_search(method)
+        first, second, batch = read_tables(a, b)
         require_meshes(first, second)
         tasks = row_tasks(first, second, batch, device.xp)
         hits = device.xp.zeros(len(tasks), np.int32)
@@ -49,10 +50,8 @@ def as_result(
         found = sorted_rows(device, found)
     else:
         found[:, KEY] = device.xp.sort(found[:, KEY])
-    pairs, find_segments = (
-        unpacked(device, found[:, KEY]),
-        partial(_segments, device, found, corners),
-    )
+    pairs = unpacked(device, found[:, KEY])
+    find_segments = partial(_segments, device, found, corners)
     return Intersections(pairs, found[:, TASK].copy(), stats, find_segments)
 
 

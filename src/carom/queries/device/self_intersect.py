@@ -69,9 +69,8 @@ def _frame_source(
 ) -> tuple[int, ReadFrames | None]:
     device = snapshot.device
     if poses is not None:
-        return len(poses), lambda start, stop: posed_frames(
-            device, snapshot.vertices, poses[start:stop]
-        )
+        vertices = snapshot.vertices
+        return len(poses), lambda start, stop: posed_frames(device, vertices, poses[start:stop])
     if frames is None:
         return 1, None
     given = reals(device, frames, "frames")
