@@ -31,19 +31,14 @@ def run() -> None:
 
 
 def against_peers() -> None:
-    for name, sets, count, peer, theirs, target in [
-        ("stadium, 20,003", [workloads.boxes_stadium()], 29_056, "ipctk", peers.boxes_ipctk, 10),
-        ("uniform, 1M", [workloads.boxes_uniform()], 1_482_502, "ipctk", peers.boxes_ipctk, 8),
-        (
-            "clustered, 200,000",
-            [workloads.boxes_clustered()],
-            454_243,
-            "ipctk",
-            peers.boxes_ipctk,
-            8,
-        ),
-        ("1M against 8,000", workloads.boxes_query(), 965_371, "Warp", peers.boxes_warp, 5),
-        ("2D, 1M", [workloads.boxes_uniform(dim=2)], 1_497_657, "Shapely", peers.boxes_shapely, 15),
+    ipctk = "ipctk", peers.boxes_ipctk
+    warp, shapely = ("Warp", peers.boxes_warp), ("Shapely", peers.boxes_shapely)
+    for name, sets, count, (peer, theirs), target in [
+        ("stadium, 20,003", [workloads.boxes_stadium()], 29_056, ipctk, 10),
+        ("uniform, 1M", [workloads.boxes_uniform()], 1_482_502, ipctk, 8),
+        ("clustered, 200,000", [workloads.boxes_clustered()], 454_243, ipctk, 8),
+        ("1M against 8,000", workloads.boxes_query(), 965_371, warp, 5),
+        ("2D, 1M", [workloads.boxes_uniform(dim=2)], 1_497_657, shapely, 15),
     ]:
         ours = partial(carom.box_pairs, *map(np.hstack, sets))
         expect(len(ours()), count, name)
@@ -54,26 +49,15 @@ def against_peers() -> None:
         if count > 900_000:
             two_threads(name, lambda workers, ours=ours: ours(workers=workers))
     balls = workloads.spheres()
-    expect(carom.sphere_pairs(*balls), peers.spheres_scipy(*balls), "spheres")
-    race(
-        "spheres, 1M",
-        partial(carom.sphere_pairs, *balls),
-        "cKDTree",
-        partial(peers.spheres_scipy, *balls),
-        5,
-    )
+    ours, theirs = partial(carom.sphere_pairs, *balls), partial(peers.spheres_scipy, *balls)
+    expect(ours(), theirs(), "spheres")
+    race("spheres, 1M", ours, "cKDTree", theirs, 5)
     two_threads("spheres, 1M", lambda workers: carom.sphere_pairs(*balls, workers=workers))
 
     boxes = np.hstack(workloads.boxes_uniform(40_000))
-    expect(len(carom.box_pairs(boxes)), double_loop(boxes), "40,000 boxes")
-    race(
-        "uniform, 40,000",
-        partial(carom.box_pairs, boxes),
-        "double loop",
-        partial(double_loop, boxes),
-        None,
-        repeats=2,
-    )
+    ours, theirs = partial(carom.box_pairs, boxes), partial(double_loop, boxes)
+    expect(len(ours()), theirs(), "40,000 boxes")
+    race("uniform, 40,000", ours, "double loop", theirs, None, repeats=2)
 
 
 def against_named_methods(ours: Callable[..., Array]) -> None:
@@ -84,13 +68,8 @@ def against_named_methods(ours: Callable[..., Array]) -> None:
     detail = ", ".join(
         f"{method} {duration(seconds)}" for method, seconds in zip(named, times, strict=True)
     )
-    report(
-        "  auto against the best named",
-        detail,
-        f"{auto / min(times):.2f}×",
-        "≤ 1.3×",
-        auto <= 1.3 * min(times),
-    )
+    ratio = auto / min(times)
+    report("  auto against the best named", detail, f"{ratio:.2f}×", "≤ 1.3×", ratio <= 1.3)
 
 
 @numba.njit
@@ -110,15 +89,12 @@ def distributions() -> None:
     """The time for each box and pair, as a multiple of that for uniform boxes."""
     cases = workloads.hard_distributions()
     uniform = cases.pop("uniform")
+    uniform_work = len(uniform) + len(carom.box_pairs(uniform))
     for name, boxes in cases.items():
         pairs = carom.box_pairs(boxes)
         expect(pairs, carom.box_pairs(boxes, method="tree"), name)
         own, base = best_times(partial(carom.box_pairs, boxes), partial(carom.box_pairs, uniform))
-        ratio = (
-            own
-            / (len(boxes) + len(pairs))
-            / (base / (len(uniform) + len(carom.box_pairs(uniform))))
-        )
+        ratio = (own / (len(boxes) + len(pairs))) / (base / uniform_work)
         report(name, f"{duration(own)}, {len(pairs):,} pairs", f"{ratio:.2f}×", "≤ 4×", ratio <= 4)
 
 
@@ -133,13 +109,11 @@ def _peak_bytes(job: Callable[[], Any]) -> int:
 def large_sets() -> None:
     small, large = (np.hstack(workloads.boxes_uniform(n)) for n in (1_000_000, 10_000_000))
     pairs = carom.box_pairs(large)
-    expect(
-        pairs[(pairs < 200_000).all(axis=1)], carom.box_pairs(large[:200_000], method="tree"), "10M"
-    )
-    ratio_at_most(
-        "10M boxes against 1M", partial(carom.box_pairs, large), partial(carom.box_pairs, small), 14
-    )
-    size = (_peak_bytes(partial(carom.box_pairs, large)) - pairs.nbytes) / len(large)
+    among_first = pairs[(pairs < 200_000).all(axis=1)]
+    expect(among_first, carom.box_pairs(large[:200_000], method="tree"), "10M")
+    many, few = partial(carom.box_pairs, large), partial(carom.box_pairs, small)
+    ratio_at_most("10M boxes against 1M", many, few, 14)
+    size = (_peak_bytes(many) - pairs.nbytes) / len(large)
     report("10M boxes, working memory", "bytes a box", f"{size:.0f}", "≤ 150", size <= 150)
 
     def refuse() -> None:

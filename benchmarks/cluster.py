@@ -24,10 +24,8 @@ ROWS_PER_CHUNK = 1_000_000
 def uniform_chunk(count: int, number: int) -> Array:
     """As `boxes_uniform` for so many in all. Every chunk is spread over the whole domain."""
     rng, shape = np.random.default_rng(number), (ROWS_PER_CHUNK, 3)
-    centers, halves = (
-        rng.uniform(0, (8 * count / 3) ** (1 / 3), shape),
-        rng.uniform(0.25, 0.75, shape),
-    )
+    centers = rng.uniform(0, (8 * count / 3) ** (1 / 3), shape)
+    halves = rng.uniform(0.25, 0.75, shape)
     return np.hstack([centers - halves, centers + halves])
 
 
@@ -53,7 +51,7 @@ def run(millions: int = 30) -> None:
     seconds, memory = time.perf_counter() - start, peak_memory()
     expected = digest(pairs)[0]
     name = f"{millions}M boxes, {len(pairs):,} pairs"
-    report(name, f"one thread, no cap: peak {memory / 1e9:.2f} GB", duration(seconds), "", True)
+    report(name, f"one thread, no cap: peak {memory / 1e9:.2f} GB", duration(seconds))
     del boxes, pairs
     with cores(len(CORES)):
         for sort in True, False:

@@ -7,24 +7,9 @@ import numpy as np
 
 import carom
 from benchmarks import workloads
-from benchmarks.continuous_inputs import (
-    Motion,
-    ccd_queries,
-    collisions_ipctk,
-    contacts_ipctk,
-    rolled_cloth,
-    step_ipctk,
-    swarm,
-)
-from benchmarks.harness import (
-    at_most,
-    best_times,
-    expect,
-    has_data,
-    race,
-    report,
-    two_threads,
-)
+from benchmarks.continuous_inputs import Motion, ccd_queries, rolled_cloth, swarm
+from benchmarks.harness import at_most, best_times, expect, has_data, race, report, two_threads
+from benchmarks.peers_ipctk import collisions_ipctk, contacts_ipctk, step_ipctk
 from carom import contacts, impacts, time_of_impact
 
 WITHIN = 0.02
@@ -53,13 +38,12 @@ def near_pairs() -> None:
     vertex_face, edge_edge = contacts_ipctk(vertices, faces, WITHIN)
     expect(found.pairs[found.kind == found.VERTEX_FACE], vertex_face, "vertex-face contacts")
     expect(found.vertices[found.kind == found.EDGE_EDGE], edge_edge, "edge-edge contacts")
-    race(
-        "contacts, rolled_cloth",
-        lambda: contacts(carom.Mesh(vertices, faces, workers=1), within=WITHIN, workers=1),
-        "ipctk",
-        partial(collisions_ipctk, vertices, faces, WITHIN),
-        5,
-    )
+
+    def ours() -> carom.Contacts:
+        return contacts(carom.Mesh(vertices, faces, workers=1), within=WITHIN, workers=1)
+
+    theirs = partial(collisions_ipctk, vertices, faces, WITHIN)
+    race("contacts, rolled_cloth", ours, "ipctk", theirs, 5)
     two_threads("contacts", lambda workers: contacts(cloth, within=WITHIN, workers=workers))
 
 

@@ -1,11 +1,10 @@
-"""Workloads for contacts and continuous collision, and the same jobs in ipctk."""
+"""Workloads for contacts and continuous collision."""
 
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
-from benchmarks.workloads import DATA, Array
+from benchmarks.workloads import DATA, Array, sheet
 
 Motion = tuple[Array, Array, Array]  # start, end and faces
 
@@ -19,8 +18,7 @@ def rolled_cloth(n: int = 224, seed: int = 0) -> Motion:
     start = np.c_[radius * np.cos(turn), radius * np.sin(turn), z]
     radius = radius + 0.03 * np.sin(4.5 * turn) * np.sin(3 * z)
     end = np.c_[radius * np.cos(turn + 0.02), radius * np.sin(turn + 0.02), z + 0.01]
-    a = np.flatnonzero((i < n - 1) & (j < n - 1))
-    return start, end, np.vstack([np.c_[a, a + n, a + n + 1], np.c_[a, a + n + 1, a + 1]])
+    return start, end, sheet(n)[1]
 
 
 def swarm(n: int = 100_000, seed: int = 0) -> Motion:
@@ -45,48 +43,3 @@ def ccd_queries(kind: str) -> tuple[Array, Array, Array]:
         raise ValueError("a coordinate is not a float64, so the stored truth does not apply")
     points = np.reshape(numbers, (-1, 2, 4, 3))
     return points[:, 0].copy(), points[:, 1].copy(), np.array([row[6] for row in rows[::8]], bool)
-
-
-def _collision_mesh(vertices: Array, faces: Array) -> Any:
-    import ipctk
-
-    faces = faces.astype(np.int32)
-    return ipctk.CollisionMesh(vertices, ipctk.edges(faces), faces)
-
-
-def step_ipctk(start: Array, end: Array, faces: Array) -> float:
-    """The additive pipeline, which is ipctk's fastest."""
-    import ipctk
-
-    mesh, found = _collision_mesh(start, faces), ipctk.Candidates()
-    found.build(mesh, start, end, broad_phase=ipctk.LBVH())
-    return found.compute_collision_free_stepsize(
-        mesh, start, end, narrow_phase_ccd=ipctk.AdditiveCCD()
-    )
-
-
-def collisions_ipctk(vertices: Array, faces: Array, within: float) -> int:
-    """ipctk's own search and filter by distance, with nothing copied into Python."""
-    import ipctk
-
-    found = ipctk.NormalCollisions()
-    found.build(_collision_mesh(vertices, faces), vertices, within, broad_phase=ipctk.LBVH())
-    return len(found)
-
-
-def contacts_ipctk(vertices: Array, faces: Array, within: float) -> tuple[Array, Array]:
-    """Candidates filtered by distance, in order: (vertex, face), and the four ends of two edges."""
-    import ipctk
-
-    mesh, found = _collision_mesh(vertices, faces), ipctk.Candidates()
-    found.build(mesh, vertices, within / 2 * 1.001)
-    edges = np.sort(mesh.edges, axis=1).tolist()
-    vertex_face = [
-        (pair.vertex_id, pair.face_id)
-        for pair in found.fv_candidates
-        if ipctk.point_triangle_distance(vertices[pair.vertex_id], *vertices[faces[pair.face_id]])
-        <= within**2
-    ]
-    ends = [sorted([edges[pair.edge0_id], edges[pair.edge1_id]]) for pair in found.ee_candidates]
-    edge_edge = [a + b for a, b in ends if ipctk.edge_edge_distance(*vertices[a + b]) <= within**2]
-    return np.reshape(sorted(vertex_face), (-1, 2)), np.reshape(sorted(edge_edge), (-1, 4))

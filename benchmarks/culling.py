@@ -1,5 +1,7 @@
 """The methods that cull in passes: their speed, and whether the findings about them hold."""
 
+from functools import partial
+
 import numpy as np
 
 import carom
@@ -63,14 +65,13 @@ def _frame_rates(mesh: carom.Mesh, count: int, methods: tuple[str, ...]) -> list
 
     for method in methods:
         expect(play(method), play("tree"), method)
-    times = best_times(*(lambda method=method: play(method) for method in methods), repeats=3)
+    times = best_times(*(partial(play, method) for method in methods), repeats=3)
     return [len(frames) / seconds for seconds in times]
 
 
 def demo_scene(model: str, mesh: carom.Mesh) -> None:
-    print(
-        f"  {model}, {len(mesh.faces):,} faces; published, for 180: {PUBLISHED[model][1]} a second"
-    )
+    published = PUBLISHED[model][1]
+    print(f"  {model}, {len(mesh.faces):,} faces; published, for 180: {published} a second")
     for count in COUNTS:
         methods = (*METHODS, "tree")
         octree, *others = _frame_rates(mesh, count, methods)
@@ -81,16 +82,12 @@ def demo_scene(model: str, mesh: carom.Mesh) -> None:
 
 
 def visibility_pruning() -> None:
-    meshes = [
-        workloads.unit_diagonal(workloads.load_mesh(x)) for x in ("stanford-bunny", "armadillo")
-    ]
+    meshes = workloads.bunny_and_armadillo()
     poses = workloads.matrices(workloads.near_contact_poses(meshes[0][0], meshes[1][0], 20))
     a, b = (carom.Mesh(*mesh) for mesh in meshes)
     faces, exact = len(poses) * (len(a.faces) + len(b.faces)), carom.intersections(a, b.at(poses))
     meeting = sum(len(np.unique(exact.batch << 32 | column)) for column in exact.pairs.T)
-    print(
-        f"  bunny against armadillo near contact: {meeting / faces:.3%} of the faces meet another"
-    )
+    print(f"  bunny against armadillo near contact: {meeting / faces:.3%} of faces meet another")
     for resolution in (1, 4, 16, 64, 256, 1024):
 
         def query(resolution: int = resolution) -> carom.Intersections:
@@ -99,28 +96,23 @@ def visibility_pruning() -> None:
         found, (seconds,) = query(), best_times(query, repeats=3)
         expect(found.pairs, exact.pairs, "visibility")
         left = dict(found.stats.survivors)
-        detail = (
-            f"{left['bodies']} of {2 * len(poses)} bodies, {duration(seconds / len(poses))} a pose"
-        )
+        each = duration(seconds / len(poses))
+        detail = f"{left['bodies']} of {2 * len(poses)} bodies, {each} a pose"
         share = left["faces"] / faces
-        report(f"  faces left at resolution {resolution}", detail, f"{share:.3%}", "", True)
+        report(f"  faces left at resolution {resolution}", detail, f"{share:.3%}")
 
 
 def chromatic_culling(name: str, mesh: carom.Mesh) -> None:
     found = carom.self_intersections(mesh, method="chromatic")
     expect(found.pairs, carom.self_intersections(mesh).pairs, name)
     left = dict(found.stats.survivors)
-    times = best_times(
-        *(
-            lambda x=x: carom.self_intersections(mesh, method=x)
-            for x in ("chromatic", "stream", "tree")
-        ),
-        repeats=2,
-    )
+    query = partial(carom.self_intersections, mesh)
+    jobs = [partial(query, method=method) for method in ("chromatic", "stream", "tree")]
+    times = best_times(*jobs, repeats=2)
     print(
         f"  {name}: {left['colors']} colours, {len(found):,} pairs cross;",
         "chromatic {}, stream {}, tree {}".format(*map(duration, times)),
     )
     detail = f"{left['box pairs']:,} of the box tree, {left['2.5D pairs']:,} left"
     removed = 1 - left["2.5D pairs"] / left["box pairs"]
-    report("  pairs that the 2.5D tests remove", detail, f"{removed:.2%}", "", True)
+    report("  pairs that the 2.5D tests remove", detail, f"{removed:.2%}")

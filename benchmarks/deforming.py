@@ -42,37 +42,23 @@ def refit() -> None:
     def ten_times(update: Callable[[Array], None]) -> list[None]:
         return [update(vertices) for vertices in (start[0], end[0]) * 5]
 
-    race(
-        "update, cloth_ball",
-        partial(ten_times, cloth.update),
-        "Warp",
-        partial(ten_times, warp),
-        1.5,
-        per=10,
-        repeats=20,
-    )
+    ours, theirs = partial(ten_times, cloth.update), partial(ten_times, warp)
+    race("update, cloth_ball", ours, "Warp", theirs, 1.5, per=10, repeats=20)
 
 
 def public_meshes() -> None:
     for name in ("armadillo", "cloth_ball92", "fandisk"):
         mesh = workloads.load_mesh(name)
-        expect(from_arrays(mesh), peers.self_pairs_igl(mesh), name)
-        race(
-            f"self-intersection, {name}",
-            partial(from_arrays, mesh),
-            "libigl",
-            partial(peers.self_pairs_igl, mesh),
-            4,
-        )
+        ours, theirs = partial(from_arrays, mesh), partial(peers.self_pairs_igl, mesh)
+        expect(ours(), theirs(), name)
+        race(f"self-intersection, {name}", ours, "libigl", theirs, 4)
     two_threads("cloth_ball92", partial(from_arrays, workloads.load_mesh("cloth_ball92")))
 
 
 def waving() -> None:
     vertices, faces = workloads.unit_diagonal(workloads.load_mesh("armadillo"))
-    mesh, frames = (
-        carom.Mesh(vertices, faces),
-        np.stack([workloads.waving(vertices, k / 3) for k in range(16)]),
-    )
+    mesh = carom.Mesh(vertices, faces)
+    frames = np.stack([workloads.waving(vertices, k / 3) for k in range(16)])
 
     def ours() -> list[Array]:
         return [mesh.update(frame) or carom.self_intersections(mesh).pairs for frame in frames[:4]]
@@ -93,9 +79,8 @@ def crumpled() -> None:
     for frame in workloads.crumpling(vertices):
         sheet.update(frame)
     fresh, (points, triangles) = carom.Mesh(sheet.vertices, faces), sphere(3)
-    balls = carom.Mesh(points / 10, triangles).at(
-        position=np.random.default_rng(0).normal(size=(50, 3)) / 10
-    )
+    places = np.random.default_rng(0).normal(size=(50, 3)) / 10
+    balls = carom.Mesh(points / 10, triangles).at(position=places)
     for name, query in (
         ("itself", carom.self_intersections),
         ("balls", partial(carom.intersections, balls)),

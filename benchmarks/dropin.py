@@ -1,6 +1,7 @@
 """The stand-in for `trimesh.collision`, against the real one."""
 
 import itertools
+from functools import partial
 from typing import Any
 
 import trimesh
@@ -42,13 +43,8 @@ def run() -> None:
     ours, theirs = filled(CollisionManager, 1), filled(PEER, 1)
     expect(list(map(len, play(ours))), [79, 111, 110, 113, 106, 92, 111, 93, 97, 107], "180 tori")
     expect(play(ours) == play(theirs), True, "the names that trimesh finds")
-    race("a frame of 180 tori", lambda: play(ours), "trimesh", lambda: play(theirs), 3, per=10)
+    ours, theirs = partial(play, ours), partial(play, theirs)
+    race("a frame of 180 tori", ours, "trimesh", theirs, 3, per=10)
     for name, distinct in ("one torus 180 times", 1), ("180 different tori", COUNT):
-        race(
-            f"add {name}",
-            lambda distinct=distinct: filled(CollisionManager, distinct),
-            "trimesh",
-            lambda distinct=distinct: filled(PEER, distinct),
-            20,
-            repeats=3,
-        )
+        ours, theirs = partial(filled, CollisionManager, distinct), partial(filled, PEER, distinct)
+        race(f"add {name}", ours, "trimesh", theirs, 20, repeats=3)

@@ -1,4 +1,4 @@
-"""Timing, checking and printing. A time is the best of five, after a run that compiles."""
+"""Timing, checking and printing. A time is the best of five; checking the answer compiles."""
 
 import contextlib
 import os
@@ -63,14 +63,11 @@ def best_times(*jobs: Callable[[], Any], repeats: int = REPEATS) -> list[float]:
 
 def duration(seconds: float) -> str:
     scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
-    return (
-        f"{seconds * scale:.3g} {unit}"
-        if seconds * scale < 999.5
-        else f"{seconds * scale:.0f} {unit}"
-    )
+    figure = seconds * scale
+    return f"{figure:.3g} {unit}" if figure < 999.5 else f"{figure:.0f} {unit}"
 
 
-def report(name: str, detail: str, figure: str, target: str, met: bool) -> None:
+def report(name: str, detail: str, figure: str, target: str = "", met: bool = True) -> None:
     print(f"  {name:38} {detail:44} {figure:>9}  {target:12}{'' if met else 'MISSED'}", flush=True)
 
 
@@ -87,13 +84,8 @@ def race(
     """Print how many times faster carom is. The caller has checked both answers."""
     mine, other = best_times(ours, theirs, repeats=repeats)
     detail = f"carom {duration(mine / per)}, {peer} {duration(other / per)}"
-    report(
-        name,
-        detail,
-        f"{other / mine:.2f}×",
-        f"≥ {target:g}×" if target else "",
-        other / mine >= (target or 0),
-    )
+    ratio, goal = other / mine, f"≥ {target:g}×" if target else ""
+    report(name, detail, f"{ratio:.2f}×", goal, ratio >= (target or 0))
 
 
 def ratio_at_most(

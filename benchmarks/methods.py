@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 import carom
-from benchmarks import peers, workloads
+from benchmarks import peers_fcl, workloads
 from benchmarks.harness import REPEATS, best_times, duration, expect, has_data, race, report
 from benchmarks.workloads import Array, Mesh
 from carom.cli.compare_scenarios import flight
@@ -21,9 +21,7 @@ CLEAR_WIN = 1.1  # ratios vary by about a tenth between runs
 
 def run() -> None:
     if has_data("the classic methods"):
-        bunny, armadillo = (
-            workloads.unit_diagonal(workloads.load_mesh(x)) for x in ("stanford-bunny", "armadillo")
-        )
+        bunny, armadillo = workloads.bunny_and_armadillo()
         poses = flight(carom.Mesh(*bunny), carom.Mesh(*armadillo), POSES)
         kdop_flight(bunny, armadillo, poses)
         kdop_parameters(bunny, armadillo, poses)
@@ -33,11 +31,11 @@ def run() -> None:
 
 def finding(claim: str, detail: str, holds: bool) -> None:
     """A published claim is no target, so one that fails is not marked as missed."""
-    report(claim, detail, "holds" if holds else "fails", "", True)
+    report(claim, detail, "holds" if holds else "fails")
 
 
 def kdop_flight(fixed: Mesh, moving: Mesh, poses: Array) -> None:
-    a, b, fcl = carom.Mesh(*fixed), carom.Mesh(*moving), peers.RigidFcl(fixed, moving)
+    a, b, fcl = carom.Mesh(*fixed), carom.Mesh(*moving), peers_fcl.RigidFcl(fixed, moving)
     theirs = poses[:, :3, :3].copy(), poses[:, :3, 3].copy()
 
     def pairs(method: str) -> list[int]:
@@ -56,7 +54,7 @@ def kdop_flight(fixed: Mesh, moving: Mesh, poses: Array) -> None:
     rate = POSES / seconds
     report("kdop, intersections pose by pose", "a second", f"{rate:.0f}", "≥ 1000", rate >= 1000)
     each = [partial(carom.intersections, a, b.at(pose), method="kdop") for pose in poses]
-    report("kdop, the slowest pose", "", duration(max(best_times(*each))), "", True)
+    report("kdop, the slowest pose", "", duration(max(best_times(*each))))
     for name, ours, peer in (
         ("intersections pose by pose", pairs, fcl.pair_counts),
         ("collides in a batch", batch, fcl.collides),
@@ -81,7 +79,7 @@ def kdop_parameters(fixed: Mesh, moving: Mesh, poses: Array) -> None:
         ]
         detail = "Nv {:.0f}, Np {:.0f}, Nu {:.0f}".format(*counts) + f", build {duration(build)}"
         name = f"k = {method.k}, {method.axis}, {method.split}"
-        report(name, detail, duration(seconds / POSES), "", True)
+        report(name, detail, duration(seconds / POSES))
         return counts
 
     counts = [measure(KDop(k)) for k in (6, 14, 18, 26)]
@@ -118,9 +116,7 @@ def hybrid_updates(mesh: Mesh) -> None:
         for name, repeats in runs.items():
             times[contacts, name], pairs, updates = np.mean(repeats, axis=1).min(axis=0)
             detail = f"{pairs:,.0f} pairs" + (f", Nu {updates:,.0f}" if name in methods else "")
-            report(
-                f"{name}, {contacts} contacts", detail, duration(times[contacts, name]), "", True
-            )
+            report(f"{name}, {contacts} contacts", detail, duration(times[contacts, name]))
     for contacts, rival in (("few", "bottom-up"), ("many", "top-down")):
         ratio = times[contacts, rival] / times[contacts, "hybrid"]
         finding(f"hybrid beats {rival} on {contacts}", f"{ratio:.2f}×", ratio > CLEAR_WIN)
@@ -131,9 +127,8 @@ def against_brute(mesh: Mesh) -> None:
     pose = workloads.matrices((workloads.rotations(np.random.default_rng(0), 1), [[0.2, 0, 0]]))[0]
 
     def pairs(method: Method) -> Array:
-        return carom.intersections(
-            carom.Mesh(*mesh), carom.Mesh(*mesh).at(pose), method=method
-        ).pairs
+        a, b = carom.Mesh(*mesh), carom.Mesh(*mesh)
+        return carom.intersections(a, b.at(pose), method=method).pairs
 
     carom.intersections(*[carom.Mesh(*workloads.sheet(3))] * 2, method=Brute())
     start = time.perf_counter()

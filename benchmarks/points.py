@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 import carom
-from benchmarks import workloads
+from benchmarks import peers, workloads
 from benchmarks.harness import expect, has_data, race, ratio_at_most, two_threads
 from benchmarks.workloads import Array, Mesh
 from carom import DistanceField, closest_points, raycast, signed_distance
@@ -38,30 +38,12 @@ def rays_toward(vertices: Array, n: int = COUNT) -> tuple[Array, Array]:
     return origins, directions / np.linalg.norm(directions, axis=1, keepdims=True)
 
 
-def distances_igl(mesh: Mesh) -> Callable[[Array], Array]:
-    import igl
-
-    tree = igl.AABB()
-    tree.init(*mesh)
-    return lambda points: np.sqrt(tree.squared_distance(*mesh, points)[0])
-
-
-def distances_embree(mesh: Mesh) -> Callable[[Array, Array], Array]:
-    from embreex import mesh_construction, rtcore_scene
-
-    scene = rtcore_scene.EmbreeScene()
-    mesh_construction.TriangleMesh(scene, mesh[0].astype(np.float32), mesh[1].astype(np.int32))
-
-    def distances(origins: Array, directions: Array) -> Array:
-        hits = scene.run(origins.astype(np.float32), directions.astype(np.float32), output=1)
-        return np.where(hits["primID"] >= 0, hits["tfar"].astype(np.float64), np.inf)
-
-    return distances
-
-
 def closest(arrays: Mesh) -> None:
     mesh, points = carom.Mesh(*arrays), points_around(arrays[0])
-    ours, theirs = partial(closest_points, mesh, points), partial(distances_igl(arrays), points)
+    ours, theirs = (
+        partial(closest_points, mesh, points),
+        partial(peers.distances_igl(arrays), points),
+    )
     expect(np.abs(ours().distance - theirs()).max() < 1e-12, True, "closest points")
     race("closest_points, bunny", partial(ours, workers=1), "libigl", theirs, 10, repeats=3)
     two_threads("closest_points", lambda workers: ours(workers=workers))
@@ -69,7 +51,7 @@ def closest(arrays: Mesh) -> None:
 
 def cast(arrays: Mesh) -> None:
     mesh, rays = carom.Mesh(*arrays), rays_toward(arrays[0])
-    ours, theirs = partial(raycast, mesh, *rays), partial(distances_embree(arrays), *rays)
+    ours, theirs = partial(raycast, mesh, *rays), partial(peers.distances_embree(arrays), *rays)
     # Embree works in float32, so a ray that grazes an edge may go either way.
     differing = np.count_nonzero(~np.isclose(ours().distance, theirs(), atol=1e-4))
     expect(differing < 10, True, "rays")

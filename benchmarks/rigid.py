@@ -2,11 +2,12 @@
 
 import tracemalloc
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 import carom
-from benchmarks import peers, workloads
+from benchmarks import peers_fcl, workloads
 from benchmarks.harness import (
     best_times,
     expect,
@@ -29,11 +30,9 @@ def run() -> None:
 
 
 def bunny_against_armadillo() -> None:
-    meshes = [
-        workloads.unit_diagonal(workloads.load_mesh(x)) for x in ("stanford-bunny", "armadillo")
-    ]
+    meshes = workloads.bunny_and_armadillo()
     poses = workloads.near_contact_poses(meshes[0][0], meshes[1][0])
-    (a, b), fcl = (carom.Mesh(*mesh) for mesh in meshes), peers.RigidFcl(*meshes)
+    (a, b), fcl = (carom.Mesh(*mesh) for mesh in meshes), peers_fcl.RigidFcl(*meshes)
     matrices, count = workloads.matrices(poses), len(poses[0])
 
     def batch() -> Array:
@@ -52,18 +51,12 @@ def bunny_against_armadillo() -> None:
         "build both trees",
         lambda: [carom.Mesh(*x).solid for x in meshes],
         "python-fcl",
-        lambda: [peers.fcl_model(x) for x in meshes],
+        lambda: [peers_fcl.fcl_model(x) for x in meshes],
         10,
     )
-    race("collides, in a batch", batch, "python-fcl", lambda: fcl.collides(poses), 4, per=count)
-    race(
-        "collides, pose by pose",
-        one_by_one,
-        "python-fcl",
-        lambda: fcl.collides(poses),
-        1.3,
-        per=count,
-    )
+    theirs = partial(fcl.collides, poses)
+    race("collides, in a batch", batch, "python-fcl", theirs, 4, per=count)
+    race("collides, pose by pose", one_by_one, "python-fcl", theirs, 1.3, per=count)
     race("intersections", pairs, "python-fcl", lambda: fcl.pair_counts(poses), 6, per=count)
     many = np.tile(matrices, (30, 1, 1))
     two_threads("collides", lambda workers: carom.collides(a, b.at(many), workers=workers))
@@ -71,14 +64,10 @@ def bunny_against_armadillo() -> None:
 
 
 def shells() -> None:
-    meshes, poses = (
-        workloads.shells(),
-        (workloads.rotations(np.random.default_rng(0), 20), np.zeros((20, 3))),
-    )
-    (outer, inner), fcl = (
-        (carom.Mesh(*mesh, solid=False) for mesh in meshes),
-        peers.RigidFcl(*meshes),
-    )
+    meshes = workloads.shells()
+    poses = workloads.rotations(np.random.default_rng(0), 20), np.zeros((20, 3))
+    outer, inner = (carom.Mesh(*mesh, solid=False) for mesh in meshes)
+    fcl = peers_fcl.RigidFcl(*meshes)
 
     def ours() -> Array:
         return carom.collides(outer, inner.at(rotation=poses[0]))
@@ -88,11 +77,8 @@ def shells() -> None:
 
 
 def _animation(count: int, frames: list[workloads.Poses]) -> Callable[[], list[Array]]:
-    scene, ring, matrices = (
-        carom.Scene(),
-        carom.Mesh(*torus()),
-        list(map(workloads.matrices, frames)),
-    )
+    scene, ring = carom.Scene(), carom.Mesh(*torus())
+    matrices = list(map(workloads.matrices, frames))
     for _ in range(count):
         scene.add(ring)
 
@@ -105,13 +91,13 @@ def _animation(count: int, frames: list[workloads.Poses]) -> Callable[[], list[A
 
 def tori() -> None:
     frames = workloads.scene_frames()
-    few, fcl = _animation(180, frames), peers.scene_fcl(torus(), 180)
+    few, fcl = _animation(180, frames), peers_fcl.scene_fcl(torus(), 180)
     expect(list(map(len, few())), [79, 111, 110, 113, 106, 92, 111, 93, 97, 107], "180 tori")
     expect(np.vstack(few()), np.vstack(list(map(fcl, frames))), "180 tori")
     race("a frame of 180 tori", few, "python-fcl", lambda: list(map(fcl, frames)), 5, per=10)
     frames = workloads.scene_frames(n=18_000, side=16.7 * 100 ** (1 / 3))
     many = _animation(18_000, frames)
-    expect(many()[0], peers.scene_fcl(torus(), 18_000)(frames[0]), "18,000 tori")
+    expect(many()[0], peers_fcl.scene_fcl(torus(), 18_000)(frames[0]), "18,000 tori")
     ratio_at_most("18,000 tori against 180", many, few, 150)
 
 
@@ -126,11 +112,6 @@ def large_meshes() -> None:
     slow, quick = best_times(lambda: carom.Mesh(*large).solid, lambda: carom.Mesh(*small).solid)
     slow, quick = slow / len(large[1]), quick / len(small[1])
     detail = f"{slow * 1e9:.0f} against {quick * 1e9:.0f} ns a face"
-    report(
-        "build, 1M faces against 100,000",
-        detail,
-        f"{slow / quick:.2f}×",
-        "≤ 1.5×",
-        slow <= 1.5 * quick,
-    )
+    ratio = slow / quick
+    report("build, 1M faces against 100,000", detail, f"{ratio:.2f}×", "≤ 1.5×", ratio <= 1.5)
     two_threads("build", lambda workers: carom.Mesh(*large, workers=workers))

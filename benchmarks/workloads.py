@@ -1,8 +1,9 @@
-"""Seeded workloads. Plain float64/int64 numpy arrays.
+"""Seeded workloads, as NumPy arrays of float64 and int64.
 
-Boxes are (lo, hi) and closed; meshes are (V, F); a pose (R, t) maps x to R @ x + t.
+Boxes are (lower, upper), meshes are (vertices, faces), and poses are (rotations, positions).
 """
 
+import itertools
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,73 +21,78 @@ DATA = Path(os.environ.get("CAROM_DATA", "data"))
 
 
 # ---- boxes and spheres
+def _around(centres: Array, halves: Array | float) -> Boxes:
+    return centres - halves, centres + halves
+
+
 def boxes_stadium(seed: int = 0) -> Boxes:
     """20,000 cubes of side 4, centres uniform in [0,150]^3, plus 3 coincident ones at 9000."""
-    c = np.vstack(
-        [np.random.default_rng(seed).uniform(0, 150, (20_000, 3)), np.full((3, 3), 9000.0)]
-    )
-    return c - 2, c + 2
+    crowd = np.random.default_rng(seed).uniform(0, 150, (20_000, 3))
+    centres = np.vstack([crowd, np.full((3, 3), 9000.0)])
+    return _around(centres, 2)
 
 
 def boxes_uniform(n: int = 1_000_000, dim: int = 3, seed: int = 0) -> Boxes:
     """Sides U[0.5,1.5], centres uniform in a cube of side (2^dim n/3)^(1/dim): about 1.5n pairs."""
     rng = np.random.default_rng(seed)
-    c = rng.uniform(0, (2**dim * n / 3) ** (1 / dim), (n, dim))
-    h = rng.uniform(0.5, 1.5, (n, dim)) / 2
-    return c - h, c + h
+    centres = rng.uniform(0, (2**dim * n / 3) ** (1 / dim), (n, dim))
+    halves = rng.uniform(0.5, 1.5, (n, dim)) / 2
+    return _around(centres, halves)
 
 
 def boxes_clustered(n: int = 200_000, seed: int = 0) -> Boxes:
     """50 Gaussian clusters (sigma 5..25) in [0,1000]^3; size lognormal(0, 0.8) times U[0.5,1.5]."""
     rng = np.random.default_rng(seed)
-    centres, sigma = rng.uniform(0, 1000, (50, 3)), rng.uniform(5, 25, 50)
+    middles, sigma = rng.uniform(0, 1000, (50, 3)), rng.uniform(5, 25, 50)
     k = rng.integers(0, 50, n)
-    c = centres[k] + rng.normal(size=(n, 3)) * sigma[k, None]
-    h = rng.lognormal(0.0, 0.8, (n, 1)) * rng.uniform(0.5, 1.5, (n, 3)) / 2
-    return c - h, c + h
+    centres = middles[k] + rng.normal(size=(n, 3)) * sigma[k, None]
+    halves = rng.lognormal(0.0, 0.8, (n, 1)) * rng.uniform(0.5, 1.5, (n, 3)) / 2
+    return _around(centres, halves)
 
 
 def boxes_query(n: int = 1_000_000, m: int = 8_000, seed: int = 0) -> tuple[Boxes, Boxes]:
     """(queries with sides U[0.5,1.5], static boxes with sides U[2,6]), centres in [0,100]^3."""
     rng = np.random.default_rng(seed)
-    qc, qh = rng.uniform(0, 100, (n, 3)), rng.uniform(0.5, 1.5, (n, 3)) / 2
-    sc, sh = rng.uniform(0, 100, (m, 3)), rng.uniform(2, 6, (m, 3)) / 2
-    return (qc - qh, qc + qh), (sc - sh, sc + sh)
+    queries = _around(rng.uniform(0, 100, (n, 3)), rng.uniform(0.5, 1.5, (n, 3)) / 2)
+    static = _around(rng.uniform(0, 100, (m, 3)), rng.uniform(2, 6, (m, 3)) / 2)
+    return queries, static
 
 
 def hard_distributions(n: int = 200_000, seed: int = 0) -> dict[str, Array]:
     """(n,6) boxes: uniform ones, then the kinds on which a grid, a sweep or float32 does badly."""
     rng = np.random.default_rng(seed)
     uniform = np.hstack(boxes_uniform(n, seed=seed))
-    c, h = (uniform[:, :3] + uniform[:, 3:]) / 2, (uniform[:, 3:] - uniform[:, :3]) / 2
+    centres = (uniform[:, :3] + uniform[:, 3:]) / 2
+    halves = (uniform[:, 3:] - uniform[:, :3]) / 2
 
     def boxes(centres: Array, halves: Array) -> Array:
-        return np.hstack([centres - halves, centres + halves])
+        return np.hstack(_around(centres, halves))
 
     def with_rows(rows: Array) -> Array:
         return np.vstack([rows, uniform[len(rows) :]])
 
     def rods(length: float, width: float) -> Array:
-        halves = np.where(np.arange(3) == rng.integers(0, 3, (n, 1)), length, width) / 2
-        return boxes(rng.uniform(0, 1, (n, 3)), halves)
+        sides = np.where(np.arange(3) == rng.integers(0, 3, (n, 1)), length, width)
+        return boxes(rng.uniform(0, 1, (n, 3)), sides / 2)
 
     levels = ((5, 1e9), (6, 1e6), (7, 1e3))
     nested = sum(rng.uniform(0, size, (k, 3))[rng.integers(0, k, n)] for k, size in levels)
+    outliers = boxes(rng.normal(size=(5, 3)) * centres.max() * 1e6, halves[:5])
     found = {
         "uniform": uniform,
-        "teapot in a stadium": with_rows(boxes(rng.normal(size=(5, 3)) * c.max() * 1e6, h[:5])),
-        "clusters within clusters": boxes(nested + c / 6, h),
-        "six decades of sizes": boxes(c, 2.5 * 10 ** rng.uniform(-6, 0, (n, 1))),
-        "one box holds all": with_rows(boxes(c[:1], 2 * c.max())),
-        "one infinite box": with_rows(boxes(c[:1], np.inf)),
+        "teapot in a stadium": with_rows(outliers),
+        "clusters within clusters": boxes(nested + centres / 6, halves),
+        "six decades of sizes": boxes(centres, 2.5 * 10 ** rng.uniform(-6, 0, (n, 1))),
+        "one box holds all": with_rows(boxes(centres[:1], 2 * centres.max())),
+        "one infinite box": with_rows(boxes(centres[:1], np.inf)),
         "small cluster at 1e9": uniform * 1e-3 + 1e9,
         "short rods, all ways": rods(0.1, 2e-4),
         "long rods, all ways": rods(1.0, 1e-6),
     }
     for axis, along in zip("xyz", np.eye(3), strict=True):
         on_plane = rng.uniform(0, (4 * n / 3) ** 0.5, (n, 3)) * (1 - along)
-        found[f"plane across {axis}"] = boxes(on_plane, h)
-        found[f"line along {axis}"] = boxes(rng.uniform(0, n / 1.5, (n, 3)) * along, h)
+        found[f"plane across {axis}"] = boxes(on_plane, halves)
+        found[f"line along {axis}"] = boxes(rng.uniform(0, n / 1.5, (n, 3)) * along, halves)
     found["parallel rods"] = boxes(rng.uniform(0, 1, (n, 3)), np.array([1e-3, 0.5, 1e-3]))
     return found
 
@@ -97,44 +103,48 @@ def spheres(n: int = 1_000_000, seed: int = 0) -> tuple[Array, float]:
 
 
 # ---- meshes
-def load_mesh(name: str, data: Path = DATA) -> Mesh:
-    """The mesh as stored: position indices only, polygons fanned from corner 0, nothing merged."""
-    (path,) = (data / "meshes").glob(f"{name}.*")
+def load_mesh(name: str) -> Mesh:
+    """One of the public meshes. Unlike `carom.load`, it fans even a concave polygon of an OBJ."""
+    (path,) = (DATA / "meshes").glob(f"{name}.*")
     if path.suffix == ".ply":
         mesh = carom.load(path)
         return mesh.vertices.copy(), mesh.faces.copy()
-    V, F = [], []
-    for w in map(str.split, path.read_text(errors="replace").splitlines()):
-        if w[:1] == ["v"]:
-            V.append([float(x) for x in w[1:4]])
-        elif w[:1] == ["f"]:
-            i = [int(x.split("/")[0]) for x in w[1:]]
-            i = [k - 1 if k > 0 else len(V) + k for k in i]
-            F += [[i[0], i[k], i[k + 1]] for k in range(1, len(i) - 1)]
-    return np.array(V, np.float64), np.array(F, np.int64)
+    vertices, faces = [], []
+    for words in map(str.split, path.read_text(errors="replace").splitlines()):
+        if words[:1] == ["v"]:
+            vertices.append([float(word) for word in words[1:4]])
+        elif words[:1] == ["f"]:
+            numbers = [int(word.split("/")[0]) for word in words[1:]]
+            first, *rest = [k - 1 if k > 0 else len(vertices) + k for k in numbers]
+            faces += [[first, *edge] for edge in itertools.pairwise(rest)]
+    return np.array(vertices, np.float64), np.array(faces, np.int64)
 
 
 def unit_diagonal(mesh: Mesh) -> Mesh:
     """Centre the bounding box on the origin and scale its diagonal to 1."""
-    V, F = mesh
-    lo, hi = V.min(0), V.max(0)
-    return (V - (lo + hi) / 2) / np.linalg.norm(hi - lo), F
+    vertices, faces = mesh
+    lower, upper = vertices.min(0), vertices.max(0)
+    return (vertices - (lower + upper) / 2) / np.linalg.norm(upper - lower), faces
+
+
+def bunny_and_armadillo() -> list[Mesh]:
+    return [unit_diagonal(load_mesh(name)) for name in ("stanford-bunny", "armadillo")]
 
 
 def shells(gap: float = 0.005) -> tuple[Mesh, Mesh]:
     """Two concentric spheres of 20,480 triangles that never touch: close, parallel surfaces."""
-    V, F = sphere(5)
-    return (V, F), (V * (1 - gap), F)
+    vertices, faces = sphere(5)
+    return (vertices, faces), (vertices * (1 - gap), faces)
 
 
-def waving(V: Array, time: float) -> Array:
+def waving(vertices: Array, time: float) -> Array:
     """Vertices of a unit-diagonal mesh under a travelling wave of amplitude 0.02."""
-    return V + 0.02 * np.sin(12 * np.roll(V, 1, axis=1) + time)
+    return vertices + 0.02 * np.sin(12 * np.roll(vertices, 1, axis=1) + time)
 
 
 # ---- poses
 def matrices(poses: Poses) -> Array:
-    """(R, t) as (n,4,4)."""
+    """As (n, 4, 4)."""
     out = np.tile(np.eye(4), (len(poses[0]), 1, 1))
     out[:, :3, :3], out[:, :3, 3] = poses
     return out
@@ -148,45 +158,35 @@ def _units(rng: np.random.Generator, n: int, dim: int = 3) -> Array:
 def rotations(rng: np.random.Generator, n: int) -> Array:
     """(n,3,3) uniform rotations."""
     w, x, y, z = _units(rng, n, 4).T
-    return np.stack(
-        [
-            1 - 2 * (y * y + z * z),
-            2 * (x * y - w * z),
-            2 * (x * z + w * y),
-            2 * (x * y + w * z),
-            1 - 2 * (x * x + z * z),
-            2 * (y * z - w * x),
-            2 * (x * z - w * y),
-            2 * (y * z + w * x),
-            1 - 2 * (x * x + y * y),
-        ],
-        1,
-    ).reshape(n, 3, 3)
+    rows = [
+        [1 - 2 * (y * y + z * z), 2 * (x * y - w * z), 2 * (x * z + w * y)],
+        [2 * (x * y + w * z), 1 - 2 * (x * x + z * z), 2 * (y * z - w * x)],
+        [2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)],
+    ]
+    return np.array(rows).transpose(2, 0, 1).copy()
 
 
-def near_contact_poses(VA: Array, VB: Array, n: int = 1000, seed: int = 0) -> Poses:
-    """Poses of B against a fixed A (both unit diagonal), scattered about first contact.
+def near_contact_poses(fixed: Array, moving: Array, n: int = 1000, seed: int = 0) -> Poses:
+    """Poses of the moving vertices, scattered about first contact. Both sets have unit diagonal.
 
     Contact along a random axis is estimated from two 128x128 height maps; the offset from it
     is N(0, 0.01) for even poses (grazes and near misses) and N(0, 0.15) for odd ones.
     """
-    rng, g = np.random.default_rng(seed), 128
-    R, frames = rotations(rng, n), rotations(rng, n)
+    rng, side = np.random.default_rng(seed), 128
+    turns, frames = rotations(rng, n), rotations(rng, n)
     offset = rng.normal(size=n) * np.where(np.arange(n) % 2, 0.15, 0.01) - 0.004
 
-    def height(P: Array, sign: int) -> Array:
-        cell = np.clip(((P[:2] + 0.5) * g).astype(np.int64), 0, g - 1)
-        h = np.full(g * g, -np.inf)
-        np.maximum.at(h, cell[0] * g + cell[1], sign * P[2])
-        return h
+    def heights(points: Array, sign: int) -> Array:
+        cell = np.clip(((points[:2] + 0.5) * side).astype(np.int64), 0, side - 1)
+        highest = np.full(side * side, -np.inf)
+        np.maximum.at(highest, cell[0] * side + cell[1], sign * points[2])
+        return highest
 
-    contact = np.array(
-        [
-            (height(Q @ VA.T, 1) + height(Q @ r @ VB.T, -1)).max()
-            for Q, r in zip(frames, R, strict=True)
-        ]
-    )
-    return R, frames[:, 2] * (contact + offset)[:, None]
+    contact = [
+        (heights(frame @ fixed.T, 1) + heights(frame @ turn @ moving.T, -1)).max()
+        for frame, turn in zip(frames, turns, strict=True)
+    ]
+    return turns, frames[:, 2] * (contact + offset)[:, None]
 
 
 def poses_along(start: Array, end: Array, times: Array) -> Array:
@@ -206,20 +206,21 @@ def sheet(n: int) -> Mesh:
     """A unit square of n*n vertices in the plane z = 0, centred on the origin."""
     i, j = np.divmod(np.arange(n * n), n)
     a = np.flatnonzero((i < n - 1) & (j < n - 1))
-    V = np.c_[i / (n - 1) - 0.5, j / (n - 1) - 0.5, np.zeros(n * n)]
-    return V, np.vstack([np.c_[a, a + n, a + n + 1], np.c_[a, a + n + 1, a + 1]])
+    vertices = np.c_[i / (n - 1) - 0.5, j / (n - 1) - 0.5, np.zeros(n * n)]
+    return vertices, np.vstack([np.c_[a, a + n, a + n + 1], np.c_[a, a + n + 1, a + 1]])
 
 
-def crumpling(V: Array, frames: int = 200, seed: int = 0) -> Iterator[Array]:
+def crumpling(vertices: Array, frames: int = 200, seed: int = 0) -> Iterator[Array]:
     """A sheet, folded by one shear wave after another while it is squeezed into a ball."""
     rng = np.random.default_rng(seed)
     for _ in range(frames // 10):
         along, across, _ = rotations(rng, 1)[0]
         waves, phase = rng.uniform(6, 14), rng.uniform(0, 2 * np.pi)
         for _ in range(10):
-            V = V + 0.012 * np.sin(waves * V @ along + phase)[:, None] * across
-            V = V / (1 + 0.04 * np.linalg.norm(V, axis=1, keepdims=True))
-            yield V
+            shear = 0.012 * np.sin(waves * vertices @ along + phase)
+            vertices = vertices + shear[:, None] * across
+            vertices = vertices / (1 + 0.04 * np.linalg.norm(vertices, axis=1, keepdims=True))
+            yield vertices
 
 
 def cone(n: int, height: float, base: bool = False) -> Mesh:
@@ -249,10 +250,7 @@ def arm_poses(n: int, links: int = 7, seed: int = 0) -> Array:
         i, j = (2, 0) if link % 2 else (0, 1)
         joint = np.tile(np.eye(4), (n, 1, 1))
         joint[:, i, i] = joint[:, j, j] = np.cos(angle)
-        joint[:, j, i], joint[:, i, j], joint[:, 2, 3] = (
-            np.sin(angle),
-            -np.sin(angle),
-            0.4 * (link > 0),
-        )
+        joint[:, j, i], joint[:, i, j] = np.sin(angle), -np.sin(angle)
+        joint[:, 2, 3] = 0.4 * (link > 0)
         frames.append(frames[-1] @ joint)
     return np.stack(frames[1:], axis=1)

@@ -67,7 +67,8 @@ def main() -> None:
             carom.time_of_impact(motion, other, min_distance=THICKNESS) for other in (ball, None)
         )
         # Stopping short of the impact leaves the solver room to push back.
-        step, cut = min(0.8 * time, 1) * (end - cloth.vertices), cut + (time <= 1)
+        step = min(0.8 * time, 1) * (end - cloth.vertices)
+        cut += time <= 1
         cloth.update(cloth.vertices + step)
     print(f"{cut} of {STEPS} steps were cut short; the hem hangs at {cloth.bounds[0, 2]:.2f}")
     through, tangled = carom.intersections(cloth, ball), carom.self_intersections(cloth)

@@ -16,7 +16,9 @@ import carom
 
 Floats = NDArray[np.float64]
 
-AXES, LINK_LENGTH, LIMIT = "zyyy", 0.6, 2.6
+AXES = "zyyy"  # about which each joint turns
+LINK_LENGTH = 0.6
+LIMIT = 2.6  # of each joint, in radians either way
 START, GOAL = np.array([-1.3, 0.9, 0.5, 0.3]), np.array([1.3, 0.9, 0.5, 0.3])
 SAMPLES, NEIGHBOURS, STEPS_PER_EDGE, MARGIN = 1500, 10, 24, 0.04
 
@@ -81,6 +83,7 @@ def main() -> None:
     print(f"{len(nodes)} free configurations; {free.sum():,} of {len(own):,} edges are free.")
 
     roadmap = coo_array((lengths[free], (own[free], others[free])), shape=(len(nodes),) * 2)
+    # Node 0 is the start, and node 1 the goal.
     _, previous = dijkstra(roadmap, directed=False, indices=1, return_predecessors=True)
     if previous[0] < 0:
         raise SystemExit("No path; try more samples.")

@@ -15,9 +15,8 @@ CLEARANCE = 0.5
 def set_up() -> carom.Scene:
     table = carom.Scene()
     table.add(carom.Box([160, 80, 30]).at(position=[0, 0, -15]), name="part")
-    wedge = carom.Convex(
-        [[x, y, z] for y in (-9, 9) for x, z in ((-12, 0), (-4, 14), (30, 14), (30, 0))]
-    )
+    profile = (-12, 0), (-4, 14), (30, 14), (30, 0)
+    wedge = carom.Convex([[x, y, z] for y in (-9, 9) for x, z in profile])
     table.add(wedge.at(position=[-72, 0, 0], rotation=np.diag([-1, -1, 1])), name="left clamp")
     table.add(wedge.at(position=[72, 0, 0]), name="right clamp")
     return table
@@ -28,15 +27,14 @@ def tip_path() -> NDArray[np.float64]:
     points = [[-40, -30, 30]]
     for level, depth in enumerate((4, 8, 12)):
         right = 40 + 8 * level
-        points += [
-            [x, y, -depth]
-            for x, y in ((-40, -30), (right, -30), (right, 30), (-40, 30), (-40, -30))
-        ]
+        corners = (-40, -30), (right, -30), (right, 30), (-40, 30), (-40, -30)
+        points += [[x, y, -depth] for x, y in corners]
     return np.array(points, float)
 
 
 def main() -> None:
-    table, holder, tips = set_up(), carom.Cylinder(HOLDER_RADIUS, HOLDER_LENGTH), tip_path()
+    table, tips = set_up(), tip_path()
+    holder = carom.Cylinder(HOLDER_RADIUS, HOLDER_LENGTH)
     centers = tips + [0, 0, STICK_OUT + HOLDER_LENGTH / 2]
     stops = carom.collides(holder.at(position=centers), table)
     print(f"{len(tips) - 1} moves; the holder collides at {stops.sum()} of their ends.")

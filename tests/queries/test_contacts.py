@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import carom
-from benchmarks.continuous_inputs import contacts_ipctk, rolled_cloth
+from benchmarks.continuous_inputs import rolled_cloth
+from benchmarks.peers_ipctk import contacts_ipctk
 from carom import contacts
 from tests.element_reference import (
     crumpled_sheet,
