@@ -40,10 +40,8 @@ def rays_toward(vertices: Array, n: int = COUNT) -> tuple[Array, Array]:
 
 def closest(arrays: Mesh) -> None:
     mesh, points = carom.Mesh(*arrays), points_around(arrays[0])
-    ours, theirs = (
-        partial(closest_points, mesh, points),
-        partial(peers.distances_igl(arrays), points),
-    )
+    ours = partial(closest_points, mesh, points)
+    theirs = partial(peers.distances_igl(arrays), points)
     expect(np.abs(ours().distance - theirs()).max() < 1e-12, True, "closest points")
     race("closest_points, bunny", partial(ours, workers=1), "libigl", theirs, 10, repeats=3)
     two_threads("closest_points", lambda workers: ours(workers=workers))
