@@ -9,7 +9,7 @@ from carom.geometry.vectors import add, greater, norm, put, subtract
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.jit import inline, kernel
 from carom.runtime.pairs import pair_key
-from carom.shapes.bodies import HALF_SPACE, Bodies, Filters, body_at
+from carom.shapes.bodies import GENERALISED_WINDING, HALF_SPACE, Bodies, Filters, body_at
 from carom.trees.ball import world_ball
 from carom.trees.world import world_bounds
 
@@ -27,6 +27,10 @@ def _bound(bodies: Bodies, margin: float, boxes: Float64Array) -> None:
         body = body_at(bodies, row)
         if len(body.faces):
             lower, upper = world_bounds(body.tree, body.pose)
+            if upper[0] == math.inf:  # float32 cannot relate a point's size to its place
+                center, reach = world_ball(body.tree, body.ball_radius, body.pose)
+                corner = reach, reach, reach
+                lower, upper = subtract(center, corner), add(center, corner)
             below = math.inf if body.kind == HALF_SPACE else body.radius * ALLOWANCE
             above = below + margin * ALLOWANCE
             boxes[row, 0], boxes[row, 1], boxes[row, 2] = subtract(lower, (below, below, below))
@@ -56,6 +60,8 @@ def _enclose(bodies: Bodies, margin: float, balls: Float64Array) -> None:
     for row in range(len(balls)):
         body = body_at(bodies, row)
         center, radius = world_ball(body.tree, body.ball_radius, body.pose)
+        if body.inside == GENERALISED_WINDING:
+            radius = math.inf  # layers of faces enclose points beyond their hull
         put(balls[row], center)
         balls[row, 3] = (radius + body.radius + 0.5 * margin) * ALLOWANCE
 
