@@ -218,3 +218,12 @@ def test_copies_in_a_large_fan_are_searched_as_one():
         assert np.array_equal(carom.self_intersections(mesh, groups=groups).pairs, expected)
     pile = carom.self_intersections(carom.Mesh(np.eye(3), np.tile([0, 1, 2], (1_000_000, 1))))
     assert (len(pile), pile.stats.primitive_tests) == (0, 0)
+
+
+@pytest.mark.filterwarnings("error")
+def test_corners_of_a_large_fan_that_move_onto_its_hub():
+    vertices, faces = workloads.cone(200, 0)
+    mesh, hub = carom.Mesh(vertices, faces), np.bincount(faces.ravel()).argmax()
+    vertices[5], vertices[100] = vertices[hub], (vertices[101] + vertices[102]) / 2
+    found = carom.self_intersections(mesh, [vertices, np.zeros_like(vertices)])
+    assert found.pairs.tolist() == [[99, 100], [99, 101], [100, 101]]

@@ -47,7 +47,10 @@ def _search_large_fan(
     search: SelfSearch, blades: IndexArray, hub: int, workers: int | None
 ) -> None:
     """Copies of a face cross the same others and never each other, so one stands for them all."""
-    vertices, corners = search.surface.vertices, np.sort(blades[:, AFTER:]).astype(np.int64)
+    vertices = search.surface.vertices
+    # A corner that an update has moved onto the hub has no direction, and its faces no area.
+    blades = blades[(vertices[blades[:, AFTER:]] != vertices[hub]).any(axis=2).all(axis=1)]
+    corners = np.sort(blades[:, AFTER:]).astype(np.int64)
     places = corners[:, 0] << 32 | corners[:, 1]
     order = places.argsort(kind="stable")
     blades, firsts = blades[order], np.flatnonzero(np.diff(places[order], prepend=-1))
