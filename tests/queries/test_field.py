@@ -1,4 +1,5 @@
 import pickle
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -79,3 +80,13 @@ def test_empty_and_pointlike_shapes():
 def test_bad_input_is_named(shape, options, message):
     with pytest.raises(carom.InputError, match=message):
         DistanceField(shape, **options)
+
+
+def test_a_flat_grid_is_sampled_in_little_more_memory_than_it_holds():
+    sheet = carom.Box([0, 1, 1])
+    DistanceField(sheet, resolution=2)
+    tracemalloc.start()
+    DistanceField(sheet, resolution=700, padding=0, workers=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2 * 4 * (2 * 700 * 700)

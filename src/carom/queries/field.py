@@ -26,6 +26,7 @@ MAX_SAMPLES = 2**28  # a gibibyte of float32
 
 _DEFAULT_PADDING = 1 / 8  # of the shape's longest side
 _POINTS_PER_SPAN = 1 << 16
+_SAMPLES_PER_SPAN = 1 << 14
 _LOOK_AHEAD = 8  # points whose cells are on their way from memory
 # The distance changes no faster than the point moves. So a weighted mean of a cell's corners is
 # off by at most the root of their mean squared distance, which peaks in the middle of the cell.
@@ -69,7 +70,7 @@ class DistanceField:
             self._shape = Placed(shape._frozen(), pose[None].copy(), None)
         padding = None if padding is None else length(padding, "padding")
         self._grid = _blank_grid(self._shape, resolution, padding)
-        parallel_map(self._sample_layer, range(len(self._grid.samples)), workers)
+        parallel_map(self._sample, spans(self._grid.samples.size, _SAMPLES_PER_SPAN), workers)
         self._error = self._error_bound()
 
     def __call__(self, points: ArrayLike, *, workers: int | None = None) -> Float64Array:
@@ -112,11 +113,11 @@ class DistanceField:
         parallel_map(lambda x: step(*x), spans(len(rows), _POINTS_PER_SPAN), worker_limit(workers))
         return rows, results
 
-    def _sample_layer(self, layer: int) -> None:
+    def _sample(self, span: tuple[int, int]) -> None:
         samples, lower, spacing = self._grid
-        steps = np.indices((1, *samples.shape[1:])).reshape(3, -1).T + (layer, 0, 0)
+        steps = np.stack(np.unravel_index(np.arange(*span), samples.shape), axis=1)
         distances = signed_distance(self._shape, steps * spacing + lower, workers=1)
-        samples[layer] = (distances / spacing).reshape(samples.shape[1:])
+        samples.reshape(-1)[slice(*span)] = distances / spacing
 
     def _error_bound(self) -> float:
         samples, _, spacing = self._grid
