@@ -8,7 +8,7 @@ import carom
 from carom import DistanceField
 from tests.queries.point_reference import box_distance
 from tests.queries.point_samples import RIGID, every_scale
-from tests.samples import box, box_arrays, posed
+from tests.samples import box, box_arrays, posed, soup
 
 RNG = np.random.default_rng(0)
 POINTS = np.vstack([RNG.uniform(-1, 1, (5000, 3)), RNG.normal(size=(200, 3)) * 100])
@@ -90,3 +90,20 @@ def test_a_flat_grid_is_sampled_in_little_more_memory_than_it_holds():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2 * 4 * (2 * 700 * 700)
+
+
+def test_the_error_holds_once_an_update_has_opened_the_seams():
+    cube = box()
+    loose = carom.Mesh(*soup(cube.vertices[cube.faces]))
+    centers = np.repeat(loose.vertices.reshape(-1, 3, 3).mean(axis=1), 3, axis=0)
+    loose.update((loose.vertices + centers) / 2)
+    field, points = (
+        DistanceField(loose, resolution=40),
+        np.random.default_rng(0).random((9999, 3)) - 0.5,
+    )
+    assert np.abs(field(points) - carom.signed_distance(loose, points)).max() <= field.error
+
+
+def test_an_empty_field_has_the_bounds_of_an_empty_mesh():
+    nothing = carom.Mesh([], [])
+    assert np.array_equal(DistanceField(nothing).bounds, nothing.bounds)

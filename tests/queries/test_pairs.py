@@ -169,3 +169,11 @@ def test_bad_boxes_are_named(arguments, options, message):
 def test_bad_spheres_are_named(arguments, options, message):
     with pytest.raises(carom.InputError, match=message):
         carom.sphere_pairs(*arguments, **options)
+
+
+@pytest.mark.parametrize("dtype", [object, np.uint64, np.int64])
+def test_large_labels_stay_apart(dtype):
+    labels = np.array([2**63 - 1, 2**63 - 2, 2**63 - 1], dtype)
+    assert carom.box_pairs(np.zeros((3, 6)), groups=labels).tolist() == [[0, 1], [1, 2]]
+    with pytest.raises(carom.InputError, match="row 1 is 9223372036854775808"):
+        carom.box_pairs(np.zeros((2, 6)), groups=np.array([0, 2**63], object))

@@ -63,11 +63,9 @@ def _sweep(
     for cell in range(start, stop):
         if count > BATCH:
             return cell, count
-        first, middle, last = (
-            cells.marks[2 * cell],
-            cells.marks[2 * cell + 1],
-            cells.marks[2 * cell + 2],
-        )
+        first = cells.marks[2 * cell]
+        middle = cells.marks[2 * cell + 1]
+        last = cells.marks[2 * cell + 2]
         tags, split = cells.tags[first:last], middle - first
         if len(tags) < 2 or (cells.two_sided and not 0 < split < len(tags)):
             continue

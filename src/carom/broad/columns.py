@@ -58,10 +58,8 @@ def put_set(columns: Columns, start: int, boxes: Boxes, tags: IndexArray) -> Non
     for k in range(len(tags)):
         prefetch_box(boxes, tags, k)
         put(columns, start + k, boxes, tags[k])
-        columns.run_starts[start + k], columns.run_stops[start + k] = (
-            start + k + 1,
-            start + len(tags),
-        )
+        columns.run_starts[start + k] = start + k + 1
+        columns.run_stops[start + k] = start + len(tags)
     end_set(columns, start + len(tags))
 
 
@@ -88,11 +86,9 @@ def scan(columns: Columns, start: int, stop: int, keys: Int64Array, count: int) 
             return place, _write_pairs(columns.tags, notes, noted, keys, count)
         budget -= end - other
         x, y, z = bounds[0, place], bounds[1, place], bounds[last, place]
-        x_end, y_end, z_end = (
-            bounds[upper, place],
-            bounds[upper + 1, place],
-            bounds[upper + last, place],
-        )
+        x_end = bounds[upper, place]
+        y_end = bounds[upper + 1, place]
+        z_end = bounds[upper + last, place]
         while other < end:
             meet = overlap_along(bounds, 0, other, x, x_end) & overlap_along(
                 bounds, 1, other, y, y_end

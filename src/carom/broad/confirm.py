@@ -109,10 +109,8 @@ def box_excess(shapes: WrappedBoxes, i: int, j: int, shift: Point, rules: Rules)
             above = rounded_sum((a, moved, -b, lower_j, -upper_j, -margin))
             below = rounded_sum((b, -moved, -a, lower_i, -upper_i, -margin))
         else:
-            above, below = (
-                interval_excess(lower_i, upper_j, margin),
-                interval_excess(lower_j, upper_i, margin),
-            )
+            above = interval_excess(lower_i, upper_j, margin)
+            below = interval_excess(lower_j, upper_i, margin)
         worst = greater(worst, greater(above, below))
     return worst
 

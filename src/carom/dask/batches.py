@@ -150,5 +150,7 @@ def _answer_chunk(
 ) -> Any:
     *poses, limit = chunks
     with rows_from(start):
-        placed = [x if at is None else x.at(at) for x, at in zip(operands, poses, strict=True)]
+        placed = [
+            x if at is None else x.at(at, workers=1) for x, at in zip(operands, poses, strict=True)
+        ]
         return query(*placed, **{name: limit}, **options)

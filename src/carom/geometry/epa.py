@@ -186,10 +186,8 @@ def _expand(polytope: _Polytope, seen: int, apex: int, face_count: int) -> int:
     """Replace the faces that a new corner sees by a cone from it. Returns the count of faces."""
     faces, distances = polytope.faces, polytope.planes[:, 3]
     point = corner(polytope.corners, apex, 0)
-    freed, horizon = (
-        local_array(_MOST_FACES, np.int32),
-        with_rows(local_array(_EDGE_NUMBERS, np.int32), 3),
-    )
+    freed = local_array(_MOST_FACES, np.int32)
+    horizon = with_rows(local_array(_EDGE_NUMBERS, np.int32), 3)
     freed[0], distances[seen], free_count, done, edges = seen, math.nan, 1, 0, 0
     while done < free_count:
         face, done = int64(freed[done]), done + 1

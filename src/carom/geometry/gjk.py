@@ -74,12 +74,10 @@ def approach(
         least = greater(dot(gap, furthest) / math.sqrt(dot(gap, gap)), least)
         if count == 0:
             set_corner(simplex, 0, furthest, furthest_a)
-            gap, point_a, count, distance = (
-                furthest,
-                furthest_a,
-                1,
-                math.sqrt(dot(furthest, furthest)),
-            )
+            gap = furthest
+            point_a = furthest_a
+            count = 1
+            distance = math.sqrt(dot(furthest, furthest))
             if least > too_far:
                 break
             continue

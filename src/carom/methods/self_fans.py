@@ -149,10 +149,8 @@ def _search(
     for hub in range(start, stop):
         if count > BATCH or tests > 16 * BATCH or (count and surface.first):
             return hub, count, tests
-        blades, center = (
-            all_blades[fans.starts[hub] : fans.starts[hub + 1]],
-            point_at(surface.vertices, hub),
-        )
+        blades = all_blades[fans.starts[hub] : fans.starts[hub + 1]]
+        center = point_at(surface.vertices, hub)
         if fans.closed[hub] and (
             _lies_flat(surface.vertices, blades, center, zoom, False)
             or _lies_flat(surface.vertices, blades, center, zoom, True)

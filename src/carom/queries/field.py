@@ -18,9 +18,11 @@ from carom.runtime.jit import inline, kernel
 from carom.runtime.primitives import float64, int64, prefetch
 from carom.runtime.stored import stamped, unstamped
 from carom.runtime.threads import parallel_map, spans
-from carom.shapes.bodies import GENERALISED_WINDING, HALF_SPACE
+from carom.shapes.bodies import HALF_SPACE
+from carom.shapes.mesh import Mesh
 from carom.shapes.operands import as_placement
-from carom.shapes.shape import STATE_LOCK, Placed
+from carom.shapes.shape import STATE_LOCK, Placed, Shape
+from carom.shapes.topology import find_topology
 
 MAX_SAMPLES = 2**28  # a gibibyte of float32
 
@@ -102,6 +104,8 @@ class DistanceField:
     def bounds(self) -> Float64Array:
         """(2, 3), read-only: the lower and upper corner of the grid."""
         samples, lower, spacing = self._grid
+        if not samples.size:
+            return read_only(np.outer([np.inf, -np.inf], np.ones(3)))
         return read_only(np.add(lower, np.outer([0, spacing], np.subtract(samples.shape, 1))))
 
     def _interpolated(
@@ -123,9 +127,11 @@ class DistanceField:
         samples, _, spacing = self._grid
         largest = float(max(samples.max(initial=0), -samples.min(initial=0)))
         cells = _CELL_ERROR + _SAMPLE_ERROR * (largest + max(samples.shape))
-        if self._shape._table().bodies.shapes["inside"][0] == GENERALISED_WINDING:
+        if _is_solid_with_holes(self._shape._shape):
             cells += 2 * largest  # across a hole the distance jumps from inside to outside
-        return cells * spacing + _PLACE_ERROR * float(np.abs(self.bounds).max())
+        return cells * spacing + _PLACE_ERROR * float(
+            np.abs(self.bounds).max() if samples.size else 0
+        )
 
     def __repr__(self) -> str:
         counts = "×".join(map(str, self._grid.samples.shape))
@@ -139,6 +145,14 @@ class DistanceField:
         samples = np.require(state["samples"], np.float32, ["C", "A", "W"])
         self._shape, self._grid = state["shape"], _Grid(samples, state["lower"], state["spacing"])
         self._error = self._error_bound()
+
+
+def _is_solid_with_holes(shape: Shape) -> bool:
+    """A mesh still counts as closed after an update has pulled its seams open."""
+    if not isinstance(shape, Mesh) or not shape.solid:
+        return False
+    connectivity = shape._snapshot.connectivity
+    return not (shape.closed and find_topology(connectivity.faces, connectivity.joined).closed)
 
 
 def _blank_grid(shape: Placed, resolution: int, padding: float | None) -> _Grid:

@@ -58,10 +58,8 @@ def hull_doubt(body: Body, point: Point) -> float:
 @helper
 def _offer_faces(bodies: Bodies, probes: Array, listed: Array) -> int:
     """The faces are laid out by coordinate, so that the compiler can measure them in lanes."""
-    corners, steps = (
-        local_array(_CORNER_NUMBERS, np.float64),
-        local_array(_STEP_NUMBERS, np.float64),
-    )
+    corners = local_array(_CORNER_NUMBERS, np.float64)
+    steps = local_array(_STEP_NUMBERS, np.float64)
     for k in range(len(listed)):
         probe = probes[listed[k]]
         triangle = face_seen_from(body_at(bodies, probe.placement), ~probe.target, probe.point)

@@ -38,16 +38,19 @@ _LOOK_AHEAD = 4  # rows whose faces are on their way from memory
 class Closest(Record):
     """For each point, the closest point of a surface. An empty shape gives inf, NaN and -1.
 
-    `normal` points out of a solid, however its faces wind. On a mesh that is not solid it is on
-    the side from which the face winds anticlockwise, before any mirror in the pose. On a mesh or
-    a hull it is the normal of a face, even at an edge or a corner. A flat hull, and a face of no
-    area, turn it toward the given point.
+    - `distance`, (n,), is to the surface, from inside too.
+    - `point` is (n, 3).
+    - `face`, (n,), is that of a mesh, and -1 for other shapes.
+    - `normal`, (n, 3), is of unit length, and points out of a solid however its faces wind. On a
+      mesh that is not solid it is on the side from which the face winds anticlockwise, before any
+      mirror in the pose. On a mesh or a hull it is the normal of a face, even at an edge or a
+      corner. A flat hull, and a face of no area, turn it toward the given point.
     """
 
-    distance: Float64Array  # (n,): to the surface, from inside too
-    point: Float64Array  # (n, 3)
-    face: Int64Array  # (n,): of a mesh, and -1 for other shapes
-    normal: Float64Array  # (n, 3), of unit length
+    distance: Float64Array
+    point: Float64Array
+    face: Int64Array
+    normal: Float64Array
 
 
 def closest_points(shape: Any, points: ArrayLike, *, workers: int | None = None) -> Closest:
@@ -153,10 +156,8 @@ def _describe(
             prefetch(body.faces, 3 * faces[min(row + 2 * _LOOK_AHEAD, stop - 1)])
             prefetch_corners(body, faces[min(row + _LOOK_AHEAD, stop - 1)])
             step = closest_to_origin(face_seen_from(body, faces[row], point))
-            foot, normal = (
-                add(point, step),
-                face_normal(body, body.tree.zoom, faces[row], scaled(step, -1.0), is_inside),
-            )
+            foot = add(point, step)
+            normal = face_normal(body, body.tree.zoom, faces[row], scaled(step, -1.0), is_inside)
         faces[row] = faces[row] if body.kind == MESH else -1
         put(feet[row], foot)
         put(normals[row], normal)

@@ -44,15 +44,19 @@ _PAST_LIMIT = 1.0 + 2.0**-50
 class RayHits(Record):
     """For each ray, where it first meets a surface. A miss has inf, -1 and a zero normal.
 
-    `normal` points out of a solid, however its faces wind, so it points along a ray that starts
-    inside. On a mesh that is not solid it is on the side from which the face winds anticlockwise,
-    before any mirror in the pose. A flat hull, and a face of no area, turn it against the ray.
+    - `distance`, (n,), is a length, whatever that of the direction.
+    - `face`, (n,), is that of a mesh, and -1 for other shapes.
+    - `normal`, (n, 3), is of unit length. It points out of a solid, however its faces wind, so it
+      points along a ray that starts inside. On a mesh that is not solid it is on the side from
+      which the face winds anticlockwise, before any mirror in the pose. A flat hull, and a face of
+      no area, turn it against the ray.
+    - `body`, (n,), is the id in a scene, and -1 without one.
     """
 
-    distance: Float64Array  # (n,): a length, whatever that of the direction
-    face: Int64Array  # (n,): of a mesh, and -1 for other shapes
-    normal: Float64Array  # (n, 3), of unit length
-    body: Int64Array  # (n,): the id in a scene, and -1 without one
+    distance: Float64Array
+    face: Int64Array
+    normal: Float64Array
+    body: Int64Array
 
 
 class _Casts(NamedTuple):

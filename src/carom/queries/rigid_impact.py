@@ -63,10 +63,8 @@ def rigid_time_of_impact(
         *(x._start if isinstance(x, RigidMotion) else x for x in (a, b))
     )
     twists_a, twists_b = (x._twists if isinstance(x, RigidMotion) else _AT_REST for x in (a, b))
-    least, times = (
-        lengths(min_distance, "min_distance", batch),
-        np.empty(1 if batch is None else batch),
-    )
+    least = lengths(min_distance, "min_distance", batch)
+    times = np.empty(1 if batch is None else batch)
     one, other = (
         BoxedTable(x.bodies, x.filters, body_boxes(x.bodies, 0.0)) for x in (first, second)
     )
@@ -78,9 +76,8 @@ def rigid_time_of_impact(
     *ends, _ = read_operands(*(x._end if isinstance(x, RigidMotion) else x for x in (a, b)))
     clear = times > 1
     if clear.any():
-        times[
-            clear & (measure(ends[0], ends[1], len(times), least, workers).distance < math.inf)
-        ] = _LATEST
+        near = measure(ends[0], ends[1], len(times), least, workers).distance < math.inf
+        times[clear & near] = _LATEST
     return float(times[0]) if batch is None else times
 
 

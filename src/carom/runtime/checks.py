@@ -124,14 +124,20 @@ def coordinates(value: Any, name: str, *row_shape: int) -> Float64Array:
 
 def integer_array(value: Any, name: str, *row_shape: int) -> Int64Array:
     """The value as (n, *row_shape) int64. Floats are accepted if they are whole."""
-    array = with_shape(real_array(value, name), name, *row_shape)
-    if array.dtype.kind == "f" or (array.dtype.itemsize == 8 and array.dtype.kind == "u"):
-        wrong = ~(np.abs(array) < np.float64(2**63)) | (array != np.floor(array))
+    array = value if type(value) is np.ndarray else _to_numpy(value, name)
+    # As float64, two large labels could become one.
+    if array.dtype.kind != "O" or not all(isinstance(x, numbers.Integral) for x in array.flat):
+        array = real_array(array if array.ndim else value, name)
+    array = with_shape(array, name, *row_shape)
+    if not np.can_cast(array.dtype, np.int64):
+        if array.dtype.kind == "f":
+            wrong = ~(np.abs(array) < np.float64(2**63)) | (array != np.floor(array))
+        else:
+            wrong = (array >= 2**63) | (array < -(2**63))
         if wrong.any():
             row = first_row(wrong)
-            raise InputError(
-                f"{name}: row {row} is {array[row].tolist()}; expected 64-bit integers"
-            )
+            found = np.asarray(array[row]).tolist()
+            raise InputError(f"{name}: row {row} is {found}; expected 64-bit integers")
     return np.require(array, np.int64, ["C", "A", "W"])
 
 

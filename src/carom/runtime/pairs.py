@@ -121,10 +121,8 @@ def _sort_by_buckets(
 
     def finish(span: tuple[int, int]) -> None:
         bounds = starts[span[0] : span[1] + 1]
-        spare, row_ends = (
-            np.empty(np.diff(bounds).max(), np.int64),
-            np.empty(1 << row_bits, np.int64),
-        )
+        spare = np.empty(np.diff(bounds).max(), np.int64)
+        row_ends = np.empty(1 << row_bits, np.int64)
         for start, stop in itertools.pairwise(bounds.tolist()):
             keys, ordered = flat[2 * start : start + stop], spare[: stop - start]
             if not _sort_short_rows(keys, row_ends, ordered):

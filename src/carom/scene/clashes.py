@@ -19,16 +19,22 @@ _PAIRS_PER_REPORT = 512
 
 @dataclass(frozen=True, eq=False)
 class Clash(Record):
-    """Two bodies that are not clear of each other."""
+    """Two bodies that are not clear of each other.
 
-    ids: tuple[int, int]  # the lower first
+    - `ids` and `names` are theirs, the lower id first.
+    - `kind` is "inside", "overlap", "touch" or "near".
+    - `distance` is between them, and 0 if they collide.
+    - `thickness` is the diameter of the largest ball inside both. It is 0 for a touch or a near
+      miss, and otherwise NaN if one is an open surface.
+    - `point`, (3,), is the centre of that ball, or of the gap, or where they meet.
+    """
+
+    ids: tuple[int, int]
     names: tuple[str | None, str | None]
     kind: Kind
-    distance: float  # between them; 0 if they collide
-    # The diameter of the largest ball inside both. 0 for a touch or a near miss; otherwise NaN if
-    # one is an open surface.
+    distance: float
     thickness: float
-    point: Float64Array  # (3,): the centre of that ball, or of the gap, or where they meet
+    point: Float64Array
 
 
 def find_clashes(

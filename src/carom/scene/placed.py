@@ -52,11 +52,9 @@ class PlacedScene(Operand):
         return table._replace(bodies=table.bodies._replace(poses=self._poses), batch=self._batch)
 
     def __getstate__(self) -> dict[str, Any]:
-        shape = (
-            (len(self._ids), 4, 4) if self._batch is None else (self._batch, len(self._ids), 4, 4)
-        )
+        rows = () if self._batch is None else (self._batch,)
         poses = square_matrices(host_array(self._device, self._poses))
-        return stamped(scene=self._scene, poses=poses.reshape(shape))
+        return stamped(scene=self._scene, poses=poses.reshape(*rows, len(self._ids), 4, 4))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = unstamped(state)

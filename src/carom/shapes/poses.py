@@ -184,10 +184,8 @@ def _copy_some(
 def first_not_rigid(poses: Float64Array) -> int:
     for row in range(len(poses)):
         x, y, z = pose_at(poses, row).linear
-        lengths, angles = (
-            (dot(x, x) - 1, dot(y, y) - 1, dot(z, z) - 1),
-            (dot(x, y), dot(y, z), dot(z, x)),
-        )
+        lengths = dot(x, x) - 1, dot(y, y) - 1, dot(z, z) - 1
+        angles = dot(x, y), dot(y, z), dot(z, x)
         if not (
             greater(max_norm(lengths), max_norm(angles)) <= _RIGID_ERROR and dot(x, cross(y, z)) > 0
         ):

@@ -153,12 +153,8 @@ def _grow(work: Sketches, stack: Int64Array, children: Int32Array) -> tuple[int,
             continue
         for k in range(_divide(work, start, stop, depth >= _EVEN_DEPTH, parts) - 1, -1, -1):
             job, height = stack[height], height + 1
-            job[0], job[1], job[2], job[3] = (
-                node * WIDTH + k,
-                parts[2 * k],
-                parts[2 * k + 1],
-                depth + 1,
-            )
+            job[0], job[3] = node * WIDTH + k, depth + 1
+            job[1], job[2] = parts[2 * k], parts[2 * k + 1]
     return node, height
 
 
