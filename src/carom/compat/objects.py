@@ -25,6 +25,8 @@ def read_member(name: Hashable, mesh: Any, transform: Any) -> Member:
 
 def read_transform(transform: Any) -> Float64Array:
     """trimesh reads only three rows, so code that is written for it may give no more."""
+    if type(transform) is np.ndarray and transform.shape == (4, 4):  # once an object, every frame
+        return read_poses(transform, "transform")[0]
     given = transform.as_matrix() if hasattr(transform, "as_matrix") else transform
     matrix = float_array(given, "transform")
     if matrix.shape == (3, 4):

@@ -15,6 +15,7 @@ from typing import Any
 from numba import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.compiler_machinery import PassManager
 from numba.core.registry import CPUDispatcher
 from numba.core.typed_passes import NoPythonSupportedFeatureValidation
 
@@ -42,12 +43,17 @@ class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
         self._linking_libraries = _callers_first(self)[1:]
         super().finalize()
 
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
     def _optimize_final_module(self) -> None:
+        """Only once: Numba's earlier rounds are there to remove reference counts."""
         # A function that nothing outside can call loses its unused arguments and error codes.
         for function in self._final_module.functions:
             if function.linkage.name == "linkonce_odr" and function.name.startswith("_ZN"):
                 function.linkage = "internal"
-        super()._optimize_final_module()
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
 
 
 def _callers_first(root: Any) -> list[Any]:
@@ -65,10 +71,17 @@ def _callers_first(root: Any) -> list[Any]:
     return list(reversed(finished))
 
 
+class _Pipeline(PassManager):  # type: ignore[misc]
+    def _runPass(self, index: int, step: Any, state: Any) -> None:
+        """Without the timing, events and checks, which cost more than most passes."""
+        step.analysis = self._analysis
+        step.run_pass(state)
+
+
 class _Compiler(Compiler):  # type: ignore[misc]
     def define_pipelines(self) -> list[Any]:
-        (pipeline,) = super().define_pipelines()
-        pipeline.passes = [x for x in pipeline.passes if x[0].__name__ not in _UNUSED_PASSES]
+        (usual,), pipeline = super().define_pipelines(), _Pipeline("carom")
+        pipeline.passes = [x for x in usual.passes if x[0].__name__ not in _UNUSED_PASSES]
         pipeline.add_pass_after(PlainIntegers, NoPythonSupportedFeatureValidation)
         pipeline.finalize()
         return [pipeline]
