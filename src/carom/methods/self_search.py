@@ -13,7 +13,8 @@ from carom.methods.search import Stats, Tally
 from carom.runtime.arrays import Array, Float64Array, IndexArray, Int32Array, Int64Array
 from carom.runtime.jit import inline, kernel
 from carom.runtime.pairs import PairCounter, key_rows
-from carom.shapes.snapshot import Snapshot, face_boxes
+from carom.shapes.face_boxes import face_boxes
+from carom.shapes.snapshot import Snapshot
 
 
 class Surface(NamedTuple):

@@ -13,8 +13,8 @@ from carom.runtime.arrays import Float64Array, IndexArray, Int64Array
 from carom.runtime.jit import kernel
 from carom.runtime.threads import parallel_map
 from carom.shapes.bodies import MESH, Bodies, Table
-from carom.shapes.snapshot import Snapshot, face_boxes, first_fit
-from carom.trees.build import build_hierarchy
+from carom.shapes.snapshot import Snapshot, first_fit
+from carom.trees.build import face_hierarchy
 
 _FEWEST_FACES = 100  # with fewer, no tree is slow
 _SAMPLE = 101  # faces; a prime, so as not to fall in step with a pattern in the mesh
@@ -55,10 +55,9 @@ def _upright(snapshot: Snapshot) -> tuple[Snapshot, Float64Array] | None:
         return None
     vertices = np.empty_like(snapshot.vertices)
     _turn(snapshot.vertices, np.ascontiguousarray(axes), vertices)
-    hierarchy, reach = build_hierarchy(face_boxes(vertices, faces), 1), np.abs(vertices).max()
-    return first_fit(
-        vertices, reach, snapshot.marked_solid, snapshot.connectivity, hierarchy, 1
-    ), axes
+    hierarchy, reach = face_hierarchy(vertices, faces, 1), np.abs(vertices).max()
+    turned = first_fit(vertices, reach, snapshot.marked_solid, snapshot.connectivity, hierarchy, 1)
+    return turned, axes
 
 
 @kernel

@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 
 # The pool starts threads only as they are needed, so this is a ceiling and not a cost.
 _MOST_THREADS = 256
-_CHEAP_ROWS = 1 << 16  # some hundreds of microseconds, which is worth waking a thread
+_CHEAP_ROWS = 1 << 15  # a hundred microseconds or more, which is worth waking a thread
 
 # For each `parallel_map` that this thread is working for, the errors that it has met.
 _enclosing_failures = ContextVar[tuple[list[BaseException], ...]]("failures", default=())

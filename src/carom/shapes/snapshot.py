@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from carom.geometry.vectors import triangle_at, triangle_bounds
 from carom.runtime.arrays import (
     Array,
     Float64Array,
@@ -18,8 +17,7 @@ from carom.runtime.arrays import (
     address,
     read_only,
 )
-from carom.runtime.jit import kernel
-from carom.runtime.threads import in_spans, parallel_map
+from carom.runtime.threads import parallel_map
 from carom.shapes.bodies import (
     GENERALISED_WINDING,
     MESH,
@@ -32,7 +30,7 @@ from carom.shapes.connectivity import Connectivity
 from carom.shapes.defects import find_degenerate, find_duplicates
 from carom.shapes.topology import join_vertices
 from carom.trees.ball import ball_radius
-from carom.trees.build import Hierarchy, build_hierarchy
+from carom.trees.build import Hierarchy, face_hierarchy
 from carom.trees.labels import common_labels
 from carom.trees.refit import fit_tree, list_corners
 from carom.trees.volumes import Tree
@@ -93,7 +91,7 @@ class Snapshot:
         )
         if is_worn(layout.baseline, crowding):
             # A mesh may have collapsed, and faces are skipped in bulk only by their joined corners.
-            hierarchy = _arrange(vertices, self.faces, workers)
+            hierarchy = face_hierarchy(vertices, self.faces, workers)
             connectivity = connectivity.rejoined(vertices)
             return first_fit(vertices, reach, self.marked_solid, connectivity, hierarchy, workers)
         return Snapshot(vertices, self.marked_solid, layout, tree)
@@ -159,16 +157,12 @@ def take_snapshot(
     `reach` is the largest magnitude among the vertices.
     """
     workers = workers if len(faces) > _FACES_WORTH_THREADS else 1
-    jobs: list[Any] = [
-        lambda: _arrange(vertices, faces, workers),
-        lambda: Connectivity(faces, join_vertices(vertices)),
+    jobs: list[Callable[[], Any]] = [
+        partial(face_hierarchy, vertices, faces, workers),
+        partial(join_vertices, vertices),
     ]
-    hierarchy, connectivity = parallel_map(lambda job: job(), jobs, workers)
-    return first_fit(vertices, reach, solid, connectivity, hierarchy, workers)
-
-
-def _arrange(vertices: Float64Array, faces: IndexArray, workers: int | None) -> Hierarchy:
-    return build_hierarchy(face_boxes(vertices, faces, workers), workers)
+    hierarchy, joined = parallel_map(lambda job: job(), jobs, workers)
+    return first_fit(vertices, reach, solid, Connectivity(faces, joined), hierarchy, workers)
 
 
 def first_fit(
@@ -188,19 +182,3 @@ def first_fit(
 def zoom_for(reach: float) -> float:
     """The power of two that brings coordinates of at most this magnitude below 1."""
     return math.ldexp(1.0, -math.frexp(max(reach, 2.0**-1000))[1])
-
-
-def face_boxes(vertices: Float64Array, faces: IndexArray, workers: int | None = 1) -> Float64Array:
-    boxes = np.empty((len(faces), 6))
-    in_spans(partial(_bound_faces, vertices, faces, boxes), len(faces), workers)
-    return boxes
-
-
-@kernel
-def _bound_faces(
-    vertices: Float64Array, faces: IndexArray, boxes: Float64Array, start: int, stop: int
-) -> None:
-    for face in range(start, stop):
-        lower, upper = triangle_bounds(triangle_at(vertices, faces, face))
-        boxes[face, 0], boxes[face, 1], boxes[face, 2] = lower
-        boxes[face, 3], boxes[face, 4], boxes[face, 5] = upper

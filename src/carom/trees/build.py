@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carom.runtime.arrays import Float64Array, Int32Array, Int64Array, aligned_empty
+from carom.runtime.arrays import Float64Array, IndexArray, Int32Array, Int64Array, aligned_empty
 from carom.runtime.jit import helper, kernel
 from carom.runtime.lanes import WIDTH, load, store, where
 from carom.runtime.primitives import int64, local_array
@@ -61,12 +61,17 @@ def bottom_up(hierarchy: Hierarchy, step: Callable[[int, int], None], workers: i
 
 def build_hierarchy(boxes: Float64Array, workers: int | None) -> Hierarchy:
     """The hierarchy of (n, 6) boxes. It does not depend on the number of workers."""
-    count = len(boxes)
-    work = Sketches(
-        boxes,
-        np.arange(count, dtype=np.uint32),
-        aligned_empty((count + WIDTH - 1, WIDTH), np.float32),
-    )
+    return _build(boxes, np.empty((0, 3), np.uint32), len(boxes), workers)
+
+
+def face_hierarchy(vertices: Float64Array, faces: IndexArray, workers: int | None) -> Hierarchy:
+    """The same for the boxes of a mesh's faces, which need not be stored."""
+    return _build(vertices, faces, len(faces), workers)
+
+
+def _build(source: Float64Array, faces: IndexArray, count: int, workers: int | None) -> Hierarchy:
+    boxes = aligned_empty((count + WIDTH - 1, WIDTH), np.float32)
+    work = Sketches(source, faces, np.arange(count, dtype=np.uint32), boxes)
     in_spans(partial(_sketch_all, work), count, workers)
     block_size = max(count // 24, _SMALLEST_BLOCK) if count > 2 * _SMALLEST_BLOCK else count
 

@@ -8,7 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carom.geometry.vectors import greater, lesser
+from carom.geometry.vectors import (
+    Point,
+    add,
+    greater,
+    lower_corner,
+    max_norm,
+    scaled,
+    subtract,
+    triangle_at,
+    triangle_bounds,
+    upper_corner,
+)
 from carom.runtime.arrays import Float32Array, Float64Array, IndexArray
 from carom.runtime.jit import helper, inline
 from carom.runtime.lanes import (
@@ -50,14 +61,30 @@ _FARTHEST = 1e300  # stands for an infinite bound, so that a centre is never NaN
 class Sketches(NamedTuple):
     """Boxes in the order of the tree, which splitting permutes."""
 
-    source: Float64Array  # (n, 6): lower then upper corner, in the caller's order
-    order: IndexArray  # (n,): rows of `source`
+    source: Float64Array  # (n, 6): lower then upper corner, in the caller's order; or vertices
+    faces: IndexArray  # (n, 3) if the boxes are those of triangles, and otherwise empty
+    order: IndexArray  # (n,): the caller's numbers
     boxes: Float32Array  # (n + 7, 8): lower xyz, 0, negated upper xyz, 0; a union is a minimum
 
 
 @inline
-def _middle(source: Float64Array, row: int, axis: int) -> float:
-    return 0.5 * (greater(source[row, axis], -_FARTHEST) + lesser(source[row, axis + 3], _FARTHEST))
+def _source_box(work: Sketches, place: int) -> tuple[Point, Point]:
+    source, row = work.source, work.order[place]
+    if len(work.faces):
+        return triangle_bounds(triangle_at(source, work.faces, row))
+    lower = source[row, 0], source[row, 1], source[row, 2]
+    return lower, (source[row, 3], source[row, 4], source[row, 5])
+
+
+@inline
+def _clipped(point: Point, most: float) -> Point:
+    return lower_corner(upper_corner(point, (-most, -most, -most)), (most, most, most))
+
+
+@helper
+def _middle(work: Sketches, place: int) -> Point:
+    lower, upper = _source_box(work, place)
+    return scaled(add(_clipped(lower, _FARTHEST), _clipped(upper, _FARTHEST)), 0.5)
 
 
 @inline
@@ -68,22 +95,15 @@ def _sample_step(start: int, stop: int) -> int:
 @helper
 def sketch(work: Sketches, judged: tuple[int, int], start: int, stop: int) -> None:
     """Redraw a range in float32, in a frame where the `judged` range is of about unit size."""
-    source, order, boxes = work
-    first = order[judged[0]]
-    origin = _middle(source, first, 0), _middle(source, first, 1), _middle(source, first, 2)
-    spread = 1e-300
+    origin, spread = _middle(work, judged[0]), 1e-300
     for k in range(judged[0], judged[1], _sample_step(judged[0], judged[1])):
-        for axis in range(3):
-            spread = greater(spread, abs(_middle(source, order[k], axis) - origin[axis]))
+        spread = greater(spread, max_norm(subtract(_middle(work, k), origin)))
     zoom = 1.0 / spread
     for k in range(start, stop):
-        row = order[k]
-        for axis in range(3):
-            lower = (source[row, axis] - origin[axis]) * zoom
-            upper = (source[row, axis + 3] - origin[axis]) * zoom
-            boxes[k, axis] = lesser(greater(lower, -_FAR), _FAR)
-            boxes[k, axis + 4] = -lesser(greater(upper, -_FAR), _FAR)
-        boxes[k, 3] = boxes[k, 7] = 0.0
+        (lower, upper), box = _source_box(work, k), work.boxes[k]
+        box[0], box[1], box[2] = _clipped(scaled(subtract(lower, origin), zoom), _FAR)
+        box[4], box[5], box[6] = _clipped(scaled(subtract(origin, upper), zoom), _FAR)
+        box[3] = box[7] = 0.0
 
 
 @inline

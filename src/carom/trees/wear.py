@@ -6,7 +6,8 @@ import numpy as np
 
 from carom.runtime.arrays import Float32Array, Int32Array
 from carom.runtime.jit import kernel
-from carom.runtime.lanes import WIDTH, load, maximum, minimum, splat, total
+from carom.runtime.lanes import WIDTH, bits, gather, load, maximum, minimum, splat, total
+from carom.runtime.primitives import count_bits
 from carom.trees.build import EMPTY, Hierarchy
 
 # Turning a rigid mesh takes the mean change to 1.06. A crumpled sheet's queries cost a third more
@@ -40,9 +41,11 @@ def is_worn(baseline: Baseline, measures: Float32Array) -> bool:
 @kernel
 def _count_elements(children: Int32Array, counts: Float32Array) -> None:
     for node in range(len(children) - 1, 0, -1):
-        for child in children[node]:
-            if child != EMPTY:
-                counts[node] += counts[child] if child > EMPTY else 1.0
+        own = load(children, node * WIDTH)
+        if children[node, 0] < EMPTY:
+            counts[node] = count_bits(bits(own != EMPTY))
+        else:
+            counts[node] = total(gather(counts, own, 1, 0))  # an empty lane reads the 0 of node 0
 
 
 @kernel

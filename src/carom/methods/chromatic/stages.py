@@ -17,7 +17,8 @@ from carom.runtime.arrays import Array, Float64Array, Int64Array
 from carom.runtime.jit import kernel
 from carom.runtime.pairs import key_rows
 from carom.runtime.threads import parallel_map, spans
-from carom.shapes.snapshot import Snapshot, face_boxes
+from carom.shapes.face_boxes import face_boxes
+from carom.shapes.snapshot import Snapshot
 
 # Takes the `pair_key`s of some faces, on any thread.
 Take = Callable[[Int64Array], None]
