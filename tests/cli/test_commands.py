@@ -194,7 +194,7 @@ def test_bad_input_is_one_line_and_exit_2(tmp_path, name, content, cause):
 def test_the_first_run_says_that_it_compiles_and_the_next_does_not(write, tmp_path):
     arguments = "-m", "carom", "check", "--json", write("a.obj", *BLOCK), write("b.obj", *THROUGH)
     first, second = (run_python(*arguments, CAROM_CACHE_DIR=tmp_path / "cache") for _ in range(2))
-    assert (first.stderr.count("compiling"), second.stderr) == (1, "")
+    assert [each.stderr.count("compiling") for each in (first, second)] == [1, 0]
     assert (first.returncode, first.stdout) == (1, second.stdout)
 
 

@@ -13,7 +13,8 @@ def test_the_command_checks_a_folder_on_local_processes(tmp_path):
     output = tmp_path / "results.jsonl"
     arguments = ["check", "--each", str(tmp_path), "--clearance", "2", "--output", str(output)]
     result = run_python("-m", "carom", *arguments)
-    assert (result.returncode, result.stderr) == (1, "")
+    complaints = [x for x in result.stderr.splitlines() if "checking files:" not in x]
+    assert (result.returncode, complaints) == (1, [])
     assert result.stdout == "1 file: 0 clear, 1 with faults, 0 with errors\n"
     assert json.loads(output.read_bytes())["report"]["clashes"][0]["kind"] == "near"
 

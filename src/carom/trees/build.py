@@ -12,7 +12,8 @@ from carom.runtime.jit import helper, kernel
 from carom.runtime.lanes import WIDTH, load, store, where
 from carom.runtime.primitives import int64, local_array
 from carom.runtime.threads import in_spans, parallel_map, thread_count
-from carom.trees.split import Sketches, sketch, split
+from carom.trees.sketches import Sketches, sketch
+from carom.trees.split import split
 
 EMPTY = 0
 MAX_ELEMENTS = 2**28 - 1  # so that node * 8 + lane fits in int32
@@ -80,7 +81,8 @@ def _build(source: Float64Array, faces: IndexArray, count: int, workers: int | N
     ends = list(itertools.accumulate(map(len, subtrees), initial=len(top)))
     top.flat[[job.slot for job in jobs]] = ends[:-1]
     children, slots = aligned_empty((ends[-1], WIDTH), np.int32), np.zeros(ends[-1], np.int32)
-    parts = [(top, 0, 0), *((x, at, at - 1) for x, at in zip(subtrees, ends, strict=False))]
+    parts = [(top, 0, 0)]
+    parts += [(nodes, first, first - 1) for nodes, first in zip(subtrees, ends, strict=False)]
     parallel_map(lambda part: _place(*part, children, slots), parts, workers if len(top) > 1 else 1)
     return Hierarchy(children, slots, tuple(itertools.pairwise([1, *ends])))
 
@@ -90,7 +92,8 @@ def _grow_top(
 ) -> tuple[Int32Array, list[_Job]]:
     """The nodes of more than `block_size` elements, a level at a time, and the ranges below."""
     holders: list[int] = []  # the slot of each node after node 0
-    small, level = [], [_Job(0, 0, len(work.order), 0)] if len(work.order) else []
+    small = []
+    level = [_Job(0, 0, len(work.order), 0)] if len(work.order) else []
     while level:
         small += [job for job in level if job.stop - job.start <= block_size]
         large, level = [job for job in level if job.stop - job.start > block_size], []
