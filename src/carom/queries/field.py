@@ -129,9 +129,8 @@ class DistanceField:
         cells = _CELL_ERROR + _SAMPLE_ERROR * (largest + max(samples.shape))
         if _is_solid_with_holes(self._shape._shape):
             cells += 2 * largest  # across a hole the distance jumps from inside to outside
-        return cells * spacing + _PLACE_ERROR * float(
-            np.abs(self.bounds).max() if samples.size else 0
-        )
+        reach = float(np.abs(self.bounds).max()) if samples.size else 0.0
+        return cells * spacing + _PLACE_ERROR * reach
 
     def __repr__(self) -> str:
         counts = "×".join(map(str, self._grid.samples.shape))
@@ -152,6 +151,8 @@ def _is_solid_with_holes(shape: Shape) -> bool:
     if not isinstance(shape, Mesh) or not shape.solid:
         return False
     connectivity = shape._snapshot.connectivity
+    if connectivity.inherited is None:
+        return not shape.closed
     return not (shape.closed and find_topology(connectivity.faces, connectivity.joined).closed)
 
 

@@ -162,9 +162,8 @@ def copy_checked(matrices: Float64Array, poses: Float64Array, row: int) -> int:
     x, y, z = transposed(pose_at(poses, row).linear)
     if _spare_volume(x, y, z) > _CLEAR_OF_UNDERFLOW:
         return _SOUND
-    return (
-        _SOUND if _spare_volume(_unit_sized(x), _unit_sized(y), _unit_sized(z)) > 0 else _SINGULAR
-    )
+    x, y, z = _unit_sized(x), _unit_sized(y), _unit_sized(z)
+    return _SOUND if _spare_volume(x, y, z) > 0 else _SINGULAR
 
 
 @kernel
