@@ -1,3 +1,6 @@
+import dataclasses
+import functools
+import inspect
 import re
 import sys
 from pathlib import Path
@@ -8,6 +11,7 @@ import carom
 from tests.gpu.conftest import Shuffled, standing_in
 from tests.io import samples
 from tests.samples import run_python
+from tests.stored.public import exported, members, returned
 
 ROOT = Path(__file__).parent.parent
 # A folder imports only from those before it.
@@ -89,9 +93,46 @@ def test_the_toolpath_example_finds_the_move_that_strikes_the_clamp():
     assert "Move 13 strikes the right clamp" in result.stdout, result.stderr
 
 
+# These lack a docstring. One that gets its docstring must leave the set.
+UNDOCUMENTED = {
+    "carom.Box.extents",
+    "carom.Capsule.height",
+    "carom.Capsule.radius",
+    "carom.Convex.points",
+    "carom.Cylinder.height",
+    "carom.Cylinder.radius",
+    "carom.HalfSpace.normal",
+    "carom.HalfSpace.offset",
+    "carom.Sphere.radius",
+}
+
+
+def is_documented(value):
+    """A dataclass that has no docstring is given its own signature as one, which does not count."""
+    text = (value.__doc__ or "").strip()
+    if inspect.isclass(value):
+        return bool(text) and not re.fullmatch(rf"{value.__name__}(\(.*)?", text)
+    return bool(text)
+
+
+def test_a_made_up_docstring_does_not_count():
+    bare = dataclasses.make_dataclass("Bare", ["x"])
+    assert bare.__doc__
+    assert not is_documented(bare)
+    assert not is_documented(type("Child", (carom.Mesh,), {}))
+
+
 def test_every_public_name_is_there_and_documented():
     assert {"collides", "Mesh", "methods"} < set(dir(carom))
-    assert all(getattr(carom, name).__doc__ for name in carom.__all__)
+    public = exported() | returned()
+    public |= {
+        f"{path}.{name}": member
+        for path, cls in public.items()
+        if inspect.isclass(cls)
+        for name, member in members(cls).items()
+        if inspect.isroutine(member) or isinstance(member, property | functools.cached_property)
+    }
+    assert {path for path, value in public.items() if not is_documented(value)} == UNDOCUMENTED
 
 
 def test_the_api_reference_lists_every_public_name():
