@@ -5,8 +5,8 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 EXTRAS := $(addprefix $(VENV)/.,test lint docs bench)
 # Those that start processes or a browser reach no kernel that the others do not.
-SMALL_TESTS := $(addprefix tests/,runtime/test_lanes.py runtime/test_pairs.py geometry trees broad \
-	shapes gpu methods queries scene compat io test_elementary.py)
+SMALL_TESTS := $(addprefix tests/,runtime/test_lanes.py runtime/test_pairs.py geometry bvh broad \
+	shapes gpu methods queries clash scene compat io test_elementary.py)
 
 .PHONY: demo test test-bounds test-install lint docs bench gpu-check clean
 

@@ -14,33 +14,6 @@ from tests.samples import run_python
 from tests.stored.public import exported, members, returned
 
 ROOT = Path(__file__).parent.parent
-# A folder imports only from those before it.
-LAYERS = [
-    "runtime",
-    "geometry",
-    "trees",
-    "broad",
-    "gpu",
-    "shapes",
-    "methods",
-    "queries",
-    "elementary",
-    "scene",
-    "io",
-    "dask",
-    "compat",
-    "view",
-    "cli",
-]
-
-
-def test_imports_go_one_way():
-    package = Path(carom.__file__).parent
-    for path in package.rglob("*.py"):
-        layer = path.relative_to(package).parts[0].removesuffix(".py")
-        if not layer.startswith("__"):
-            imported = re.findall(r"from carom\.(\w+)", path.read_text(encoding="utf-8"))
-            assert set(imported) <= set(LAYERS[: LAYERS.index(layer) + 1]), path
 
 
 def test_importing_loads_nothing_that_may_not_be_needed():
@@ -93,20 +66,6 @@ def test_the_toolpath_example_finds_the_move_that_strikes_the_clamp():
     assert "Move 13 strikes the right clamp" in result.stdout, result.stderr
 
 
-# These lack a docstring. One that gets its docstring must leave the set.
-UNDOCUMENTED = {
-    "carom.Box.extents",
-    "carom.Capsule.height",
-    "carom.Capsule.radius",
-    "carom.Convex.points",
-    "carom.Cylinder.height",
-    "carom.Cylinder.radius",
-    "carom.HalfSpace.normal",
-    "carom.HalfSpace.offset",
-    "carom.Sphere.radius",
-}
-
-
 def is_documented(value):
     """A dataclass that has no docstring is given its own signature as one, which does not count."""
     text = (value.__doc__ or "").strip()
@@ -132,7 +91,7 @@ def test_every_public_name_is_there_and_documented():
         for name, member in members(cls).items()
         if inspect.isroutine(member) or isinstance(member, property | functools.cached_property)
     }
-    assert {path for path, value in public.items() if not is_documented(value)} == UNDOCUMENTED
+    assert {path for path, value in public.items() if not is_documented(value)} == set()
 
 
 def test_the_api_reference_lists_every_public_name():

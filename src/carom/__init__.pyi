@@ -8,19 +8,21 @@ from .io.loading import load, load_scene
 from .queries.box_index import BoxIndex
 from .queries.collide import collides
 from .queries.contacts import contacts
-from .queries.distance import Distance, distance
-from .queries.element_records import Contacts, Impacts
+from .queries.distance import distance
 from .queries.field import DistanceField
 from .queries.impact import impacts, time_of_impact
-from .queries.intersect import intersections
-from .queries.intersections import Intersections
+from .queries.intersections import intersections
 from .queries.pairs import box_pairs, sphere_pairs
-from .queries.penetration import Penetration, penetration
-from .queries.points import Closest, closest_points, contains, signed_distance
-from .queries.rays import RayHits, raycast
-from .queries.self_intersect import self_intersections
+from .queries.penetration import penetration
+from .queries.points import closest_points, contains, signed_distance
+from .queries.rays import raycast
+from .queries.self_intersections import self_intersections
+from .results.clash import Clash
+from .results.distance import Distance, Penetration
+from .results.element_pairs import Contacts, Impacts
+from .results.intersections import Intersections
+from .results.points import Closest, RayHits
 from .runtime.errors import CaromError, InputError, TooManyPairs
-from .scene.clashes import Clash
 from .scene.scene import Scene
 from .shapes.convex import Box, Capsule, Convex, Cylinder, HalfSpace, Sphere
 from .shapes.mesh import Mesh

@@ -3,14 +3,14 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from carom.backends.cpu.ccd.pair_times import DEFAULT_TOLERANCE, TimeStep, pair_times
 from carom.geometry.element_pairs import FACE, PAIR_NUMBERS, TWO_EDGES
 from carom.geometry.triangles import triangles_meet
 from carom.geometry.vectors import triangle_of
-from carom.queries.pair_times import DEFAULT_TOLERANCE, Step, pair_times
 from carom.runtime.arrays import BoolArray, Float64Array
 from carom.runtime.checks import coordinates, length, worker_limit
+from carom.runtime.compile.jit import kernel
 from carom.runtime.errors import InputError
-from carom.runtime.jit import kernel
 from carom.runtime.threads import parallel_map, spans
 
 __all__ = ["edge_edge", "triangles", "vertex_face"]
@@ -106,7 +106,7 @@ def _times(
         pairs[:, :FACE] = np.arange(4 * len(before)).reshape(-1, 4)
         heads, tails = ([1, 3], [0, 2]) if edges else ([1, 2, 3], [2, 3, 1])
         sizes = np.abs(before[:, heads] - before[:, tails]).max(axis=(1, 2))
-        step = Step(before.reshape(-1, 3), after.reshape(-1, 3), distance)
+        step = TimeStep(before.reshape(-1, 3), after.reshape(-1, 3), distance)
         return pair_times(step, pairs, DEFAULT_TOLERANCE * sizes if given is None else given)
 
     chunks = parallel_map(solve, spans(len(first), _MOTIONS_PER_CHUNK), workers)

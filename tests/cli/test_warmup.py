@@ -8,7 +8,7 @@ UNREACHED = """
 import gc, importlib, pkgutil, carom
 from carom.cli.warmup_tours import tours
 from carom.gpu.device import PerThread
-from carom.runtime.cache import KernelCache
+from carom.runtime.compile.cache import KernelCache
 from numba.core.registry import CPUDispatcher
 for tour in tours("cpu").values():
     tour()

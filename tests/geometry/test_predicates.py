@@ -5,7 +5,7 @@ import pytest
 
 from carom.geometry.predicates import exact_volume, orient2d, orient3d
 from carom.geometry.vectors import point_at
-from carom.runtime.jit import kernel
+from carom.runtime.compile.jit import kernel
 from tests.reference import dot, normal, rational, sub
 
 

@@ -16,8 +16,8 @@ import numba
 import numpy as np
 
 from carom.gpu.cuda import Cuda
-from carom.runtime.cache import Entry
-from carom.runtime.sources import fingerprint
+from carom.runtime.compile.cache import Entry
+from carom.runtime.compile.sources import fingerprint
 
 SM_90 = 9, 0
 _REGISTERS = "tid.x", "ctaid.x", "ntid.x"

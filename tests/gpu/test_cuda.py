@@ -11,8 +11,8 @@ import pytest
 import carom
 from carom.gpu.cuda import compiled_kernel
 from carom.gpu.device import PerThread
-from carom.runtime.cache import on_compile
-from carom.shapes import device_poses
+from carom.runtime.compile.cache import on_compile
+from carom.shapes.device import poses as device_poses
 from tests.gpu import inputs, test_elements, test_meshes, test_methods, test_pairs, test_scenes
 from tests.gpu.conftest import ON_A_GPU, standing_in
 from tests.gpu.emulator import SM_90, Emulated, ptx_arithmetic
@@ -87,17 +87,18 @@ def test_no_product_can_be_fused(compiled):
     for name, kernel in compiled.items():
         fused = {"fma.rn.f64"} if "__nv_atan2" in kernel.calls else set()
         assert kernel.arithmetic <= {"mul.rn.f64", "add.rn.f64", "sub.rn.f64", *fused}, name
-    assert "mul.rn.f64" in compiled["carom.methods.device_search._keep_meeting"].arithmetic
+    assert "mul.rn.f64" in compiled["carom.search.device_search._keep_meeting"].arithmetic
 
 
 def test_posing_is_guarded_even_where_nvvm_is_free_to_fuse():
-    from carom.gpu import compiler, tree
+    from carom.gpu import compiler
+    from carom.gpu.lbvh import Lbvh
 
     def freely(work, *arguments):
         modules = compiler.lower(work, arguments, SM_90).modules
         return ptx_arithmetic(compiler.nvvm.compile_ir(modules, arch="compute_90", fma=1).decode())
 
-    unguarded = tree.LinearTree(np.zeros((0, 4), np.int32), np.zeros((0, 6))), 1.0, POSING[0]
+    unguarded = Lbvh(np.zeros((0, 4), np.int32), np.zeros((0, 6))), 1.0, POSING[0]
     assert "fma.rn.f64" in freely(tree._measure, *unguarded)
     assert freely(device_poses._pose_vertex, *POSING) == {"mul.rn.f64", "add.f64"}
 

@@ -157,7 +157,7 @@ def test_self_intersections_of_a_hundred_thousand_faces(gpu):
 
 @pytest.mark.parametrize("shared", [True, False])
 def test_self_intersections_of_frames_on_a_lattice(gpu, monkeypatch, shared):
-    monkeypatch.setattr("carom.queries.device.self_intersect._ROWS_PER_RUN", 400)
+    monkeypatch.setattr("carom.backends.cuda.self_intersections._ROWS_PER_RUN", 400)
     mesh, random = inputs.lattice_mesh(3, shared=shared), np.random.default_rng(0)
     frames = random.integers(0, 4, (11, *mesh.vertices.shape))
     frames[4] = 0

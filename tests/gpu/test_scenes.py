@@ -6,9 +6,9 @@ import pytest
 
 import carom
 from carom import cli
+from carom.backends.cuda import distance
 from carom.cli.info import info
 from carom.cli.tumble import Tumble
-from carom.queries.device import distance
 from tests import samples
 from tests.gpu import inputs
 from tests.gpu.inputs import FULL_SIZE
@@ -116,12 +116,12 @@ def test_info_names_the_gpu(gpu, capsys):
 
 
 def test_distance_pairs_only_the_near_bodies_of_mingled_scenes(gpu, monkeypatch):
-    tasks, walk = [], distance.near_faces
-    monkeypatch.setattr(distance, "near_faces", lambda *x: tasks.append(len(x[3])) or walk(*x))
+    body_pairs, walk = [], distance.near_faces
+    monkeypatch.setattr(distance, "near_faces", lambda *x: body_pairs.append(len(x[3])) or walk(*x))
     (a, gpu_a), (b, gpu_b) = (
         scenes([samples.box()], inputs.random_poses(k, 300, 400)) for k in (0, 1)
     )
     expected = carom.distance(a, b).distance
     assert expected > 0
     assert carom.distance(gpu_a, gpu_b).distance == pytest.approx(expected)
-    assert sum(tasks) < 300 * 300 / 50
+    assert sum(body_pairs) < 300 * 300 / 50

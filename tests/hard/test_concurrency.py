@@ -82,7 +82,7 @@ def test_a_child_process_after_use(start):
 def test_two_processes_fill_an_empty_cache_at_once(tmp_path):
     script = """if True:
         import sys, numpy as np
-        from carom.runtime.cache import on_compile
+        from carom.runtime.compile.cache import on_compile
         from carom.runtime.checks import largest_magnitude
         print(flush=True), sys.stdin.read()
         with on_compile(lambda: print("compiled", end=" ")):

@@ -24,7 +24,7 @@ def test_instances_are_named_bodies_that_share_one_tree(saved):
         saved("bolts.glb", instances(*nodes)), saved("lid.stl", samples.binary_stl())
     )
     assert scene.names == ["bolt", "bolt (2)", "bolt (2) (2)", "lid"]
-    assert len(set(scene._roster.shapes)) == 2
+    assert len(set(scene._store.shapes)) == 2
     assert scene.collisions().tolist() == [[0, 2], [0, 3], [2, 3]]
 
 
@@ -35,7 +35,7 @@ def test_units_convert_the_files_that_state_theirs(saved):
     assert np.array_equal(carom.load(plain, units="mm").bounds, carom.load(plain).bounds)
     with pytest.raises(carom.InputError, match=r"a\.glb is in m but .*b\.3mf is in mm"):
         carom.load_scene(metres, millimetres)
-    scales = carom.load_scene(metres, millimetres, plain, units="cm")._roster.poses[:, 0, 0]
+    scales = carom.load_scene(metres, millimetres, plain, units="cm")._store.poses[:, 0, 0]
     assert scales.tolist() == [100, 0.1, 1]
     with pytest.raises(carom.InputError, match="unknown unit 'furlong'"):
         carom.load(plain, units="furlong")

@@ -3,11 +3,11 @@ import pytest
 
 import carom
 from benchmarks import workloads
+from carom.bvh.build import MAX_DEPTH
 from carom.cli.models import torus
 from carom.methods import Hybrid
 from carom.methods.hybrid.trees import fitted_tree
-from carom.methods.search import Tally
-from carom.trees.build import MAX_DEPTH
+from carom.search.driver import Tally
 from tests.samples import run_python, surface
 
 UPDATES = "bottom-up", "hybrid", "top-down"

@@ -8,6 +8,7 @@ from scipy.spatial import ConvexHull, HalfspaceIntersection
 
 import carom
 from benchmarks import workloads
+from carom.bvh.anchor import Anchor
 from carom.cli.compare_scenarios import flight
 from carom.cli.models import sphere, torus
 from carom.methods import KDop
@@ -17,10 +18,9 @@ from carom.methods.kdop.dops import DIRECTIONS, NORMALS
 from carom.methods.kdop.hull import climb, hull_of
 from carom.methods.kdop.polytope import volume_of, write_corners
 from carom.methods.kdop.trees import fitted_tree, tree_of
-from carom.methods.search import Tally
 from carom.runtime.arrays import address
-from carom.runtime.jit import kernel
-from carom.trees.anchor import Anchor
+from carom.runtime.compile.jit import kernel
+from carom.search.driver import Tally
 from tests.samples import box_arrays, soup, surface
 
 

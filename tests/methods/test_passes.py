@@ -57,7 +57,7 @@ def test_threads_may_run_in_any_order(chosen, monkeypatch):
 def test_small_chunks_change_nothing(chosen, monkeypatch):
     for module, name in ((chunks, "MOST_WEIGHT"), (visibility, "MOST_WEIGHT")):
         monkeypatch.setattr(module, name, 20)
-    monkeypatch.setattr(chunks, "_MOST_TASKS", 7)
+    monkeypatch.setattr(chunks, "_MOST_BODY_PAIRS", 7)
     monkeypatch.setattr(chunks, "_MOST_ROWS", 50)
     monkeypatch.setattr(chunks, "_SMALLEST_WAVE", 1)
     ring, scene = carom.Mesh(*torus(10)), carom.Scene()
@@ -146,7 +146,7 @@ def test_an_octree_counts_the_cells_that_hold_faces_and_meet():
 
 
 def test_an_octree_takes_fewer_levels_for_faces_that_fill_every_cell(monkeypatch):
-    monkeypatch.setattr(cells, "_MOST_PIECES", 200)
+    monkeypatch.setattr(cells, "_MOST_FRAGMENTS", 200)
     mesh = surface(np.eye(3))
     assert len(agree_between(mesh, mesh, Octree(5))) == 1
     assert list(survivors(mesh, mesh, Octree(5)).values()) == [1, 8, 64, 0, 0]

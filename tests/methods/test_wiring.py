@@ -10,11 +10,11 @@ import pytest
 import carom
 from carom.methods import Method
 from carom.methods.catalog import serving
-from carom.methods.cursor import PLACEMENT_A, PLACEMENT_B
-from carom.methods.kept import kept, kept_bytes
 from carom.methods.method import EVERY_JOB, FACES_BETWEEN
-from carom.methods.pair_search import meshes_of
-from carom.methods.search import Stats
+from carom.results.stats import Stats
+from carom.search.pair_search import meshes_of
+from carom.shapes.body_pairs import INSTANCE_A, INSTANCE_B
+from carom.shapes.kept import kept, kept_bytes
 from tests.samples import box, l_prism, run_python
 
 
@@ -31,12 +31,12 @@ class Passes(Method):
 
     def _search_between(self, search, workers):
         (meshes_a, of_a), (meshes_b, of_b) = meshes_of(search.a), meshes_of(search.b)
-        for task in search.open_tasks():
-            a = meshes_a[of_a[search.tasks[task, PLACEMENT_A] % len(of_a)]]
-            b = meshes_b[of_b[search.tasks[task, PLACEMENT_B] % len(of_b)]]
+        for body_pair in search.open_body_pairs():
+            a = meshes_a[of_a[search.body_pairs[body_pair, INSTANCE_A] % len(of_a)]]
+            b = meshes_b[of_b[search.body_pairs[body_pair, INSTANCE_B] % len(of_b)]]
             i, j = np.indices((len(a.faces), len(b.faces))).reshape(2, -1)
-            search.propose(np.column_stack([np.full_like(i, task), i, j]).astype(np.int32))
-            search.count(Stats(0, 0, 1, (("tasks", 1), ("pairs", len(i)))))
+            search.propose(np.column_stack([np.full_like(i, body_pair), i, j]).astype(np.int32))
+            search.count(Stats(0, 0, 1, (("body_pairs", 1), ("pairs", len(i)))))
 
 
 def test_a_method_of_whole_arrays_serves_batches_and_scenes():
@@ -45,7 +45,7 @@ def test_a_method_of_whole_arrays_serves_batches_and_scenes():
     found, expected = (carom.intersections(part, moved, method=x) for x in (Passes(), "brute"))
     assert np.array_equal(found.pairs, expected.pairs)
     assert np.array_equal(found.batch, expected.batch)
-    assert found.stats == Stats(0, 720, 3, (("tasks", 3), ("pairs", 720)))
+    assert found.stats == Stats(0, 720, 3, (("body_pairs", 3), ("pairs", 720)))
     assert pickle.loads(pickle.dumps(found)).stats == found.stats
     assert carom.collides(part, moved, method=Passes()).tolist() == [True, False, True]
     with pytest.raises(carom.TooManyPairs):

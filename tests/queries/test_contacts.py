@@ -76,7 +76,7 @@ def test_threads_change_nothing():
     assert np.array_equal(one.distance, three.distance)
 
 
-def test_seams_are_joined_and_the_lowest_number_stands_for_them():
+def test_seams_are_welded_and_the_lowest_number_stands_for_them():
     vertices, faces = crumpled_sheet(6, 5)
     welded = contacts(carom.Mesh(vertices, faces), within=0.5)
     mesh = carom.Mesh(*soup(vertices[faces]))

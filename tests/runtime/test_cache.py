@@ -8,21 +8,21 @@ from tests.samples import run_python
 
 PROBE = """
 from carom.probe import answer
-from carom.runtime.cache import on_compile
+from carom.runtime.compile.cache import on_compile
 compiled = []
 with on_compile(lambda: compiled.append(1)):
     print(answer(), "compiled" if compiled else "cached")
 """
 KERNEL = """
 from carom.probe_middle import middle
-from carom.runtime.jit import kernel
+from carom.runtime.compile.jit import kernel
 @kernel
 def answer():
     return middle()
 """
 MIDDLE = """
 from carom import probe_leaf
-from carom.runtime.jit import helper
+from carom.runtime.compile.jit import helper
 @helper
 def middle():
     return probe_leaf.VALUE
@@ -72,5 +72,5 @@ def test_a_cache_that_cannot_be_made_is_done_without(install, tmp_path):
 def test_the_package_imports_itself_only_in_the_form_that_the_cache_reads():
     for path in Path(carom.__file__).parent.rglob("*.py"):
         source = path.read_text(encoding="utf-8")
-        if "carom.runtime.jit" in source:
+        if "carom.runtime.compile.jit" in source:
             assert "\nimport carom" not in source, path

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 from numba.core.errors import TypingError
 
-from carom.runtime import lanes
-from carom.runtime.jit import kernel
-from carom.runtime.lanes import load, total
+from carom.runtime.compile.jit import kernel
+from carom.runtime.simd import lanes
+from carom.runtime.simd.lanes import load, total
 
 
 @kernel

@@ -91,7 +91,7 @@ def test_a_pickle_keeps_ids_names_filters_and_shared_meshes():
     copied = pickle.loads(pickle.dumps(scene))
     assert copied.collisions().tolist() == [[1, 3], [2, 3]]
     assert (copied.names, copied.add(box())) == (scene.names, 6)
-    assert copied._roster.shapes[0] is copied._roster.shapes[1]
+    assert copied._store.shapes[0] is copied._store.shapes[1]
     assert pickle.loads(pickle.dumps(carom.Scene())).collisions().shape == (0, 2)
 
 
@@ -154,7 +154,7 @@ def test_adding_and_moving_in_turn_packs_nothing():
     scene, cube = carom.Scene(), box()
     for k in range(20):
         scene.move(pose(shift=(2 * k, 0, 0)), scene.add(cube))
-        assert scene._roster._packed is None
+        assert scene._store._packed is None
     scene.move([pose(shift=(2 * k, 0.5, 0)) for k in range(10)], ids=range(19, 9, -1))
     assert scene.collisions().tolist() == [[k, 19 - k] for k in range(10)]
     with pytest.raises(carom.InputError, match="no body with id 20"):

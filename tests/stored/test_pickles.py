@@ -14,7 +14,8 @@ import numpy as np
 import pytest
 
 import carom
-from carom.compat.trimesh import CollisionManager, ContactData, DistanceData
+from carom.compat.records import ContactData, DistanceData
+from carom.compat.trimesh import CollisionManager
 from carom.runtime.stored import FORMAT_VERSION
 from tests.samples import box, box_arrays, pose
 from tests.stored.public import missing_dask_error

@@ -11,7 +11,7 @@ import numpy as np
 
 from carom.geometry.vectors import greater, lesser
 from carom.runtime.arrays import Array, Float64Array, IndexArray
-from carom.runtime.jit import inline
+from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import int64, prefetch
 
 AXIS_BITS = 3

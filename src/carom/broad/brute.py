@@ -5,7 +5,7 @@ from carom.broad.collector import Collector
 from carom.broad.finder import Finder
 from carom.broad.sweep import scan_all, side_by_side
 from carom.runtime.arrays import Float64Array
-from carom.runtime.lanes import WIDTH
+from carom.runtime.simd.lanes import WIDTH
 
 
 class BruteFinder(Finder):

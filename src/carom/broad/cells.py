@@ -10,9 +10,9 @@ from carom.broad.columns import Columns, end_set, new_columns, put, scan
 from carom.broad.survey import Survey, survey
 from carom.geometry.vectors import greater, lesser
 from carom.runtime.arrays import BoolArray, IndexArray, Int64Array
-from carom.runtime.jit import helper, kernel
-from carom.runtime.lanes import WIDTH
+from carom.runtime.compile.jit import helper, kernel
 from carom.runtime.primitives import int64
+from carom.runtime.simd.lanes import WIDTH
 
 LARGEST_CELL = 6000  # with its columns it fits a 512 KiB cache
 # Dividing a cell costs as much as this many tests a box, and this many for the calls.

@@ -20,12 +20,12 @@ BATCH = 1 << 15
 class Collector:
     def __init__(self, confirm: Confirm | None, counter: PairCounter) -> None:
         self._confirm, self._counter = confirm, counter
-        self.pieces: list[Int64Array] = []
+        self.chunks: list[Int64Array] = []
 
     def keep(self, keys: Int64Array) -> None:
         count = len(keys) if self._confirm is None else self._confirm(keys)
         if self._counter.add(count):
-            self.pieces.append(keys[:count].copy())
+            self.chunks.append(keys[:count].copy())
 
     def drain(
         self, step: Step, spans: Sequence[tuple[int, int]], room: int, workers: int | None

@@ -9,10 +9,10 @@ import numpy as np
 
 from carom.broad.boxes import BEGAN_EARLIER, Boxes, dimensions, interval, prefetch_box, row_of
 from carom.runtime.arrays import Float64Array, IndexArray, Int64Array
-from carom.runtime.jit import helper, inline, kernel
-from carom.runtime.lanes import WIDTH, Flags, bits, load, store
+from carom.runtime.compile.jit import helper, inline, kernel
 from carom.runtime.pairs import pair_key
 from carom.runtime.primitives import int64, local_array, lowest_bit
+from carom.runtime.simd.lanes import WIDTH, Flags, bits, load, store
 
 _NOTES = 512
 _NOTE_NUMBERS = 3 * _NOTES

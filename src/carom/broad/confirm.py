@@ -16,10 +16,10 @@ from carom.broad.boxes import (
     row_of,
 )
 from carom.geometry.exact import rounded_sum
-from carom.geometry.gaps import ball_excess, interval_excess
+from carom.geometry.margins import ball_excess, interval_excess
 from carom.geometry.vectors import Point, greater
 from carom.runtime.arrays import Float64Array, IndexArray, Int64Array
-from carom.runtime.jit import inline, kernel
+from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.pairs import key_rows, pair_key
 from carom.runtime.primitives import int64, prefetch
 

@@ -10,7 +10,7 @@ from carom.broad.cells import LARGEST_CELL
 from carom.broad.survey import Survey, sampled
 from carom.geometry.vectors import greater
 from carom.runtime.arrays import Array, Float64Array, IndexArray
-from carom.runtime.jit import inline, kernel
+from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.primitives import local_array
 
 _MOST_SLABS = 64

@@ -6,7 +6,7 @@ from carom.broad.boxes import Boxes, bucket, interval, prefetch_box
 from carom.broad.cells import Cells
 from carom.broad.cuts import Cuts
 from carom.runtime.arrays import Array, IndexArray, Int64Array
-from carom.runtime.jit import inline, kernel
+from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.primitives import int64
 from carom.runtime.threads import parallel_map, spans
 

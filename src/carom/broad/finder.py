@@ -1,6 +1,7 @@
 """What every method of the broad phase offers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 from carom.broad.collector import Collector
 from carom.runtime.arrays import Float64Array
@@ -27,3 +28,6 @@ class Finder(ABC):
     @abstractmethod
     def against(self, queries: Float64Array, collector: Collector, workers: int | None) -> None:
         """The pairs of a query and a box, with the boxes numbered after the queries."""
+
+
+MakeFinder = Callable[[Float64Array], Finder]

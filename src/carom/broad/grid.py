@@ -8,9 +8,9 @@ import numpy as np
 from carom.broad.boxes import Boxes, all_tags, bucket, dimensions, interval, prefetch_box
 from carom.geometry.vectors import greater, lesser
 from carom.runtime.arrays import Array, Float64Array, IndexArray, Int64Array
-from carom.runtime.jit import helper, inline, kernel
-from carom.runtime.lanes import WIDTH
+from carom.runtime.compile.jit import helper, inline, kernel
 from carom.runtime.primitives import local_array
+from carom.runtime.simd.lanes import WIDTH
 from carom.runtime.threads import parallel_map, weighted_spans
 
 SIDE = 4
@@ -26,7 +26,7 @@ _FOUND_NUMBERS = 2 * SUBCELLS
 Reach = tuple[int, int]
 
 
-class Grid(NamedTuple):
+class AdaptiveGrid(NamedTuple):
     """Cell 0 is all of space. It needs no bounds, since outer subcells have no far side."""
 
     tags: IndexArray
@@ -37,7 +37,7 @@ class Grid(NamedTuple):
     frames: Float64Array  # (splits, 3, 2): along each axis, the start and the subcells per length
 
 
-def build_grid(boxes: Boxes, workers: int | None) -> Grid:
+def build_grid(boxes: Boxes, workers: int | None) -> AdaptiveGrid:
     """Level by level, with the threads balanced by the boxes in their cells."""
     tags, marks = all_tags(0, len(boxes.first)), np.array([0, len(boxes.first)])
     levels: list[tuple[IndexArray, Int64Array, Int64Array, Float64Array]] = []
@@ -53,7 +53,7 @@ def build_grid(boxes: Boxes, workers: int | None) -> Grid:
         tags, marks, made = next_tags, next_marks, made + len(full)
     tags, sizes, splits, frames = (np.concatenate(part) for part in zip(*levels, strict=True))
     tags = np.append(tags, np.zeros(WIDTH, np.uint32))  # a load of lanes may pass the last leaf
-    return Grid(tags, np.cumsum(np.append(0, sizes)), splits, frames)
+    return AdaptiveGrid(tags, np.cumsum(np.append(0, sizes)), splits, frames)
 
 
 def _split_level(

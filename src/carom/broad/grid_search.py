@@ -8,13 +8,13 @@ from carom.broad.boxes import AXIS_BITS, Boxes, one_set
 from carom.broad.collector import BATCH, Collector
 from carom.broad.columns import Columns, new_columns, put_set, scan
 from carom.broad.finder import Finder
-from carom.broad.grid import LEAF, MAX_LEVELS, SUBCELLS, Grid, build_grid, subcells
+from carom.broad.grid import LEAF, MAX_LEVELS, SUBCELLS, AdaptiveGrid, build_grid, subcells
 from carom.broad.listed import match_listed
 from carom.broad.sweep import scan_all, side_by_side
 from carom.runtime.arrays import Float64Array, Int64Array
-from carom.runtime.jit import kernel
-from carom.runtime.lanes import WIDTH
+from carom.runtime.compile.jit import kernel
 from carom.runtime.primitives import local_array
+from carom.runtime.simd.lanes import WIDTH
 from carom.runtime.threads import parallel_map, spans, weighted_spans
 
 _LARGEST_LEAF = 1024  # a larger one, which no split helped, is scanned by all threads
@@ -24,9 +24,9 @@ _STACK_NUMBERS = 2 * SUBCELLS * MAX_LEVELS
 
 
 class GridFinder(Finder):
-    _grid: Grid | None = None
+    _grid: AdaptiveGrid | None = None
 
-    def _built(self, workers: int | None) -> Grid:
+    def _built(self, workers: int | None) -> AdaptiveGrid:
         if self._grid is None:
             self._grid = build_grid(one_set(self.boxes), workers)
         return self._grid
@@ -51,7 +51,7 @@ class GridFinder(Finder):
 
 @kernel
 def _scan_leaves(
-    boxes: Boxes, grid: Grid, columns: Columns, start: int, stop: int, keys: Int64Array
+    boxes: Boxes, grid: AdaptiveGrid, columns: Columns, start: int, stop: int, keys: Int64Array
 ) -> tuple[int, int]:
     count = 0
     for cell in range(start, stop):
@@ -65,7 +65,9 @@ def _scan_leaves(
 
 
 @kernel
-def _query(boxes: Boxes, grid: Grid, start: int, stop: int, keys: Int64Array) -> tuple[int, int]:
+def _query(
+    boxes: Boxes, grid: AdaptiveGrid, start: int, stop: int, keys: Int64Array
+) -> tuple[int, int]:
     """The stack holds (cell, the query's tag there)."""
     stack, count, budget = local_array(_STACK_NUMBERS, np.uint32), 0, _BUDGET
     for query in range(start, stop):

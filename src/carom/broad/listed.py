@@ -3,10 +3,10 @@
 from carom.broad.boxes import AXIS_BITS, BEGAN_EARLIER, Boxes, dimensions, interval, row_of
 from carom.geometry.vectors import greater
 from carom.runtime.arrays import IndexArray, Int64Array
-from carom.runtime.jit import inline
-from carom.runtime.lanes import WIDTH, Flags, Lanes, bits, gather, load
+from carom.runtime.compile.jit import inline
 from carom.runtime.pairs import pair_key
 from carom.runtime.primitives import int64, lowest_bit
+from carom.runtime.simd.lanes import WIDTH, Flags, Lanes, bits, gather, load
 
 
 @inline

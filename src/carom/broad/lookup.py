@@ -14,9 +14,9 @@ from carom.broad.collector import BATCH, Collector
 from carom.broad.listed import match_listed
 from carom.geometry.vectors import lesser
 from carom.runtime.arrays import BoolArray, Float64Array, IndexArray, Int64Array
-from carom.runtime.jit import inline, kernel
-from carom.runtime.lanes import WIDTH
+from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.primitives import local_array, prefetch
+from carom.runtime.simd.lanes import WIDTH
 from carom.runtime.threads import spans
 
 _CELLS_PER_BOX = 4

@@ -13,7 +13,7 @@ from carom.broad.cuts import NO_CUTS, choose_cuts
 from carom.broad.deal import deal
 from carom.broad.sweep import sorted_along, survey_whole, sweep_sorted
 from carom.runtime.arrays import Array, IndexArray
-from carom.runtime.jit import inline, kernel
+from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.threads import checkpoint, parallel_map, weighted_spans
 
 _BOXES_PER_SPAN = 1 << 15  # a few milliseconds of sweeping

@@ -8,9 +8,9 @@ from carom.broad.boxes import Boxes
 from carom.broad.columns import Columns, end_set, overlap_along, put
 from carom.geometry.vectors import greater, lesser
 from carom.runtime.arrays import Float64Array, IndexArray
-from carom.runtime.jit import inline, kernel
-from carom.runtime.lanes import WIDTH, bits
+from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.primitives import count_bits
+from carom.runtime.simd.lanes import WIDTH, bits
 
 _MIXER = 2654435761  # 2^32 over the golden ratio
 # The thinnest slab that pays leaves this many times the pairs that overlap along its axis.

@@ -11,8 +11,8 @@ from carom.broad.columns import Columns, new_columns, put_set, scan
 from carom.broad.finder import Finder
 from carom.broad.survey import Survey, survey
 from carom.runtime.arrays import Float64Array, IndexArray
-from carom.runtime.jit import kernel
-from carom.runtime.lanes import WIDTH
+from carom.runtime.compile.jit import kernel
+from carom.runtime.simd.lanes import WIDTH
 from carom.runtime.threads import weighted_spans
 
 _TESTS_PER_SPAN = 1 << 22  # a millisecond or two

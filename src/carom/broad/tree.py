@@ -8,14 +8,14 @@ import numpy as np
 from carom.broad.collector import BATCH, Collector
 from carom.broad.columns import overlap_along
 from carom.broad.finder import Finder
+from carom.bvh.build import EMPTY, MAX_DEPTH, Hierarchy, bottom_up, build_hierarchy
+from carom.bvh.refit_quality import Baseline, baseline_of, blank_measures, needs_rebuild
 from carom.runtime.arrays import Float32Array, Float64Array, Int32Array, Int64Array, aligned_empty
-from carom.runtime.jit import kernel
-from carom.runtime.lanes import WIDTH, bits, gather, greatest, lane, least, load, store, where
+from carom.runtime.compile.jit import kernel
 from carom.runtime.pairs import pair_key
 from carom.runtime.primitives import int64, local_array, lowest_bit
+from carom.runtime.simd.lanes import WIDTH, bits, gather, greatest, lane, least, load, store, where
 from carom.runtime.threads import spans
-from carom.trees.build import EMPTY, MAX_DEPTH, Hierarchy, bottom_up, build_hierarchy
-from carom.trees.wear import Baseline, baseline_of, blank_measures, is_worn
 
 _QUERIES_PER_SPAN = 1 << 13
 _BUDGET = 1 << 20  # nodes visited in one call
@@ -57,7 +57,7 @@ class TreeFinder(Finder):
         if last is None:
             return None
         bounds, sizes = _fit(last.hierarchy, self.boxes, workers)
-        return None if is_worn(last.baseline, sizes) else last._replace(bounds=bounds)
+        return None if needs_rebuild(last.baseline, sizes) else last._replace(bounds=bounds)
 
     def within(self, collector: Collector, workers: int | None) -> None:
         children = self._tree(workers).hierarchy.children

@@ -15,7 +15,7 @@ from carom.io.loading import load_each
 from carom.methods.brute import Brute
 from carom.methods.catalog import serving
 from carom.methods.method import FACES_BETWEEN, FACES_WITHIN
-from carom.methods.search import Stats
+from carom.results.stats import Stats
 from carom.runtime.checks import integer
 from carom.runtime.errors import InputError
 

@@ -10,10 +10,10 @@ from carom.cli.compare_scenarios import Scenario
 from carom.cli.models import torus
 from carom.methods.brute import Brute
 from carom.methods.method import Method
-from carom.methods.search import Stats
 from carom.methods.tree import Tree
-from carom.queries.intersect import intersections
-from carom.queries.self_intersect import self_intersections
+from carom.queries.intersections import intersections
+from carom.queries.self_intersections import self_intersections
+from carom.results.stats import Stats
 from carom.runtime.arrays import Float64Array
 from carom.shapes.mesh import Mesh
 

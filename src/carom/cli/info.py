@@ -8,9 +8,9 @@ from llvmlite import binding
 
 import carom
 from carom.gpu import select
-from carom.runtime.cache import cache_folder
+from carom.runtime.compile.cache import cache_folder
 from carom.runtime.errors import InputError
-from carom.runtime.lanes import WIDTH
+from carom.runtime.simd.lanes import WIDTH
 from carom.runtime.threads import thread_count
 
 # The first of these that the processor has holds the lanes.

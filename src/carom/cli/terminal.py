@@ -14,7 +14,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from carom.io.messages import one_line
-from carom.runtime.cache import on_compile
+from carom.runtime.compile.cache import on_compile
 from carom.runtime.errors import CaromError
 from carom.runtime.progress import Progress
 

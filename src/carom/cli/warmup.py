@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from carom.runtime.cache import cache_folder
 from carom.runtime.checks import integer
+from carom.runtime.compile.cache import cache_folder
 from carom.runtime.errors import InputError
 from carom.runtime.threads import thread_count
 

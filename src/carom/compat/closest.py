@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from carom.backends.cpu.distance.nearest import measure
 from carom.compat.contacts import overlaps_between
 from carom.compat.lineup import Lineup, Member, colliding
 from carom.compat.records import Separation
-from carom.queries.body_boxes import body_boxes
-from carom.queries.distance import distance, measure
+from carom.queries.distance import distance
 from carom.queries.pairs import box_pairs
 from carom.runtime.checks import MAX_COORDINATE
+from carom.shapes.body_bounds import body_boxes
 
 
 class Closest(NamedTuple):

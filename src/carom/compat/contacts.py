@@ -6,17 +6,17 @@ import numpy as np
 
 from carom.compat.lineup import Member
 from carom.compat.records import Contact
+from carom.geometry.convex.pair import overlap_between
 from carom.geometry.vectors import greater
-from carom.queries.convex_pair import overlap_between
-from carom.queries.intersect import intersections
+from carom.queries.intersections import intersections
 from carom.queries.points import contains
 from carom.runtime.arrays import Float64Array, Int64Array
-from carom.runtime.jit import kernel
+from carom.runtime.compile.jit import kernel
 from carom.runtime.threads import parallel_map, spans
 from carom.shapes.bodies import Bodies, body_at
+from carom.shapes.convex_sets import element_set
 from carom.shapes.poses import posed_vertices
 from carom.shapes.shape import Placed
-from carom.shapes.solids import element_solid
 
 _FACES_PER_CHUNK = 2048
 
@@ -83,9 +83,9 @@ def _overlap_elements(
     start: int,
     stop: int,
 ) -> None:
-    first, solid = body_at(a, 0), element_solid(body_at(b, 0), 0)
+    first, solid = body_at(a, 0), element_set(body_at(b, 0), 0)
     for row in range(start, stop):
-        gap = overlap_between(element_solid(first, greater(faces[row], 0)), solid)
+        gap = overlap_between(element_set(first, greater(faces[row], 0)), solid)
         depths[row] = greater(-gap.distance, 0.0)
         for k, vector in enumerate((gap.normal, gap.point_a, gap.point_b)):
             vectors[row, k, 0], vectors[row, k, 1], vectors[row, k, 2] = vector

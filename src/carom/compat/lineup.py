@@ -5,15 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from carom.backends.arguments import Criterion
+from carom.backends.cpu.overlap.broad_phase import colliding_bodies, colliding_rows
 from carom.compat.geometry import Geometry
-from carom.queries.body_pairs import colliding_bodies, colliding_rows
-from carom.queries.collide import read_criterion
+from carom.methods.tree import Tree
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.checks import DEFAULT_MAX_PAIRS
 from carom.shapes.bodies import Bodies, Table
 from carom.shapes.shape import Placed
 
-_TOUCHING = read_criterion("auto", 0.0, None)
+_TOUCHING = Criterion(Tree(), None)
 
 
 class Member(NamedTuple):

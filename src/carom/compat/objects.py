@@ -11,9 +11,9 @@ from carom.runtime.arrays import Float64Array
 from carom.runtime.checks import float_array
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
-from carom.scene.roster import Roster
+from carom.shapes.base import STATE_LOCK
+from carom.shapes.body_store import BodyStore
 from carom.shapes.poses import IDENTITY, read_poses, square_matrices
-from carom.shapes.shape import STATE_LOCK
 
 _EVERY_LAYER = (-1, -1)
 
@@ -40,7 +40,7 @@ class Objects:
     """Both dictionaries are in the order of the roster's rows."""
 
     def __init__(self) -> None:
-        self._roster = Roster()
+        self._store = BodyStore()
         self._ids: dict[Hashable, int] = {}
         self._geometries: dict[Hashable, Geometry] = {}
         self._moves: dict[int, Float64Array] = {}  # applied together, at the next query
@@ -51,14 +51,14 @@ class Objects:
         with STATE_LOCK:
             if self._find(name) is not None:
                 self.remove(name)
-            self._roster.append(self._added, geometry.mesh, pose[0], _EVERY_LAYER)
+            self._store.append(self._added, geometry.mesh, pose[0], _EVERY_LAYER)
             self._ids[name], self._geometries[name] = self._added, geometry
             self._added += 1
 
     def remove(self, name: Hashable) -> None:
         with STATE_LOCK:
             body = self._id_of(name)
-            self._roster.remove(body)
+            self._store.remove(body)
             self._moves.pop(body, None)
             del self._ids[name], self._geometries[name]
 
@@ -69,14 +69,14 @@ class Objects:
     def lineup(self) -> Lineup:
         with STATE_LOCK:
             if self._moves:
-                rows = self._roster.rows(np.fromiter(self._moves, np.int64))
-                self._roster.move(np.concatenate(list(self._moves.values())), rows)
+                rows = self._store.rows(np.fromiter(self._moves, np.int64))
+                self._store.move(np.concatenate(list(self._moves.values())), rows)
                 self._moves.clear()
-            return Lineup(list(self._ids), list(self._geometries.values()), self._roster.table())
+            return Lineup(list(self._ids), list(self._geometries.values()), self._store.table())
 
     def one_and_the_rest(self, name: Hashable) -> tuple[Lineup, Lineup]:
         with STATE_LOCK:
-            row, lineup = self._roster.row(self._id_of(name)), self.lineup()
+            row, lineup = self._store.row(self._id_of(name)), self.lineup()
         rest = np.delete(np.arange(len(lineup.names)), row)
         return lineup.only(np.array([row])), lineup.only(rest)
 

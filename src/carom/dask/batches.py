@@ -21,8 +21,8 @@ from carom.dask.inputs import (
 )
 from carom.methods.method import Method
 from carom.queries.collide import collides as collides_here
-from carom.queries.distance import Distance
 from carom.queries.distance import distance as distance_here
+from carom.results.distance import Distance
 from carom.runtime.checks import worker_limit
 from carom.runtime.errors import InputError
 from carom.scene.placed import PlacedScene

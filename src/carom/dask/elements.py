@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from carom.broad.inputs import read_balls, read_boxes
 from carom.broad.periodic import wrapped
-from carom.queries.pair_inputs import read_balls, read_boxes
 from carom.queries.pairs import box_pairs, sphere_pairs
 from carom.runtime.arrays import Float64Array, Int64Array
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from carom.broad.inputs import Options, read_options, read_period
 from carom.dask.elements import Boxes, Elements, Spheres
 from carom.dask.graph import DaskArray, Graph
 from carom.dask.inputs import alongside, in_rows, is_one_number, shapes_restored, without_rows
@@ -12,7 +13,6 @@ from carom.dask.ordering import MAX_ROWS, pair_array
 from carom.dask.search import Source, search
 from carom.methods.method import Method
 from carom.queries import pairs as single
-from carom.queries.pair_inputs import Options, read_options, read_period
 from carom.runtime.checks import DEFAULT_MAX_PAIRS, integer, length
 from carom.runtime.errors import InputError
 

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from carom.broad.inputs import check_reach
 from carom.dask.elements import Elements
 from carom.dask.graph import Graph, Parcel, Reference, merged
 from carom.dask.inputs import first_rows, is_lazy, rows_from
 from carom.dask.ordering import KEY_TYPE, keys_of
 from carom.dask.regions import Cut, deal, plan_cuts
-from carom.queries.pair_inputs import check_reach
 from carom.runtime.arrays import Array, Float64Array
 from carom.runtime.checks import integer_array
 from carom.runtime.errors import InputError

@@ -14,7 +14,7 @@ from carom.geometry.closest import between
 from carom.geometry.transforms import Matrix, apply, transposed
 from carom.geometry.vectors import Point, Triangle, add, dot, greater, lesser, scaled, subtract
 from carom.runtime.arrays import Array
-from carom.runtime.jit import helper, inline
+from carom.runtime.compile.jit import helper, inline
 from carom.runtime.primitives import count_bits, int64, local_array, lowest_bit
 
 _MOST_PLANES = 40

@@ -16,9 +16,9 @@ from carom.geometry.vectors import (
     scaled,
     subtract,
 )
-from carom.runtime.jit import helper, inline
+from carom.runtime.compile.jit import helper, inline
 
-Weights = tuple[float, float, float]
+Barycentric = tuple[float, float, float]
 
 
 @inline
@@ -39,7 +39,7 @@ def between(a: Point, b: Point, share: float) -> Point:
 
 
 @inline
-def weighted(triangle: Triangle, weights: Weights) -> Point:
+def from_barycentric(triangle: Triangle, weights: Barycentric) -> Point:
     a, b, c = triangle
     return add(a, add(scaled(subtract(b, a), weights[1]), scaled(subtract(c, a), weights[2])))
 
@@ -53,7 +53,7 @@ def share_along(offset: Point, side: Point) -> tuple[float, float]:
 
 
 @helper
-def closest_on_triangle(point: Point, triangle: Triangle) -> Weights:
+def closest_on_triangle(point: Point, triangle: Triangle) -> Barycentric:
     a, b, c = triangle
     u, v, p = subtract(b, a), subtract(c, a), subtract(point, a)
     shrink = shrink_factor(u, v, p)

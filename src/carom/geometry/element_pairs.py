@@ -8,13 +8,16 @@ from carom.geometry.vectors import (
     Vector,
     absolute,
     add,
+    lesser,
+    max_norm,
+    norm,
     point_at,
     scaled,
     subtract,
     upper_corner,
 )
-from carom.runtime.arrays import Array
-from carom.runtime.jit import helper, inline
+from carom.runtime.arrays import Array, Float64Array
+from carom.runtime.compile.jit import helper, inline
 
 Four = tuple[Vector, Vector, Vector, Vector]
 FourWeights = tuple[float, float, float, float]
@@ -89,3 +92,14 @@ def shortest_gap(points: Four, edges: bool) -> tuple[FourWeights, Point]:
         on_face = closest_on_triangle(a, (b, c, d))
         weights = -1.0, on_face[0], on_face[1], on_face[2]
     return weights, add(scaled(b, weights[1]), add(scaled(c, weights[2]), scaled(d, weights[3])))
+
+
+@inline
+def contact_between(
+    vertices: Float64Array, pair: Any, within: float
+) -> tuple[bool, float, FourWeights]:
+    """Whether a pair is near or in doubt, its distance, and its weights."""
+    points = four_at(vertices, pair)
+    weights, gap = shortest_gap(points, pair[FACE] == TWO_EDGES)
+    distance, error_bound = norm(gap), GAP_ERROR * max_norm(extent(from_first(points)))
+    return distance <= within + error_bound, lesser(distance, within), weights

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from carom.runtime.arrays import Int64Array
-from carom.runtime.jit import helper, inline
+from carom.runtime.compile.jit import helper, inline
 from carom.runtime.primitives import float_bits, local_array
 
 _LIMB_BITS = 27

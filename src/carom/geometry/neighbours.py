@@ -3,7 +3,7 @@
 from carom.geometry.predicates import nearly_in_plane, orient2d, orient3d, sure_turn
 from carom.geometry.triangles import triangles_meet
 from carom.geometry.vectors import Point, Triangle, absolute, cross, same, subtract
-from carom.runtime.jit import helper, inline
+from carom.runtime.compile.jit import helper, inline
 
 Flat = tuple[float, float]
 FlatTriangle = tuple[Flat, Flat, Flat]

@@ -8,7 +8,7 @@ import numpy as np
 
 from carom.geometry.exact import SUM_LENGTH, add_product, clear, rounded, two_difference
 from carom.geometry.vectors import Point, Triangle, absolute, cross, cross_terms, dot, subtract
-from carom.runtime.jit import helper, inline
+from carom.runtime.compile.jit import helper, inline
 from carom.runtime.primitives import int64, local_array
 
 # With u = 2^-53, a determinant of rounded differences is off by at most (3 + 16u)u of its summed
@@ -67,8 +67,8 @@ _PERMUTATIONS = (
 @inline
 def sure_turn(left: float, right: float) -> int:
     """The sign of `left - right`, each a product of two differences, or 0 if it is in doubt."""
-    doubt = _AREA_ERROR * (abs(left) + abs(right)) + _UNDERFLOW_ERROR
-    return int64(left - right > doubt) - int64(right - left > doubt)
+    error_bound = _AREA_ERROR * (abs(left) + abs(right)) + _UNDERFLOW_ERROR
+    return int64(left - right > error_bound) - int64(right - left > error_bound)
 
 
 @helper

@@ -15,8 +15,8 @@ from carom.geometry.cells import (
     farthest_corner,
     make_box,
 )
-from carom.geometry.closest import closest_on_triangle, weighted
-from carom.geometry.solids import unit_or
+from carom.geometry.closest import closest_on_triangle, from_barycentric
+from carom.geometry.convex.primitives import unit_or
 from carom.geometry.transforms import Matrix, apply
 from carom.geometry.vectors import (
     ZERO,
@@ -32,7 +32,7 @@ from carom.geometry.vectors import (
     subtract,
     triangle_bounds,
 )
-from carom.runtime.jit import helper, inline
+from carom.runtime.compile.jit import helper, inline
 
 # In radii: half the prism's height, and how far its sides stand off. Neighbouring sides are at most
 # a right angle apart, so its corners are sqrt(HEIGHT² + 2 _OVERHANG²) < 1 from the triangle.
@@ -98,7 +98,10 @@ def all_within(cell: Cell, triangle: Triangle, radius: float) -> bool:
     """The distance to a triangle is convex, so the cell's corners decide."""
     for k in range(cell.count):
         point = corner_of(cell, k)
-        if norm(subtract(weighted(triangle, closest_on_triangle(point, triangle)), point)) > radius:
+        if (
+            norm(subtract(from_barycentric(triangle, closest_on_triangle(point, triangle)), point))
+            > radius
+        ):
             return False
     return True
 
@@ -110,7 +113,7 @@ def prism_round(triangle: Triangle, point: Point, radius: float) -> tuple[Triang
     The core is the triangle, or its nearest edge or corner if the point is too far to one side.
     """
     axes, weights = triangle_axes(triangle), closest_on_triangle(point, triangle)
-    foot = weighted(triangle, weights)
+    foot = from_barycentric(triangle, weights)
     gap = subtract(point, foot)
     if math.hypot(dot(gap, axes[0]), dot(gap, axes[1])) < 0.9 * _OVERHANG * radius:
         return triangle, axes

@@ -23,7 +23,7 @@ from carom.geometry.vectors import (
     subtract,
     sum_norm,
 )
-from carom.runtime.jit import helper, inline
+from carom.runtime.compile.jit import helper, inline
 from carom.runtime.primitives import float_bits, from_bits, local_array
 
 # With u = 2^-53, a determinant of rounded differences is off by under 8u of its summed terms. The
@@ -73,12 +73,12 @@ def triangle_time(ray: Ray, triangle: Triangle) -> float:
     at_b, at_c = -dot(moment, v), dot(moment, u)
     at_a = dot(ray.direction, normal) - at_b - at_c
     sides = sum_norm(u) + sum_norm(v)
-    doubt = 2.0 * _TURN_ERROR * sides * (sum_norm(offset) + sides) + _UNDERFLOW_ERROR
+    error_bound = 2.0 * _TURN_ERROR * sides * (sum_norm(offset) + sides) + _UNDERFLOW_ERROR
     low, high = _extremes((at_a, at_b, at_c))
-    if (low < -doubt) & (high > doubt):
+    if (low < -error_bound) & (high > error_bound):
         return np.inf
     steep = abs(at_a + at_b + at_c) > _GRAZING * sides * sides
-    if ((low > doubt) | (high < -doubt)) & steep:
+    if ((low > error_bound) | (high < -error_bound)) & steep:
         return _crossing_time(ray, triangle, (at_a, at_b, at_c))
     return _doubtful_time(ray, triangle)
 
@@ -118,9 +118,9 @@ def _doubtful_time(ray: Ray, triangle: Triangle) -> float:
     a, b, c = triangle
     # Small coordinates are enlarged, exactly, so that the turns do not underflow.
     reach = max_norm((max_norm(a), max_norm(b), greater(max_norm(c), max_norm(ray.origin))))
-    zoom = greater(power_to_one(greater(reach, 2.0**-1000)), 1.0)
-    a, b, c = scaled(a, zoom), scaled(b, zoom), scaled(c, zoom)
-    ray = Ray(scaled(ray.origin, zoom), ray.direction)
+    scale = greater(power_to_one(greater(reach, 2.0**-1000)), 1.0)
+    a, b, c = scaled(a, scale), scaled(b, scale), scaled(c, scale)
+    ray = Ray(scaled(ray.origin, scale), ray.direction)
     turns = _exact_turn(ray, b, b, c), _exact_turn(ray, c, c, a), _exact_turn(ray, a, a, b)
     low, high = _extremes(turns)
     if low < 0.0 and high > 0.0:
@@ -128,11 +128,11 @@ def _doubtful_time(ray: Ray, triangle: Triangle) -> float:
     largest = max_norm(turns)
     if largest > 0.0:
         weights = turns[0] / largest, turns[1] / largest, turns[2] / largest
-        return _crossing_time(ray, (a, b, c), weights) / zoom
+        return _crossing_time(ray, (a, b, c), weights) / scale
     if triangles_meet((a, b, c), (ray.origin, ray.origin, ray.origin)):
         return 0.0
     first = lesser(_edge_time(ray, a, b), _edge_time(ray, b, c))
-    return lesser(first, _edge_time(ray, c, a)) / zoom
+    return lesser(first, _edge_time(ray, c, a)) / scale
 
 
 @helper

@@ -15,7 +15,7 @@ from carom.geometry.vectors import (
     subtract,
 )
 from carom.runtime.arrays import Float64Array
-from carom.runtime.jit import inline
+from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import mul_rn
 
 Matrix = tuple[Vector, Vector, Vector]

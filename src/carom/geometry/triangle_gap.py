@@ -5,7 +5,7 @@ import math
 from carom.geometry.closest import between
 from carom.geometry.element_pairs import GAP_ERROR, shortest_gap
 from carom.geometry.vectors import Point, Triangle, add, greater, max_norm, norm, subtract
-from carom.runtime.jit import helper, inline
+from carom.runtime.compile.jit import helper, inline
 
 _SMALLEST = 5e-324
 
@@ -31,7 +31,7 @@ def triangle_gap(p: Triangle, q: Triangle) -> tuple[float, Point, Point]:
 
 
 @inline
-def gap_doubt(p: Triangle, q: Triangle) -> float:
+def gap_error_bound(p: Triangle, q: Triangle) -> float:
     """A bound on the error of that distance, and on the rounding of a posed coordinate."""
     size = 0.0
     for k in range(3):

@@ -2,7 +2,7 @@
 
 from carom.geometry.predicates import Sides, orient2d, orient3d, sides
 from carom.geometry.vectors import Point, Triangle, triangle_bounds
-from carom.runtime.jit import helper, inline
+from carom.runtime.compile.jit import helper, inline
 
 
 @inline

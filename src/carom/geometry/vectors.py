@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from carom.runtime.arrays import Array
-from carom.runtime.jit import inline
+from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import with_row_shape
 
 Point = tuple[float, float, float]

@@ -4,7 +4,7 @@ import math
 
 from carom.geometry.predicates import orient2d, orient3d, sign
 from carom.geometry.vectors import Point, Triangle, dot, max_norm, scaled, subtract
-from carom.runtime.jit import helper, inline
+from carom.runtime.compile.jit import helper, inline
 
 
 @inline

@@ -4,7 +4,7 @@ import math
 
 from carom.geometry.vectors import Point, add, lower_corner, scaled, subtract, upper_corner
 from carom.runtime.arrays import Float64Array
-from carom.runtime.jit import inline
+from carom.runtime.compile.jit import inline
 
 Box = tuple[Point, Point]
 

@@ -16,7 +16,7 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from carom.gpu.device import PerThread
 from carom.runtime import primitives
-from carom.runtime.linking import Helper
+from carom.runtime.compile.linking import Helper
 
 if not hasattr(np, "row_stack"):  # numba-cuda 0.30 needs it, and NumPy 2.5 has dropped it
     vars(np)["row_stack"] = np.vstack

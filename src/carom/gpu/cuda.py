@@ -12,8 +12,8 @@ import numpy as np
 
 from carom.gpu.device import Device, DeviceArray, PerThread
 from carom.runtime.arrays import Array
-from carom.runtime.cache import Entry, announce_compile
-from carom.runtime.sources import fingerprint
+from carom.runtime.compile.cache import Entry, announce_compile
+from carom.runtime.compile.sources import fingerprint
 
 _BLOCK = 128  # threads; at 255 registers each, two blocks still fit a multiprocessor
 _SCALARS = {bool: np.bool_, int: np.int64, float: np.float64}

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from carom.runtime.arrays import Array, Int64Array, address
-from carom.runtime.jit import inline, kernel
-from carom.runtime.sources import fingerprint
+from carom.runtime.compile.jit import inline, kernel
+from carom.runtime.compile.sources import fingerprint
 from carom.runtime.threads import checkpoint, parallel_map, spans, thread_count
 
 # An array of a device's `xp`: NumPy's or CuPy's. Within a kernel, both are the same thing.

@@ -5,8 +5,8 @@ import numpy as np
 from carom.gpu.atomics import atomic_min, compare_and_swap
 from carom.gpu.device import Device, DeviceArray, per_thread
 from carom.runtime.arrays import Int64Array
+from carom.runtime.compile.jit import inline
 from carom.runtime.hashing import mixed_with
-from carom.runtime.jit import inline
 from carom.runtime.primitives import int64
 
 _FREE = -1

@@ -21,12 +21,12 @@ from carom.geometry.transforms import (
 )
 from carom.geometry.vectors import Point, absolute, add, dot, greater, norm, scaled, subtract
 from carom.gpu.boxes import Box, center_and_half, grown
-from carom.runtime.jit import inline
+from carom.runtime.compile.jit import inline
 
 _LARGEST_TERM = 2.0**800  # below it no product with a coordinate overflows
 
 
-class View(NamedTuple):
+class RelativePose(NamedTuple):
     """How a guest's coordinates map to a host's."""
 
     pose: Pose
@@ -35,18 +35,22 @@ class View(NamedTuple):
 
 
 @inline
-def view_from(host: Pose, host_reach: float, guest: Pose, guest_reach: float) -> View:
+def relative_pose(
+    target: Pose, target_reach: float, query: Pose, query_reach: float
+) -> RelativePose:
     """For bodies whose own coordinates are at most their reach.
 
     With U near the inverse of the host's matrix A, points x and y that are posed to one place have
     x = U (guest(y) - shift) + U (both roundings) - (U A - I) x, whatever U is.
     """
-    undo = inverse(host.linear)
-    pose = Pose(product(undo, guest.linear), apply(undo, subtract(guest.shift, host.shift)))
-    error = gain(undo) * (rounding_of(host, host_reach) + rounding_of(guest, guest_reach))
-    error += inversion_error(undo, host.linear) * host_reach + UNDERFLOW_ERROR * (1.0 + guest_reach)
+    undo = inverse(target.linear)
+    pose = Pose(product(undo, query.linear), apply(undo, subtract(query.shift, target.shift)))
+    error = gain(undo) * (rounding_of(target, target_reach) + rounding_of(query, query_reach))
+    error += inversion_error(undo, target.linear) * target_reach + UNDERFLOW_ERROR * (
+        1.0 + query_reach
+    )
     trusted = error + gain(pose.linear) < _LARGEST_TERM
-    return View(pose, error if trusted else math.inf, least_stretch(host.linear))
+    return RelativePose(pose, error if trusted else math.inf, least_stretch(target.linear))
 
 
 @inline
@@ -64,9 +68,9 @@ def world_box(pose: Pose, reach: float, box: Box) -> Box:
 
 
 @inline
-def axis_gaps(view: View, host: Box, guest: Box) -> tuple[Point, Point]:
+def axis_gaps(view: RelativePose, target: Box, query: Box) -> tuple[Point, Point]:
     """Lower bounds on the gap along each axis of the host, and the way between the centres."""
-    (center, half), (other, other_half) = center_and_half(host), _placed(view.pose, guest)
+    (center, half), (other, other_half) = center_and_half(target), _placed(view.pose, query)
     offset = subtract(other, center)
     x, y, z = subtract(absolute(offset), add(half, other_half))
     gaps = greater(x - view.error, 0.0), greater(y - view.error, 0.0), greater(z - view.error, 0.0)
@@ -74,10 +78,10 @@ def axis_gaps(view: View, host: Box, guest: Box) -> tuple[Point, Point]:
 
 
 @inline
-def line_gap(view: View, host: Box, guest: Box, offset: Point) -> float:
+def line_gap(view: RelativePose, target: Box, query: Box, offset: Point) -> float:
     """A lower bound on the gap along the way between the centres. Negative or NaN if it is none."""
     length = norm(offset)
     way = scaled(offset, 1.0 / length)
-    own = dot(absolute(way), center_and_half(host)[1])
-    other = dot(absolute(apply(transposed(view.pose.linear), way)), center_and_half(guest)[1])
+    own = dot(absolute(way), center_and_half(target)[1])
+    other = dot(absolute(apply(transposed(view.pose.linear), way)), center_and_half(query)[1])
     return length - own - other - 4.0 * view.error

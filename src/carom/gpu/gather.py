@@ -7,11 +7,11 @@ import numpy as np
 from carom.gpu.atomics import atomic_add
 from carom.gpu.device import Device, DeviceArray, PerThread, per_thread
 from carom.runtime.arrays import Int64Array
-from carom.runtime.jit import inline
+from carom.runtime.compile.jit import inline
 from carom.runtime.pairs import key_rows
 
 
-class Kept(NamedTuple):
+class KeptRows(NamedTuple):
     rows: Int64Array  # (threads, width)
     total: Int64Array  # (1,)
 
@@ -20,23 +20,23 @@ def compact(
     device: Device, work: PerThread, threads: int, width: int, *arguments: Any
 ) -> DeviceArray:
     """The (k, width) rows that `work(thread, kept, *arguments)` keeps, one a thread at most."""
-    kept = Kept(device.xp.empty((threads, width), np.int64), device.xp.zeros(1, np.int64))
+    kept = KeptRows(device.xp.empty((threads, width), np.int64), device.xp.zeros(1, np.int64))
     device.launch(work, threads, kept, *arguments)
     return kept.rows[: int(device.to_host(kept.total)[0])].copy()
 
 
 @inline
-def keep(kept: Kept, values: tuple[int, ...]) -> None:
+def keep(kept: KeptRows, values: tuple[int, ...]) -> None:
     place = atomic_add(kept.total, 0, 1)
     for column in range(len(values)):
         kept.rows[place, column] = values[column]
 
 
-def joined(device: Device, pieces: list[DeviceArray], *row_shape: int) -> DeviceArray:
+def concatenated(device: Device, chunks: list[DeviceArray], *row_shape: int) -> DeviceArray:
     """Int64 pieces end to end, of which there may be none."""
-    if not pieces:
+    if not chunks:
         return device.xp.empty((0, *row_shape), np.int64)
-    return pieces[0] if len(pieces) == 1 else device.xp.concatenate(pieces)
+    return chunks[0] if len(chunks) == 1 else device.xp.concatenate(chunks)
 
 
 def sorted_rows(device: Device, rows: DeviceArray) -> DeviceArray:

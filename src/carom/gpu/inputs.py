@@ -69,16 +69,16 @@ def on_host(device: Device, value: Any, name: str) -> Any:
     return value if cuda_number(value) is None else device.to_host(shared(device, value, name))
 
 
-def reach_of(device: Device, array: DeviceArray) -> float:
+def extent_of(device: Device, array: DeviceArray) -> float:
     """The largest magnitude in a float64 array, or NaN."""
     largest, threads = device.xp.zeros(1, np.int64), -(-array.size // _VALUES_PER_THREAD)
     device.launch(_largest, threads, array.reshape(-1), threads, largest)
     return float(device.to_host(largest).view(np.float64)[0])
 
 
-def checked_reach(device: Device, array: DeviceArray, name: str, noun: str = "row") -> float:
+def checked_extent(device: Device, array: DeviceArray, name: str, noun: str = "row") -> float:
     """As `check_coordinates`."""
-    reach = reach_of(device, array)
+    reach = extent_of(device, array)
     if not reach <= MAX_COORDINATE:
         refuse(lambda host: check_coordinates(host, name, noun), device, array)
     return reach
@@ -104,3 +104,10 @@ def _largest(thread: int, values: Float64Array, threads: int, largest: Int64Arra
         own = max(own, float_bits(abs(values[k])))
     if own > largest[0]:
         atomic_max(largest, 0, own)
+
+
+def for_each_row(device: Device, values: Float64Array, rows: int) -> DeviceArray:
+    """One length for all rows, or one per row, as (rows,). -0 becomes 0, so that bits order too."""
+    if len(values) == 1:
+        return device.xp.full(rows, float(values[0]) + 0.0, np.float64)
+    return device.xp.asarray(values + 0.0)

@@ -14,7 +14,7 @@ from carom.gpu.boxes import box_at, given_box
 from carom.gpu.device import Device, DeviceArray, per_thread
 from carom.gpu.pyramid import build_pyramid, range_boxes
 from carom.runtime.arrays import Float64Array, Int64Array
-from carom.runtime.jit import inline
+from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import int64
 
 MOST_WORDS = 4  # beyond so many nested scales a tree is slow, though still right

@@ -6,20 +6,29 @@ import numpy as np
 
 from carom.gpu.boxes import box_at, boxes_meet, given_box
 from carom.gpu.device import Device, DeviceArray, per_thread
-from carom.gpu.front import NOTES, STACK, Front, Walk, count_tests, entry_of, hand_on, note
-from carom.gpu.morton import along_curve
-from carom.gpu.tree import (
+from carom.gpu.frontier import (
+    NOTES,
+    STACK,
+    Frontier,
+    Traversal,
+    count_tests,
+    entry_of,
+    hand_on,
+    note,
+)
+from carom.gpu.lbvh import (
+    BOX_NUMBER,
     CHILD,
     FIRST,
     LAST,
     LEAF,
-    ROW,
-    Hierarchy,
-    LinearTree,
-    build_hierarchy,
-    fit_tree,
+    Lbvh,
+    LbvhHierarchy,
+    build_lbvh_hierarchy,
+    fit_lbvh,
     with_known_rows,
 )
+from carom.gpu.morton import along_curve
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.primitives import int64, local_array
 
@@ -32,13 +41,13 @@ class Index(NamedTuple):
 
     boxes: Float64Array
     set_size: int
-    hierarchy: Hierarchy
-    tree: LinearTree
+    hierarchy: LbvhHierarchy
+    tree: Lbvh
 
 
 def build_index(device: Device, boxes: DeviceArray, set_size: int | None = None) -> Index:
-    hierarchy = build_hierarchy(device, boxes, set_size)
-    return Index(boxes, set_size or len(boxes), hierarchy, fit_tree(device, hierarchy, boxes))
+    hierarchy = build_lbvh_hierarchy(device, boxes, set_size)
+    return Index(boxes, set_size or len(boxes), hierarchy, fit_lbvh(device, hierarchy, boxes))
 
 
 class _Probes(NamedTuple):
@@ -49,23 +58,23 @@ class _Probes(NamedTuple):
     ranks: Int64Array  # of each row in the index itself, so that a pair is met once; or empty
 
 
-def overlaps_within(device: Device, index: Index) -> Walk:
+def overlaps_within(device: Device, index: Index) -> Traversal:
     """Its finds are two rows of one set. Each pair comes once, in either order."""
     order, size = index.hierarchy.order, index.set_size
     ranks = device.xp.empty(len(order), np.int64)
     device.launch(_invert, len(order), order, ranks)
     probes = _Probes(index.boxes, order, size, size, ranks)
-    return Walk(device, _probe, len(order) if size > 1 else 0, probes, index.tree)
+    return Traversal(device, _probe, len(order) if size > 1 else 0, probes, index.tree)
 
 
-def overlaps_with(device: Device, queries: DeviceArray, index: Index) -> Walk:
+def overlaps_with(device: Device, queries: DeviceArray, index: Index) -> Traversal:
     """Its finds are (query, row of the index). The queries are as many sets as the index has."""
     count, none = len(queries) if len(index.boxes) else 0, device.xp.empty(0, np.int64)
     per_set = count * index.set_size // len(index.boxes) if count else 1
     # Threads that run together should walk the same way.
     order = along_curve(device, queries, per_set).order if count else none
     probes = _Probes(queries, order, per_set, index.set_size, none)
-    return Walk(device, _probe, count, probes, index.tree)
+    return Traversal(device, _probe, count, probes, index.tree)
 
 
 @per_thread
@@ -74,7 +83,7 @@ def _invert(rank: int, order: Int64Array, ranks: Int64Array) -> None:
 
 
 @per_thread
-def _probe(thread: int, front: Front, probes: _Probes, tree: LinearTree) -> None:
+def _probe(thread: int, front: Frontier, probes: _Probes, tree: Lbvh) -> None:
     """A key is a branch whose children are to be tested."""
     (links, boxes), (row, key) = with_known_rows(tree), entry_of(front, thread)
     row = row if len(front.entries) else probes.order[row]
@@ -90,7 +99,7 @@ def _probe(thread: int, front: Front, probes: _Probes, tree: LinearTree) -> None
             link = links[slot]
             if (link[LAST] >= start) & (link[FIRST] < stop) & boxes_meet(box, box_at(boxes, slot)):
                 if link[CHILD] == LEAF:
-                    count = note(front, row, notes, count, int64(link[ROW]))
+                    count = note(front, row, notes, count, int64(link[BOX_NUMBER]))
                 else:
                     stack[depth], depth = slot, depth + 1
     hand_on(front, row, stack, range(depth), notes, count)

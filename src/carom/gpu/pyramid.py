@@ -12,7 +12,7 @@ from carom.geometry.vectors import Point
 from carom.gpu.boxes import EMPTY_BOX, Box, box_at, given_box, put_box, union
 from carom.gpu.device import Device, DeviceArray, per_thread
 from carom.runtime.arrays import Float64Array, Int64Array
-from carom.runtime.jit import inline
+from carom.runtime.compile.jit import inline
 
 # Fewer bits would take more launches, and more would make a range longer to add up.
 _RUN_BITS = 4

@@ -4,21 +4,20 @@ import contextlib
 import importlib
 import importlib.util
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from carom.gpu.cuda import Cuda
+from carom.gpu.device import Device
 from carom.runtime.arrays import Array
 from carom.runtime.checks import cuda_number
 from carom.runtime.errors import InputError
 
-if TYPE_CHECKING:
-    from carom.gpu.device import Device
-
 _NAME = re.compile(r"cuda(?::(\d{1,4}))?")
-_NO_SESSION = contextlib.nullcontext()
-_opened: dict[int, "Device"] = {}
+NO_SESSION = contextlib.nullcontext()
+_opened: dict[int, Device] = {}
 
 
-def device_named(value: Any) -> "Device | None":
+def device_named(value: Any) -> Device | None:
     """For "cpu", "cuda", "cuda:1", or a `torch.device`."""
     name = value if isinstance(value, str) else str(value)
     if name == "cpu":
@@ -29,17 +28,17 @@ def device_named(value: Any) -> "Device | None":
     return gpu(int(match[1]) if match[1] else load_cupy().cuda.Device().id)
 
 
-def name_of(device: "Device | None") -> str:
+def name_of(device: Device | None) -> str:
     return "cpu" if device is None else device.name
 
 
-def device_of(value: Any) -> "Device | None":
+def device_of(value: Any) -> Device | None:
     """That of an array, a shape or a scene."""
     number = cuda_number(value)
     return getattr(value, "_device", None) if number is None else gpu(number)
 
 
-def common_device(**values: Any) -> "Device | None":
+def common_device(**values: Any) -> Device | None:
     """That of the named values. Numbers and lists are on none, and fit any."""
     devices = {name: device_of(value) for name, value in values.items()}
     first = next((name for name, device in devices.items() if device is not None), None)
@@ -50,7 +49,7 @@ def common_device(**values: Any) -> "Device | None":
     return devices[first]
 
 
-def check_device(value: Any, name: str, device: "Device | None", other: str) -> None:
+def check_device(value: Any, name: str, device: Device | None, other: str) -> None:
     """Refuse an array, shape or scene that is not where `other` is."""
     found = device_of(value)
     placed = hasattr(value, "__dlpack__") or hasattr(value, "_device") or hasattr(value, "faces")
@@ -62,18 +61,11 @@ def check_device(value: Any, name: str, device: "Device | None", other: str) -> 
         )
 
 
-def shapes_device(a: Any, b: Any) -> "Device | None":
-    """`common_device` for the operands of a query, in next to no time if they are on the CPU."""
-    if getattr(a, "_device", None) is None and getattr(b, "_device", None) is None:
-        return None
-    return common_device(a=a, b=b)
+def session(device: Device | None) -> contextlib.AbstractContextManager[Any]:
+    return NO_SESSION if device is None else device.session()
 
 
-def session(device: "Device | None") -> contextlib.AbstractContextManager[Any]:
-    return _NO_SESSION if device is None else device.session()
-
-
-def host_array(device: "Device | None", array: Array) -> Array:
+def host_array(device: Device | None, array: Array) -> Array:
     """One of a shape's own arrays, in main memory."""
     if device is None:
         return array
@@ -88,12 +80,10 @@ def not_on_gpu(subject: str) -> InputError:
     )
 
 
-def gpu(number: int) -> "Device":
+def gpu(number: int) -> Device:
     """One object for each GPU, whichever thread asks first."""
     if number in _opened:
         return _opened[number]
-    from carom.gpu.cuda import Cuda
-
     cupy = load_cupy()
     count = cupy.cuda.runtime.getDeviceCount()
     if number >= count:

@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from carom.io.files import check_is_file, contents
-from carom.io.gltf import read_gltf
+from carom.io.formats.gltf import read_gltf
+from carom.io.formats.obj import read_obj
+from carom.io.formats.off import read_off
+from carom.io.formats.ply import read_ply
+from carom.io.formats.step import read_step
+from carom.io.formats.stl import read_stl
+from carom.io.formats.threemf import read_3mf
 from carom.io.messages import one_line
 from carom.io.model import Model
-from carom.io.obj import read_obj
-from carom.io.off import read_off
-from carom.io.ply import read_ply
-from carom.io.step import read_step
-from carom.io.stl import read_stl
-from carom.io.threemf import read_3mf
 from carom.runtime.errors import InputError
 
 

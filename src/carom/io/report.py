@@ -8,16 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from carom.backends.cpu.overlap.broad_phase import count_face_pairs
+from carom.clash.find import find_clashes
+from carom.clash.shells import is_two_sided
+from carom.clash.tolerances import Limits, blurred_bodies, read_limits
 from carom.io.loading import FilePath, Loaded, read_scene
 from carom.io.units import canonical
-from carom.methods.tree import search_trees
-from carom.queries.body_pairs import count_face_pairs
-from carom.queries.self_intersect import self_intersections
-from carom.queries.shells import is_two_sided
+from carom.queries.self_intersections import self_intersections
+from carom.results.clash import Clash
 from carom.runtime.arrays import BoolArray, Int64Array
 from carom.runtime.progress import Progress, no_progress
-from carom.scene.clashes import Clash, find_clashes
-from carom.scene.tolerances import Limits, blurred_bodies, read_limits
+from carom.search.pair_tree import search_trees
 from carom.shapes.bodies import Table
 from carom.shapes.mesh import Mesh
 

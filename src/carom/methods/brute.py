@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 
 from carom.geometry.triangles import boxes_apart
-from carom.methods.cursor import ROW, Cursor, advance, settles
-from carom.methods.element_search import ElementSearch, search_every_element_pair
 from carom.methods.method import EVERY_JOB, Method
-from carom.methods.pair_search import PairSearch
-from carom.methods.self_search import SelfSearch, search_every_pair_within
 from carom.runtime.arrays import Array, BoolArray, Int32Array, Int64Array
-from carom.runtime.jit import inline, kernel
+from carom.runtime.compile.jit import inline, kernel
+from carom.search.cursor import Cursor, resume, settles
+from carom.search.elements.search import ElementSearch, search_every_element_pair
+from carom.search.pair_search import PairSearch
+from carom.search.self_search import SelfSearch, search_every_pair_within
 from carom.shapes.bodies import Body, PlainBodies, world_triangle
+from carom.shapes.body_pairs import ROW
 
 
 @dataclass(frozen=True)
@@ -33,21 +34,27 @@ class Brute(Method):
 def search_every_pair(
     a: PlainBodies,
     b: PlainBodies,
-    tasks: Int64Array,
+    body_pairs: Int64Array,
     hits: BoolArray,
     found: Int32Array,
     cursors: Array,
     budget: int,
 ) -> bool:
-    return advance(_explore, None, a, b, tasks, hits, found, cursors, budget)
+    return resume(_explore, None, a, b, body_pairs, hits, found, cursors, budget)
 
 
 @inline
 def _explore(
-    _: None, task: Int64Array, a: Body, b: Body, hits: BoolArray, found: Int32Array, cursor: Cursor
+    _: None,
+    body_pair: Int64Array,
+    a: Body,
+    b: Body,
+    hits: BoolArray,
+    found: Int32Array,
+    cursor: Cursor,
 ) -> None:
     """An entry of the stack is a range of `face_a * len(b.faces) + face_b`."""
-    stack, columns, row = cursor.stack, len(b.faces), task[ROW]
+    stack, columns, row = cursor.stack, len(b.faces), body_pair[ROW]
     while cursor.depth and cursor.budget > 0:
         cursor.depth -= 1
         start, stop = stack[cursor.depth, 0], stack[cursor.depth, 1]

@@ -29,13 +29,13 @@ _CLASSES = {title.lower(): title for title in dir(methods) if title != "Method"}
 _by_name: dict[str, Method] = {"auto": Tree()}
 
 
-def method_for(job: str, method: Any) -> Method:
+def method_for(job: str, option: Any) -> Method:
     """The method that the option names or is, if it serves a job from `method.py`."""
-    chosen = (_by_name.get(method) or _named(method)) if isinstance(method, str) else method
+    chosen = (_by_name.get(option) or _named(option)) if isinstance(option, str) else option
     if isinstance(chosen, Method) and job in chosen._serves:
         return chosen
     names = ", ".join(["auto", *(each.name for each in serving(job))])
-    raise InputError(f"method must be one of {names} for {job}, not {method!r}")
+    raise InputError(f"method must be one of {names} for {job}, not {option!r}")
 
 
 def serving(job: str) -> list[Method]:

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from carom.methods.element_search import ElementSearch
-from carom.methods.kept import kept_bytes
-from carom.methods.pair_search import PairSearch
-from carom.methods.self_search import SelfSearch
 from carom.runtime.arrays import BoolArray, Int64Array
 from carom.runtime.errors import InputError
 from carom.runtime.stored import Stamped
+from carom.search.elements.search import ElementSearch
+from carom.search.pair_search import PairSearch
+from carom.search.self_search import SelfSearch
 from carom.shapes.bodies import Table
+from carom.shapes.kept import kept_bytes
 from carom.shapes.snapshot import Snapshot
 
 # The jobs, as an error message names them.
@@ -48,10 +48,10 @@ class Method(Stamped):
         raise NotImplementedError
 
     def _mark_meeting(
-        self, a: Table, b: Table, tasks: Int64Array, hits: BoolArray, workers: int | None
+        self, a: Table, b: Table, body_pairs: Int64Array, hits: BoolArray, workers: int | None
     ) -> None:
         """Set `hits` for the row of each task whose surfaces meet."""
-        self._search_between(PairSearch(a, b, tasks, hits, None), workers)
+        self._search_between(PairSearch(a, b, body_pairs, hits, None), workers)
 
     def _memory(self, snapshot: Snapshot) -> int:
         """The bytes of what it has built for a mesh so far."""

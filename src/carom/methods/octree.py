@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from functools import partial
 
 from carom.gpu.device import DeviceArray
-from carom.methods.device_search import DeviceSearch
 from carom.methods.passes.blocks import blocks_of
-from carom.methods.passes.cell_pairs import octant_pairs, piece_pairs, piece_ranges
-from carom.methods.passes.cells import MOST_LEVELS, Cells, cut_into_cells, near_partners
+from carom.methods.passes.cell_pairs import fragment_pairs, fragment_ranges, octant_pairs
+from carom.methods.passes.cells import MOST_LEVELS, FragmentCells, cut_into_cells, near_partners
 from carom.methods.passes.chunks import Chunk, chunks_of, in_parts
+from carom.methods.passes.fragments import run_boxes
 from carom.methods.passes.method import PatchMethod
-from carom.methods.passes.pieces import run_boxes
-from carom.methods.search import Stats
+from carom.results.stats import Stats
 from carom.runtime.checks import integer
+from carom.search.device_search import DeviceSearch
 
 _MOST_BLOCKS = 1 << 16
 
@@ -48,16 +48,16 @@ def _search_bodies(chunk: Chunk, cuts: int) -> None:
     bounds = run_boxes(device, patches.boxes, xp.asarray(chunk.starts))
     a, b = xp.asarray(chunk.pairs[:, 0].copy()), xp.asarray(chunk.pairs[:, 1].copy())
     lower, upper = bounds[:, :3], bounds[:, 3:]
-    tasks = xp.flatnonzero(((lower[a] <= upper[b]) & (lower[b] <= upper[a])).all(axis=1))
+    body_pairs = xp.flatnonzero(((lower[a] <= upper[b]) & (lower[b] <= upper[a])).all(axis=1))
     chunk.search.count(Stats(len(a), 0, len(bounds)))
-    if len(tasks):
-        a, b = a[tasks], b[tasks]
+    if len(body_pairs):
+        a, b = a[body_pairs], b[body_pairs]
         wanted = near_partners(device, patches, bounds, a, b)
         cells = cut_into_cells(device, chunk.cast, patches, bounds, wanted, cuts)
-        _search_cells(chunk, cells, xp.stack([tasks, a << 32 | b], axis=1), 0)
+        _search_cells(chunk, cells, xp.stack([body_pairs, a << 32 | b], axis=1), 0)
 
 
-def _search_cells(chunk: Chunk, cells: Cells, pairs: DeviceArray, cuts: int) -> None:
+def _search_cells(chunk: Chunk, cells: FragmentCells, pairs: DeviceArray, cuts: int) -> None:
     """For rows of (task, cell << 32 | cell) that survive after so many cuts."""
     search, device = chunk.search, chunk.search.device
     search.count(_level(cuts, len(pairs)))
@@ -69,8 +69,8 @@ def _search_cells(chunk: Chunk, cells: Cells, pairs: DeviceArray, cuts: int) -> 
             search.count(Stats(walk.volume_tests, 0))
         return
     for wave in chunk.waves(pairs):
-        for blocks in blocks_of(device, piece_ranges(device, cells, wave), _MOST_BLOCKS):
-            walk = piece_pairs(device, cells, blocks)
+        for blocks in blocks_of(device, fragment_ranges(device, cells, wave), _MOST_BLOCKS):
+            walk = fragment_pairs(device, cells, blocks)
             for meeting in walk:
-                chunk.propose(cells.pieces, meeting)
+                chunk.propose(cells.fragments, meeting)
             search.count(Stats(walk.volume_tests, 0))

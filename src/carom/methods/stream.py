@@ -10,20 +10,21 @@ from typing import Any
 import numpy as np
 
 from carom.gpu.device import Device, Host
-from carom.gpu.front import KEY
-from carom.methods.adjacent import propose_apart
-from carom.methods.device_search import DeviceSearch
-from carom.methods.kept import kept
+from carom.gpu.frontier import KEY
 from carom.methods.method import FACES_BETWEEN, FACES_WITHIN
 from carom.methods.passes.chunks import chunks_of
 from carom.methods.passes.face_pairs import face_pairs
+from carom.methods.passes.fragments import Fragments, whole_patches
 from carom.methods.passes.method import PatchMethod
 from carom.methods.passes.patches import Cast, member_row
-from carom.methods.passes.pieces import Pieces, whole_patches
 from carom.methods.passes.tiles import meeting_boxes
-from carom.methods.search import Stats, Tally
-from carom.methods.self_fans import search_fans
-from carom.methods.self_search import SelfSearch
+from carom.results.stats import Stats
+from carom.search.adjacent import propose_apart
+from carom.search.device_search import DeviceSearch
+from carom.search.driver import Tally
+from carom.search.self_fans import search_fans
+from carom.search.self_search import SelfSearch
+from carom.shapes.kept import kept
 from carom.shapes.poses import IDENTITY
 
 
@@ -40,13 +41,13 @@ class Stream(PatchMethod):
         device = search.device
         search.count(_met(0))
         for chunk in chunks_of(search, partial(self._describe_stream, search, device)):
-            pieces, (a, b), starts = chunk.patches(), chunk.pairs.T, chunk.starts
+            fragments, (a, b), starts = chunk.patches(), chunk.pairs.T, chunk.starts
             ends = np.arange(len(a)), starts[a], starts[a + 1], starts[b], starts[b + 1]
             search.count(Stats(int(np.diff(starts)[a] @ np.diff(starts)[b]), 0))
             ranges = device.xp.asarray(np.stack(ends, axis=1))
-            for pairs in meeting_boxes(device, pieces.boxes, ranges):
+            for pairs in meeting_boxes(device, fragments.boxes, ranges):
                 search.count(_met(len(pairs)))
-                chunk.propose(pieces, pairs)
+                chunk.propose(fragments, pairs)
 
     def _search_within(self, search: SelfSearch, workers: int | None) -> None:
         search_fans(search, workers)
@@ -65,10 +66,10 @@ class Stream(PatchMethod):
         members = np.array([self._describe(device, mesh)])
         return Cast(device.xp.asarray(members), device.xp.asarray(IDENTITY))
 
-    def _stream(self, tally: Tally, device: Device, mesh: Any) -> Pieces:
+    def _stream(self, tally: Tally, device: Device, mesh: Any) -> Fragments:
         """In the mesh's own frame. It is made again after each update."""
 
-        def update() -> Pieces:
+        def update() -> Fragments:
             count = self._patches(device, mesh).length
             stream = whole_patches(device, self._unposed(device, mesh), np.array([0, count]))
             device.wait()

@@ -9,10 +9,9 @@ from functools import partial
 
 import numpy as np
 
-from carom.methods.device_search import DeviceSearch
 from carom.methods.passes.chunks import MOST_WEIGHT, Chunk, chunks_of
+from carom.methods.passes.fragments import Fragments, runs_of
 from carom.methods.passes.method import PatchMethod
-from carom.methods.passes.pieces import Pieces, runs_of
 from carom.methods.passes.pruning import (
     BODIES,
     FACES,
@@ -21,14 +20,15 @@ from carom.methods.passes.pruning import (
     body_starts,
     count_faces,
     prune,
-    take_pieces,
+    take_fragments,
 )
 from carom.methods.passes.raster import MOST_RESOLUTION
 from carom.methods.passes.tiles import meeting_boxes
-from carom.methods.search import Stats
+from carom.results.stats import Stats
 from carom.runtime.arrays import Int64Array
 from carom.runtime.checks import integer
 from carom.runtime.threads import weighted_spans
+from carom.search.device_search import DeviceSearch
 
 _STAGES = {BODIES: "bodies", GROUPS: "groups", FACES: "faces"}
 _COARSER = 4  # a patch is several faces wide, and needs that many times fewer pixels
@@ -62,25 +62,29 @@ class Visibility(PatchMethod):
         for stage, name in _STAGES.items():
             side = self.resolution if stage == FACES else -(-self.resolution // _COARSER)
             colliding, tests = prune(device, chunk.cast, colliding, stage, side)
-            tasks, pieces, _ = colliding
-            left = 2 * len(tasks) if stage == BODIES else len(pieces.rows)
-            left = count_faces(device, pieces) if stage == FACES else left
+            body_pairs, fragments, _ = colliding
+            left = 2 * len(body_pairs) if stage == BODIES else len(fragments.rows)
+            left = count_faces(device, fragments) if stage == FACES else left
             search.count(Stats(tests, 0, 0, ((name, left),)))
-            if not len(tasks):
+            if not len(body_pairs):
                 return
         starts = body_starts(device, colliding)
         first, middle, last = starts[:-1:2], starts[1::2], starts[2::2]
         search.count(Stats(int(device.to_host(((middle - first) * (last - middle)).sum())), 0))
-        ranges = device.xp.stack([tasks, first, middle, middle, last], axis=1)
-        for pairs in meeting_boxes(device, pieces.boxes, ranges):
-            chunk.propose(pieces, pairs)
+        ranges = device.xp.stack([body_pairs, first, middle, middle, last], axis=1)
+        for pairs in meeting_boxes(device, fragments.boxes, ranges):
+            chunk.propose(fragments, pairs)
 
 
-def _whole_set(chunk: Chunk, patches: Pieces, tasks: Int64Array) -> Colliding:
+def _whole_set(chunk: Chunk, patches: Fragments, body_pairs: Int64Array) -> Colliding:
     """A body that is in many tasks has its own pieces in each."""
-    device, xp, members = chunk.search.device, chunk.search.device.xp, chunk.pairs[tasks].ravel()
+    device, xp, members = (
+        chunk.search.device,
+        chunk.search.device.xp,
+        chunk.pairs[body_pairs].ravel(),
+    )
     starts = np.append(0, np.cumsum(np.diff(chunk.starts)[members]))
     bodies = runs_of(device, xp.asarray(starts), 0, int(starts[-1]))
     shifts = xp.asarray(chunk.starts[members] - starts[:-1])
-    pieces = take_pieces(device, patches, xp.arange(len(bodies)) + shifts[bodies])
-    return Colliding(xp.asarray(tasks), pieces, bodies)
+    fragments = take_fragments(device, patches, xp.arange(len(bodies)) + shifts[bodies])
+    return Colliding(xp.asarray(body_pairs), fragments, bodies)

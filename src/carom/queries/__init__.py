@@ -1,1 +1,1 @@
-"""One module for each question that carom answers."""
+"""The public functions. Each checks its input, asks a back end and wraps the result."""

@@ -4,12 +4,13 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from carom.backends.select import backend_on
 from carom.broad.finder import Finder
-from carom.gpu.select import check_device, device_named, device_of, host_array, name_of, session
-from carom.methods.catalog import KEPT_BOX_FINDERS, Method, method_name
-from carom.queries.pair_engine import engine_on
+from carom.broad.inputs import Options, check_count, read_options
+from carom.gpu.select import check_device, device_named, device_of, host_array, name_of
+from carom.methods.catalog import KEPT_BOX_FINDERS, method_name
+from carom.methods.method import Method
 from carom.queries.pair_finding import find_box_pairs
-from carom.queries.pair_inputs import Options, check_count, read_options
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.checks import DEFAULT_MAX_PAIRS
 from carom.runtime.stored import stamped, unstamped
@@ -26,9 +27,9 @@ class BoxIndex:
     """
 
     def __init__(self, boxes: ArrayLike, *, method: str | Method = "auto") -> None:
-        self._engine = engine_on(device_of(boxes))
-        make_finder = self._engine.finder(method, KEPT_BOX_FINDERS)
-        with session(self._engine.device):
+        self._backend = backend_on(device_of(boxes))
+        make_finder = self._backend.finder(method, KEPT_BOX_FINDERS)
+        with self._backend.session():
             self._finder = make_finder(self._copied(boxes))
         self._grown: Finder | None = None  # over the boxes as the last margin or period made them
         self._method = method_name(method)
@@ -41,7 +42,7 @@ class BoxIndex:
 
     def update(self, boxes: ArrayLike) -> None:
         """Replace the boxes. With as many as before, `sweep` and `tree` repair what they have."""
-        with session(self._engine.device):
+        with self._backend.session():
             finder = self._finder.updated(self._copied(boxes))
         self._finder = finder
 
@@ -58,7 +59,7 @@ class BoxIndex:
     ) -> Int64Array:
         """The (k, 2) rows of the index that overlap each other."""
         options = read_options(margin, touching, groups, period, sort, max_pairs, workers)
-        with session(self._engine.device):
+        with self._backend.session():
             return self._find({}, options)
 
     def query(
@@ -75,12 +76,12 @@ class BoxIndex:
     ) -> Int64Array:
         """(row of `boxes`, row of the index) for each pair that overlaps."""
         options = read_options(margin, touching, groups, period, sort, max_pairs, workers)
-        with session(self._engine.device):
+        with self._backend.session():
             return self._find({"boxes": self._read(boxes, options.workers)}, options)
 
     def _read(self, boxes: ArrayLike, workers: int | None) -> Float64Array:
-        check_device(boxes, "boxes", self._engine.device, "the index")
-        return self._engine.read_boxes(boxes, "boxes", workers)
+        check_device(boxes, "boxes", self._backend.device, "the index")
+        return self._backend.read_boxes(boxes, "boxes", workers)
 
     def _copied(self, boxes: ArrayLike) -> Float64Array:
         checked = self._read(boxes, 1)
@@ -97,19 +98,19 @@ class BoxIndex:
             return grown
 
         return find_box_pairs(
-            self._engine, {**queries, "the index": kept.boxes}, finder_for, options
+            self._backend, {**queries, "the index": kept.boxes}, finder_for, options
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        boxes = host_array(self._engine.device, self._finder.boxes)
+        boxes = host_array(self._backend.device, self._finder.boxes)
         return stamped(
             boxes=boxes if boxes.shape[1] else [],
             method=self._method,
-            device=name_of(self._engine.device),
+            device=name_of(self._backend.device),
         )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = unstamped(state)
-        engine = engine_on(device_named(state["device"]))
-        with session(engine.device):
-            BoxIndex.__init__(self, engine.xp.asarray(state["boxes"]), method=state["method"])
+        backend = backend_on(device_named(state["device"]))
+        with backend.session():
+            BoxIndex.__init__(self, backend.xp.asarray(state["boxes"]), method=state["method"])

@@ -2,45 +2,38 @@
 
 import math
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from carom.geometry.vectors import Point, point_at, scaled, subtract
-from carom.queries.body_boxes import body_boxes
+from carom.backends.cpu.points.field import FieldGrid, interpolate
+from carom.backends.select import CPU
+from carom.geometry.convex.kinds import HALF_SPACE
+from carom.queries.inputs import paired_rows
 from carom.queries.points import closest_points, signed_distance
-from carom.queries.rows import paired_rows
-from carom.runtime.arrays import Float32Array, Float64Array, read_only
+from carom.runtime.arrays import Float64Array, read_only
 from carom.runtime.checks import MAX_COORDINATE, integer, length, worker_limit
 from carom.runtime.errors import InputError
-from carom.runtime.jit import inline, kernel
-from carom.runtime.primitives import float64, int64, prefetch
 from carom.runtime.stored import stamped, unstamped
 from carom.runtime.threads import parallel_map, spans
-from carom.shapes.bodies import HALF_SPACE
+from carom.shapes.base import STATE_LOCK
+from carom.shapes.body_bounds import body_boxes
 from carom.shapes.mesh import Mesh
-from carom.shapes.operands import as_placement
-from carom.shapes.shape import STATE_LOCK, Placed, Shape
-from carom.shapes.topology import find_topology
+from carom.shapes.operands import as_instance
+from carom.shapes.shape import Placed, Shape
+from carom.shapes.topology.welding import find_topology
 
 MAX_SAMPLES = 2**28  # a gibibyte of float32
 
 _DEFAULT_PADDING = 1 / 8  # of the shape's longest side
 _POINTS_PER_SPAN = 1 << 16
 _SAMPLES_PER_SPAN = 1 << 14
-_LOOK_AHEAD = 8  # points whose cells are on their way from memory
 # The distance changes no faster than the point moves. So a weighted mean of a cell's corners is
 # off by at most the root of their mean squared distance, which peaks in the middle of the cell.
 _CELL_ERROR = math.sqrt(3) / 2
 _SAMPLE_ERROR = 2.0**-23  # of the largest sample: float32, and the 1e-9 of `signed_distance`
 _PLACE_ERROR = 2.0**-47  # of the coordinates: the rounding of a sample's place and of a point's
-
-
-class _Grid(NamedTuple):
-    samples: Float32Array  # (x, y, z), in units of `spacing`, which suits any scale
-    lower: Point
-    spacing: float
 
 
 class DistanceField:
@@ -65,7 +58,7 @@ class DistanceField:
         workers: int | None = None,
     ) -> None:
         resolution, workers = integer(resolution, "resolution", 2), worker_limit(workers)
-        shape, pose = as_placement(mesh, "mesh")
+        shape, pose = as_instance(mesh, "mesh")
         if shape._kind == HALF_SPACE:
             raise InputError("a HalfSpace has no box to sample; use signed_distance")
         with STATE_LOCK:
@@ -111,9 +104,9 @@ class DistanceField:
     def _interpolated(
         self, points: ArrayLike, columns: int, workers: int | None
     ) -> tuple[Float64Array, Float64Array]:
-        (rows,) = paired_rows(None, points=points)
+        (rows,) = paired_rows(CPU, None, points=points)
         results = np.empty((len(rows), columns))
-        step = partial(_look_up, self._grid, rows, results)
+        step = partial(interpolate, self._grid, rows, results)
         parallel_map(lambda x: step(*x), spans(len(rows), _POINTS_PER_SPAN), worker_limit(workers))
         return rows, results
 
@@ -142,7 +135,10 @@ class DistanceField:
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = unstamped(state)
         samples = np.require(state["samples"], np.float32, ["C", "A", "W"])
-        self._shape, self._grid = state["shape"], _Grid(samples, state["lower"], state["spacing"])
+        self._shape, self._grid = (
+            state["shape"],
+            FieldGrid(samples, state["lower"], state["spacing"]),
+        )
         self._error = self._error_bound()
 
 
@@ -153,13 +149,13 @@ def _is_solid_with_holes(shape: Shape) -> bool:
     connectivity = shape._snapshot.connectivity
     if connectivity.inherited is None:
         return not shape.closed
-    return not (shape.closed and find_topology(connectivity.faces, connectivity.joined).closed)
+    return not (shape.closed and find_topology(connectivity.faces, connectivity.welded).closed)
 
 
-def _blank_grid(shape: Placed, resolution: int, padding: float | None) -> _Grid:
+def _blank_grid(shape: Placed, resolution: int, padding: float | None) -> FieldGrid:
     bodies = shape._table().bodies
     if bodies.shapes["face_count"][0] == 0:
-        return _Grid(np.empty((0, 0, 0), np.float32), (0.0, 0.0, 0.0), 1.0)
+        return FieldGrid(np.empty((0, 0, 0), np.float32), (0.0, 0.0, 0.0), 1.0)
     lower, upper = body_boxes(bodies, 0.0).reshape(2, 3)
     sides = upper - lower
     sides += 2 * (_DEFAULT_PADDING * sides.max() if padding is None else padding)
@@ -173,53 +169,4 @@ def _blank_grid(shape: Placed, resolution: int, padding: float | None) -> _Grid:
     middle, half = (lower + upper) / 2, np.subtract(counts, 1) * spacing / 2
     if (np.abs(middle) + half).max() >= MAX_COORDINATE:
         raise InputError(f"the grid would reach beyond {MAX_COORDINATE:g}, the largest coordinate")
-    return _Grid(np.empty(counts, np.float32), tuple((middle - half).tolist()), spacing)
-
-
-@inline
-def _place(grid: _Grid, points: Float64Array, row: int) -> tuple[Point, bool]:
-    """A point in units of cells, and whether it is in one."""
-    nx, ny, nz = grid.samples.shape
-    x, y, z = scaled(subtract(point_at(points, row), grid.lower), 1.0 / grid.spacing)
-    return (x, y, z), 0.0 <= x < nx - 1 and 0.0 <= y < ny - 1 and 0.0 <= z < nz - 1
-
-
-@inline
-def _blend(low: float, high: float, share: float) -> float:
-    return low + (high - low) * share
-
-
-@inline
-def _across_layer(layer: Float32Array, j: int, k: int, y: float, z: float) -> Point:
-    """The value within one square of samples, and its slopes along y and z."""
-    a, b = float64(layer[j, k]), float64(layer[j, k + 1])
-    c, d = float64(layer[j + 1, k]), float64(layer[j + 1, k + 1])
-    low, high = _blend(a, b, z), _blend(c, d, z)
-    return _blend(low, high, y), high - low, _blend(b - a, d - c, y)
-
-
-@kernel
-def _look_up(
-    grid: _Grid, points: Float64Array, results: Float64Array, start: int, stop: int
-) -> None:
-    """Fill in values or gradients, as `results` has one column or three. NaN is off the grid."""
-    samples = grid.samples
-    _, ny, nz = samples.shape
-    for row in range(start, stop):
-        (x, y, z), on_grid = _place(grid, points, min(row + _LOOK_AHEAD, stop - 1))
-        if on_grid:
-            for line in (0, nz, ny * nz, ny * nz + nz):
-                prefetch(samples, (int64(x) * ny + int64(y)) * nz + int64(z) + line)
-        (x, y, z), on_grid = _place(grid, points, row)
-        if not on_grid:
-            results[row, 0] = np.nan
-            continue
-        i, j, k = int64(x), int64(y), int64(z)
-        low = _across_layer(samples[i], j, k, y - j, z - k)
-        high = _across_layer(samples[i + 1], j, k, y - j, z - k)
-        if results.shape[1] == 1:
-            results[row, 0] = _blend(low[0], high[0], x - i) * grid.spacing
-        else:
-            results[row, 0] = high[0] - low[0]
-            results[row, 1] = _blend(low[1], high[1], x - i)
-            results[row, 2] = _blend(low[2], high[2], x - i)
+    return FieldGrid(np.empty(counts, np.float32), tuple((middle - half).tolist()), spacing)

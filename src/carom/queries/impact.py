@@ -1,15 +1,31 @@
 """When things that move first meet."""
 
+import math
 from typing import Any
 
-from carom.gpu.select import shapes_device
-from carom.methods.catalog import Method
-from carom.queries.deforming import earliest_impact, list_impacts, read_step
-from carom.queries.element_records import Impacts
-from carom.queries.rigid_impact import rigid_time_of_impact
-from carom.runtime.checks import DEFAULT_MAX_PAIRS, worker_limit
+import numpy as np
+
+from carom.backends.arguments import ElementQuery, MovingBodies, SweptMesh
+from carom.backends.cpu.ccd.pair_times import DEFAULT_TOLERANCE
+from carom.backends.interface import Backend
+from carom.backends.select import backend_of_operands
+from carom.geometry.vectors import ZERO
+from carom.methods.catalog import choose
+from carom.methods.method import Method
+from carom.queries.collide import collides
+from carom.queries.element_inputs import read_element_query, read_swept_mesh
+from carom.queries.inputs import read_operands
+from carom.queries.intersections import intersections
+from carom.results.element_pairs import Impacts
+from carom.runtime.arrays import Array
+from carom.runtime.checks import DEFAULT_MAX_PAIRS, length, lengths, worker_limit
+from carom.runtime.errors import InputError
 from carom.runtime.pairs import PairCounter
+from carom.shapes.bodies import Table
+from carom.shapes.deformation import Deformation
 from carom.shapes.rigid_motion import RigidMotion
+
+_AT_REST = np.zeros((1, 2, 3))
 
 
 def time_of_impact(
@@ -42,14 +58,20 @@ def time_of_impact(
     >>> round(time, 6), time < 0.01
     (0.01, True)
     """
-    if device := shapes_device(a, b):
-        from carom.queries.device.element_queries import time_of_impact_on
-
-        worker_limit(workers)
-        return time_of_impact_on(device, a, b, min_distance, tolerance, groups, method)
-    if isinstance(a, RigidMotion) or isinstance(b, RigidMotion):
-        return rigid_time_of_impact(a, b, min_distance, tolerance, groups, method, workers)
-    return earliest_impact(read_step(a, b, min_distance, tolerance, groups, method, workers))
+    backend, workers = backend_of_operands(a, b), worker_limit(workers)
+    tolerance = None if tolerance is None else length(tolerance, "tolerance")
+    with backend.session():
+        if isinstance(a, RigidMotion) or isinstance(b, RigidMotion):
+            first, second, batch = _read_rigid(backend, a, b, groups, method)
+            rows, gaps = 1 if batch is None else batch, lengths(min_distance, "min_distance", batch)
+            times = backend.rigid_time_of_impact(first, second, rows, gaps, tolerance, workers)
+            return float(times[0]) if batch is None else times
+        query = _read_deforming(backend, a, b, min_distance, groups, method)
+        if b is not None and _collide_at_start(
+            query.meshes[0], query.meshes[1], query.groups, workers
+        ):
+            return 0.0
+        return backend.time_of_impact(query, _or_default(tolerance, backend, query), workers)
 
 
 def impacts(
@@ -76,10 +98,68 @@ def impacts(
     >>> found.pairs.tolist(), found.time.round(3).tolist()
     ([[0, 0], [1, 0], [2, 0]], [0.25, 0.75, 0.75])
     """
+    backend, workers = backend_of_operands(a, b), worker_limit(workers)
+    tolerance = None if tolerance is None else length(tolerance, "tolerance")
     counter = PairCounter(max_pairs)
-    if device := shapes_device(a, b):
-        from carom.queries.device.element_queries import impacts_on
+    with backend.session():
+        query = _read_deforming(backend, a, b, min_distance, groups, method)
+        return backend.impacts(query, _or_default(tolerance, backend, query), counter, workers)
 
-        worker_limit(workers)
-        return impacts_on(device, a, b, min_distance, tolerance, groups, method, counter)
-    return list_impacts(read_step(a, b, min_distance, tolerance, groups, method, workers), counter)
+
+def _read_rigid(
+    backend: Backend, a: Any, b: Any, groups: Any, method: Any
+) -> tuple[MovingBodies, MovingBodies, int | None]:
+    """At least one operand is a `RigidMotion`, and the other may be a shape or a scene at rest."""
+    if b is None:
+        raise InputError("b is missing; a shape in rigid motion cannot meet itself")
+    if isinstance(a, Deformation) or isinstance(b, Deformation):
+        raise InputError(
+            "a rigid motion cannot be tested against a deforming mesh; give both as vertices,"
+            " with mesh.moving_to(vertices)"
+        )
+    if groups is not None:
+        raise InputError("groups is for deforming meshes; between bodies, use a scene's layers")
+    choose(method, {"auto": None, "tree": None})
+    starts = (x._start if isinstance(x, RigidMotion) else x for x in (a, b))
+    first, second, batch = read_operands(backend, *starts)
+
+    def moving(operand: Any, start: Table) -> MovingBodies:
+        if isinstance(operand, RigidMotion):
+            return MovingBodies(start, backend.table(operand._end), operand._twists)
+        return MovingBodies(start, start, _AT_REST)
+
+    return moving(a, first), moving(b, second), batch
+
+
+def _read_deforming(
+    backend: Backend, a: Any, b: Any, min_distance: Any, groups: Any, method: Any
+) -> ElementQuery:
+    if not isinstance(a, Deformation) and not isinstance(b, Deformation):
+        given = f"{a!r:.80}" if b is None else f"{a!r:.80} and {b!r:.80}"
+        raise InputError(f"a or b must be a motion, such as mesh.moving_to(vertices); got {given}")
+    meshes = [read_swept_mesh(backend, a, "a")]
+    meshes += [] if b is None else [read_swept_mesh(backend, b, "b")]
+    return read_element_query(backend, meshes, groups, length(min_distance, "min_distance"), method)
+
+
+def _or_default(tolerance: float | None, backend: Backend, query: ElementQuery) -> float:
+    """The default is a share of the diagonal of the smaller mesh's box."""
+    if tolerance is not None:
+        return tolerance
+    corners = [(mesh.start, mesh.snapshot.faces.reshape(-1)) for mesh in query.meshes]
+    sides = [backend.box_sides(points, used) if len(used) else ZERO for points, used in corners]
+    return DEFAULT_TOLERANCE * min(math.hypot(*each) for each in sides)
+
+
+def _collide_at_start(a: SweptMesh, b: SweptMesh, groups: Array, workers: int | None) -> bool:
+    """Faces that cross, and a part inside a solid, may have no elements near each other."""
+    if not collides(a.at_start, b.at_start, workers=workers):
+        return False
+    if not len(groups):
+        return True
+    pairs = intersections(a.at_start, b.at_start, workers=workers).pairs
+    if not len(pairs):
+        return bool(groups.min() < 0 or groups.min() != groups.max())
+    of_a, of_b = groups[: len(a.start)], groups[len(a.start) :]
+    labels = np.hstack([of_a[a.snapshot.faces[pairs[:, 0]]], of_b[b.snapshot.faces[pairs[:, 1]]]])
+    return bool(((labels < 0) | (labels != labels[:, :1])).any())

@@ -1,82 +1,49 @@
-"""The result of a search for faces that meet."""
+"""Which faces of two meshes meet, and where."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
-import numpy as np
-
-from carom.geometry.overlap import shared_segment
-from carom.geometry.vectors import triangle_of
-from carom.methods.search import Stats
-from carom.runtime.arrays import Float64Array, Int64Array, read_only
-from carom.runtime.jit import inline, kernel
-from carom.runtime.stored import stamped, unstamped
-from carom.runtime.threads import parallel_map, spans
-
-_SEGMENTS_PER_CHUNK = 4096  # a few milliseconds
+from carom.backends.select import backend_of_operands
+from carom.methods.method import FACES_BETWEEN, Method
+from carom.queries.inputs import read_operands
+from carom.results.intersections import Intersections
+from carom.runtime.checks import DEFAULT_MAX_PAIRS, worker_limit
+from carom.runtime.errors import InputError
+from carom.runtime.pairs import PairCounter
+from carom.shapes.bodies import Table
 
 
-@dataclass(frozen=True, eq=False)
-class Intersections:
-    """Pairs of faces that share a point, ordered by pose and then by face.
+def intersections(
+    a: Any,
+    b: Any,
+    *,
+    method: str | Method = "auto",
+    max_pairs: int = DEFAULT_MAX_PAIRS,
+    workers: int | None = None,
+) -> Intersections:
+    """Every pair of a face of `a` and a face of `b` that share a point. Exact.
 
-    - `pairs`, (k, 2), is a face of each operand, or two faces of one mesh.
-    - `batch`, (k,), is the pose or frame of each pair, and 0 without a batch.
-    - `stats` counts the work, as `volume_tests`, `primitive_tests` and `volume_updates`. For a
-      method with stages, `stats.survivors` has a (stage, count) for what each one left.
+    `a` and `b` are meshes, placed or not. Only surfaces count here: a mesh wholly inside another
+    has no pairs.
 
-    The arrays are read-only, and `len` is the number of pairs.
+    >>> import carom
+    >>> floor = carom.Mesh([[0, 0, 0], [4, 0, 0], [0, 4, 0]], [[0, 1, 2]])
+    >>> blade = carom.Mesh([[1, 1, -1], [1, 1, 1], [2, 1, 1]], [[0, 1, 2]])
+    >>> cut = carom.intersections(floor, blade)
+    >>> cut.pairs.tolist(), cut.segments.tolist()
+    ([[0, 0]], [[[1.0, 1.0, 0.0], [1.5, 1.0, 0.0]]])
     """
-
-    pairs: Int64Array
-    batch: Int64Array
-    stats: Stats
-    _find_segments: Callable[[], Float64Array] = field(repr=False)
-
-    def __len__(self) -> int:
-        return len(self.pairs)
-
-    @cached_property
-    def segments(self) -> Float64Array:
-        """(k, 2, 3): the ends of what each pair shares, in world coordinates.
-
-        The ends are equal for faces that touch in a point. For faces that overlap in a plane they
-        are the longest chord of the overlap. They are computed on first use, for the shapes as
-        they were at the time of the query.
-        """
-        return read_only(self._find_segments())
-
-    def __getstate__(self) -> dict[str, Any]:
-        return stamped(
-            pairs=self.pairs, batch=self.batch, stats=vars(self.stats), segments=self.segments
-        )
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        state = unstamped(state)
-        arrays = {name: read_only(state[name]) for name in ("pairs", "batch", "segments")}
-        vars(self).update(arrays, stats=Stats(**state["stats"]))
+    backend, workers = backend_of_operands(a, b), worker_limit(workers)
+    chosen, counter = backend.method(FACES_BETWEEN, method), PairCounter(max_pairs)
+    with backend.session():
+        first, second, batch = read_operands(backend, a, b)
+        _require_meshes(first, second)
+        rows = 1 if batch is None else batch
+        return backend.intersections(first, second, rows, chosen, counter, workers)
 
 
-def shared_segments(
-    triangles: Callable[[slice], Float64Array], count: int, workers: int | None
-) -> Float64Array:
-    """The segments of so many pairs, where `triangles` gives (k, 2, 3, 3) corners for some rows."""
-    segments = np.empty((count, 2, 3))
-    chunks = [slice(*span) for span in spans(count, _SEGMENTS_PER_CHUNK)]
-    parallel_map(lambda rows: _cut(triangles(rows), segments[rows]), chunks, workers)
-    return segments
-
-
-@inline
-def cut_pair(triangles: Float64Array, segment: Float64Array) -> None:
-    ends = shared_segment(triangle_of(triangles[0]), triangle_of(triangles[1]))
-    for end in range(2):
-        segment[end, 0], segment[end, 1], segment[end, 2] = ends[end]
-
-
-@kernel
-def _cut(triangles: Float64Array, segments: Float64Array) -> None:
-    for k in range(len(segments)):
-        cut_pair(triangles[k], segments[k])
+def _require_meshes(a: Table, b: Table) -> None:
+    for name, table in (("a", a), ("b", b)):
+        if not table.meshes_only or table.ids is not None:
+            raise InputError(
+                f"{name} must be a mesh, placed or not; only meshes have faces to pair"
+            )

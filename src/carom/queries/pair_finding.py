@@ -4,28 +4,23 @@ from collections.abc import Callable
 
 import numpy as np
 
+from carom.backends.interface import Backend
 from carom.broad.boxes import AXIS_BITS, Boxes
 from carom.broad.collector import Collector
 from carom.broad.confirm import Balls, Rules, WrappedBoxes
+from carom.broad.finder import MakeFinder
+from carom.broad.inputs import Options, check_count, check_reach, common_dimensions, read_period
 from carom.broad.periodic import with_images, wrapped
 from carom.queries.groups import read_groups
-from carom.queries.pair_engine import Engine, MakeFinder
-from carom.queries.pair_inputs import (
-    Options,
-    check_count,
-    check_reach,
-    common_dimensions,
-    read_period,
-)
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.pairs import PairCounter
 
 
 def find_box_pairs(
-    engine: Engine, sets: dict[str, Float64Array], make_finder: MakeFinder, options: Options
+    backend: Backend, sets: dict[str, Float64Array], make_finder: MakeFinder, options: Options
 ) -> Int64Array:
     """For one or two sets. The finder is made for the last."""
-    xp, search, given = engine.xp, _Search(engine, sets, 2, options), list(sets.values())
+    xp, search, given = backend.xp, _Search(backend, sets, 2, options), list(sets.values())
     if search.is_empty:
         return xp.empty((0, 2), np.int64)
     sides, margin = given[0].shape[1] // 2, options.margin
@@ -53,14 +48,14 @@ def find_box_pairs(
 
 
 def find_sphere_pairs(
-    engine: Engine,
+    backend: Backend,
     sets: dict[str, tuple[Float64Array, Float64Array]],
     make_finder: MakeFinder,
     options: Options,
 ) -> Int64Array:
     """For one or two sets of centres and radii."""
-    xp, given = engine.xp, list(sets.values())
-    search = _Search(engine, {name: points for name, (points, _) in sets.items()}, 1, options)
+    xp, given = backend.xp, list(sets.values())
+    search = _Search(backend, {name: points for name, (points, _) in sets.items()}, 1, options)
     if search.is_empty:
         return xp.empty((0, 2), np.int64)
     points, sizes = given[0]
@@ -71,7 +66,7 @@ def find_sphere_pairs(
         search.check_reach(lambda axis: each)
         points = wrapped(points, search.period)
     balls, first = Balls(points, sizes), search.counts[0]
-    bounds = engine.ball_bounds(balls, options)
+    bounds = backend.ball_bounds(balls, options)
     return search.run([bounds[:first], bounds[first:]][: len(given)], make_finder, balls)
 
 
@@ -79,13 +74,17 @@ class _Search:
     """What boxes and spheres share: the labels, the period, and the way from bounds to pairs."""
 
     def __init__(
-        self, engine: Engine, sets: dict[str, Float64Array], columns_per_axis: int, options: Options
+        self,
+        backend: Backend,
+        sets: dict[str, Float64Array],
+        columns_per_axis: int,
+        options: Options,
     ) -> None:
-        self.engine, self.options = engine, options
+        self.backend, self.options = backend, options
         self.counts = [len(array) for array in sets.values()]
-        period = engine.on_host(options.period, "period")
+        period = backend.on_host(options.period, "period")
         self.period = read_period(period, common_dimensions(sets, columns_per_axis))
-        self.groups = read_groups(options.groups, self.counts, "rows", engine.device)
+        self.groups = read_groups(backend, options.groups, self.counts, "rows")
         self.is_empty = min(self.counts) == 0 or sum(self.counts) < 2
 
     def check_reach(self, halves: Callable[[int], list[Float64Array]]) -> None:
@@ -100,23 +99,23 @@ class _Search:
         shapes: Balls | WrappedBoxes | None,
     ) -> Int64Array:
         """The pairs whose bounds overlap, and whose shapes do if they are not just their bounds."""
-        engine, options = self.engine, self.options
-        no_images = engine.xp.empty(0, np.uint32)
+        backend, options = self.backend, self.options
+        no_images = backend.xp.empty(0, np.uint32)
         rules = Rules(options.margin, options.touching, self.groups, (0.0,) * 3, no_images)
         if self.period is not None:
             bounds, rules = self._add_images(bounds, self.period, rules)
-        confirm = None if shapes is None else engine.exact_test(shapes, rules)
+        confirm = None if shapes is None else backend.exact_test(shapes, rules)
         collector = Collector(confirm, PairCounter(options.max_pairs))
         if len(bounds) == 1:
             make_finder(bounds[0]).within(collector, options.workers)
         else:
             make_finder(bounds[1]).against(bounds[0], collector, options.workers)
-        return engine.pairs(collector.pieces, self.counts, options)
+        return backend.pairs(collector.chunks, self.counts, options)
 
     def _add_images(
         self, bounds: list[Float64Array], period: Float64Array, rules: Rules
     ) -> tuple[list[Float64Array], Rules]:
-        xp, axes = self.engine.xp, range(len(period))
+        xp, axes = self.backend.xp, range(len(period))
         least = [min(float(boxes[:, axis].min()) for boxes in bounds) for axis in axes]
         images = [with_images(boxes, period, least, xp) for boxes in bounds]
         sources = xp.concatenate([each.sources for each in images])

@@ -4,11 +4,11 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from carom.gpu.select import common_device, session
-from carom.methods.catalog import BOX_FINDERS, Method
-from carom.queries.pair_engine import engine_on
+from carom.backends.select import backend_of
+from carom.broad.inputs import read_balls, read_options
+from carom.methods.catalog import BOX_FINDERS
+from carom.methods.method import Method
 from carom.queries.pair_finding import find_box_pairs, find_sphere_pairs
-from carom.queries.pair_inputs import read_options
 from carom.runtime.arrays import Int64Array
 from carom.runtime.checks import DEFAULT_MAX_PAIRS
 from carom.runtime.errors import InputError
@@ -43,11 +43,11 @@ def box_pairs(
     """
     options = read_options(margin, touching, groups, period, sort, max_pairs, workers)
     given = {"boxes": boxes} if other is None else {"boxes": boxes, "other": other}
-    engine = engine_on(common_device(**given))
-    make_finder = engine.finder(method, BOX_FINDERS)
-    with session(engine.device):
-        sets = {name: engine.read_boxes(x, name, options.workers) for name, x in given.items()}
-        return find_box_pairs(engine, sets, make_finder, options)
+    backend = backend_of(**given)
+    make_finder = backend.finder(method, BOX_FINDERS)
+    with backend.session():
+        sets = {name: backend.read_boxes(x, name, options.workers) for name, x in given.items()}
+        return find_box_pairs(backend, sets, make_finder, options)
 
 
 def sphere_pairs(
@@ -76,9 +76,10 @@ def sphere_pairs(
     options = read_options(margin, touching, groups, period, sort, max_pairs, workers)
     if other is not None and (not isinstance(other, tuple | list) or len(other) != 2):
         raise InputError("other must be a pair: (centers, radii)")
-    engine = engine_on(common_device(centers=centers, other=other and other[0]))
-    with session(engine.device):
-        sets = {"centers": engine.read_balls(centers, radii, "")}
+    backend = backend_of(centers=centers, other=other and other[0])
+    with backend.session():
+        readers = backend.reals, backend.floats, backend.check_coordinates
+        sets = {"centers": read_balls(centers, radii, "", *readers)}
         if other is not None:
-            sets["other"] = engine.read_balls(*other, "other's ")
-        return find_sphere_pairs(engine, sets, engine.finder("auto", BOX_FINDERS), options)
+            sets["other"] = read_balls(other[0], other[1], "other's ", *readers)
+        return find_sphere_pairs(backend, sets, backend.finder("auto", BOX_FINDERS), options)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from carom.runtime.arrays import Array, Float64Array, Int64Array
+from carom.runtime.compile.jit import kernel
 from carom.runtime.errors import InputError
-from carom.runtime.jit import kernel
 from carom.runtime.primitives import float_bits, from_bits
 
 # The cube of a posed coordinate, at most 3e60, is still far from overflowing float64.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from carom.runtime.jit import inline
+from carom.runtime.compile.jit import inline
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio, as in Fibonacci hashing
 

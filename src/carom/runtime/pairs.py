@@ -9,8 +9,8 @@ import numpy as np
 
 from carom.runtime.arrays import Int32Array, Int64Array
 from carom.runtime.checks import integer
+from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.errors import TooManyPairs
-from carom.runtime.jit import inline, kernel
 from carom.runtime.primitives import int64
 from carom.runtime.threads import parallel_map, weighted_spans
 
@@ -70,54 +70,54 @@ def key_rows(key: int) -> tuple[int, int]:
 
 
 def pairs_from_keys(
-    pieces: list[Int64Array], rows: int, offset: int, sort: bool, workers: int | None
+    chunks: list[Int64Array], rows: int, offset: int, sort: bool, workers: int | None
 ) -> Int64Array:
     """Keys whose first rows are below `rows` as (k, 2) pairs, less `offset` in the second column.
 
     The list is emptied on the way, to free its memory.
     """
-    ends = list(itertools.accumulate(map(len, pieces), initial=0))
+    ends = list(itertools.accumulate(map(len, chunks), initial=0))
     pairs = np.empty((ends[-1], 2), np.int64)
     if len(pairs) < _KEYS_WORTH_BUCKETS:
-        keys = pieces[0] if len(pieces) == 1 else np.concatenate([np.empty(0, np.int64), *pieces])
+        keys = chunks[0] if len(chunks) == 1 else np.concatenate([np.empty(0, np.int64), *chunks])
         if sort:
             keys.sort()
         _unpack(keys, offset, pairs)
     elif sort:
-        _sort_by_buckets(pieces, rows, offset, pairs, workers)
+        _sort_by_buckets(chunks, rows, offset, pairs, workers)
     else:
         parallel_map(
-            lambda k: _unpack(pieces[k], offset, pairs[ends[k] : ends[k + 1]]),
-            range(len(pieces)),
+            lambda k: _unpack(chunks[k], offset, pairs[ends[k] : ends[k + 1]]),
+            range(len(chunks)),
             workers,
         )
     return pairs
 
 
 def _sort_by_buckets(
-    pieces: list[Int64Array], rows: int, offset: int, pairs: Int64Array, workers: int | None
+    chunks: list[Int64Array], rows: int, offset: int, pairs: Int64Array, workers: int | None
 ) -> None:
     """Deal the keys into ranges of rows that fit the cache, then finish each range by itself."""
     buckets = min(max(len(pairs), rows) // _KEYS_PER_BUCKET + 1, _MOST_BUCKETS)
     row_bits = (rows // buckets).bit_length()
-    groups = weighted_spans(np.cumsum([len(piece) for piece in pieces]), len(pairs) // 16)
+    groups = weighted_spans(np.cumsum([len(chunk) for chunk in chunks]), len(pairs) // 16)
     counts = np.zeros((len(groups), (rows >> row_bits) + 1), np.int64)
 
-    def for_each_piece(step: Callable[[Int64Array, int], None]) -> None:
+    def for_each_chunk(step: Callable[[Int64Array, int], None]) -> None:
         def run(group: int) -> None:
-            for piece in pieces[slice(*groups[group])]:
-                step(piece, group)
+            for chunk in chunks[slice(*groups[group])]:
+                step(chunk, group)
 
         parallel_map(run, range(len(groups)), workers)
 
-    for_each_piece(lambda piece, group: _count_keys(piece, 32 + row_bits, counts[group]))
+    for_each_chunk(lambda chunk, group: _count_keys(chunk, 32 + row_bits, counts[group]))
     ends = np.cumsum(counts.T).reshape(-1, len(groups)).T
     places, starts = np.ascontiguousarray(ends - counts), np.append(0, ends[-1])
     # Each bucket waits in the front half of its own part of the result.
     places += starts[:-1]
     flat = pairs.reshape(-1)
-    for_each_piece(lambda piece, group: _deal_keys(piece, 32 + row_bits, places[group], flat))
-    pieces.clear()
+    for_each_chunk(lambda chunk, group: _deal_keys(chunk, 32 + row_bits, places[group], flat))
+    chunks.clear()
 
     def finish(span: tuple[int, int]) -> None:
         bounds = starts[span[0] : span[1] + 1]

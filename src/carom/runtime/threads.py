@@ -128,12 +128,14 @@ def spans(count: int, size: int) -> list[tuple[int, int]]:
     return [(count * k // pieces, count * (k + 1) // pieces) for k in range(pieces)]
 
 
-def in_spans(step: Callable[[int, int], object], count: int, workers: int | None) -> None:
-    """Cover `range(count)` with a `step` that spends a few nanoseconds on each row."""
+def in_spans(step: Callable[[int, int], Result], count: int, workers: int | None) -> list[Result]:
+    """Cover `range(count)` with a `step` that spends a few nanoseconds on each row.
+
+    Returns what it gave for each (start, stop), of which there is at least one.
+    """
     if count <= _CHEAP_ROWS:
-        step(0, count)
-    else:
-        parallel_map(lambda span: step(*span), spans(count, _CHEAP_ROWS), workers)
+        return [step(0, count)]
+    return parallel_map(lambda span: step(*span), spans(count, _CHEAP_ROWS), workers)
 
 
 def weighted_spans(ends: Array, weight: int) -> list[tuple[int, int]]:

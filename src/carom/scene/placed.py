@@ -1,28 +1,26 @@
 """A scene in other configurations."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from carom.gpu.select import host_array, session
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
+from carom.shapes.base import STATE_LOCK, Operand
 from carom.shapes.bodies import Table
+from carom.shapes.body_store import BodyStore
 from carom.shapes.poses import square_matrices
-from carom.shapes.shape import STATE_LOCK, Operand
-
-if TYPE_CHECKING:
-    from carom.scene.scene import Scene
 
 
 class PlacedScene(Operand):
     """A scene in other configurations, as `Scene.at` returns it."""
 
-    def __init__(self, scene: "Scene", poses: Any, workers: int | None = 1) -> None:
-        roster, self._device = scene._roster, scene._device
+    def __init__(self, scene: Operand, store: BodyStore, poses: Any, workers: int | None) -> None:
+        self._store, self._device = store, scene._device
         with STATE_LOCK:
-            self._scene, self._ids = scene, roster.ids.copy()
+            self._scene, self._ids = scene, store.ids.copy()
         count, poses = len(self._ids), poses.as_matrix() if hasattr(poses, "as_matrix") else poses
         with session(self._device):
-            given = roster.read_floats(poses, "poses")
+            given = store.read_floats(poses, "poses")
             if given.ndim > 4 or given.shape[-3:] != (count, 4, 4):
                 raise InputError(
                     f"poses must have shape (n, {count}, 4, 4), a pose for each body,"
@@ -30,10 +28,10 @@ class PlacedScene(Operand):
                 )
             self._batch = len(given) if given.ndim == 4 else None
             matrices = given.reshape(given.size // 16, 4, 4)
-            self._poses = roster.read_poses(matrices, count if given.ndim == 4 else None, workers)
+            self._poses = store.read_poses(matrices, count if given.ndim == 4 else None, workers)
         with STATE_LOCK:
             self._check_bodies()
-            roster.make_rigid(self._poses, None, 1 if self._batch is None else count)
+            store.make_rigid(self._poses, None, 1 if self._batch is None else count)
 
     def _table(self) -> Table:
         with STATE_LOCK:
@@ -44,7 +42,7 @@ class PlacedScene(Operand):
             return self._posed(self._scene._device_table())
 
     def _check_bodies(self) -> None:
-        if self._scene._roster.ids != self._ids:
+        if self._store.ids != self._ids:
             raise InputError("bodies were added to the scene or removed since `at` posed them")
 
     def _posed(self, table: Table) -> Table:
@@ -58,4 +56,4 @@ class PlacedScene(Operand):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = unstamped(state)
-        PlacedScene.__init__(self, state["scene"], state["poses"])
+        PlacedScene.__init__(self, state["scene"], state["scene"]._store, state["poses"], 1)

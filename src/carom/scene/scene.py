@@ -5,22 +5,22 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
+from carom.backends.select import backend_on
+from carom.clash.find import find_clashes
+from carom.clash.tolerances import read_limits
 from carom.gpu.select import device_named, name_of, not_on_gpu
-from carom.methods.catalog import Method
-from carom.queries.body_pairs import colliding_bodies
-from carom.queries.collide import read_criterion
+from carom.methods.method import Method
+from carom.queries.inputs import read_criterion
+from carom.results.clash import Clash
 from carom.runtime.arrays import Int64Array
 from carom.runtime.checks import DEFAULT_MAX_PAIRS, integer, worker_limit
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
-from carom.scene.clashes import Clash, find_clashes
 from carom.scene.placed import PlacedScene
-from carom.scene.roster import Roster
-from carom.scene.tolerances import read_limits
+from carom.shapes.base import STATE_LOCK, Operand
 from carom.shapes.bodies import Table
-from carom.shapes.operands import as_placement
+from carom.shapes.operands import as_instance
 from carom.shapes.poses import read_poses, square_matrices
-from carom.shapes.shape import STATE_LOCK, Operand
 
 
 class Scene(Operand):
@@ -39,16 +39,13 @@ class Scene(Operand):
     """
 
     def __init__(self, *, device: Any = "cpu") -> None:
-        self._device, self._roster = device_named(device), Roster()
-        if self._device is not None:
-            from carom.scene.device_roster import DeviceRoster
-
-            self._roster = DeviceRoster(self._device)
+        self._device = device_named(device)
+        self._store = backend_on(self._device).body_store()
         self._names: list[str | None] = []
         self._taken: set[str] = set()
 
     def __len__(self) -> int:
-        return len(self._roster.ids)
+        return len(self._store.ids)
 
     def __repr__(self) -> str:
         return f"Scene({len(self)} bodies{'' if self._device is None else f', on {self.device}'})"
@@ -68,8 +65,8 @@ class Scene(Operand):
 
         Two bodies are tested only if each one's `layers` share a bit with the other's `mask`.
         """
-        shape, pose = as_placement(shape, "shape")
-        self._roster.admit(shape)
+        shape, pose = as_instance(shape, "shape")
+        self._store.admit(shape)
         bit_sets = _bit_set(layers, "layers"), _bit_set(mask, "mask")
         if name is not None and not isinstance(name, str):
             raise InputError(f"name must be a string or None, not {name!r}")
@@ -77,7 +74,7 @@ class Scene(Operand):
             if name in self._taken:
                 raise InputError(f"the scene already has a body named {name!r}")
             body = len(self._names)
-            self._roster.append(body, shape, pose, bit_sets)
+            self._store.append(body, shape, pose, bit_sets)
             self._names.append(name)
             if name is not None:
                 self._taken.add(name)
@@ -87,7 +84,7 @@ class Scene(Operand):
         """Remove a body. Its name is free again; its id is not."""
         body = integer(id, "id")
         with STATE_LOCK:
-            self._roster.remove(body)
+            self._store.remove(body)
             self._taken.discard(self._names[body])
             self._names[body] = None
 
@@ -95,17 +92,17 @@ class Scene(Operand):
         """Never test these two bodies against each other."""
         pair = integer(first, "first"), integer(second, "second")
         with STATE_LOCK:
-            if self._roster.row(pair[0]) == self._roster.row(pair[1]):
+            if self._store.row(pair[0]) == self._store.row(pair[1]):
                 raise InputError(f"ignore needs two different bodies, but both ids are {first}")
-            self._roster.ignore(*pair)
+            self._store.ignore(*pair)
 
     def move(self, poses: Any, ids: ArrayLike | None = None) -> None:
         """Set the poses, (n, 4, 4), of the bodies `ids`, or of every body in id order.
 
         One id takes one (4, 4) pose. A new pose replaces the old; it is not applied on top of it.
         """
-        matrices = self._roster.read_poses(poses)
-        bodies = None if ids is None else self._roster.read_ids(ids)
+        matrices = self._store.read_poses(poses)
+        bodies = None if ids is None else self._store.read_ids(ids)
         if bodies is not None and len(bodies) > 1:
             ordered = np.sort(bodies)
             if (repeated := ordered[1:][ordered[1:] == ordered[:-1]]).size:
@@ -115,16 +112,16 @@ class Scene(Operand):
             if len(matrices) != expected:
                 whom = "bodies in the scene" if bodies is None else "ids"
                 raise InputError(f"poses has {len(matrices)} rows, but there are {expected} {whom}")
-            rows = None if bodies is None else self._roster.rows(bodies)
-            self._roster.make_rigid(matrices, rows)
-            self._roster.move(matrices, rows)
+            rows = None if bodies is None else self._store.rows(bodies)
+            self._store.make_rigid(matrices, rows)
+            self._store.move(matrices, rows)
 
     def at(self, poses: Any, *, workers: int | None = None) -> PlacedScene:
         """The scene in a batch of configurations, (n, bodies, 4, 4), with the bodies in id order.
 
         (bodies, 4, 4) is one configuration, with no batch axis. The scene itself is not moved.
         """
-        return PlacedScene(self, poses, worker_limit(workers))
+        return PlacedScene(self, self._store, poses, worker_limit(workers))
 
     def collisions(
         self,
@@ -135,14 +132,11 @@ class Scene(Operand):
         workers: int | None = None,
     ) -> Int64Array:
         """The sorted (k, 2) ids of the bodies that collide, or are within `margin`."""
-        workers = worker_limit(workers)
-        if self._device is not None:
-            from carom.queries.device.collide import colliding_ids
-
-            return colliding_ids(self._device, self, margin, method, max_pairs)
-        criterion, table = read_criterion(method, margin, None), self._table()
-        rows = colliding_bodies(criterion, table, None, max_pairs, workers)
-        return cast(Int64Array, table.ids)[rows]
+        backend, workers = backend_on(self._device), worker_limit(workers)
+        with backend.session():
+            criterion, table = read_criterion(backend, method, margin, None), backend.table(self)
+            rows = backend.colliding_bodies(table, criterion, max_pairs, workers)
+            return cast(Int64Array, table.ids)[rows]
 
     def clashes(
         self,
@@ -177,18 +171,18 @@ class Scene(Operand):
 
     def _device_table(self) -> Table:
         with STATE_LOCK:
-            return self._roster.table()
+            return self._store.table()
 
     def __getstate__(self) -> dict[str, Any]:
         with STATE_LOCK:
-            roster = self._roster
+            store = self._store
             return stamped(
                 names=self.names,
-                ids=roster.ids.copy(),
-                shapes=roster.shapes.copy(),
-                poses=square_matrices(roster.poses),
-                layers=roster.layers.copy(),
-                ignored=sorted(roster.ignored),
+                ids=store.ids.copy(),
+                shapes=store.shapes.copy(),
+                poses=square_matrices(store.poses),
+                layers=store.layers.copy(),
+                ignored=sorted(store.ignored),
                 device=self.device,
             )
 
@@ -199,8 +193,8 @@ class Scene(Operand):
         self._taken = {name for name in self._names if name is not None}
         poses, _ = read_poses(state["poses"], "poses")
         for body in zip(state["ids"], state["shapes"], poses, state["layers"], strict=True):
-            self._roster.append(*body)
-        self._roster.ignored = set(state["ignored"])
+            self._store.append(*body)
+        self._store.ignored = set(state["ignored"])
 
 
 def _bit_set(value: Any, name: str) -> int:

@@ -9,16 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from carom.bvh.volumes import NODE_ROWS, Bvh
 from carom.geometry.transforms import Pose, pose_at, posed_triangle
 from carom.geometry.vectors import Point, Triangle, triangle_at
 from carom.runtime.arrays import Array, Float64Array, IndexArray, Int64Array
-from carom.runtime.jit import inline
-from carom.runtime.lanes import WIDTH
+from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import array_at
-from carom.trees.volumes import NODE_ROWS, Tree
+from carom.runtime.simd.lanes import WIDTH
 
-# The kinds of shape. A sphere is a capsule of no height. Those after HULL take only rigid poses.
-MESH, HULL, BOX, CAPSULE, CYLINDER, HALF_SPACE = range(6)
 # What counts as inside the faces of a mesh or a hull.
 NOTHING, NONZERO_WINDING, ODD_CROSSINGS, GENERALISED_WINDING = range(4)
 NO_FACE = -1  # in a result, for a shape that has none
@@ -30,12 +28,12 @@ SHAPE_RECORD = np.dtype(
         ("vertex_count", np.int64),
         ("faces", np.int64),
         ("face_count", np.int64),
-        ("pieces", np.int64),
-        ("piece_count", np.int64),
+        ("components", np.int64),
+        ("component_count", np.int64),
         ("children", np.int64),
         ("volumes", np.int64),
         ("node_count", np.int64),
-        ("zoom", np.float64),
+        ("scale", np.float64),
         ("kind", np.int64),
         # A convex shape is a core grown by `radius`, and its tree bounds the core. For a box,
         # capsule or cylinder, `size` is the core's half-widths. A half-space is the points with
@@ -97,8 +95,8 @@ class Body(NamedTuple):
     inside: int
     vertices: Float64Array
     faces: IndexArray
-    pieces: IndexArray
-    tree: Tree
+    components: IndexArray
+    tree: Bvh
     pose: Pose
     kind: int
     size: Point
@@ -110,22 +108,22 @@ class Body(NamedTuple):
 
 
 @inline
-def body_at(bodies: Bodies, placement: int) -> Body:
+def body_at(bodies: Bodies, instance: int) -> Body:
     count = len(bodies.shapes)
-    shape = bodies.shapes[placement if placement < count else placement % count]
-    tree = Tree(
+    shape = bodies.shapes[instance if instance < count else instance % count]
+    tree = Bvh(
         array_at(shape.children, (shape.node_count, WIDTH), np.int32),
         array_at(shape.volumes, (shape.node_count, NODE_ROWS, WIDTH), np.float32),
         array_at(shape.volumes, (shape.node_count, NODE_ROWS * WIDTH // 2), np.float64),
-        shape.zoom,
+        shape.scale,
     )
     return Body(
         shape.inside,
         array_at(shape.vertices, (shape.vertex_count, 3), np.float64),
         array_at(shape.faces, (shape.face_count, 3), np.uint32),
-        array_at(shape.pieces, (shape.piece_count,), np.uint32),
+        array_at(shape.components, (shape.component_count,), np.uint32),
         tree,
-        pose_at(bodies.poses, placement),
+        pose_at(bodies.poses, instance),
         shape.kind,
         (shape.size[0], shape.size[1], shape.size[2]),
         shape.radius,

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from carom.geometry.convex.kinds import BOX, CAPSULE, CYLINDER, HALF_SPACE, HULL
 from carom.runtime.arrays import Array, Float64Array, read_only
 from carom.runtime.checks import MAX_COORDINATE, coordinates, float_array, length
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
-from carom.shapes.bodies import BOX, CAPSULE, CYLINDER, HALF_SPACE, HULL
 from carom.shapes.hull import hull_snapshot, supported_record
+from carom.shapes.primitive_record import primitive_record
 from carom.shapes.shape import Shape
-from carom.shapes.stand_in import stand_in
 
 
 class _ConvexShape(Shape):
@@ -39,12 +39,14 @@ class _ConvexShape(Shape):
 class _Round(_ConvexShape):
     @property
     def radius(self) -> float:
+        """The radius, as it was given."""
         return self._arguments["radius"]
 
 
 class _Upright(_Round):
     @property
     def height(self) -> float:
+        """The height along z, as it was given."""
         return self._arguments["height"]
 
 
@@ -55,7 +57,7 @@ class Sphere(_Round):
 
     def __init__(self, radius: float) -> None:
         self._arguments = {"radius": length(radius, "radius")}
-        self._packed = stand_in(CAPSULE, (0, 0, 0), self.radius)
+        self._packed = primitive_record(CAPSULE, (0, 0, 0), self.radius)
 
 
 class Capsule(_Upright):
@@ -65,7 +67,7 @@ class Capsule(_Upright):
 
     def __init__(self, radius: float, height: float) -> None:
         self._arguments = {"radius": length(radius, "radius"), "height": length(height, "height")}
-        self._packed = stand_in(CAPSULE, (0, 0, self.height / 2), self.radius)
+        self._packed = primitive_record(CAPSULE, (0, 0, self.height / 2), self.radius)
 
 
 class Cylinder(_Upright):
@@ -75,7 +77,7 @@ class Cylinder(_Upright):
 
     def __init__(self, radius: float, height: float) -> None:
         self._arguments = {"radius": length(radius, "radius"), "height": length(height, "height")}
-        self._packed = stand_in(CYLINDER, (self.radius, self.radius, self.height / 2), 0)
+        self._packed = primitive_record(CYLINDER, (self.radius, self.radius, self.height / 2), 0)
 
 
 class Box(_ConvexShape):
@@ -87,10 +89,11 @@ class Box(_ConvexShape):
         given = _triple(extents, "extents").tolist()
         sides = [length(side, f"extents[{axis}]") for axis, side in enumerate(given)]
         self._arguments = {"extents": np.array(sides)}
-        self._packed = stand_in(BOX, self.extents / 2, 0)
+        self._packed = primitive_record(BOX, self.extents / 2, 0)
 
     @property
     def extents(self) -> Float64Array:
+        """(3,), read-only: the full side lengths."""
         return read_only(self._arguments["extents"])
 
 
@@ -111,14 +114,16 @@ class HalfSpace(_ConvexShape):
                 f"offset is {offset!r}; it must put the plane within {MAX_COORDINATE:g} of 0"
             )
         self._arguments = {"normal": direction.copy(), "offset": float(level)}
-        self._packed = stand_in(HALF_SPACE, direction / size, self.offset / size)
+        self._packed = primitive_record(HALF_SPACE, direction / size, self.offset / size)
 
     @property
     def normal(self) -> Float64Array:
+        """(3,), read-only: the outward normal, at the length that was given."""
         return read_only(self._arguments["normal"])
 
     @property
     def offset(self) -> float:
+        """The value of `normal · x` on the boundary."""
         return self._arguments["offset"]
 
 
@@ -133,6 +138,7 @@ class Convex(_ConvexShape):
 
     @property
     def points(self) -> Float64Array:
+        """(n, 3), read-only: the points that were given, those within the hull included."""
         return read_only(self._arguments["points"])
 
     def __repr__(self) -> str:

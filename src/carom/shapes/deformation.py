@@ -1,14 +1,23 @@
 """The motion of a mesh whose vertices move in straight lines."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
+from carom.gpu.device import Device
 from carom.gpu.select import host_array, session
-from carom.runtime.arrays import Float64Array
+from carom.runtime.arrays import Array, Float64Array
 from carom.runtime.stored import stamped, unstamped
-from carom.shapes.shape import Motion
+from carom.shapes.base import Motion
 
-if TYPE_CHECKING:
-    from carom.shapes.mesh import Mesh
+
+class _Mesh(Protocol):
+    """What a deformation needs of `Mesh`, which makes deformations."""
+
+    _device: Device | None
+
+    @property
+    def vertices(self) -> Float64Array: ...
+
+    def _exposed(self, array: Array) -> Array: ...
 
 
 class Deformation(Motion):
@@ -16,7 +25,7 @@ class Deformation(Motion):
 
     __slots__ = ("_device", "_end", "_start")
 
-    def __init__(self, start: "Mesh", end: Float64Array) -> None:
+    def __init__(self, start: _Mesh, end: Float64Array) -> None:
         """Nothing else may hold `start` or the checked `end`, so that neither changes."""
         self._start, self._end, self._device = start, end, start._device
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from carom.geometry.vectors import triangle_at, triangle_bounds
 from carom.runtime.arrays import Float64Array, IndexArray
-from carom.runtime.jit import kernel
+from carom.runtime.compile.jit import kernel
 
 
 def face_boxes(vertices: Float64Array, faces: IndexArray) -> Float64Array:

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
+from carom.geometry.convex.kinds import HULL
 from carom.runtime.arrays import Array, Float64Array, IndexArray, Int64Array, address
-from carom.runtime.lanes import WIDTH
-from carom.shapes.bodies import HULL
+from carom.runtime.simd.lanes import WIDTH
 from carom.shapes.snapshot import Snapshot, take_snapshot
-from carom.shapes.topology import used_vertices
+from carom.shapes.topology.welding import used_vertices
 
 # Points thinner than this, of their length, are flat. It is far below the promised 1e-9.
 _FLAT = 1e-12
@@ -57,7 +57,7 @@ def is_convex(snapshot: Snapshot) -> bool:
     connectivity = snapshot.connectivity
     if not (snapshot.solid and connectivity.topology.closed):
         return False
-    if len(connectivity.topology.pieces) != 1:
+    if len(connectivity.topology.components) != 1:
         return False
     used = used_vertices(snapshot.faces)
     points = snapshot.vertices - snapshot.vertices[used].mean(axis=0)
@@ -65,7 +65,7 @@ def is_convex(snapshot: Snapshot) -> bool:
     own = _measures(points[snapshot.faces])
     hull = _measures(points[used][_hull_faces(points[used])])
     matches = own[1] > _FLAT and np.allclose(own, hull, rtol=_SAME_MEASURE, atol=0)
-    return bool(matches) and _edges_are_ridges(points, connectivity.joined[snapshot.faces])
+    return bool(matches) and _edges_are_ridges(points, connectivity.welded[snapshot.faces])
 
 
 def _measures(triangles: Float64Array) -> tuple[float, float]:

@@ -1,6 +1,6 @@
 """The triangle mesh."""
 
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from numpy.typing import ArrayLike
 
@@ -9,14 +9,13 @@ from carom.runtime.arrays import Array, Float64Array, Int64Array, read_only
 from carom.runtime.checks import flag, worker_limit
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
+from carom.shapes.base import STATE_LOCK
 from carom.shapes.bodies import Table
 from carom.shapes.deformation import Deformation
+from carom.shapes.device.snapshot import DeviceSnapshot, take_device_snapshot
 from carom.shapes.mesh_inputs import read_faces, read_vertices
-from carom.shapes.shape import STATE_LOCK, Shape
-from carom.shapes.snapshot import Snapshot, take_snapshot, zoom_for
-
-if TYPE_CHECKING:
-    from carom.shapes.device_snapshot import DeviceSnapshot
+from carom.shapes.shape import Shape
+from carom.shapes.snapshot import Snapshot, scale_for, take_snapshot
 
 
 class Mesh(Shape):
@@ -93,15 +92,13 @@ class Mesh(Shape):
             )
         return Deformation(start, end)
 
-    def _built(self, vertices: Any, faces: Any, workers: int | None) -> "Snapshot | DeviceSnapshot":
+    def _built(self, vertices: Any, faces: Any, workers: int | None) -> Snapshot | DeviceSnapshot:
         device = self._device
         points, reach = read_vertices(vertices, "vertices", device)
         corners = read_faces(faces, len(points), device)
         if device is None:
             return take_snapshot(points, reach, corners, self._solid, workers)
-        from carom.shapes.device_snapshot import take_device_snapshot
-
-        return take_device_snapshot(device, points, zoom_for(reach), corners, self._solid)
+        return take_device_snapshot(device, points, scale_for(reach), corners, self._solid)
 
     def _exposed(self, array: Array) -> Array:
         """CuPy has no read-only views, so a GPU's array is copied."""
@@ -169,7 +166,7 @@ class Mesh(Shape):
         return snapshot.record, snapshot
 
     def _device_table(self) -> Table:
-        return cast("DeviceSnapshot", self._state).table()
+        return cast(DeviceSnapshot, self._state).table()
 
     def __repr__(self) -> str:
         state, where = self._state, "" if self._device is None else f", on {self.device}"

@@ -1,23 +1,22 @@
 """Check the vertices and faces of a mesh, in main memory or on a device."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from carom.bvh.build import MAX_ELEMENTS
+from carom.gpu.device import Device
+from carom.gpu.inputs import checked_extent, floats, integers
 from carom.gpu.select import check_device
 from carom.runtime.arrays import Array, Float64Array, IndexArray
 from carom.runtime.checks import check_coordinates, first_row, integer_array, real_array, with_shape
 from carom.runtime.errors import InputError
-from carom.trees.build import MAX_ELEMENTS
-
-if TYPE_CHECKING:
-    from carom.gpu.device import Device
 
 _MAX_VERTICES = 2**30 - 1  # so that a place in the table that joins them fits in 32 bits
 
 
 def read_vertices(
-    vertices: Any, name: str, device: "Device | None" = None
+    vertices: Any, name: str, device: Device | None = None
 ) -> tuple[Float64Array, float]:
     """A checked copy, and the largest magnitude in it."""
     check_device(vertices, name, device, "the mesh")
@@ -25,10 +24,8 @@ def read_vertices(
         with np.errstate(over="ignore"):
             points = np.array(_rows(real_array(vertices, name), name), np.float64, order="C")
         return points, check_coordinates(points, name, "vertex")
-    from carom.gpu.inputs import checked_reach, floats
-
     points = _rows(floats(device, vertices, name, copy=True), name)
-    return points, checked_reach(device, points, name, "vertex")
+    return points, checked_extent(device, points, name, "vertex")
 
 
 def _rows(points: Array, name: str) -> Array:
@@ -45,12 +42,10 @@ def _face_rows(corners: Array) -> Array:
     return corners
 
 
-def read_faces(faces: Any, vertex_count: int, device: "Device | None" = None) -> IndexArray:
+def read_faces(faces: Any, vertex_count: int, device: Device | None = None) -> IndexArray:
     if device is None:
         corners = integer_array(_face_rows(real_array(faces, "faces")), "faces", 3)
     else:
-        from carom.gpu.inputs import integers
-
         corners = _face_rows(integers(device, faces, "faces", 3))
     if corners.size and int(corners.view(np.uint64).max()) >= vertex_count:
         row = first_row((corners < 0) | (corners >= vertex_count))

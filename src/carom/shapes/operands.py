@@ -7,9 +7,10 @@ from typing import Any
 from carom.gpu.select import host_array
 from carom.runtime.arrays import Float64Array
 from carom.runtime.errors import InputError
+from carom.shapes.base import Motion, Operand
 from carom.shapes.mesh import Mesh
 from carom.shapes.poses import IDENTITY
-from carom.shapes.shape import Motion, Operand, Placed, Shape
+from carom.shapes.shape import Placed, Shape
 
 # For each live Trimesh, by identity: the hash of its content, and the mesh that was made from it.
 _converted: dict[int, tuple[int, Mesh]] = {}
@@ -30,7 +31,7 @@ def as_operand(value: Any, name: str) -> Operand:
     return _from_trimesh(value)
 
 
-def as_placement(value: Any, name: str) -> tuple[Shape, Float64Array]:
+def as_instance(value: Any, name: str) -> tuple[Shape, Float64Array]:
     """A shape and its one (3, 4) pose."""
     operand = as_operand(value, name)
     if isinstance(operand, Shape):

@@ -1,6 +1,7 @@
 """Read poses in any accepted form into one checked array of (n, 3, 4) matrices."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,14 +19,13 @@ from carom.geometry.vectors import (
 )
 from carom.runtime.arrays import Float64Array
 from carom.runtime.checks import MAX_COORDINATE, check_coordinates, float_array
+from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.errors import InputError
-from carom.runtime.jit import inline, kernel
 from carom.runtime.primitives import with_row_shape
-from carom.runtime.threads import parallel_map, spans
+from carom.runtime.threads import in_spans
 
 IDENTITY = np.eye(4)[None, :3].copy()
 
-_POSES_PER_SPAN = 1 << 15  # most of a millisecond
 
 # A determinant below this share of its terms is zero but for rounding.
 _LEAST_VOLUME = 2.0**-46
@@ -60,17 +60,12 @@ def read_poses(
     batch = shape[0] if len(shape) == 3 else None
     matrices = matrices.reshape(-1, 4, 4)
     poses = np.empty((len(matrices), 3, 4))
-    if len(poses) <= _POSES_PER_SPAN:
-        row, fault = _copy_some(matrices, poses, 0, len(poses))
-    else:
-        parts = spans(len(poses), _POSES_PER_SPAN)
-        faults = parallel_map(lambda span: _copy_some(matrices, poses, *span), parts, workers)
-        row, fault = next((found for found in faults if found[1]), faults[0])
-    if fault:
-        subject = name if batch is None else f"{name}: row {row}"
-        if per_row:
-            subject = f"{name}: row {row // per_row}, pose {row % per_row}"
-        raise InputError(f"{subject} {_FAULTS[fault]}; it is {matrices[row].tolist()}")
+    for row, fault in in_spans(partial(_copy_some, matrices, poses), len(poses), workers):
+        if fault:
+            subject = name if batch is None else f"{name}: row {row}"
+            if per_row:
+                subject = f"{name}: row {row // per_row}, pose {row % per_row}"
+            raise InputError(f"{subject} {_FAULTS[fault]}; it is {matrices[row].tolist()}")
     return poses, batch
 
 

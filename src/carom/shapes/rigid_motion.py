@@ -7,8 +7,8 @@ import numpy as np
 from carom.runtime.arrays import Float64Array
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
+from carom.shapes.base import Motion, Operand
 from carom.shapes.poses import first_not_rigid
-from carom.shapes.shape import Motion, Placed
 
 # Closer to half a turn than this, the rounding of a float32 pose could decide which way is short.
 _LEAST_FROM_HALF_TURN = 1e-5
@@ -21,16 +21,10 @@ class RigidMotion(Motion):
     about one axis, the short way round.
     """
 
-    def __init__(self, start: Placed, end: Placed) -> None:
-        batch = end._batch if start._batch is None else start._batch
-        if end._batch not in (None, batch):
-            raise InputError(
-                f"the start has {batch} poses and the end has {end._batch}; they must match"
-            )
-        shape, rows = start._shape._frozen(), 1 if batch is None else batch
-        starts, ends = (np.broadcast_to(each._poses, (rows, 3, 4)).copy() for each in (start, end))
-        self._start, self._end = Placed(shape, starts, batch), Placed(shape, ends, batch)
-        self._twists = _twists(starts, ends, batch)
+    def __init__(self, start: Operand, end: Operand) -> None:
+        """Both are one shape that nothing else can change, at equally many poses."""
+        self._start, self._end, first = start, end, start._table()
+        self._twists = _twists(first.bodies.poses, end._table().bodies.poses, first.batch)
 
     def __repr__(self) -> str:
         return f"<motion of {repr(self._start)[1:]}"

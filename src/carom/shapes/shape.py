@@ -1,49 +1,23 @@
 """What all shapes share: they can be placed, and they supply a table of bodies."""
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
+import numpy as np
 from numpy.typing import ArrayLike
 
+from carom.geometry.convex.kinds import FACETED, MESH
+from carom.gpu.device import Device
 from carom.gpu.select import host_array, not_on_gpu
 from carom.runtime.arrays import Array, Float64Array
 from carom.runtime.checks import worker_limit
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
-from carom.runtime.threads import fork_safe_lock
-from carom.shapes.bodies import HULL, MESH, Table, lone_table
+from carom.shapes.base import Operand
+from carom.shapes.bodies import Table, lone_table
+from carom.shapes.device.poses import assemble_on_device, read_device_poses
 from carom.shapes.poses import IDENTITY, assemble, make_rigid, read_poses, square_matrices
-
-if TYPE_CHECKING:
-    from carom.gpu.device import Device
-    from carom.shapes.rigid_motion import RigidMotion
-
-# Held briefly to change a shape or a scene, or to read several, so that a query sees one state.
-STATE_LOCK = fork_safe_lock()
-
-
-class Operand:
-    """Anything that a query can run on. It is no `ABC`, whose `isinstance` is slow."""
-
-    __slots__ = ()
-
-    _device: "Device | None" = None
-
-    @abstractmethod
-    def _table(self) -> Table:
-        """The bodies as they are now. Later changes leave the table alone."""
-
-    def _device_table(self) -> Table:
-        """The same for an operand that is on a device, whose `_table` refuses."""
-        raise NotImplementedError
-
-
-class Motion:
-    """A shape that moves or deforms over t in [0, 1]."""
-
-    __slots__ = ()
-
-    _device: "Device | None" = None
+from carom.shapes.rigid_motion import RigidMotion
 
 
 class Shape(Operand):
@@ -79,7 +53,7 @@ class Shape(Operand):
             return Placed(self, *_poses_on(self._device, pose, position, rotation))
         pose = assemble(position, rotation) if pose is None else pose
         poses, batch = read_poses(pose, "pose", None, workers)
-        if self._kind > HULL:
+        if self._kind not in FACETED:
             make_rigid(poses, lambda row: (self, "pose" if batch is None else f"pose: row {row}"))
         return Placed(self, poses, batch)
 
@@ -108,22 +82,28 @@ class Placed(Operand):
 
     def moving_to(
         self, end: Any = None, *, position: ArrayLike | None = None, rotation: Any = None
-    ) -> "RigidMotion":
+    ) -> RigidMotion:
         """The motion from here to another pose or batch of poses, given as for `at`.
 
         The origin moves in a straight line while the shape turns the short way round. Of `position`
         and `rotation`, one that is left out stays as it is at the start. Half a turn, or a change
         of scale, is refused. The result is an operand of `time_of_impact`.
         """
-        from carom.shapes.rigid_motion import RigidMotion  # which is made of placed shapes
-
         if self._device is not None:
             raise not_on_gpu("the mesh in a rigid motion")
         if end is None and (position is None) != (rotation is None):
             start = self._poses[0] if self._batch is None else self._poses
             position = start[..., 3] if position is None else position
             rotation = start[..., :3] if rotation is None else rotation
-        return RigidMotion(self, self._shape.at(end, position=position, rotation=rotation))
+        last = self._shape.at(end, position=position, rotation=rotation)
+        batch = last._batch if self._batch is None else self._batch
+        if last._batch not in (None, batch):
+            raise InputError(
+                f"the start has {batch} poses and the end has {last._batch}; they must match"
+            )
+        shape, rows = self._shape._frozen(), 1 if batch is None else batch
+        starts, ends = (np.broadcast_to(each._poses, (rows, 3, 4)).copy() for each in (self, last))
+        return RigidMotion(Placed(shape, starts, batch), Placed(shape, ends, batch))
 
     def _table(self) -> Table:
         shape = self._shape
@@ -150,10 +130,8 @@ class Placed(Operand):
 
 
 def _poses_on(
-    device: "Device", pose: Any, position: Any, rotation: Any
+    device: Device, pose: Any, position: Any, rotation: Any
 ) -> tuple[Float64Array, int | None]:
-    from carom.shapes.device_poses import assemble_on_device, read_device_poses
-
     with device.session():
         pose = assemble_on_device(device, position, rotation) if pose is None else pose
         return read_device_poses(device, pose, "pose")

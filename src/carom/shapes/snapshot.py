@@ -8,6 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from carom.bvh.ball import ball_radius
+from carom.bvh.build import Hierarchy, face_hierarchy
+from carom.bvh.labels import common_labels
+from carom.bvh.refit import fit_tree, list_corners
+from carom.bvh.refit_quality import Baseline, baseline_of, needs_rebuild
+from carom.bvh.volumes import Bvh
+from carom.geometry.convex.kinds import MESH
 from carom.runtime.arrays import (
     Array,
     Float64Array,
@@ -20,27 +27,20 @@ from carom.runtime.arrays import (
 from carom.runtime.threads import parallel_map
 from carom.shapes.bodies import (
     GENERALISED_WINDING,
-    MESH,
     NONZERO_WINDING,
     NOTHING,
     ODD_CROSSINGS,
     SHAPE_RECORD,
 )
-from carom.shapes.connectivity import Connectivity
-from carom.shapes.defects import find_degenerate, find_duplicates
-from carom.shapes.topology import join_vertices
-from carom.trees.ball import ball_radius
-from carom.trees.build import Hierarchy, face_hierarchy
-from carom.trees.labels import common_labels
-from carom.trees.refit import fit_tree, list_corners
-from carom.trees.volumes import Tree
-from carom.trees.wear import Baseline, baseline_of, is_worn
+from carom.shapes.topology.connectivity import Connectivity
+from carom.shapes.topology.defects import find_degenerate, find_duplicates
+from carom.shapes.topology.welding import weld_vertices
 
 _FACES_WORTH_THREADS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class MeshHierarchy:
     """A hierarchy over a connectivity: all that a deformation leaves as it is."""
 
     connectivity: Connectivity
@@ -58,8 +58,8 @@ class Layout:
 class Snapshot:
     vertices: Float64Array
     marked_solid: bool | None  # None for solid if closed
-    layout: Layout
-    tree: Tree
+    layout: MeshHierarchy
+    tree: Bvh
     # For each face of a solid, 1 if it winds outward and -1 if inward. It is 0 until a query needs
     # to know, and threads that find out together write the same value.
     facing: Array = field(init=False)
@@ -84,15 +84,15 @@ class Snapshot:
         """The same faces over other checked vertices: refitted, or rebuilt if that fits badly."""
         layout, connectivity = self.layout, self.connectivity.following(vertices)
         if connectivity is not layout.connectivity:
-            corners = list_corners(layout.hierarchy, connectivity.faces, connectivity.joined)
+            corners = list_corners(layout.hierarchy, connectivity.faces, connectivity.welded)
             layout = replace(layout, connectivity=connectivity, corners=corners)
         tree, crowding = fit_tree(
-            layout.hierarchy, layout.corners, vertices, zoom_for(reach), workers
+            layout.hierarchy, layout.corners, vertices, scale_for(reach), workers
         )
-        if is_worn(layout.baseline, crowding):
+        if needs_rebuild(layout.baseline, crowding):
             # A mesh may have collapsed, and faces are skipped in bulk only by their joined corners.
             hierarchy = face_hierarchy(vertices, self.faces, workers)
-            connectivity = connectivity.rejoined(vertices)
+            connectivity = connectivity.rewelded(vertices)
             return first_fit(vertices, reach, self.marked_solid, connectivity, hierarchy, workers)
         return Snapshot(vertices, self.marked_solid, layout, tree)
 
@@ -105,7 +105,7 @@ class Snapshot:
     @cached_property
     def record(self) -> Array:
         """The snapshot as a row of a table of bodies."""
-        record = mesh_record(self, self.tree.children, self.tree.volumes, self.tree.zoom, address)
+        record = mesh_record(self, self.tree.children, self.tree.volumes, self.tree.scale, address)
         record["ball_radius"] = ball_radius(self.tree, self.vertices)
         return record
 
@@ -126,24 +126,24 @@ class Snapshot:
 
 
 def mesh_record(
-    snapshot: Any, children: Array, volumes: Array, zoom: float, address: Callable[[Array], int]
+    snapshot: Any, children: Array, volumes: Array, scale: float, address: Callable[[Array], int]
 ) -> Array:
     """For a `Snapshot` or a `DeviceSnapshot`."""
-    closed, oriented, pieces = snapshot.connectivity.topology
+    closed, oriented, components = snapshot.connectivity.topology
     if not snapshot.solid:
         inside = NOTHING
     elif not closed:
         inside = GENERALISED_WINDING
     else:
         inside = NONZERO_WINDING if oriented else ODD_CROSSINGS
-    boundary = snapshot.connectivity.boundary if inside == GENERALISED_WINDING else pieces[:0]
+    boundary = snapshot.connectivity.boundary if inside == GENERALISED_WINDING else components[:0]
     fields = (
         inside,
         *(address(snapshot.vertices), len(snapshot.vertices)),
         *(address(snapshot.faces), len(snapshot.faces)),
-        *(address(pieces), len(pieces)),
+        *(address(components), len(components)),
         *(address(children), address(volumes), len(children)),
-        *(zoom, MESH, (0, 0, 0), 0, 0, 0),
+        *(scale, MESH, (0, 0, 0), 0, 0, 0),
         *(address(boundary), len(boundary), address(snapshot.facing), math.inf),
     )
     return np.array([fields], SHAPE_RECORD)
@@ -159,10 +159,10 @@ def take_snapshot(
     workers = workers if len(faces) > _FACES_WORTH_THREADS else 1
     jobs: list[Callable[[], Any]] = [
         partial(face_hierarchy, vertices, faces, workers),
-        partial(join_vertices, vertices),
+        partial(weld_vertices, vertices),
     ]
-    hierarchy, joined = parallel_map(lambda job: job(), jobs, workers)
-    return first_fit(vertices, reach, solid, Connectivity(faces, joined), hierarchy, workers)
+    hierarchy, welded = parallel_map(lambda job: job(), jobs, workers)
+    return first_fit(vertices, reach, solid, Connectivity(faces, welded), hierarchy, workers)
 
 
 def first_fit(
@@ -173,12 +173,12 @@ def first_fit(
     hierarchy: Hierarchy,
     workers: int | None,
 ) -> Snapshot:
-    corners = list_corners(hierarchy, connectivity.faces, connectivity.joined, workers)
-    tree, crowding = fit_tree(hierarchy, corners, vertices, zoom_for(reach), workers)
-    layout = Layout(connectivity, hierarchy, corners, baseline_of(hierarchy, crowding))
+    corners = list_corners(hierarchy, connectivity.faces, connectivity.welded, workers)
+    tree, crowding = fit_tree(hierarchy, corners, vertices, scale_for(reach), workers)
+    layout = MeshHierarchy(connectivity, hierarchy, corners, baseline_of(hierarchy, crowding))
     return Snapshot(vertices, solid, layout, tree)
 
 
-def zoom_for(reach: float) -> float:
+def scale_for(reach: float) -> float:
     """The power of two that brings coordinates of at most this magnitude below 1."""
     return math.ldexp(1.0, -math.frexp(max(reach, 2.0**-1000))[1])

@@ -7,7 +7,7 @@ import numpy as np
 
 from carom.io.model import Geometry, concatenate
 from carom.runtime.arrays import Float64Array
-from carom.shapes.topology import join_vertices
+from carom.shapes.topology.welding import weld_vertices
 from carom.view.picture import YELLOW, Colour, Part
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ class Canvas:
 
 def _creases(part: Part) -> Float64Array:
     """(k, 2, 3): the edges at which the surface bends sharply, or ends."""
-    starts = join_vertices(part.vertices)[part.faces].astype(np.int64)
+    starts = weld_vertices(part.vertices)[part.faces].astype(np.int64)
     ends, (a, b, c) = np.roll(starts, -1, axis=1), part.vertices[part.faces].transpose(1, 0, 2)
     keys = (np.minimum(starts, ends) << 32 | np.maximum(starts, ends)).ravel()
     order = np.argsort(keys)

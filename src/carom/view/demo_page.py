@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from carom.queries.body_boxes import body_boxes
-from carom.queries.intersect import intersections
+from carom.queries.intersections import intersections
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.scene.scene import Scene
+from carom.shapes.body_bounds import body_boxes
 from carom.shapes.mesh import Mesh
 from carom.view.picture import GREY, RED, YELLOW
 

@@ -8,11 +8,11 @@ import numpy as np
 from carom.io.model import Geometry
 from carom.io.report import Inspection
 from carom.queries.distance import distance
-from carom.queries.intersect import intersections
+from carom.queries.intersections import intersections
 from carom.queries.points import contains
+from carom.results.clash import Clash
 from carom.runtime.arrays import BoolArray, Float64Array, Int64Array
 from carom.runtime.progress import Progress, no_progress
-from carom.scene.clashes import Clash
 from carom.shapes.poses import square_matrices
 from carom.shapes.shape import Placed
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 
-from carom.scene.clashes import Clash
+from carom.results.clash import Clash
 
 
 def decimals_for(clashes: Sequence[Clash]) -> int:

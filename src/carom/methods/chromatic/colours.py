@@ -6,11 +6,11 @@ Each face is then adjacent to at most one face of any colour.
 import numpy as np
 
 from carom.runtime.arrays import Array, IndexArray, Int64Array
-from carom.runtime.jit import kernel
+from carom.runtime.compile.jit import kernel
 from carom.runtime.primitives import lowest_bit
-from carom.shapes.connectivity import Connectivity
-from carom.shapes.fans import AFTER, BEFORE, Fans
-from carom.shapes.topology import joined_corners
+from carom.shapes.topology.connectivity import Connectivity
+from carom.shapes.topology.fans import AFTER, BEFORE, Fans
+from carom.shapes.topology.welding import welded_corners
 
 # A positive word has a bit for each colour. The faces of a large fan would each need their own, so
 # the last takes all that find no other. It is no independent set, which only makes it cull less.
@@ -19,19 +19,19 @@ LAST_COLOUR = 62
 
 def colour_faces(connectivity: Connectivity) -> Array:
     """Greedily, in the order of the faces."""
-    faces, joined = connectivity.faces, connectivity.joined
+    faces, welded = connectivity.faces, connectivity.welded
     colours = np.empty(len(faces), np.uint8)
-    _colour(faces, joined, connectivity.fans, np.zeros(len(joined), np.int64), colours)
+    _colour(faces, welded, connectivity.fans, np.zeros(len(welded), np.int64), colours)
     return colours
 
 
 @kernel
 def _colour(
-    faces: IndexArray, joined: IndexArray, fans: Fans, taken: Int64Array, colours: Array
+    faces: IndexArray, welded: IndexArray, fans: Fans, taken: Int64Array, colours: Array
 ) -> None:
     """`taken` has a bit for each colour that is at a vertex, or one edge away from it."""
     for face in range(len(faces)):
-        a, b, c = joined_corners(faces, joined, face)
+        a, b, c = welded_corners(faces, welded, face)
         colours[face] = colour = lowest_bit(~(taken[a] | taken[b] | taken[c]))
         if colour < LAST_COLOUR:
             for hub in (a, b, c):

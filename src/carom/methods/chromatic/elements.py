@@ -2,16 +2,16 @@
 
 import numpy as np
 
+from carom.bvh.build import EMPTY
 from carom.geometry.element_pairs import FACE, TWO_EDGES
-from carom.methods.element_leaves import is_nearly_full, pad_pairs
-from carom.methods.element_outlet import Expand
-from carom.methods.element_search import Part
 from carom.runtime.arrays import Int32Array, Int64Array
-from carom.runtime.jit import inline, kernel
-from carom.runtime.lanes import WIDTH
+from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.pairs import key_rows
-from carom.shapes.owners import PLACES, Owners, following, with_known_places
-from carom.trees.build import EMPTY
+from carom.runtime.simd.lanes import WIDTH
+from carom.search.elements.leaves import is_nearly_full, pad_pairs
+from carom.search.elements.output import Expand
+from carom.search.elements.owners import PLACES, Owners, following, with_known_places
+from carom.search.elements.search import Part
 
 
 def face_expander(part: Part) -> Expand:
@@ -28,28 +28,28 @@ def _pair_vertices(
     owners: Owners, slots: Int64Array, owner: int, face: int, out: Int32Array, count: int
 ) -> int:
     node, lane = slots[owner] >> 3, slots[owner] & 7
-    corners, joined = owners.corners[slots[face] >> 3], owners.joined[slots[face] >> 3]
+    corners, welded = owners.corners[slots[face] >> 3], owners.welded[slots[face] >> 3]
     first = slots[face] & 7
     for place in range(lane, PLACES, WIDTH):
         out[0, count], out[FACE, count] = owners.corners[node, place], face
         wanted = owners.vertices[node] >> place & 1 == 1
         for k in range(3):
             out[1 + k, count] = corners[first + k * WIDTH]
-            wanted &= joined[first + k * WIDTH] != owners.joined[node, place]
+            wanted &= welded[first + k * WIDTH] != owners.welded[node, place]
         count += wanted
     return count
 
 
 @inline
 def _pair_edges(owners: Owners, slot: int, other_slot: int, out: Int32Array, count: int) -> int:
-    (corners, joined, _, edges), node, other = owners, slot >> 3, other_slot >> 3
+    (corners, welded, _, edges), node, other = owners, slot >> 3, other_slot >> 3
     for tail in range(slot & 7, PLACES, WIDTH):
         for theirs in range(other_slot & 7, PLACES, WIDTH):
             wanted = edges[node] >> tail & edges[other] >> theirs & 1 == 1
             for k, (mine, its) in enumerate(((tail, theirs), (following(tail), following(theirs)))):
                 out[k, count], out[2 + k, count] = corners[node, mine], corners[other, its]
-                wanted &= joined[node, mine] != joined[other, theirs]
-                wanted &= joined[node, mine] != joined[other, following(theirs)]
+                wanted &= welded[node, mine] != welded[other, theirs]
+                wanted &= welded[node, mine] != welded[other, following(theirs)]
             out[FACE, count] = TWO_EDGES
             count += wanted
     return count

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from functools import partial
 
 from carom.methods.chromatic.elements import face_expander
-from carom.methods.chromatic.sets import Swept
+from carom.methods.chromatic.sets import SweptFaces
 from carom.methods.chromatic.stages import Stages
-from carom.methods.element_outlet import Outlet
-from carom.methods.element_search import ElementSearch
 from carom.methods.method import ELEMENTS_WITHIN, FACES_WITHIN, Method
-from carom.methods.search import Tally
-from carom.methods.self_fans import search_fans
-from carom.methods.self_search import SelfSearch
+from carom.search.driver import Tally
+from carom.search.elements.output import OutputBuffer
+from carom.search.elements.search import ElementSearch
+from carom.search.self_fans import search_fans
+from carom.search.self_search import SelfSearch
 
 
 @dataclass(frozen=True)
@@ -31,16 +31,16 @@ class Chromatic(Method):
     def _search_within(self, search: SelfSearch, workers: int | None) -> None:
         search_fans(search, workers)
         mesh = search.snapshot
-        still = Swept(mesh.vertices, mesh.vertices, mesh.faces, 0.0)
+        still = SweptFaces(mesh.vertices, mesh.vertices, mesh.faces, 0.0)
         stages = Stages(self, mesh, still, search, workers)
         stages.cull_with_boxes(None)
         stages.cull_with_sets(search.candidates().keep)
 
     def _search_elements(self, search: ElementSearch, workers: int | None) -> None:
         (part,), start, end, _, _ = search.elements
-        outlet = Outlet(search)
-        take = partial(outlet.take, face_expander(part))
-        swept = Swept(start, end, part.snapshot.faces, outlet.margin / 2)
+        output = OutputBuffer(search)
+        take = partial(output.take, face_expander(part))
+        swept = SweptFaces(start, end, part.snapshot.faces, output.margin / 2)
         stages = Stages(self, part.snapshot, swept, Tally(), workers)
         stages.cull_with_boxes(take)
         if search.horizon >= 0:

@@ -15,14 +15,14 @@ from carom.gpu.boxes import box_at
 from carom.methods.passes.raster import (
     BLANK,
     Footprint,
-    View,
+    RasterView,
     draw,
     is_clear,
     swept_footprint,
     view_of,
 )
 from carom.runtime.arrays import Array, BoolArray, Float64Array, IndexArray, Int32Array, Int64Array
-from carom.runtime.jit import helper, kernel
+from carom.runtime.compile.jit import helper, kernel
 from carom.runtime.threads import parallel_map
 
 # Faces with a common neighbour are about a face apart, which has to be a few pixels.
@@ -30,7 +30,7 @@ _PIXELS_PER_FACE = 16
 _MOST_PIXELS = 1024  # a side; beyond it, clearing the image takes longer than drawing
 
 
-class Swept(NamedTuple):
+class SweptFaces(NamedTuple):
     """Faces on their way. Two matter if the points within `margin` of each meet."""
 
     start: Float64Array
@@ -46,9 +46,9 @@ class _Order(NamedTuple):
 
 
 def drop_clear_rivals(
-    swept: Swept,
+    swept: SweptFaces,
     boxes: Float64Array,
-    joined: IndexArray,
+    welded: IndexArray,
     colours: Array,
     rivals: Int64Array,
     workers: int | None,
@@ -57,14 +57,14 @@ def drop_clear_rivals(
     for axis in range(3):
         left = np.flatnonzero(rivals)
         if len(left):
-            _look_along(axis, swept, boxes[left], joined, left, colours[left], rivals, workers)
+            _look_along(axis, swept, boxes[left], welded, left, colours[left], rivals, workers)
 
 
 def _look_along(
     axis: int,
-    swept: Swept,
+    swept: SweptFaces,
     boxes: Float64Array,
-    joined: IndexArray,
+    welded: IndexArray,
     faces: Int64Array,
     colours: Array,
     rivals: Int64Array,
@@ -74,7 +74,7 @@ def _look_along(
     side, own = min(math.isqrt(_PIXELS_PER_FACE * len(swept.faces)), _MOST_PIXELS), rivals[faces]
 
     def clear_of(colour: int) -> Int64Array:
-        order = _order(swept.faces, joined, faces[colours == colour], faces[own >> colour & 1 != 0])
+        order = _order(swept.faces, welded, faces[colours == colour], faces[own >> colour & 1 != 0])
         image, clear = np.empty(2 * side * side, np.int32), np.ones(len(order.tested), np.bool_)
         for backward in (False, True):
             image.fill(BLANK)
@@ -87,17 +87,17 @@ def _look_along(
     rivals &= sum(1 << colour for colour in present)
 
 
-def _order(faces: IndexArray, joined: IndexArray, drawn: Int64Array, tested: Int64Array) -> _Order:
-    holders = np.full(len(joined), len(drawn))
-    holders[joined[faces[drawn]]] = np.arange(len(drawn))[:, None]
-    a, b, c = holders[joined[faces[tested]]].T
+def _order(faces: IndexArray, welded: IndexArray, drawn: Int64Array, tested: Int64Array) -> _Order:
+    holders = np.full(len(welded), len(drawn))
+    holders[welded[faces[drawn]]] = np.arange(len(drawn))[:, None]
+    a, b, c = holders[welded[faces[tested]]].T
     neighbours = np.minimum(np.minimum(a, b), c)
     starts = np.append(0, np.cumsum(np.bincount(neighbours, minlength=len(drawn) + 1)))
     return _Order(drawn, tested[np.argsort(neighbours, kind="stable")], starts)
 
 
 @helper
-def _footprint(swept: Swept, view: View, face: int) -> Footprint:
+def _footprint(swept: SweptFaces, view: RasterView, face: int) -> Footprint:
     start, end, faces, margin = swept
     before, after = triangle_at(start, faces, face), triangle_at(end, faces, face)
     return swept_footprint(view, before, after, margin)
@@ -105,7 +105,7 @@ def _footprint(swept: Swept, view: View, face: int) -> Footprint:
 
 @kernel
 def _test_and_draw(
-    swept: Swept,
+    swept: SweptFaces,
     order: _Order,
     backward: bool,
     window: Float64Array,

@@ -6,18 +6,19 @@ import numpy as np
 
 from carom.broad.collector import BATCH
 from carom.gpu.device import Host
+from carom.gpu.lbvh import build_lbvh_hierarchy, fit_lbvh
 from carom.gpu.probe import Index, overlaps_within
-from carom.gpu.tree import build_hierarchy, fit_tree
-from carom.methods.adjacent import split_adjacent
 from carom.methods.chromatic.colours import colour_faces
-from carom.methods.chromatic.sets import Swept, drop_clear_rivals
-from carom.methods.kept import kept
-from carom.methods.search import Stats, Tally
+from carom.methods.chromatic.sets import SweptFaces, drop_clear_rivals
+from carom.results.stats import Stats
 from carom.runtime.arrays import Array, Float64Array, Int64Array
-from carom.runtime.jit import kernel
+from carom.runtime.compile.jit import kernel
 from carom.runtime.pairs import key_rows
 from carom.runtime.threads import parallel_map, spans
+from carom.search.adjacent import split_adjacent
+from carom.search.driver import Tally
 from carom.shapes.face_boxes import face_boxes
+from carom.shapes.kept import kept
 from carom.shapes.snapshot import Snapshot
 
 # Takes the `pair_key`s of some faces, on any thread.
@@ -30,7 +31,7 @@ class Stages:
     """One search of a mesh. The colours and the tree's shape are kept with its connectivity."""
 
     def __init__(
-        self, method: Hashable, mesh: Snapshot, swept: Swept, tally: Tally, workers: int | None
+        self, method: Hashable, mesh: Snapshot, swept: SweptFaces, tally: Tally, workers: int | None
     ) -> None:
         self._swept, self._tally, self._host = swept, tally, Host(workers)
         self._connectivity = connectivity = mesh.connectivity
@@ -39,7 +40,7 @@ class Stages:
             connectivity,
             method,
             "hierarchy",
-            lambda: build_hierarchy(self._host, face_boxes(mesh.vertices, mesh.faces)),
+            lambda: build_lbvh_hierarchy(self._host, face_boxes(mesh.vertices, mesh.faces)),
         )
         self._boxes = _swept_boxes(swept)
         self._rivals = np.zeros(len(mesh.faces), np.int64)
@@ -57,8 +58,8 @@ class Stages:
 
     def cull_with_sets(self, take: Take) -> None:
         """Hand over the pairs in which each face's colour is still a rival of the other."""
-        colours, rivals, joined = self._colours, self._rivals, self._connectivity.joined
-        drop_clear_rivals(self._swept, self._boxes, joined, colours, rivals, self._host.workers)
+        colours, rivals, welded = self._colours, self._rivals, self._connectivity.welded
+        drop_clear_rivals(self._swept, self._boxes, welded, colours, rivals, self._host.workers)
         self._count("2.5D faces", np.count_nonzero(rivals))
         self._count("2.5D pairs", 0)
         for _, apart in self._meeting(np.where(rivals[:, None] != 0, self._boxes, _NO_BOX)):
@@ -68,7 +69,7 @@ class Stages:
             self._hand_over(left, take)
 
     def _meeting(self, boxes: Float64Array) -> Iterator[tuple[Int64Array, Int64Array]]:
-        tree = fit_tree(self._host, self._hierarchy, boxes)
+        tree = fit_lbvh(self._host, self._hierarchy, boxes)
         walk = overlaps_within(self._host, Index(boxes, len(boxes), self._hierarchy, tree))
         for pairs in walk:
             yield split_adjacent(self._connectivity, pairs[:, 0] << 32 | pairs[:, 1])
@@ -82,7 +83,7 @@ class Stages:
         self._tally.count(Stats(0, 0, 0, ((stage, int(survivors)),)))
 
 
-def _swept_boxes(swept: Swept) -> Float64Array:
+def _swept_boxes(swept: SweptFaces) -> Float64Array:
     before, after = (face_boxes(vertices, swept.faces) for vertices in (swept.start, swept.end))
     lower, upper = np.minimum(before, after)[:, :3], np.maximum(before, after)[:, 3:]
     return np.hstack([lower - swept.margin, upper + swept.margin])

@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from carom.bvh.anchor import LEAST_SLACK, anchored_shift
+from carom.bvh.overlap import Relation, relate, to_float32
+from carom.bvh.volumes import beyond
 from carom.geometry.transforms import apply, gain, magnitudes
 from carom.geometry.vectors import Vector, add, dot, subtract, sum_norm
-from carom.methods.cursor import PLACEMENT_A, PLACEMENT_B, ROW, Cursor, advance, settles
 from carom.methods.hybrid.boxes import (
-    Boxes,
+    NodeBoxes,
     center_and_half,
     ensure_fitted,
     node_boxes,
@@ -17,15 +19,14 @@ from carom.methods.hybrid.boxes import (
     used_bits,
 )
 from carom.methods.hybrid.trees import RECORD, Parameters, boxes_at, fitted_tree
-from carom.methods.pair_search import PairSearch, meshes_of
 from carom.runtime.arrays import Array, BoolArray, Int32Array, Int64Array
-from carom.runtime.jit import inline, kernel
-from carom.runtime.lanes import WIDTH, bits, least, where
+from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.primitives import float32, lowest_bit
+from carom.runtime.simd.lanes import WIDTH, bits, least, where
+from carom.search.cursor import Cursor, resume, settles
+from carom.search.pair_search import PairSearch, meshes_of
 from carom.shapes.bodies import Body, PlainBodies, Table
-from carom.trees.anchor import LEAST_SLACK, anchored_shift
-from carom.trees.overlap import Relation, narrowed, relate
-from carom.trees.volumes import beyond
+from carom.shapes.body_pairs import INSTANCE_A, INSTANCE_B, ROW
 
 # If two boxes share a point, every term of a test is at most twice the host's half-widths plus the
 # guest's reach and origin as the host sees them. Under 16 roundings of 2^-24 fall on each.
@@ -60,23 +61,23 @@ def _search(
     records_b: Array,
     a: PlainBodies,
     b: PlainBodies,
-    tasks: Int64Array,
+    body_pairs: Int64Array,
     hits: BoolArray,
     found: Int32Array,
     cursors: Array,
     budget: int,
 ) -> bool:
-    return advance(_explore, (records_a, records_b), a, b, tasks, hits, found, cursors, budget)
+    return resume(_explore, (records_a, records_b), a, b, body_pairs, hits, found, cursors, budget)
 
 
 @inline
-def _view(host: Boxes, guest: Boxes, relation: Relation) -> _View:
-    shift = narrowed(anchored_shift(host.anchor, guest.anchor, relation))
+def _view(target: NodeBoxes, query: NodeBoxes, relation: Relation) -> _View:
+    shift = to_float32(anchored_shift(target.anchor, query.anchor, relation))
     return _View(relation, shift, _ERROR * sum_norm(shift) + relation.error + LEAST_SLACK)
 
 
 @inline
-def _size(boxes: Boxes, slot: int) -> float:
+def _size(boxes: NodeBoxes, slot: int) -> float:
     lower, upper = slot_box(boxes, slot)
     return sum_norm(subtract(upper, lower))
 
@@ -84,7 +85,7 @@ def _size(boxes: Boxes, slot: int) -> float:
 @inline
 def _explore(
     records: tuple[Array, Array],
-    task: Int64Array,
+    body_pair: Int64Array,
     a: Body,
     b: Body,
     hits: BoolArray,
@@ -92,18 +93,18 @@ def _explore(
     cursor: Cursor,
 ) -> None:
     """An entry of the stack is a slot of each tree, whose boxes are fitted."""
-    of_a = boxes_at(records[0], task[PLACEMENT_A], a)
-    of_b = boxes_at(records[1], task[PLACEMENT_B], b)
+    of_a = boxes_at(records[0], body_pair[INSTANCE_A], a)
+    of_b = boxes_at(records[1], body_pair[INSTANCE_B], b)
     b_in_a, a_in_b = relate(a.tree, a.pose, b.tree, b.pose)
     from_a, from_b = _view(of_a, of_b, b_in_a), _view(of_b, of_a, a_in_b)
-    b_scale = gain(b.pose.linear) / gain(a.pose.linear) * (a.tree.zoom / b.tree.zoom)
+    b_scale = gain(b.pose.linear) / gain(a.pose.linear) * (a.tree.scale / b.tree.scale)
     cursor.volume_updates += ensure_fitted(of_a, 0) + ensure_fitted(of_b, 0)
     while cursor.depth and cursor.budget > 0:
         cursor.depth, cursor.budget = cursor.depth - 1, cursor.budget - 1
         i, j = cursor.stack[cursor.depth, 0], cursor.stack[cursor.depth, 1]
         child_a, child_b = of_a.children[i >> 3, i & 7], of_b.children[j >> 3, j & 7]
         if child_a < 0 and child_b < 0:
-            if settles(a, ~child_a, b, ~child_b, task[ROW], hits, found, cursor):
+            if settles(a, ~child_a, b, ~child_b, body_pair[ROW], hits, found, cursor):
                 cursor.depth = 0
         elif child_b < 0 or (child_a > 0 and _size(of_a, i) > _size(of_b, j) * b_scale):
             _open(of_a, child_a, of_b, j, from_a, cursor, 0)
@@ -113,13 +114,19 @@ def _explore(
 
 @inline
 def _open(
-    host: Boxes, node: int, guest: Boxes, slot: int, view: _View, cursor: Cursor, side: int
+    target: NodeBoxes,
+    node: int,
+    query: NodeBoxes,
+    slot: int,
+    view: _View,
+    cursor: Cursor,
+    side: int,
 ) -> None:
     """Push the children that no axis of either box parts from the slot, with the nearest on top."""
-    cursor.volume_updates += ensure_fitted(host, node)
+    cursor.volume_updates += ensure_fitted(target, node)
     cursor.volume_tests += WIDTH
-    centers, halves = center_and_half(node_boxes(host, node))
-    center, half = center_and_half(slot_box(guest, slot))
+    centers, halves = center_and_half(node_boxes(target, node))
+    center, half = center_and_half(slot_box(query, slot))
     _, forward, backward, forward_gain, backward_gain, _ = view.relation
     reach = forward_gain * (sum_norm(center) + sum_norm(half))
     slack = (sum_norm(halves) + reach) * _ERROR + view.slack
@@ -128,7 +135,7 @@ def _open(
     apart |= beyond(
         apply(backward, gap), apply(magnitudes(backward), halves), half, slack * backward_gain
     )
-    rest, distances = bits(~apart) & used_bits(host, node), where(apart, np.inf, dot(gap, gap))
+    rest, distances = bits(~apart) & used_bits(target, node), where(apart, np.inf, dot(gap, gap))
     nearest, depth = rest & ~bits(distances > least(distances)), cursor.depth
     for lanes in (rest ^ nearest, nearest):
         while lanes:

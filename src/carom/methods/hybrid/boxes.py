@@ -8,10 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from carom.bvh.anchor import LEAST_SLACK, Anchor
+from carom.bvh.build import EMPTY
 from carom.geometry.vectors import Vector, add, scaled, subtract
 from carom.runtime.arrays import Float32Array, Float64Array, Int32Array, Int64Array
-from carom.runtime.jit import helper, inline, kernel
-from carom.runtime.lanes import (
+from carom.runtime.compile.jit import helper, inline, kernel
+from carom.runtime.primitives import count_bits, float32, local_array, with_row_shape, with_rows
+from carom.runtime.publishing import publish, published
+from carom.runtime.simd.lanes import (
     WIDTH,
     Lanes,
     bits,
@@ -24,10 +28,6 @@ from carom.runtime.lanes import (
     store,
     to_float32,
 )
-from carom.runtime.primitives import count_bits, float32, local_array, with_row_shape, with_rows
-from carom.runtime.publishing import publish, published
-from carom.trees.anchor import LEAST_SLACK, Anchor
-from carom.trees.build import EMPTY
 
 BOUNDS = 6  # lower x, y and z, then the upper ones negated, so that a union is a minimum
 _NODE_NUMBERS = BOUNDS * WIDTH
@@ -37,7 +37,7 @@ _HALF = float32(0.5)
 Bounds = tuple[Lanes, Lanes, Lanes, Lanes, Lanes, Lanes]
 
 
-class Boxes(NamedTuple):
+class NodeBoxes(NamedTuple):
     children: Int32Array  # as in `Hierarchy`
     corners: Int32Array  # as `list_corners` gives them
     runs: Int64Array  # with `listed`, the vertices of each node, as in `Layout`
@@ -48,7 +48,7 @@ class Boxes(NamedTuple):
     fitted: Int32Array  # for each node, 1 once its bounds are published
 
 
-class Box(NamedTuple):
+class NodeBox(NamedTuple):
     """Numbers for one box, or lanes for eight."""
 
     lower: Vector
@@ -56,44 +56,44 @@ class Box(NamedTuple):
 
 
 @inline
-def with_known_rows(boxes: Boxes) -> Boxes:
+def with_known_rows(boxes: NodeBoxes) -> NodeBoxes:
     """For boxes that came from Python, so that the compiler knows their strides."""
     children, corners, runs, listed, vertices, anchor, bounds, fitted = boxes
     children, corners = with_row_shape(children, (WIDTH,)), with_row_shape(corners, (3, WIDTH))
     bounds = with_row_shape(bounds, (BOUNDS, WIDTH))
-    return Boxes(children, corners, runs, listed, vertices, anchor, bounds, fitted)
+    return NodeBoxes(children, corners, runs, listed, vertices, anchor, bounds, fitted)
 
 
 @inline
-def used_bits(boxes: Boxes, node: int) -> int:
+def used_bits(boxes: NodeBoxes, node: int) -> int:
     return bits(load(boxes.children, node * WIDTH) != EMPTY)
 
 
 @inline
-def node_boxes(boxes: Boxes, node: int) -> Box:
+def node_boxes(boxes: NodeBoxes, node: int) -> NodeBox:
     x, y, z, right, back, top = _node_bounds(boxes.bounds[node])
-    return Box((x, y, z), (-right, -back, -top))
+    return NodeBox((x, y, z), (-right, -back, -top))
 
 
 @inline
-def slot_box(boxes: Boxes, slot: int) -> Box:
+def slot_box(boxes: NodeBoxes, slot: int) -> NodeBox:
     column = boxes.bounds[slot >> 3, :, slot & 7]
-    return Box((column[0], column[1], column[2]), (-column[3], -column[4], -column[5]))
+    return NodeBox((column[0], column[1], column[2]), (-column[3], -column[4], -column[5]))
 
 
 @inline
-def center_and_half(box: Box) -> tuple[Vector, Vector]:
+def center_and_half(box: NodeBox) -> tuple[Vector, Vector]:
     return scaled(add(box.lower, box.upper), _HALF), scaled(subtract(box.upper, box.lower), _HALF)
 
 
 @inline
-def ensure_fitted(boxes: Boxes, node: int) -> int:
+def ensure_fitted(boxes: NodeBoxes, node: int) -> int:
     """Fit the node's boxes to their faces unless that is done. Returns how many were fitted."""
     return 0 if published(boxes.fitted, node) else _fit(boxes, node, False)
 
 
 @kernel
-def fit_upward(boxes: Boxes, first: int, stop: int, merged: int) -> int:
+def fit_upward(boxes: NodeBoxes, first: int, stop: int, merged: int) -> int:
     """Fit a range of nodes, last first, those before `merged` from their children's boxes."""
     boxes, count = with_known_rows(boxes), 0
     for node in range(stop - 1, first - 1, -1):
@@ -102,7 +102,7 @@ def fit_upward(boxes: Boxes, first: int, stop: int, merged: int) -> int:
 
 
 @helper
-def _fit(boxes: Boxes, node: int, merging: bool) -> int:
+def _fit(boxes: NodeBoxes, node: int, merging: bool) -> int:
     boxes = with_known_rows(boxes)
     count, out = count_bits(used_bits(boxes, node)), boxes.bounds[node]
     if boxes.children[node, 0] < EMPTY:
@@ -155,5 +155,5 @@ def _bound_vertices(vertices: Float64Array, listed: Int32Array, first: int, runs
 def _store_narrowed(bounds: Bounds, anchor: Anchor, out: Float32Array) -> None:
     for bound in range(BOUNDS):
         origin = anchor.origin[bound] if bound < 3 else -anchor.origin[bound - 3]
-        exact = bounds[bound] * anchor.zoom - origin
+        exact = bounds[bound] * anchor.scale - origin
         store(out, bound * WIDTH, to_float32(exact - (abs(exact) * _PADDING + LEAST_SLACK)))

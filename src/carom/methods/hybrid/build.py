@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from carom.bvh.anchor import Anchor, anchored
+from carom.bvh.build import EMPTY, MAX_DEPTH, Hierarchy
+from carom.bvh.centers import Centers, cut_at, cut_in_half, face_centers, mean_center
 from carom.geometry.vectors import Point, add, lower_corner, point_at, scaled, upper_corner
 from carom.runtime.arrays import Float64Array, IndexArray, Int32Array, Int64Array, aligned_empty
-from carom.runtime.jit import helper, inline, kernel
-from carom.runtime.lanes import WIDTH, store
+from carom.runtime.compile.jit import helper, inline, kernel
 from carom.runtime.primitives import local_array, with_row_shape
+from carom.runtime.simd.lanes import WIDTH, store
 from carom.runtime.threads import finish_spans
-from carom.trees.anchor import Anchor, anchored
-from carom.trees.build import EMPTY, MAX_DEPTH, Hierarchy
-from carom.trees.centers import Centers, cut_at, cut_in_half, face_centers, mean_center
 
 # From this level on the splits are even, so 2^28 faces end within 10 more.
 _EVEN_LEVEL = MAX_DEPTH - 11
@@ -22,7 +22,7 @@ _CUTS = WIDTH + 1
 _START, _STOP, _LEVEL, _SLOT = range(4)
 
 
-class Layout(NamedTuple):
+class OctantHierarchy(NamedTuple):
     hierarchy: Hierarchy  # numbered level by level
     level_starts: list[int]  # the first node of each level, from node 0 on, and then their number
     # The vertices of node n's faces are vertices[8 * runs[n] : 8 * runs[n + 1]], each once but for
@@ -39,7 +39,9 @@ class _Work(NamedTuple):
     at_center: bool
 
 
-def arrange(vertices: Float64Array, faces: IndexArray, anchor: Anchor, split: str) -> Layout:
+def arrange(
+    vertices: Float64Array, faces: IndexArray, anchor: Anchor, split: str
+) -> OctantHierarchy:
     """There is at least one face."""
     work = _Work(face_centers(vertices, faces, anchor), vertices, faces, anchor, split == "center")
     # Room for the worst case. The pages that stay untouched cost nothing.
@@ -58,7 +60,7 @@ def arrange(vertices: Float64Array, faces: IndexArray, anchor: Anchor, split: st
     runs, seen = np.zeros(len(ranges) + 1, np.int64), np.zeros(len(vertices), np.int32)
     listed = np.empty(int((3 * (ranges[:, _STOP] - ranges[:, _START]) + WIDTH).sum()), np.int32)
     _list_vertices(faces.take(work.centers.order, axis=0), ranges, seen, runs, listed)
-    return Layout(hierarchy, level_starts, runs, listed[: WIDTH * runs[-1]].copy())
+    return OctantHierarchy(hierarchy, level_starts, runs, listed[: WIDTH * runs[-1]].copy())
 
 
 @kernel

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from carom.methods.hybrid.between import search_between
 from carom.methods.hybrid.within import search_within
 from carom.methods.method import FACES_BETWEEN, FACES_WITHIN, Method
-from carom.methods.pair_search import PairSearch
-from carom.methods.self_search import SelfSearch
+from carom.search.pair_search import PairSearch
+from carom.search.self_search import SelfSearch
 
 
 @dataclass(frozen=True)

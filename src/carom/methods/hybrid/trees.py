@@ -5,23 +5,24 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from carom.methods.hybrid.boxes import BOUNDS, Boxes, fit_upward
-from carom.methods.hybrid.build import Layout, arrange
-from carom.methods.kept import kept
-from carom.methods.search import Stats, Tally
+from carom.bvh.anchor import Anchor, anchor_for
+from carom.bvh.refit import list_corners
+from carom.methods.hybrid.boxes import BOUNDS, NodeBoxes, fit_upward
+from carom.methods.hybrid.build import OctantHierarchy, arrange
+from carom.results.stats import Stats
 from carom.runtime.arrays import Array, Int32Array, address, aligned_empty
-from carom.runtime.jit import inline
-from carom.runtime.lanes import WIDTH
+from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import array_at
+from carom.runtime.simd.lanes import WIDTH
 from carom.runtime.threads import parallel_map, spans
+from carom.search.driver import Tally
 from carom.shapes.bodies import Body
+from carom.shapes.kept import kept
 from carom.shapes.snapshot import Snapshot
-from carom.trees.anchor import Anchor, anchor_for
-from carom.trees.refit import list_corners
 
 _FACES_PER_SPAN = 1 << 16
 
-# The addresses and sizes of the arrays in `Boxes`, as a table of bodies holds those of a mesh.
+# The addresses and sizes of the arrays in `NodeBoxes`, as a table of bodies holds those of a mesh.
 _ARRAYS = "children", "corners", "runs", "listed", "bounds", "fitted"
 RECORD = np.dtype(
     [(name, np.int64) for name in (*_ARRAYS, "node_count", "listed_count")]
@@ -36,40 +37,40 @@ class Parameters(Hashable, Protocol):
     def split(self) -> str: ...
 
 
-class FittedTree(NamedTuple):
-    layout: Layout
-    boxes: Boxes
+class FittedOctantTree(NamedTuple):
+    layout: OctantHierarchy
+    boxes: NodeBoxes
     record: Array
 
 
 def fitted_tree(
     method: Parameters, snapshot: Snapshot, tally: Tally, workers: int | None
-) -> FittedTree:
+) -> FittedOctantTree:
     """With as many levels fitted as the method fits in advance."""
 
-    def build(anchor: Anchor) -> tuple[Layout, Int32Array]:
+    def build(anchor: Anchor) -> tuple[OctantHierarchy, Int32Array]:
         layout = arrange(snapshot.vertices, snapshot.faces, anchor, method.split)
-        return layout, list_corners(layout.hierarchy, snapshot.faces, snapshot.connectivity.joined)
+        return layout, list_corners(layout.hierarchy, snapshot.faces, snapshot.connectivity.welded)
 
-    def refit() -> FittedTree:
-        anchor = anchor_for(snapshot.vertices, snapshot.faces, snapshot.tree.zoom)
+    def refit() -> FittedOctantTree:
+        anchor = anchor_for(snapshot.vertices, snapshot.faces, snapshot.tree.scale)
         layout, corners = kept(snapshot.connectivity, method, "tree", lambda: build(anchor))
         count = len(corners)
         bounds = aligned_empty((count, BOUNDS, WIDTH), np.float32)
         fitted = np.zeros(count, np.int32)
         lists = layout.hierarchy.children, corners, layout.runs, layout.vertices
-        boxes = Boxes(*lists, snapshot.vertices, anchor, bounds, fitted)
+        boxes = NodeBoxes(*lists, snapshot.vertices, anchor, bounds, fitted)
         parts = -(-len(snapshot.faces) // _FACES_PER_SPAN)
         tally.count(Stats(0, 0, _fit_in_advance(method.update, layout, boxes, parts, workers)))
         addresses = [address(getattr(boxes, name)) for name in _ARRAYS]
         record = np.array([(*addresses, count, len(boxes.listed), anchor.origin)], RECORD)
-        return FittedTree(layout, boxes, record)
+        return FittedOctantTree(layout, boxes, record)
 
     return kept(snapshot, method, "fitted", refit)
 
 
 def _fit_in_advance(
-    update: str, layout: Layout, boxes: Boxes, parts: int, workers: int | None
+    update: str, layout: OctantHierarchy, boxes: NodeBoxes, parts: int, workers: int | None
 ) -> int:
     """The lowest of the levels is fitted to its faces. Returns the number of boxes."""
     starts = layout.level_starts
@@ -87,16 +88,16 @@ def _fit_in_advance(
 
 
 @inline
-def boxes_at(records: Array, placement: int, body: Body) -> Boxes:
-    record = records[placement if placement < len(records) else placement % len(records)]
+def boxes_at(records: Array, instance: int, body: Body) -> NodeBoxes:
+    record = records[instance if instance < len(records) else instance % len(records)]
     nodes = record.node_count
-    return Boxes(
+    return NodeBoxes(
         array_at(record.children, (nodes, WIDTH), np.int32),
         array_at(record.corners, (nodes, 3, WIDTH), np.int32),
         array_at(record.runs, (nodes + 1,), np.int64),
         array_at(record.listed, (record.listed_count,), np.int32),
         body.vertices,
-        Anchor(body.tree.zoom, (record.origin[0], record.origin[1], record.origin[2])),
+        Anchor(body.tree.scale, (record.origin[0], record.origin[1], record.origin[2])),
         array_at(record.bounds, (nodes, BOUNDS, WIDTH), np.float32),
         array_at(record.fitted, (nodes,), np.int32),
     )

@@ -6,8 +6,10 @@ Each bottom node looks into itself and the later siblings of its ancestors, as i
 import numpy as np
 
 from carom.broad.collector import BATCH
+from carom.bvh.build import EMPTY, MAX_DEPTH
+from carom.bvh.labels import common_labels
 from carom.methods.hybrid.boxes import (
-    Boxes,
+    NodeBoxes,
     ensure_fitted,
     node_boxes,
     slot_box,
@@ -15,25 +17,23 @@ from carom.methods.hybrid.boxes import (
     with_known_rows,
 )
 from carom.methods.hybrid.trees import Parameters, fitted_tree
-from carom.methods.kept import kept
-from carom.methods.search import Stats
-from carom.methods.self_fans import search_fans
-from carom.methods.self_marks import (
+from carom.results.stats import Stats
+from carom.runtime.arrays import Int32Array, Int64Array
+from carom.runtime.compile.jit import inline, kernel
+from carom.runtime.pairs import pair_key
+from carom.runtime.primitives import count_bits, int64, local_array, lowest_bit
+from carom.runtime.simd.lanes import WIDTH, bits
+from carom.runtime.threads import spans
+from carom.search.self_fans import search_fans
+from carom.search.self_marks import (
     Marks,
     later_lanes,
     marked_alike,
     share_a_corner,
     with_known_lanes,
 )
-from carom.methods.self_search import SelfSearch
-from carom.runtime.arrays import Int32Array, Int64Array
-from carom.runtime.jit import inline, kernel
-from carom.runtime.lanes import WIDTH, bits
-from carom.runtime.pairs import pair_key
-from carom.runtime.primitives import count_bits, int64, local_array, lowest_bit
-from carom.runtime.threads import spans
-from carom.trees.build import EMPTY, MAX_DEPTH
-from carom.trees.labels import common_labels
+from carom.search.self_search import SelfSearch
+from carom.shapes.kept import kept
 
 _NODES_PER_SPAN = 2048
 _BUDGET = 1 << 23  # tests in one call
@@ -61,7 +61,7 @@ def search_within(method: Parameters, search: SelfSearch, workers: int | None) -
 
 
 @inline
-def _near_children(boxes: Boxes, marks: Marks, node: int, slot: int) -> int:
+def _near_children(boxes: NodeBoxes, marks: Marks, node: int, slot: int) -> int:
     """A bit for each child of the node that may hold a pair with the faces in the slot."""
     eight, one = node_boxes(boxes, node), slot_box(boxes, slot)
     apart = marked_alike(marks, node, slot)
@@ -72,7 +72,7 @@ def _near_children(boxes: Boxes, marks: Marks, node: int, slot: int) -> int:
 
 @kernel
 def _search(
-    boxes: Boxes, slots: Int32Array, marks: Marks, start: int, stop: int, keys: Int64Array
+    boxes: NodeBoxes, slots: Int32Array, marks: Marks, start: int, stop: int, keys: Int64Array
 ) -> tuple[int, int, int, int]:
     """Returns the node reached, the candidates written, and the boxes tested and fitted."""
     boxes, marks = with_known_rows(boxes), with_known_lanes(marks)
@@ -106,7 +106,7 @@ def _search(
 
 @inline
 def _pair_faces(
-    boxes: Boxes, marks: Marks, leaf: int, lanes: int, node: int, keys: Int64Array, count: int
+    boxes: NodeBoxes, marks: Marks, leaf: int, lanes: int, node: int, keys: Int64Array, count: int
 ) -> int:
     """Pair some of the leaf's faces with those of a bottom node, which may be the leaf."""
     while lanes:

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from carom.bvh.anchor import Anchor
+from carom.bvh.centers import Centers, cut_at, cut_in_half, face_centers, mean_center
 from carom.methods.kdop.dops import (
     DIRECTIONS,
     MOST_BOUNDS,
@@ -15,12 +17,10 @@ from carom.methods.kdop.dops import (
 )
 from carom.methods.kdop.polytope import volume_of
 from carom.runtime.arrays import Float32Array, Float64Array, IndexArray, Int32Array, aligned_empty
-from carom.runtime.jit import helper, inline, kernel
-from carom.runtime.lanes import WIDTH, store
+from carom.runtime.compile.jit import helper, inline, kernel
 from carom.runtime.primitives import local_array
+from carom.runtime.simd.lanes import WIDTH, store
 from carom.runtime.threads import finish_spans
-from carom.trees.anchor import Anchor
-from carom.trees.centers import Centers, cut_at, cut_in_half, face_centers, mean_center
 
 AXIS_RULES = "least-sum", "least-max", "variance", "longest"
 _LEAST_SUM, _LEAST_MAX, _VARIANCE, _LONGEST = range(4)
@@ -36,7 +36,7 @@ MAX_DEPTH = _MEDIAN_DEPTH + 29
 _BUDGET = 1 << 16  # faces of the nodes that one call splits
 
 
-class Layout(NamedTuple):
+class DopHierarchy(NamedTuple):
     nodes: Int32Array  # (2 * faces, 4). Children come after their parent.
     order: Int32Array  # the faces, as the leaves hold them from left to right
     faces: IndexArray  # their corners, in that order
@@ -53,7 +53,7 @@ class _Work(NamedTuple):
 
 def arrange(
     vertices: Float64Array, faces: IndexArray, anchor: Anchor, k: int, axis: str, split: str
-) -> Layout:
+) -> DopHierarchy:
     """There is at least one face."""
     directions, centers = DIRECTIONS[k], face_centers(vertices, faces, anchor)
     dops = aligned_empty((len(faces), WIDTH * len(directions)), np.float32)
@@ -63,7 +63,7 @@ def arrange(
     nodes, depths = aligned_empty((2 * len(faces), 4), np.int32), np.zeros(2 * len(faces), np.int32)
     nodes[0], nodes[ROOT] = 0, (ROOT + 1, 0, len(faces), 0)
     finish_spans(partial(_split_nodes, work, nodes, depths), [(ROOT, len(nodes))], 1)
-    return Layout(nodes, centers.order, faces.take(centers.order, axis=0))
+    return DopHierarchy(nodes, centers.order, faces.take(centers.order, axis=0))
 
 
 @kernel

@@ -7,12 +7,12 @@ The first three directions are the axes, and the last row is filled up by repeat
 
 import numpy as np
 
+from carom.bvh.anchor import LEAST_SLACK, Anchor, anchored
 from carom.geometry.vectors import Point, Triangle, dot, greater, point_at, sum_norm
 from carom.runtime.arrays import Float32Array, Float64Array, IndexArray
-from carom.runtime.jit import inline, kernel
-from carom.runtime.lanes import WIDTH, Lanes, lane, load, maximum, minimum, store, swap_halves
+from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.primitives import float32, with_row_shape
-from carom.trees.anchor import LEAST_SLACK, Anchor, anchored
+from carom.runtime.simd.lanes import WIDTH, Lanes, lane, load, maximum, minimum, store, swap_halves
 
 _AXES = [(1, 0, 0), (0, 1, 0), (0, 0, 1)]
 _CORNERS = [(1, 1, 1), (1, -1, 1), (1, 1, -1), (1, -1, -1)]

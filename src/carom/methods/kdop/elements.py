@@ -8,26 +8,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carom.methods.element_boxes import BOX_NUMBERS, Leaf, Side, with_known_side
-from carom.methods.element_leaves import CAPACITY, is_nearly_full, pad_pairs, pair_nodes
-from carom.methods.element_outlet import Outlet
-from carom.methods.element_search import ElementSearch, Part, face_groups
-from carom.methods.kdop.build import COUNT, PARENT, ROOT, START, Layout
+from carom.bvh.anchor import anchor_for
+from carom.bvh.build import EMPTY, Hierarchy
+from carom.methods.kdop.build import COUNT, PARENT, ROOT, START, DopHierarchy
 from carom.methods.kdop.dops import DIRECTIONS
 from carom.methods.kdop.fit import fit
-from carom.methods.kdop.node_pairs import Swept, Walk, for_node_pairs, node_labels
+from carom.methods.kdop.node_pairs import DopTraversal, SweptDops, for_node_pairs, node_labels
 from carom.methods.kdop.trees import Parameters, tree_of
-from carom.methods.kept import kept
-from carom.methods.search import Tally
 from carom.runtime.arrays import IndexArray, Int32Array, Int64Array
-from carom.runtime.jit import kernel
-from carom.runtime.lanes import WIDTH
+from carom.runtime.compile.jit import kernel
 from carom.runtime.pairs import key_rows
 from carom.runtime.primitives import int64, local_array, with_row_shape
+from carom.runtime.simd.lanes import WIDTH
 from carom.runtime.threads import parallel_map
-from carom.shapes.owners import Owners, find_owners
-from carom.trees.anchor import anchor_for
-from carom.trees.build import EMPTY, Hierarchy
+from carom.search.driver import Tally
+from carom.search.elements.boxes import BOX_NUMBERS, Leaf, Side, with_known_side
+from carom.search.elements.leaves import CAPACITY, is_nearly_full, pad_pairs, pair_nodes
+from carom.search.elements.output import OutputBuffer
+from carom.search.elements.owners import Owners, find_owners
+from carom.search.elements.search import ElementSearch, Part, face_groups
+from carom.shapes.kept import kept
 
 _MARGIN_ERROR = 2.0**-20  # of narrowing it to float32, and of adding it
 
@@ -39,13 +39,13 @@ class _Twigs(NamedTuple):
 
 
 def search_elements(method: Parameters, search: ElementSearch, workers: int | None) -> None:
-    elements, outlet, directions = search.elements, Outlet(search), DIRECTIONS[method.k]
+    elements, output, directions = search.elements, OutputBuffer(search), DIRECTIONS[method.k]
     parts, alone = elements.parts, len(elements.parts) == 1
     # Each moment has one anchor for both meshes, so a motion that they share cancels.
     faces = parts[0].snapshot.faces
-    anchors = [anchor_for(points, faces, outlet.zoom) for points in (elements.start, elements.end)]
+    anchors = [anchor_for(points, faces, output.scale) for points in (elements.start, elements.end)]
 
-    def sweep(part: Part) -> tuple[Swept, Side, Int32Array]:
+    def sweep(part: Part) -> tuple[SweptDops, Side, Int32Array]:
         layout = tree_of(method, part.snapshot).layout
         start, end = elements.start[part.span], elements.end[part.span]
         before = after = fit(layout, directions, start, anchors[0]).dops
@@ -54,18 +54,18 @@ def search_elements(method: Parameters, search: ElementSearch, workers: int | No
         labels = node_labels(layout, [face_groups(elements, part)] if len(elements.groups) else [])
         twigs = kept(part.snapshot.connectivity, method, "twigs", lambda: _list_twigs(layout))
         side = Side(start, end, twigs.children, _owners(twigs, part), part.span.start)
-        return Swept(layout.nodes, before, after, labels), side, twigs.rows
+        return SweptDops(layout.nodes, before, after, labels), side, twigs.rows
 
     swept = parallel_map(sweep, parts, workers)
-    expand = partial(_pair_twigs, *swept[0][1:], *swept[-1][1:], alone, outlet.margin)
-    take = partial(outlet.take, expand)
+    expand = partial(_pair_twigs, *swept[0][1:], *swept[-1][1:], alone, output.margin)
+    take = partial(output.take, expand)
     lengths = np.linalg.norm(directions.astype(np.float64), axis=1).reshape(-1)
-    margins = (lengths * (outlet.margin * outlet.zoom * (1 + _MARGIN_ERROR))).astype(np.float32)
-    walk = Walk(swept[0][0], swept[-1][0], alone, margins)
+    margins = (lengths * (output.margin * output.scale * (1 + _MARGIN_ERROR))).astype(np.float32)
+    walk = DopTraversal(swept[0][0], swept[-1][0], alone, margins)
     for_node_pairs(walk, WIDTH, lambda: search.horizon, take, Tally(), workers)
 
 
-def _list_twigs(layout: Layout) -> _Twigs:
+def _list_twigs(layout: DopHierarchy) -> _Twigs:
     nodes, lanes = layout.nodes, np.arange(WIDTH)
     is_twig = (nodes[:, COUNT] <= WIDTH) & (nodes[nodes[:, PARENT], COUNT] > WIDTH)
     is_twig[ROOT] = nodes[ROOT, COUNT] <= WIDTH
@@ -77,10 +77,10 @@ def _list_twigs(layout: Layout) -> _Twigs:
 
 def _owners(twigs: _Twigs, part: Part) -> Owners:
     known = twigs.owned.get("last")
-    if known is None or not np.array_equal(known[0], part.joined):
+    if known is None or not np.array_equal(known[0], part.welded):
         hierarchy = Hierarchy(twigs.children, twigs.rows[:0], ())
-        owners = find_owners(hierarchy, part.snapshot.faces, part.joined)
-        known = twigs.owned["last"] = part.joined, owners
+        owners = find_owners(hierarchy, part.snapshot.faces, part.welded)
+        known = twigs.owned["last"] = part.welded, owners
     return known[1]
 
 

@@ -4,23 +4,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carom.methods.kdop.build import CHILD, START, Layout
+from carom.bvh.anchor import Anchor
+from carom.methods.kdop.build import CHILD, START, DopHierarchy
 from carom.methods.kdop.dops import anchor_faces, bound_face, unite
 from carom.runtime.arrays import Float32Array, Float64Array, Int32Array, aligned_empty
-from carom.runtime.jit import kernel
-from carom.runtime.lanes import WIDTH
+from carom.runtime.compile.jit import kernel
 from carom.runtime.primitives import with_row_shape
-from carom.trees.anchor import Anchor
+from carom.runtime.simd.lanes import WIDTH
 
 
 class Fitted(NamedTuple):
-    nodes: Int32Array  # as in `Layout`
+    nodes: Int32Array  # as in `DopHierarchy`
     dops: Float32Array  # (nodes, rows * 8)
     points: Float32Array  # the corners of the faces, in the order of the leaves
     anchor: Anchor
 
 
-def fit(layout: Layout, directions: Float32Array, vertices: Float64Array, anchor: Anchor) -> Fitted:
+def fit(
+    layout: DopHierarchy, directions: Float32Array, vertices: Float64Array, anchor: Anchor
+) -> Fitted:
     points = anchor_faces(vertices, layout.faces, anchor)
     dops = aligned_empty((len(layout.nodes), WIDTH * len(directions)), np.float32)
     _fit_nodes(layout.nodes, directions, points, dops)

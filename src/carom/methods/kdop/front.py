@@ -14,7 +14,7 @@ from carom.geometry.vectors import max_norm, put, subtract
 from carom.methods.kdop.build import MAX_DEPTH, ROOT
 from carom.methods.kdop.dops import MOST_BOUNDS
 from carom.runtime.arrays import Array, Int64Array
-from carom.runtime.jit import inline
+from carom.runtime.compile.jit import inline
 
 _FIRST_ROOM = 1 << 9
 _MOST_ROOM = 1 << 21  # 16 MB. A longer front is forgotten.
@@ -37,16 +37,16 @@ _STATE = np.dtype(
 State = Any  # one record of that type
 
 
-class Front(NamedTuple):
+class CoherentFront(NamedTuple):
     ring: Int64Array  # of `host node << 32 | guest node`; its length is a power of two
     states: Array  # one
 
 
-def new_front() -> Front:
-    return Front(np.zeros(_FIRST_ROOM, np.int64), np.zeros(1, _STATE))
+def new_front() -> CoherentFront:
+    return CoherentFront(np.zeros(_FIRST_ROOM, np.int64), np.zeros(1, _STATE))
 
 
-def with_room(front: Front) -> Front:
+def with_room(front: CoherentFront) -> CoherentFront:
     """The same pairs in a longer ring if they are short of room, or at the limit only those due."""
     ring, state = front.ring, front.states[0]
     if state["waiting"] + state["done"] + _HEADROOM < len(ring):
@@ -56,7 +56,7 @@ def with_room(front: Front) -> Front:
         state["head"] = 0
     else:
         state["done"], state["whole"] = 0, False
-    return Front(ring, front.states)
+    return CoherentFront(ring, front.states)
 
 
 @inline
@@ -65,7 +65,7 @@ def is_full(ring: Int64Array, waiting: int, done: int) -> bool:
 
 
 @inline
-def begin_pose(front: Front, pose: Pose, radius: float, stride: float) -> None:
+def begin_pose(front: CoherentFront, pose: Pose, radius: float, stride: float) -> None:
     """Make all pairs wait, or only the roots if the guest has moved further than `stride`."""
     state = front.states[0]
     (a, b, c), shift = pose_at(state.pose, 0)
@@ -81,7 +81,7 @@ def begin_pose(front: Front, pose: Pose, radius: float, stride: float) -> None:
 
 
 @inline
-def restart(front: Front) -> None:
+def restart(front: CoherentFront) -> None:
     state = front.states[0]
     front.ring[0] = ROOTS
     state.head, state.waiting, state.done, state.whole, state.drift = 0, 1, 0, True, 0.0

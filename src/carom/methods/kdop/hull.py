@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from carom.bvh.anchor import Anchor
 from carom.geometry.vectors import Point, dot, max_norm, point_at, scaled, sum_norm
 from carom.runtime.arrays import Float64Array, IndexArray, Int32Array
-from carom.runtime.jit import inline
-from carom.shapes.topology import used_vertices
-from carom.trees.anchor import Anchor
+from carom.runtime.compile.jit import inline
+from carom.shapes.topology.welding import used_vertices
 
 # Steps from the centre to the farthest side. A grid point off a plane through three others is then
 # at least 2^-26 from it, and Qhull's tolerance is about 2^-38.
@@ -42,7 +42,7 @@ NO_HULL = Hull(
 def hull_of(vertices: Float64Array, faces: IndexArray, anchor: Anchor) -> Hull:
     from scipy.spatial import ConvexHull
 
-    points = vertices[used_vertices(faces)] * anchor.zoom - anchor.origin
+    points = vertices[used_vertices(faces)] * anchor.scale - anchor.origin
     lower, upper = points.min(axis=0), points.max(axis=0)
     center, step = (lower + upper) / 2, max((upper - lower).max() / (2 * _GRID), 2.0**-200)
     points = np.rint((points - center) / step)

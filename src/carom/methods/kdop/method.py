@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from carom.methods.element_search import ElementSearch
 from carom.methods.kdop.between import search_between
 from carom.methods.kdop.build import AXIS_RULES
 from carom.methods.kdop.dops import NORMALS
@@ -10,9 +9,10 @@ from carom.methods.kdop.elements import search_elements
 from carom.methods.kdop.lone import marks_at_once
 from carom.methods.kdop.within import search_within
 from carom.methods.method import EVERY_JOB, Method
-from carom.methods.pair_search import PairSearch
-from carom.methods.self_search import SelfSearch
 from carom.runtime.arrays import BoolArray, Int64Array
+from carom.search.elements.search import ElementSearch
+from carom.search.pair_search import PairSearch
+from carom.search.self_search import SelfSearch
 from carom.shapes.bodies import Table
 
 
@@ -52,7 +52,7 @@ class KDop(Method):
         search_elements(self, search, workers)
 
     def _mark_meeting(
-        self, a: Table, b: Table, tasks: Int64Array, hits: BoolArray, workers: int | None
+        self, a: Table, b: Table, body_pairs: Int64Array, hits: BoolArray, workers: int | None
     ) -> None:
-        if not marks_at_once(self, a, b, tasks, hits):
-            super()._mark_meeting(a, b, tasks, hits, workers)
+        if not marks_at_once(self, a, b, body_pairs, hits):
+            super()._mark_meeting(a, b, body_pairs, hits, workers)

@@ -10,37 +10,38 @@ from typing import NamedTuple
 import numpy as np
 
 from carom.broad.collector import BATCH
-from carom.methods.kdop.build import CHILD, COUNT, MAX_DEPTH, ROOT, Layout
+from carom.bvh.labels import NO_LABEL
+from carom.methods.kdop.build import CHILD, COUNT, MAX_DEPTH, ROOT, DopHierarchy
 from carom.methods.kdop.dops import girth, least_overlaps, overlaps
-from carom.methods.search import Stats, Tally
+from carom.results.stats import Stats
 from carom.runtime.arrays import Float32Array, Int32Array, Int64Array
-from carom.runtime.jit import inline, kernel
-from carom.runtime.lanes import WIDTH, bits, load, maximum
+from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.pairs import key_rows
 from carom.runtime.primitives import int64, with_row_shape
+from carom.runtime.simd.lanes import WIDTH, bits, load, maximum
 from carom.runtime.threads import checkpoint, parallel_map, thread_count
-from carom.trees.labels import NO_LABEL
+from carom.search.driver import Tally
 
 _STACK_ENTRIES = 4 * MAX_DEPTH
 _BUDGET = 1 << 20  # tests in one call
 _FACES_PER_JOB = 4096
 
 
-class Swept(NamedTuple):
+class SweptDops(NamedTuple):
     nodes: Int32Array
     start: Float32Array
     end: Float32Array
     labels: Int32Array  # (nodes, kinds), from `node_labels`. Nodes that share one are not paired.
 
 
-class Walk(NamedTuple):
-    a: Swept
-    b: Swept
+class DopTraversal(NamedTuple):
+    a: SweptDops
+    b: SweptDops
     alone: bool  # whether the two are one
     margins: Float32Array  # for each bound; empty for trees that stand still and must touch
 
 
-def node_labels(layout: Layout, kinds: list[Int32Array]) -> Int32Array:
+def node_labels(layout: DopHierarchy, kinds: list[Int32Array]) -> Int32Array:
     """Of each kind of label of the faces, the one that all in a node have, or `NO_LABEL`."""
     labels = np.empty((len(layout.nodes), len(kinds)), np.int32)
     for kind, of_faces in enumerate(kinds):
@@ -49,7 +50,7 @@ def node_labels(layout: Layout, kinds: list[Int32Array]) -> Int32Array:
 
 
 def for_node_pairs(
-    walk: Walk,
+    walk: DopTraversal,
     faces: int,
     horizon: Callable[[], float],
     take: Callable[[Int64Array], None],
@@ -93,7 +94,7 @@ def _carry_up(nodes: Int32Array, of_faces: Int32Array, kind: int, labels: Int32A
 
 
 @inline
-def _apart(walk: Walk, i: int, j: int, horizon: float) -> bool:
+def _apart(walk: DopTraversal, i: int, j: int, horizon: float) -> bool:
     a, b, _, margins = walk
     if not len(margins):
         return bits(least_overlaps(a.start[i], b.start[j]) < 0.0) != 0
@@ -115,7 +116,7 @@ def _share_a_label(a: Int32Array, b: Int32Array) -> bool:
 
 @kernel
 def _descend(
-    walk: Walk, faces: int, horizon: float, stack: Int64Array, depth: int, keys: Int64Array
+    walk: DopTraversal, faces: int, horizon: float, stack: Int64Array, depth: int, keys: Int64Array
 ) -> tuple[int, int, int]:
     """Returns the new depth of the stack, the keys written and the tests made."""
     a, b, alone, _ = walk

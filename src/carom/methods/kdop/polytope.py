@@ -13,9 +13,9 @@ import numpy as np
 from carom.geometry.vectors import Point, add, cross, dot, greater, point_at, put, scaled, subtract
 from carom.methods.kdop.dops import OPPOSITE
 from carom.runtime.arrays import Float32Array, Float64Array, Int64Array
-from carom.runtime.jit import helper, inline
-from carom.runtime.lanes import WIDTH
+from carom.runtime.compile.jit import helper, inline
 from carom.runtime.primitives import float64, local_array, lowest_bit, with_rows
+from carom.runtime.simd.lanes import WIDTH
 
 _GRID = 2.0**16  # steps from the centre to the farthest side; products of two stay below 2^53
 _SUBSTEPS = 12.0

@@ -4,20 +4,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from carom.bvh.anchor import Anchor
 from carom.geometry.vectors import Point
 from carom.methods.kdop.dops import DIRECTIONS
 from carom.methods.kdop.fit import Fitted
 from carom.methods.kdop.hull import Hull
-from carom.methods.kdop.tumble import Corners
+from carom.methods.kdop.tumble import DopCorners
 from carom.runtime.arrays import Array, Float32Array, address
-from carom.runtime.jit import inline
-from carom.runtime.lanes import WIDTH
+from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import array_at
-from carom.trees.anchor import Anchor
+from carom.runtime.simd.lanes import WIDTH
 
 _RECORD = np.dtype(
     [(name, np.int64) for name in ("nodes", "dops", "points", "directions", "faces", "rows")]
-    + [("zoom", np.float64), ("origin", np.float64, (3,))]
+    + [("scale", np.float64), ("origin", np.float64, (3,))]
     + [(name, np.int64) for name in ("shelves", "corners", "counts", "shelf_count", "k")]
     + [(name, np.int64) for name in ("hull", "starts", "neighbours", "hull_size", "edges")]
     + [("center", np.float64, (3,)), ("step", np.float64), ("serial", np.int64)]
@@ -26,14 +26,14 @@ Record = Any  # one of that type
 
 
 class Pair(NamedTuple):
-    host: Fitted
-    guest: Fitted
-    corners: Corners  # of the guest
+    target: Fitted
+    query: Fitted
+    corners: DopCorners  # of the guest
     hull: Hull  # of the guest; without one its root is tumbled like any node
     directions: Float32Array
 
 
-def record_of(tree: Fitted, corners: Corners, hull: Hull) -> Array:
+def record_of(tree: Fitted, corners: DopCorners, hull: Hull) -> Array:
     """The caller keeps the arrays alive."""
     directions = DIRECTIONS[corners.k]
     fields = (
@@ -52,23 +52,23 @@ def _addresses(*arrays: Array) -> list[int]:
 
 
 @inline
-def pair_at(host: Record, guest: Record) -> Pair:
-    corners = Corners(
-        array_at(guest.shelves, (2 * guest.faces,), np.int32),
-        array_at(guest.corners, (guest.shelf_count, 2 * guest.k, 3), np.float32),
-        array_at(guest.counts, (guest.shelf_count,), np.int32),
-        guest.k,
+def pair_at(target: Record, query: Record) -> Pair:
+    corners = DopCorners(
+        array_at(query.shelves, (2 * query.faces,), np.int32),
+        array_at(query.corners, (query.shelf_count, 2 * query.k, 3), np.float32),
+        array_at(query.counts, (query.shelf_count,), np.int32),
+        query.k,
     )
     hull = Hull(
-        array_at(guest.hull, (guest.hull_size, 3), np.float64),
-        array_at(guest.starts, (guest.hull_size + 1,), np.int32),
-        array_at(guest.neighbours, (guest.edges,), np.int32),
-        _point(guest.center),
-        guest.step,
-        guest.serial,
+        array_at(query.hull, (query.hull_size, 3), np.float64),
+        array_at(query.starts, (query.hull_size + 1,), np.int32),
+        array_at(query.neighbours, (query.edges,), np.int32),
+        _point(query.center),
+        query.step,
+        query.serial,
     )
-    directions = array_at(host.directions, (host.rows, 3, WIDTH), np.float32)
-    return Pair(_fitted_at(host), _fitted_at(guest), corners, hull, directions)
+    directions = array_at(target.directions, (target.rows, 3, WIDTH), np.float32)
+    return Pair(_fitted_at(target), _fitted_at(query), corners, hull, directions)
 
 
 @inline
@@ -77,7 +77,7 @@ def _fitted_at(record: Record) -> Fitted:
         array_at(record.nodes, (2 * record.faces, 4), np.int32),
         array_at(record.dops, (2 * record.faces, WIDTH * record.rows), np.float32),
         array_at(record.points, (3 * record.faces, 3), np.float32),
-        Anchor(record.zoom, _point(record.origin)),
+        Anchor(record.scale, _point(record.origin)),
     )
 
 

@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 
+from carom.bvh.anchor import anchored_shift
+from carom.bvh.overlap import relate
 from carom.geometry.transforms import Pose
 from carom.geometry.triangles import triangles_meet
-from carom.methods.cursor import CURSOR, ROW, Cursor, advance, settles
 from carom.methods.kdop.build import COUNT, ROOT
 from carom.methods.kdop.dops import MOST_BOUNDS, girth
 from carom.methods.kdop.fit import Fitted
-from carom.methods.kdop.front import ROOTS, Front, State, begin_pose, is_full, restart
+from carom.methods.kdop.front import ROOTS, CoherentFront, State, begin_pose, is_full, restart
 from carom.methods.kdop.records import Pair, pair_at
 from carom.methods.kdop.tumble import make_turn, tumble_root
 from carom.methods.kdop.visit import (
@@ -24,12 +25,12 @@ from carom.methods.kdop.visit import (
     prefetch_points,
 )
 from carom.runtime.arrays import Array, BoolArray, Float64Array, Int32Array, Int64Array
-from carom.runtime.jit import inline, kernel
-from carom.runtime.lanes import WIDTH, store
+from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.primitives import local_array, with_rows
+from carom.runtime.simd.lanes import WIDTH, store
+from carom.search.cursor import CURSOR, Cursor, resume, settles
 from carom.shapes.bodies import Body, world_triangle
-from carom.trees.anchor import anchored_shift
-from carom.trees.overlap import relate
+from carom.shapes.body_pairs import ROW
 
 _CACHE_NUMBERS, _TURN_NUMBERS = CACHED * MOST_BOUNDS, 3 * MOST_BOUNDS
 # In sizes of a face. After a longer step the front costs more tests than the roots would. Pruning
@@ -40,15 +41,15 @@ _AHEAD = 6  # pairs whose tests take about as long as a fetch from memory
 
 @kernel
 def search_pair(
-    hosts: Array,
-    guests: Array,
+    targets: Array,
+    queries: Array,
     ring: Int64Array,
     states: Array,
     shapes_a: Array,
     poses_a: Float64Array,
     shapes_b: Array,
     poses_b: Float64Array,
-    tasks: Int64Array,
+    body_pairs: Int64Array,
     hits: BoolArray,
     found: Int32Array,
     cursors: Array,
@@ -62,15 +63,19 @@ def search_pair(
     a, b = (shapes_a, poses_a), (shapes_b, poses_b)
     if not len(cursors):
         cursors = local_array(1, CURSOR)
-        cursors[0].next_task, cursors[0].stop_task, cursors[0].depth = 0, len(tasks), 0
-    own = pair_at(hosts[0], guests[0]), Front(ring, states)
-    return advance(_explore, own, a, b, tasks, hits, found, cursors, budget)
+        cursors[0].next_body_pair, cursors[0].stop_body_pair, cursors[0].depth = (
+            0,
+            len(body_pairs),
+            0,
+        )
+    own = pair_at(targets[0], queries[0]), CoherentFront(ring, states)
+    return resume(_explore, own, a, b, body_pairs, hits, found, cursors, budget)
 
 
 @inline
 def _explore(
-    own: tuple[Pair, Front],
-    task: Int64Array,
+    own: tuple[Pair, CoherentFront],
+    body_pair: Int64Array,
     a: Body,
     b: Body,
     hits: BoolArray,
@@ -80,10 +85,10 @@ def _explore(
     """The front takes the place of the stack, whose one entry says whether the task is begun."""
     (pair, front), begun = own, cursor.stack[0, 0]
     if not (begun or len(found)) and _still_meet(pair, front, a, b, cursor):
-        hits[task[ROW]], cursor.depth = True, 0
+        hits[body_pair[ROW]], cursor.depth = True, 0
         return
     relation, _ = relate(a.tree, a.pose, b.tree, b.pose)
-    state, shift = front.states[0], anchored_shift(pair.host.anchor, pair.guest.anchor, relation)
+    state, shift = front.states[0], anchored_shift(pair.target.anchor, pair.query.anchor, relation)
     turned, offsets = local_array(_TURN_NUMBERS, np.float32), local_array(MOST_BOUNDS, np.float32)
     tumbled = Tumbled(
         make_turn(pair.directions, relation, shift, turned, offsets),
@@ -96,21 +101,21 @@ def _explore(
     if pair.hull.serial:
         _climb(pair, state, tumbled)
         cursor.volume_updates += 1
-    size = max(_face_size(pair.host), _face_size(pair.guest) * relation.forward_gain)
+    size = max(_face_size(pair.target), _face_size(pair.query) * relation.forward_gain)
     if not begun:
-        cursor.stack[0, 0], radius = 1, girth(pair.guest.dops[ROOT]) / 4
+        cursor.stack[0, 0], radius = 1, girth(pair.query.dops[ROOT]) / 4
         begin_pose(front, Pose(relation.pose.linear, shift), radius, _LONGEST_STEP * size)
         if state.waiting > 1 and apart(pair, ROOTS, tumbled, cursor):
             restart(front)
     pruning = state.drift > _DRIFT_WORTH_PRUNING * size
-    met = _walk(pair, front, tumbled, pruning, (a, b, task[ROW]), hits, found, cursor)
+    met = _walk(pair, front, tumbled, pruning, (a, b, body_pair[ROW]), hits, found, cursor)
     cursor.depth = state.waiting > 0 and not met
     if pruning and not state.waiting:
         state.drift = 0.0
 
 
 @inline
-def _still_meet(pair: Pair, front: Front, a: Body, b: Body, cursor: Cursor) -> bool:
+def _still_meet(pair: Pair, front: CoherentFront, a: Body, b: Body, cursor: Cursor) -> bool:
     """Whether the faces that met at the last pose, if any did, meet at this one."""
     state = front.states[0]
     child_a, child_b = children(pair, front.ring[state.head]) if state.waiting else (0, 0)
@@ -132,23 +137,23 @@ def _climb(pair: Pair, state: State, tumbled: Tumbled) -> None:
         state.hull = pair.hull.serial
         for bound in range(MOST_BOUNDS):
             state.extremes[bound] = 0
-    tumble_root(pair.guest, pair.hull, state.extremes, tumbled.turn, tumbled.dops[ROOT])
+    tumble_root(pair.query, pair.hull, state.extremes, tumbled.turn, tumbled.dops[ROOT])
     tumbled.nodes[ROOT] = ROOT
 
 
 @inline
 def _walk(
     pair: Pair,
-    front: Front,
+    front: CoherentFront,
     tumbled: Tumbled,
     pruning: bool,
-    task: tuple[Body, Body, int],
+    body_pair: tuple[Body, Body, int],
     hits: BoolArray,
     found: Int32Array,
     cursor: Cursor,
 ) -> bool:
     """Until no pair waits, the budget or the ring runs out, or a hit ends the task: then True."""
-    (a, b, row), ring, state = task, front.ring, front.states[0]
+    (a, b, row), ring, state = body_pair, front.ring, front.states[0]
     head, waiting, done, last = state.head, state.waiting, state.done, len(ring) - 1
     budget, met = cursor.budget, False
     fresh = 0  # pairs at the head whose parents overlap at this pose

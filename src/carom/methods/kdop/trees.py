@@ -5,22 +5,23 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
-from carom.methods.kdop.build import Layout, arrange
+from carom.bvh.anchor import anchor_for
+from carom.methods.kdop.build import DopHierarchy, arrange
 from carom.methods.kdop.dops import DIRECTIONS
 from carom.methods.kdop.fit import Fitted, fit
-from carom.methods.kdop.front import Front
+from carom.methods.kdop.front import CoherentFront
 from carom.methods.kdop.hull import NO_HULL, Hull, hull_of
 from carom.methods.kdop.records import record_of
 from carom.methods.kdop.tumble import blank_corners, list_shelves
-from carom.methods.kept import kept
-from carom.methods.search import Stats, Tally
+from carom.results.stats import Stats
 from carom.runtime.arrays import Array, Int32Array
+from carom.search.driver import Tally
+from carom.shapes.kept import kept
 from carom.shapes.snapshot import Snapshot
-from carom.trees.anchor import anchor_for
 
 # A hull takes as long to find as some hundred poses, which a mesh that deforms never makes up for.
 _POSES_WORTH_A_HULL = 32
-FITTED = "fitted"  # the name under which a snapshot keeps its `FittedTree`
+FITTED = "fitted"  # the name under which a snapshot keeps its `FittedDopTree`
 
 
 class Parameters(Hashable, Protocol):
@@ -34,10 +35,10 @@ class Parameters(Hashable, Protocol):
 
 @dataclass(eq=False)
 class DopTree:
-    layout: Layout
+    layout: DopHierarchy
     shelves: Int32Array  # as in `Corners`
     # By the guest's tree, then by the numbers of both bodies. A front in use is taken out.
-    fronts: "weakref.WeakKeyDictionary[DopTree, dict[tuple[int, int], Front]]" = field(
+    fronts: "weakref.WeakKeyDictionary[DopTree, dict[tuple[int, int], CoherentFront]]" = field(
         default_factory=weakref.WeakKeyDictionary
     )
 
@@ -49,13 +50,13 @@ class Packed(NamedTuple):
     hull: Hull
 
 
-class FittedTree:
+class FittedDopTree:
     def __init__(self, tree: DopTree, fitted: Fitted, k: int) -> None:
         self.tree, self.fitted = tree, fitted
         self._corners, self._poses = blank_corners(tree.shelves, k), 0
         self.packed = Packed(record_of(fitted, self._corners, NO_HULL), NO_HULL)
 
-    def as_guest(self, snapshot: Snapshot, poses: int) -> Packed:
+    def as_query(self, snapshot: Snapshot, poses: int) -> Packed:
         """For so many more poses, and so perhaps with its hull."""
         self._poses += poses
         if self.packed.hull is NO_HULL and self._poses >= _POSES_WORTH_A_HULL:
@@ -67,19 +68,19 @@ class FittedTree:
 def tree_of(method: Parameters, snapshot: Snapshot) -> DopTree:
     def build() -> DopTree:
         vertices, faces = snapshot.vertices, snapshot.faces
-        anchor = anchor_for(vertices, faces, snapshot.tree.zoom)
+        anchor = anchor_for(vertices, faces, snapshot.tree.scale)
         layout = arrange(vertices, faces, anchor, method.k, method.axis, method.split)
         return DopTree(layout, list_shelves(layout.nodes))
 
     return kept(snapshot.connectivity, method, "tree", build)
 
 
-def fitted_tree(method: Parameters, snapshot: Snapshot, tally: Tally) -> FittedTree:
-    def refit() -> FittedTree:
+def fitted_tree(method: Parameters, snapshot: Snapshot, tally: Tally) -> FittedDopTree:
+    def refit() -> FittedDopTree:
         tree, vertices = tree_of(method, snapshot), snapshot.vertices
-        anchor = anchor_for(vertices, snapshot.faces, snapshot.tree.zoom)
+        anchor = anchor_for(vertices, snapshot.faces, snapshot.tree.scale)
         tally.count(Stats(0, 0, len(tree.layout.nodes) - 1))
         fitted = fit(tree.layout, DIRECTIONS[method.k], vertices, anchor)
-        return FittedTree(tree, fitted, method.k)
+        return FittedDopTree(tree, fitted, method.k)
 
     return kept(snapshot, method, FITTED, refit)

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from carom.bvh.anchor import LEAST_SLACK
+from carom.bvh.overlap import Relation, to_float32
 from carom.geometry.transforms import apply, transposed
 from carom.geometry.vectors import Point, dot, sum_norm
 from carom.methods.kdop.build import COUNT, ROOT, START
@@ -15,12 +17,10 @@ from carom.methods.kdop.fit import Fitted
 from carom.methods.kdop.hull import Hull, climb
 from carom.methods.kdop.polytope import write_corners
 from carom.runtime.arrays import Float32Array, Int32Array
-from carom.runtime.jit import inline
-from carom.runtime.lanes import WIDTH, greatest, load, maximum, store
+from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import float32, float64, int64
 from carom.runtime.publishing import publish, published
-from carom.trees.anchor import LEAST_SLACK
-from carom.trees.overlap import Relation, narrowed
+from carom.runtime.simd.lanes import WIDTH, greatest, load, maximum, store
 
 # A node of no more faces has about as few vertices as its DOP has corners, and they fit tighter.
 _FEW_FACES = 8
@@ -29,7 +29,7 @@ _FEW_FACES = 8
 _ERROR = float32(2.0**-20)
 
 
-class Corners(NamedTuple):
+class DopCorners(NamedTuple):
     """Those of the DOPs of the larger nodes, each found when it is first tumbled."""
 
     shelves: Int32Array  # for each such node, its row in the others
@@ -50,10 +50,12 @@ def list_shelves(nodes: Int32Array) -> Int32Array:
     return np.cumsum(nodes[:, COUNT] > _FEW_FACES, dtype=np.int32) - np.int32(1)
 
 
-def blank_corners(shelves: Int32Array, k: int) -> Corners:
+def blank_corners(shelves: Int32Array, k: int) -> DopCorners:
     """The pages that stay untouched cost nothing."""
     count = shelves[-1] + 1
-    return Corners(shelves, np.empty((count, 2 * k, 3), np.float32), np.zeros(count, np.int32), k)
+    return DopCorners(
+        shelves, np.empty((count, 2 * k, 3), np.float32), np.zeros(count, np.int32), k
+    )
 
 
 @inline
@@ -71,34 +73,34 @@ def make_turn(
         seen = apply(transposed(relation.forward), lanes)
         for axis in range(3):
             store(turned, (3 * row + axis) * WIDTH, seen[axis])
-        store(offsets, row * WIDTH, dot(lanes, narrowed(shift)) + slack)
+        store(offsets, row * WIDTH, dot(lanes, to_float32(shift)) + slack)
     return Turn(turned, offsets, float32(3) * _ERROR * relation.forward_gain)
 
 
 @inline
-def _slack(guest: Fitted, node: int, turn: Turn) -> float:
-    return turn.error_rate * greatest(abs(load(guest.dops[node], 0)))
+def _slack(query: Fitted, node: int, turn: Turn) -> float:
+    return turn.error_rate * greatest(abs(load(query.dops[node], 0)))
 
 
 @inline
 def tumble(
-    guest: Fitted,
-    corners: Corners,
+    query: Fitted,
+    corners: DopCorners,
     directions: Float32Array,
     node: int,
     turn: Turn,
     dop: Float32Array,
 ) -> None:
     """Fill `dop` from the node's corners, or from its vertices if it is small."""
-    points, start = guest.points, 3 * guest.nodes[node, START]
-    stop = start + 3 * guest.nodes[node, COUNT]
-    if guest.nodes[node, COUNT] > _FEW_FACES:
+    points, start = query.points, 3 * query.nodes[node, START]
+    stop = start + 3 * query.nodes[node, COUNT]
+    if query.nodes[node, COUNT] > _FEW_FACES:
         shelf = corners.shelves[node]
         points, start, stop = corners.points[shelf], 0, int64(published(corners.counts, shelf))
         if not stop:
-            stop = write_corners(directions, corners.k, guest.dops[node], points)
+            stop = write_corners(directions, corners.k, query.dops[node], points)
             publish(corners.counts, shelf, stop)
-    slack, three = _slack(guest, node, turn), three_points(points, start)
+    slack, three = _slack(query, node, turn), three_points(points, start)
     for row in range(len(directions)):
         reach, first = reach_of(turn.directions, row, three), start + 3
         while first < stop:
@@ -109,11 +111,11 @@ def tumble(
 
 @inline
 def tumble_root(
-    guest: Fitted, hull: Hull, extremes: Int32Array, turn: Turn, dop: Float32Array
+    query: Fitted, hull: Hull, extremes: Int32Array, turn: Turn, dop: Float32Array
 ) -> None:
     """Fill `dop` by climbing from the last pose's extreme vertices, which are then replaced."""
-    slack, turned = _slack(guest, ROOT, turn), turn.directions
-    for bound in range(guest.dops.shape[1]):
+    slack, turned = _slack(query, ROOT, turn), turn.directions
+    for bound in range(query.dops.shape[1]):
         at = bound // WIDTH * 3 * WIDTH + bound % WIDTH
         direction = (
             float64(turned[at]),

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from carom.methods.adjacent import are_adjacent
 from carom.methods.kdop.build import CHILD
-from carom.methods.kdop.node_pairs import Swept, Walk, for_node_pairs, node_labels
+from carom.methods.kdop.node_pairs import DopTraversal, SweptDops, for_node_pairs, node_labels
 from carom.methods.kdop.trees import Parameters, fitted_tree
-from carom.methods.self_fans import search_fans
-from carom.methods.self_search import SelfSearch
 from carom.runtime.arrays import IndexArray, Int32Array, Int64Array
-from carom.runtime.jit import kernel
+from carom.runtime.compile.jit import kernel
 from carom.runtime.pairs import key_rows, pair_key
+from carom.search.adjacent import are_adjacent
+from carom.search.self_fans import search_fans
+from carom.search.self_search import SelfSearch
 
 
 def search_within(method: Parameters, search: SelfSearch, workers: int | None) -> None:
@@ -19,17 +19,17 @@ def search_within(method: Parameters, search: SelfSearch, workers: int | None) -
     own = fitted_tree(method, search.snapshot, search)
     nodes, dops = own.fitted.nodes, own.fitted.dops
     kinds = [connectivity.fans.hubs, groups] if len(groups) else [connectivity.fans.hubs]
-    tree = Swept(nodes, dops, dops, node_labels(own.tree.layout, kinds))
+    tree = SweptDops(nodes, dops, dops, node_labels(own.tree.layout, kinds))
     candidates = search.candidates(
-        lambda keys: keys[: _keep_strangers(nodes, connectivity.faces, connectivity.joined, keys)]
+        lambda keys: keys[: _keep_strangers(nodes, connectivity.faces, connectivity.welded, keys)]
     )
-    walk = Walk(tree, tree, True, np.empty(0, np.float32))
+    walk = DopTraversal(tree, tree, True, np.empty(0, np.float32))
     for_node_pairs(walk, 1, lambda: 0.0, candidates.keep, search, workers)
 
 
 @kernel
 def _keep_strangers(
-    nodes: Int32Array, faces: IndexArray, joined: IndexArray, keys: Int64Array
+    nodes: Int32Array, faces: IndexArray, welded: IndexArray, keys: Int64Array
 ) -> int:
     """Turn keys of leaves into keys of faces, and keep those that share no vertex."""
     count = 0
@@ -37,5 +37,5 @@ def _keep_strangers(
         i, j = key_rows(key)
         first, second = ~nodes[i, CHILD], ~nodes[j, CHILD]
         keys[count] = pair_key(first, second)
-        count += not are_adjacent(faces, joined, first, second)
+        count += not are_adjacent(faces, welded, first, second)
     return count

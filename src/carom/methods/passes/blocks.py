@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from carom.gpu.device import Device, DeviceArray, per_thread
-from carom.methods.passes.pieces import runs_of, starts_of
+from carom.methods.passes.fragments import runs_of, starts_of
 from carom.runtime.arrays import Int64Array
 from carom.runtime.threads import checkpoint, spans
 

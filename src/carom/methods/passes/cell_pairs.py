@@ -4,13 +4,23 @@ import numpy as np
 
 from carom.gpu.boxes import EMPTY_BOX, box_at, boxes_meet, union
 from carom.gpu.device import Device, DeviceArray, per_thread
-from carom.gpu.front import KEY, NOTES, TASK, Front, Walk, count_tests, entry_of, hand_on, note
+from carom.gpu.frontier import (
+    BODY_PAIR,
+    KEY,
+    NOTES,
+    Frontier,
+    Traversal,
+    count_tests,
+    entry_of,
+    hand_on,
+    note,
+)
 from carom.methods.passes.blocks import OWNER, SIDE, START_A, START_B, STOP_A, STOP_B
-from carom.methods.passes.cells import Cells
-from carom.methods.passes.grid import Grid, place_of
-from carom.methods.passes.pieces import Pieces
+from carom.methods.passes.cells import FragmentCells
+from carom.methods.passes.fragments import Fragments
+from carom.methods.passes.grid import MemberGrid, place_of
 from carom.runtime.arrays import Int64Array
-from carom.runtime.jit import inline
+from carom.runtime.compile.jit import inline
 from carom.runtime.pairs import key_rows
 from carom.runtime.primitives import count_bits, int64, local_array, lowest_bit
 
@@ -21,27 +31,27 @@ _LOWER_B = 0x5555555555555555, 0x3333333333333333, 0x0F0F0F0F0F0F0F0F
 _EVERY_A = 0x0101010101010101
 
 
-def octant_pairs(device: Device, cells: Cells, pairs: DeviceArray, cuts: int) -> Walk:
+def octant_pairs(device: Device, cells: FragmentCells, pairs: DeviceArray, cuts: int) -> Traversal:
     """The octants that hold faces and meet, for (task, cell << 32 | cell) after so many cuts."""
-    return Walk(device, _pair_octants, len(pairs), cells.grid, cells.totals, pairs, cuts)
+    return Traversal(device, _pair_octants, len(pairs), cells.grid, cells.totals, pairs, cuts)
 
 
-def piece_ranges(device: Device, cells: Cells, pairs: DeviceArray) -> DeviceArray:
+def fragment_ranges(device: Device, cells: FragmentCells, pairs: DeviceArray) -> DeviceArray:
     """For pairs of the smallest cells."""
-    columns = [pairs[:, TASK]]
+    columns = [pairs[:, BODY_PAIR]]
     for cell in (pairs[:, KEY] >> 32, pairs[:, KEY] & 0xFFFFFFFF):
         start = cells.starts[cell]
         columns += [start, start + cells.totals[cell + 1] - cells.totals[cell]]
     return device.xp.stack(columns, axis=1)
 
 
-def piece_pairs(device: Device, cells: Cells, blocks: DeviceArray) -> Walk:
-    """The pieces whose boxes meet, for blocks of `piece_ranges`."""
-    return Walk(device, _pair_pieces, len(blocks), cells.pieces, blocks)
+def fragment_pairs(device: Device, cells: FragmentCells, blocks: DeviceArray) -> Traversal:
+    """The pieces whose boxes meet, for blocks of `fragment_ranges`."""
+    return Traversal(device, _pair_fragments, len(blocks), cells.fragments, blocks)
 
 
 @inline
-def _half(grid: Grid, cell: int, cuts: int, axis: int, half: int) -> tuple[float, float]:
+def _half(grid: MemberGrid, cell: int, cuts: int, axis: int, half: int) -> tuple[float, float]:
     """The ends of half of a cell."""
     member, finer = cell >> 3 * cuts, grid.cuts - cuts - 1
     first = 2 * place_of(cell, cuts)[axis] + half << finer
@@ -55,7 +65,7 @@ def _holds_faces(totals: Int64Array, cell: int, finer: int) -> int:
 
 @per_thread
 def _pair_octants(
-    thread: int, front: Front, grid: Grid, totals: Int64Array, pairs: Int64Array, cuts: int
+    thread: int, front: Frontier, grid: MemberGrid, totals: Int64Array, pairs: Int64Array, cuts: int
 ) -> None:
     pair = pairs[entry_of(front, thread)[0]]
     (a, b), finer, full_a, full_b = key_rows(pair[KEY]), grid.cuts - cuts - 1, 0, 0
@@ -74,14 +84,16 @@ def _pair_octants(
     notes, count = local_array(NOTES, np.int64), 0
     while meeting:
         bit, meeting = lowest_bit(meeting), meeting & (meeting - 1)
-        count = note(front, pair[TASK], notes, count, 8 * a + (bit >> 3) << 32 | 8 * b + (bit & 7))
-    hand_on(front, pair[TASK], notes, range(0), notes, count)
+        count = note(
+            front, pair[BODY_PAIR], notes, count, 8 * a + (bit >> 3) << 32 | 8 * b + (bit & 7)
+        )
+    hand_on(front, pair[BODY_PAIR], notes, range(0), notes, count)
 
 
 @per_thread
-def _pair_pieces(thread: int, front: Front, pieces: Pieces, blocks: Int64Array) -> None:
+def _pair_fragments(thread: int, front: Frontier, fragments: Fragments, blocks: Int64Array) -> None:
     """Few pieces of one cell reach the part of the other that is filled, so those go first."""
-    block, boxes = blocks[entry_of(front, thread)[0]], pieces.boxes
+    block, boxes = blocks[entry_of(front, thread)[0]], fragments.boxes
     near, notes = local_array(SIDE, np.int64), local_array(NOTES, np.int64)
     filled, size, count = EMPTY_BOX, 0, 0
     for a in range(block[START_A], block[STOP_A]):

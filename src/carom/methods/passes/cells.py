@@ -9,21 +9,21 @@ from carom.geometry.vectors import point_at
 from carom.gpu.atomics import atomic_add
 from carom.gpu.boxes import box_at, boxes_meet
 from carom.gpu.device import Device, DeviceArray, per_thread
-from carom.methods.passes.grid import Grid, cell_at, cell_box, grid_over, place_at
-from carom.methods.passes.patches import Cast, Patch
-from carom.methods.passes.pieces import (
+from carom.methods.passes.fragments import (
     MASK,
     MEMBER,
     NUMBER,
-    Pieces,
-    blank_pieces,
+    Fragments,
+    blank_fragments,
     overlap_of,
     patch_of,
-    put_piece,
+    put_fragment,
     starts_of,
 )
+from carom.methods.passes.grid import MemberGrid, cell_at, cell_box, grid_over, place_at
+from carom.methods.passes.patches import Cast, Patch
 from carom.runtime.arrays import BoolArray, Float64Array, Int64Array
-from carom.runtime.jit import inline
+from carom.runtime.compile.jit import inline
 from carom.runtime.pairs import key_rows
 from carom.runtime.primitives import int64, local_array, with_rows
 
@@ -31,18 +31,18 @@ MOST_LEVELS = 6
 _MOST_SLICES = 1 << MOST_LEVELS - 1
 _SLICE_NUMBERS = 3 * _MOST_SLICES
 # Faces that are so large as to need more pieces, 150 MB, are not parted by finer cells anyway.
-_MOST_PIECES, _MOST_PIECES_PER_PATCH = 1 << 21, 8
+_MOST_FRAGMENTS, _MOST_FRAGMENTS_PER_PATCH = 1 << 21, 8
 
 
-class Cells(NamedTuple):
-    grid: Grid
-    pieces: Pieces
+class FragmentCells(NamedTuple):
+    grid: MemberGrid
+    fragments: Fragments
     starts: Int64Array  # of the pieces of each smallest cell, which may leave a gap after them
     totals: Int64Array  # the number of pieces in all the cells before
 
 
 def near_partners(
-    device: Device, patches: Pieces, bounds: DeviceArray, a: DeviceArray, b: DeviceArray
+    device: Device, patches: Fragments, bounds: DeviceArray, a: DeviceArray, b: DeviceArray
 ) -> DeviceArray:
     """The patches that meet the box of a member with which their own is paired."""
     xp = device.xp
@@ -54,19 +54,24 @@ def near_partners(
 
 
 def cut_into_cells(
-    device: Device, cast: Cast, patches: Pieces, bounds: DeviceArray, wanted: DeviceArray, cuts: int
-) -> Cells:
+    device: Device,
+    cast: Cast,
+    patches: Fragments,
+    bounds: DeviceArray,
+    wanted: DeviceArray,
+    cuts: int,
+) -> FragmentCells:
     """With the faces of the `wanted` patches."""
     xp, grid = device.xp, grid_over(device, bounds, cuts)
     rooms, counts = (xp.zeros(len(bounds) << 3 * cuts, np.int64) for _ in range(2))
     device.launch(_reserve, len(wanted), patches, wanted, grid, rooms)
     starts = starts_of(device, rooms)
     room = int(device.to_host(starts[-1:])[0])
-    if room > max(_MOST_PIECES, _MOST_PIECES_PER_PATCH * len(wanted)):
+    if room > max(_MOST_FRAGMENTS, _MOST_FRAGMENTS_PER_PATCH * len(wanted)):
         return cut_into_cells(device, cast, patches, bounds, wanted, cuts - 1)
-    pieces = blank_pieces(device, room)
-    device.launch(_deal, len(wanted), cast, patches, wanted, grid, starts, counts, pieces)
-    return Cells(grid, pieces, starts, starts_of(device, counts))
+    fragments = blank_fragments(device, room)
+    device.launch(_deal, len(wanted), cast, patches, wanted, grid, starts, counts, fragments)
+    return FragmentCells(grid, fragments, starts, starts_of(device, counts))
 
 
 @inline
@@ -85,7 +90,7 @@ def _faces_either_side(patch: Patch, axis: int, plane: float) -> tuple[int, int]
 @per_thread
 def _mark_near(
     k: int,
-    patches: Pieces,
+    patches: Fragments,
     bounds: Float64Array,
     partners: Int64Array,
     starts: Int64Array,
@@ -99,7 +104,7 @@ def _mark_near(
 
 @per_thread
 def _reserve(
-    thread: int, patches: Pieces, wanted: Int64Array, grid: Grid, rooms: Int64Array
+    thread: int, patches: Fragments, wanted: Int64Array, grid: MemberGrid, rooms: Int64Array
 ) -> None:
     member, box = patches.rows[wanted[thread], MEMBER], box_at(patches.boxes, wanted[thread])
     first, last = place_at(grid, member, box[0]), place_at(grid, member, box[1])
@@ -113,12 +118,12 @@ def _reserve(
 def _deal(
     thread: int,
     cast: Cast,
-    patches: Pieces,
+    patches: Fragments,
     wanted: Int64Array,
-    grid: Grid,
+    grid: MemberGrid,
     starts: Int64Array,
     counts: Int64Array,
-    pieces: Pieces,
+    fragments: Fragments,
 ) -> None:
     """A face is in a cell if it reaches into the cell's slice along each axis."""
     k = wanted[thread]
@@ -138,6 +143,6 @@ def _deal(
                 mask = masks[0, x] & masks[1, y] & masks[2, z]
                 if mask:
                     cell = cell_at(member, (x, y, z), grid.cuts)
-                    piece = starts[cell] + atomic_add(counts, cell, 1)
+                    fragment = starts[cell] + atomic_add(counts, cell, 1)
                     part = overlap_of(box, cell_box(grid, member, (x, y, z)))
-                    put_piece(pieces, piece, member, patches.rows[k, NUMBER], mask, part)
+                    put_fragment(fragments, fragment, member, patches.rows[k, NUMBER], mask, part)

@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 
 from carom.gpu.device import DeviceArray
-from carom.gpu.front import TASK
-from carom.methods.cursor import PLACEMENT_A, PLACEMENT_B, ROW
-from carom.methods.device_search import DeviceSearch
+from carom.gpu.frontier import BODY_PAIR
 from carom.methods.passes.face_pairs import face_pairs
+from carom.methods.passes.fragments import Fragments, whole_patches
 from carom.methods.passes.patches import MEMBER_NUMBERS, PATCHES, Cast
-from carom.methods.passes.pieces import Pieces, whole_patches
-from carom.methods.search import Stats
+from carom.results.stats import Stats
 from carom.runtime.arrays import Int64Array
 from carom.runtime.threads import checkpoint, spans
+from carom.search.device_search import DeviceSearch
+from carom.shapes.body_pairs import INSTANCE_A, INSTANCE_B, ROW
 
 MOST_WEIGHT = 1 << 18  # patches in a chunk, unless one task has more: some 20 MB
-_MOST_TASKS = 1 << 15
+_MOST_BODY_PAIRS = 1 << 15
 _MOST_ROWS = 1 << 17  # for one walk, whose buffers take a kilobyte for each
 _WAVE = 4  # each is so many times the one before
 _SMALLEST_WAVE = 128  # pairs; fewer take less time than their launches
@@ -34,7 +34,7 @@ class Chunk:
     cast: Cast
     starts: Int64Array  # on the host: each member's first patch, and then the end
 
-    def patches(self) -> Pieces:
+    def patches(self) -> Fragments:
         """Bound every patch of every member in the world."""
         self.search.count(Stats(0, 0, int(self.starts[-1])))
         return whole_patches(self.search.device, self.cast, self.starts)
@@ -45,13 +45,13 @@ class Chunk:
         if search.listing:
             yield from in_parts(rows)
             return
-        results, stride = search.tasks[:, ROW][self.numbers], 1
+        results, stride = search.body_pairs[:, ROW][self.numbers], 1
         while len(rows) >= stride * _WAVE * _SMALLEST_WAVE:
             stride *= _WAVE
         places = xp.arange(0, len(rows), stride, dtype=np.int64)
         while stride:
             for part in in_parts(places):
-                wanted = part[(search.hits[results] == 0)[rows[:, TASK][part]]]
+                wanted = part[(search.hits[results] == 0)[rows[:, BODY_PAIR][part]]]
                 if len(wanted):
                     yield xp.take(rows, wanted, axis=0)
             done, stride = stride, stride // _WAVE
@@ -59,12 +59,12 @@ class Chunk:
                 places = xp.arange(0, len(rows), stride, dtype=np.int64)
                 places = places[(places & (done - 1)) != 0]
 
-    def propose(self, pieces: Pieces, pairs: DeviceArray) -> None:
+    def propose(self, fragments: Fragments, pairs: DeviceArray) -> None:
         """Test the faces in rows of (task, piece << 32 | piece)."""
         for wave in self.waves(pairs):
-            walk = face_pairs(self.search.device, self.cast, pieces, wave)
+            walk = face_pairs(self.search.device, self.cast, fragments, wave)
             for candidates in walk:
-                candidates[:, TASK] = self.numbers[candidates[:, TASK]]
+                candidates[:, BODY_PAIR] = self.numbers[candidates[:, BODY_PAIR]]
                 self.search.propose(candidates)
             self.search.count(Stats(walk.volume_tests, 0))
 
@@ -83,15 +83,15 @@ def chunks_of(
     xp, a, b = search.device.xp, search.a.bodies, search.b.bodies
     shared = a.poses is b.poses and search.a.owners is search.b.owners
     offset = 0 if shared else len(a.poses)  # of b's placements, which follow a's
-    for first, last in spans(len(search.tasks), _MOST_TASKS):
-        tasks = search.device.to_host(search.tasks[first:last])
-        placements = tasks[:, [PLACEMENT_A, PLACEMENT_B]]
-        rows = _member_rows(search, placements, describe)
+    for first, last in spans(len(search.body_pairs), _MOST_BODY_PAIRS):
+        body_pairs = search.device.to_host(search.body_pairs[first:last])
+        instances = body_pairs[:, [INSTANCE_A, INSTANCE_B]]
+        rows = _member_rows(search, instances, describe)
         pending = [np.flatnonzero(rows[:, :, PATCHES + 1].all(axis=1))]
         while pending and len(numbers := pending.pop()):
             checkpoint()
             used, firsts, pairs = np.unique(
-                (placements[numbers] + [0, offset]).ravel(), return_index=True, return_inverse=True
+                (instances[numbers] + [0, offset]).ravel(), return_index=True, return_inverse=True
             )
             members = rows[numbers[firsts // 2], firsts % 2]
             starts = np.append(0, np.cumsum(members[:, PATCHES + 1]))
@@ -106,12 +106,12 @@ def chunks_of(
 
 
 def _member_rows(
-    search: DeviceSearch, placements: Int64Array, describe: Callable[[Any], list[int]]
+    search: DeviceSearch, instances: Int64Array, describe: Callable[[Any], list[int]]
 ) -> Int64Array:
     """(tasks, 2, numbers), with zeros for a mesh that has no faces."""
-    rows = np.empty((len(placements), 2, MEMBER_NUMBERS), np.int64)
+    rows = np.empty((len(instances), 2, MEMBER_NUMBERS), np.int64)
     for side, owners in enumerate((search.a.owners, search.b.owners)):
-        bodies, places = np.unique(placements[:, side] % len(owners), return_inverse=True)
+        bodies, places = np.unique(instances[:, side] % len(owners), return_inverse=True)
         meshes: dict[Any, int] = {}
         kinds = np.array([meshes.setdefault(owners[k], len(meshes)) for k in bodies.tolist()])
         described = [describe(mesh) if len(mesh.faces) else [0] * MEMBER_NUMBERS for mesh in meshes]

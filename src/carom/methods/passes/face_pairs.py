@@ -6,11 +6,21 @@ from carom.geometry.transforms import posed
 from carom.geometry.vectors import point_at, triangle_bounds, upper_corner
 from carom.gpu.boxes import EMPTY_BOX, Box, box_at, boxes_meet, put_box, union
 from carom.gpu.device import Device, DeviceArray, per_thread
-from carom.gpu.front import KEY, NOTES, TASK, Front, Walk, count_tests, entry_of, hand_on, note
+from carom.gpu.frontier import (
+    BODY_PAIR,
+    KEY,
+    NOTES,
+    Frontier,
+    Traversal,
+    count_tests,
+    entry_of,
+    hand_on,
+    note,
+)
+from carom.methods.passes.fragments import MASK, Fragments, overlap_of, patch_of
 from carom.methods.passes.patches import PATCH, Cast, Patch, posed_face
-from carom.methods.passes.pieces import MASK, Pieces, overlap_of, patch_of
 from carom.runtime.arrays import Int64Array
-from carom.runtime.jit import inline
+from carom.runtime.compile.jit import inline
 from carom.runtime.pairs import key_rows
 from carom.runtime.primitives import count_bits, local_array, lowest_bit, with_rows
 
@@ -18,13 +28,13 @@ _BOX_NUMBERS = 6 * PATCH
 
 
 def face_pairs(
-    device: Device, cast: Cast, pieces: Pieces, pairs: DeviceArray, *, within: bool = False
-) -> Walk:
+    device: Device, cast: Cast, fragments: Fragments, pairs: DeviceArray, *, within: bool = False
+) -> Traversal:
     """Its finds are (task, face << 32 | face), for rows of (task, piece << 32 | piece).
 
     `within` one mesh, a piece that is paired with itself gives two of its faces once.
     """
-    return Walk(device, _pair_faces, len(pairs), cast, pieces, pairs, within)
+    return Traversal(device, _pair_faces, len(pairs), cast, fragments, pairs, within)
 
 
 @inline
@@ -42,25 +52,25 @@ def _faces_near(patch: Patch, box: Box) -> int:
 
 @per_thread
 def _pair_faces(
-    thread: int, front: Front, cast: Cast, pieces: Pieces, pairs: Int64Array, within: bool
+    thread: int, front: Frontier, cast: Cast, fragments: Fragments, pairs: Int64Array, within: bool
 ) -> None:
     pair = pairs[entry_of(front, thread)[0]]
     first, second = key_rows(pair[KEY])
-    region = overlap_of(box_at(pieces.boxes, first), box_at(pieces.boxes, second))
+    region = overlap_of(box_at(fragments.boxes, first), box_at(fragments.boxes, second))
     boxes = with_rows(local_array(_BOX_NUMBERS, np.float64), 6)
     faces, notes = local_array(PATCH, np.int64), local_array(NOTES, np.int64)
 
-    patch, filled, near = patch_of(cast, pieces, second), EMPTY_BOX, 0
-    mask, tests = pieces.rows[second, MASK] & _faces_near(patch, region), len(patch.faces)
+    patch, filled, near = patch_of(cast, fragments, second), EMPTY_BOX, 0
+    mask, tests = fragments.rows[second, MASK] & _faces_near(patch, region), len(patch.faces)
     while mask:
         place, mask = lowest_bit(mask), mask & (mask - 1)
         box, faces[near] = triangle_bounds(posed_face(patch, place)), patch.faces[place]
         put_box(boxes, near, box)
         filled, near = union(filled, box), near + 1
 
-    patch, count = patch_of(cast, pieces, first), 0
+    patch, count = patch_of(cast, fragments, first), 0
     if near:
-        mask = pieces.rows[first, MASK] & _faces_near(patch, overlap_of(region, filled))
+        mask = fragments.rows[first, MASK] & _faces_near(patch, overlap_of(region, filled))
         tests += len(patch.faces) + near * count_bits(mask)
     while mask:
         place, mask = lowest_bit(mask), mask & (mask - 1)
@@ -70,6 +80,6 @@ def _pair_faces(
             if boxes_meet(box, other) and not (within and first == second and faces[k] <= face):
                 corner = upper_corner(box[0], other[0])
                 if boxes_meet((corner, corner), region):
-                    count = note(front, pair[TASK], notes, count, face << 32 | faces[k])
-    hand_on(front, pair[TASK], notes, range(0), notes, count)
+                    count = note(front, pair[BODY_PAIR], notes, count, face << 32 | faces[k])
+    hand_on(front, pair[BODY_PAIR], notes, range(0), notes, count)
     count_tests(front, thread, tests)

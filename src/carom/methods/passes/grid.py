@@ -12,22 +12,22 @@ from carom.geometry.vectors import Point
 from carom.gpu.boxes import Box
 from carom.gpu.device import Device, DeviceArray, per_thread
 from carom.runtime.arrays import Float64Array
-from carom.runtime.jit import inline
+from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import float_bits, from_bits, int64
 
 Place = tuple[int, int, int]
 
 
-class Grid(NamedTuple):
+class MemberGrid(NamedTuple):
     cuts: int  # how often the boxes are halved
     lows: Float64Array  # (members, 3, slices): where each slice along each axis starts
     highs: Float64Array
 
 
-def grid_over(device: Device, bounds: DeviceArray, cuts: int) -> Grid:
+def grid_over(device: Device, bounds: DeviceArray, cuts: int) -> MemberGrid:
     lows, highs = (device.xp.empty((len(bounds), 3, 1 << cuts), np.float64) for _ in range(2))
-    device.launch(_slice, 3 * len(bounds), bounds, Grid(cuts, lows, highs))
-    return Grid(cuts, lows, highs)
+    device.launch(_slice, 3 * len(bounds), bounds, MemberGrid(cuts, lows, highs))
+    return MemberGrid(cuts, lows, highs)
 
 
 @inline
@@ -51,13 +51,13 @@ def cell_at(member: int, place: Place, cuts: int) -> int:
 
 
 @inline
-def cell_box(grid: Grid, member: int, place: Place) -> Box:
+def cell_box(grid: MemberGrid, member: int, place: Place) -> Box:
     (x, y, z), lows, highs = place, grid.lows[member], grid.highs[member]
     return (lows[0, x], lows[1, y], lows[2, z]), (highs[0, x], highs[1, y], highs[2, z])
 
 
 @inline
-def place_at(grid: Grid, member: int, point: Point) -> Place:
+def place_at(grid: MemberGrid, member: int, point: Point) -> Place:
     lows, x, y, z = grid.lows[member], 0, 0, 0
     for cut in range(grid.cuts - 1, -1, -1):
         x |= int64(lows[0, x | 1 << cut] <= point[0]) << cut
@@ -74,7 +74,7 @@ def _float_before(value: float) -> float:
 
 
 @per_thread
-def _slice(thread: int, bounds: Float64Array, grid: Grid) -> None:
+def _slice(thread: int, bounds: Float64Array, grid: MemberGrid) -> None:
     member, axis, slices = thread // 3, thread % 3, 1 << grid.cuts
     lower, upper = bounds[member, axis], bounds[member, axis + 3]
     for k in range(slices):

@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 
 from carom.gpu.device import Device, Host
-from carom.gpu.front import KEY, TASK
-from carom.methods.device_search import DeviceMethod, DeviceSearch
-from carom.methods.kept import kept
+from carom.gpu.frontier import BODY_PAIR, KEY
+from carom.methods.device_method import DeviceMethod
 from carom.methods.method import FACES_BETWEEN
-from carom.methods.pair_search import PairSearch
 from carom.methods.passes.patches import Patches, build_patches, member_row
 from carom.runtime.arrays import Int64Array
 from carom.runtime.threads import parallel_map, spans
+from carom.search.device_search import DeviceSearch
+from carom.search.pair_search import PairSearch
 from carom.shapes.bodies import Bodies, Table
-from carom.shapes.device_bodies import as_words
+from carom.shapes.device.bodies import as_words
+from carom.shapes.kept import kept
 
 _CANDIDATES_PER_SPAN = 1 << 14  # about a millisecond
 
@@ -47,17 +48,17 @@ class HostSearch(DeviceSearch):
     """A search on the CPU as passes see it: the open tasks between two meshes that have faces."""
 
     def __init__(self, search: PairSearch, host: Host) -> None:
-        self._search, self._numbers, self._workers = search, search.open_tasks(), host.workers
+        self._search, self._numbers, self._workers = search, search.open_body_pairs(), host.workers
         hits = np.zeros_like(search.hits) if search.listing else search.hits
         tables = _in_words(search.a), _in_words(search.b)
-        super().__init__(host, *tables, search.tasks[self._numbers], hits, None)
+        super().__init__(host, *tables, search.body_pairs[self._numbers], hits, None)
         self.listing = search.listing
 
     def propose(self, candidates: Int64Array) -> None:
         def test(span: tuple[int, int]) -> None:
             part = candidates[slice(*span)]
             triples = np.empty((len(part), 3), np.int32)
-            triples[:, 0] = self._numbers[part[:, TASK]]
+            triples[:, 0] = self._numbers[part[:, BODY_PAIR]]
             triples[:, 1], triples[:, 2] = part[:, KEY] >> 32, part[:, KEY] & 0xFFFFFFFF
             self._search.propose(triples)
 

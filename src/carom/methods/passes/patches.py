@@ -8,11 +8,11 @@ from carom.geometry.transforms import Pose, pose_at, posed, posed_triangle
 from carom.geometry.vectors import Triangle, point_at, triangle_at
 from carom.gpu.boxes import EMPTY_BOX, Box, union
 from carom.gpu.device import Device, DeviceArray, per_thread
-from carom.gpu.tree import CHILD, FIRST, LAST, build_hierarchy
+from carom.gpu.lbvh import CHILD, FIRST, LAST, build_lbvh_hierarchy
 from carom.runtime.arrays import Float64Array, IndexArray, Int64Array
-from carom.runtime.jit import inline
+from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import array_at, local_array
-from carom.shapes.device_snapshot import face_boxes
+from carom.shapes.device.snapshot import device_face_boxes
 
 PATCH = 62  # faces at most, so that a positive word has a bit for each
 _MOST_CORNERS = 3 * PATCH
@@ -51,7 +51,7 @@ class Patch(NamedTuple):
 def build_patches(device: Device, vertices: DeviceArray, faces: DeviceArray) -> Patches:
     """The largest subtrees of a linear tree that are small enough. There must be some faces."""
     xp = device.xp
-    order, links = build_hierarchy(device, face_boxes(device, vertices[None], faces))
+    order, links = build_lbvh_hierarchy(device, device_face_boxes(device, vertices[None], faces))
     second_halves = links[:, CHILD][links[:, LAST] - links[:, FIRST] >= PATCH] + 1
     cuts = links[:, FIRST][second_halves].astype(np.int64)
     starts = xp.sort(xp.concatenate([xp.asarray([0, len(faces)], np.int64), cuts]))

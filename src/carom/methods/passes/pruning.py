@@ -8,8 +8,8 @@ from carom.geometry.vectors import triangle_bounds
 from carom.gpu.atomics import atomic_max
 from carom.gpu.boxes import EMPTY_BOX, Box, box_at, boxes_meet, put_box, union
 from carom.gpu.device import Device, DeviceArray, per_thread
+from carom.methods.passes.fragments import MASK, Fragments, overlap_of, patch_of, run_boxes
 from carom.methods.passes.patches import Cast, posed_face
-from carom.methods.passes.pieces import MASK, Pieces, overlap_of, patch_of, run_boxes
 from carom.methods.passes.raster import (
     BLANK,
     box_footprint,
@@ -19,7 +19,7 @@ from carom.methods.passes.raster import (
     view_of,
 )
 from carom.runtime.arrays import Float64Array, Int32Array, Int64Array
-from carom.runtime.jit import inline
+from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import count_bits, lowest_bit
 from carom.runtime.threads import checkpoint
 
@@ -30,8 +30,8 @@ BODIES, GROUPS, FACES = range(3)
 class Colliding(NamedTuple):
     """The potentially colliding set. Body 2k and body 2k + 1 are those of its pair k."""
 
-    tasks: Int64Array  # of each pair
-    pieces: Pieces
+    body_pairs: Int64Array  # of each pair
+    fragments: Fragments
     bodies: Int64Array  # of each piece, in order
 
 
@@ -46,7 +46,7 @@ class _Pass(NamedTuple):
 
 
 def body_starts(device: Device, colliding: Colliding) -> DeviceArray:
-    numbers = device.xp.arange(2 * len(colliding.tasks) + 1, dtype=np.int64)
+    numbers = device.xp.arange(2 * len(colliding.body_pairs) + 1, dtype=np.int64)
     return device.xp.searchsorted(colliding.bodies, numbers).astype(np.int64)
 
 
@@ -54,30 +54,30 @@ def prune(
     device: Device, cast: Cast, colliding: Colliding, stage: int, side: int
 ) -> tuple[Colliding, int]:
     """What is left after both orders along each axis, and how many shapes were tested."""
-    xp, (tasks, pieces, bodies) = device.xp, colliding
-    bounds = run_boxes(device, pieces.boxes, body_starts(device, colliding))
-    images = xp.empty((len(tasks), 2 * side * side), np.int32)
-    alive, tests = xp.ones(len(tasks), np.int32), xp.zeros(len(bodies), np.int64)
+    xp, (body_pairs, fragments, bodies) = device.xp, colliding
+    bounds = run_boxes(device, fragments.boxes, body_starts(device, colliding))
+    images = xp.empty((len(body_pairs), 2 * side * side), np.int32)
+    alive, tests = xp.ones(len(body_pairs), np.int32), xp.zeros(len(bodies), np.int64)
     for axis, drawn in np.ndindex(3, 2):
         checkpoint()
         images.fill(BLANK)
         current = _Pass(stage, axis, drawn, side, bounds, alive, images)
-        alive = xp.zeros(len(tasks), np.int32)
-        device.launch(_draw, len(bodies), cast, pieces, bodies, current)
-        device.launch(_test, len(bodies), cast, pieces, bodies, current, alive, tests)
-    left = xp.flatnonzero((pieces.rows[:, MASK] != 0) & (alive[bodies >> 1] != 0))
+        alive = xp.zeros(len(body_pairs), np.int32)
+        device.launch(_draw, len(bodies), cast, fragments, bodies, current)
+        device.launch(_test, len(bodies), cast, fragments, bodies, current, alive, tests)
+    left = xp.flatnonzero((fragments.rows[:, MASK] != 0) & (alive[bodies >> 1] != 0))
     bodies = 2 * (xp.cumsum(alive) - 1)[bodies[left] >> 1] + (bodies[left] & 1)
-    pruned = Colliding(tasks[alive != 0], take_pieces(device, pieces, left), bodies)
+    pruned = Colliding(body_pairs[alive != 0], take_fragments(device, fragments, left), bodies)
     return pruned, int(device.to_host(tests.sum()))
 
 
-def take_pieces(device: Device, pieces: Pieces, which: DeviceArray) -> Pieces:
-    return Pieces(*(device.xp.take(array, which, axis=0) for array in pieces))
+def take_fragments(device: Device, fragments: Fragments, which: DeviceArray) -> Fragments:
+    return Fragments(*(device.xp.take(array, which, axis=0) for array in fragments))
 
 
-def count_faces(device: Device, pieces: Pieces) -> int:
-    counts = device.xp.empty(len(pieces.rows), np.int64)
-    device.launch(_count_faces, len(counts), pieces.rows, counts)
+def count_faces(device: Device, fragments: Fragments) -> int:
+    counts = device.xp.empty(len(fragments.rows), np.int64)
+    device.launch(_count_faces, len(counts), fragments.rows, counts)
     return int(device.to_host(counts.sum()))
 
 
@@ -89,12 +89,12 @@ def _window(current: _Pass, pair: int) -> Box:
 
 
 @per_thread
-def _draw(k: int, cast: Cast, pieces: Pieces, bodies: Int64Array, current: _Pass) -> None:
-    pair, box, mask = bodies[k] >> 1, box_at(pieces.boxes, k), pieces.rows[k, MASK]
+def _draw(k: int, cast: Cast, fragments: Fragments, bodies: Int64Array, current: _Pass) -> None:
+    pair, box, mask = bodies[k] >> 1, box_at(fragments.boxes, k), fragments.rows[k, MASK]
     window, image = _window(current, pair), current.images[pair]
     if bodies[k] & 1 != current.drawn or not mask or not boxes_meet(box, window):
         return
-    view, patch = view_of(window, current.axis, current.side), patch_of(cast, pieces, k)
+    view, patch = view_of(window, current.axis, current.side), patch_of(cast, fragments, k)
     if current.stage != FACES:
         draw(box_footprint(view, box), image, view.side, True)
         return
@@ -108,19 +108,19 @@ def _draw(k: int, cast: Cast, pieces: Pieces, bodies: Int64Array, current: _Pass
 def _test(
     k: int,
     cast: Cast,
-    pieces: Pieces,
+    fragments: Fragments,
     bodies: Int64Array,
     current: _Pass,
     alive: Int32Array,
     tests: Int64Array,
 ) -> None:
     """A pair stays alive if anything of its tested body is not clear."""
-    pair, box, mask = bodies[k] >> 1, box_at(pieces.boxes, k), pieces.rows[k, MASK]
+    pair, box, mask = bodies[k] >> 1, box_at(fragments.boxes, k), fragments.rows[k, MASK]
     if bodies[k] & 1 == current.drawn or not mask:
         return
     window, image, left = _window(current, pair), current.images[pair], 0
     if boxes_meet(box, window):
-        view, patch = view_of(window, current.axis, current.side), patch_of(cast, pieces, k)
+        view, patch = view_of(window, current.axis, current.side), patch_of(cast, fragments, k)
         tests[k] += count_bits(mask) if current.stage == FACES else 1
         if current.stage == FACES:
             box = EMPTY_BOX
@@ -131,13 +131,13 @@ def _test(
                     continue
                 if not is_clear(swept_footprint(view, face, face, 0.0), image, view.side):
                     left, box = left | 1 << place, union(box, triangle_bounds(face))
-            put_box(pieces.boxes, k, box)
+            put_box(fragments.boxes, k, box)
         elif not is_clear(box_footprint(view, box), image, view.side):
             left = mask
     if left:
         atomic_max(alive, pair, 1)
     if current.stage != BODIES:
-        pieces.rows[k, MASK] = left
+        fragments.rows[k, MASK] = left
 
 
 @per_thread

@@ -22,7 +22,7 @@ from carom.geometry.vectors import (
 from carom.gpu.atomics import atomic_min
 from carom.gpu.boxes import Box, grown, union
 from carom.runtime.arrays import Int32Array
-from carom.runtime.jit import inline
+from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import int64
 
 MOST_RESOLUTION = 1 << 12
@@ -41,11 +41,11 @@ Interval = tuple[float, float]
 Band = tuple[float, Interval]  # a slope, and the columns that it allows in row 0
 
 
-class View(NamedTuple):
+class RasterView(NamedTuple):
     """A box of the world as a cube of `side` pixels, seen along an axis."""
 
     origin: Point
-    zoom: Point
+    scale: Point
     axis: int
     side: int
 
@@ -60,31 +60,31 @@ class Footprint(NamedTuple):
 
 
 @inline
-def view_of(box: Box, axis: int, side: int) -> View:
+def view_of(box: Box, axis: int, side: int) -> RasterView:
     x, y, z = sides = subtract(box[1], box[0])
     least = greater(_THINNEST * max_norm(sides), 2.0**-1000)
-    zoom = side / greater(x, least), side / greater(y, least), side / greater(z, least)
-    return View(box[0], zoom, axis, side)
+    scale = side / greater(x, least), side / greater(y, least), side / greater(z, least)
+    return RasterView(box[0], scale, axis, side)
 
 
 @inline
-def _turned(view: View, vector: Point) -> Point:
-    x, y, z = vector[0] * view.zoom[0], vector[1] * view.zoom[1], vector[2] * view.zoom[2]
+def _turned(view: RasterView, vector: Point) -> Point:
+    x, y, z = vector[0] * view.scale[0], vector[1] * view.scale[1], vector[2] * view.scale[2]
     return (y, z, x) if view.axis == 0 else (z, x, y) if view.axis == 1 else (x, y, z)
 
 
 @inline
-def _seen(view: View, point: Point) -> Point:
+def _seen(view: RasterView, point: Point) -> Point:
     return _turned(view, subtract(point, view.origin))
 
 
 @inline
-def _seen_face(view: View, face: Triangle) -> Triangle:
+def _seen_face(view: RasterView, face: Triangle) -> Triangle:
     return _seen(view, face[0]), _seen(view, face[1]), _seen(view, face[2])
 
 
 @inline
-def box_footprint(view: View, box: Box) -> Footprint:
+def box_footprint(view: RasterView, box: Box) -> Footprint:
     """Its corners may overflow, but only the rounding within the view matters."""
     lower, upper = grown((_seen(view, box[0]), _seen(view, box[1])), _ERROR * view.side)
     band = 0.0, (lower[0], upper[0])
@@ -118,7 +118,7 @@ def _band(edge: Point, start: Triangle, end: Triangle, pad: Point) -> Band:
 
 
 @inline
-def swept_footprint(view: View, start: Triangle, end: Triangle, margin: float) -> Footprint:
+def swept_footprint(view: RasterView, start: Triangle, end: Triangle, margin: float) -> Footprint:
     """Of all that is within `margin`, along each axis, of a face on its way."""
     plain = box_footprint(view, grown(union(triangle_bounds(start), triangle_bounds(end)), margin))
     reach = greater(max_norm(plain.box[0]), max_norm(plain.box[1]))

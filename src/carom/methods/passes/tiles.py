@@ -11,7 +11,7 @@ import numpy as np
 
 from carom.gpu.boxes import box_at, boxes_meet
 from carom.gpu.device import Device, DeviceArray, per_thread
-from carom.gpu.front import NOTES, STACK, Front, Walk, entry_of, hand_on, note
+from carom.gpu.frontier import NOTES, STACK, Frontier, Traversal, entry_of, hand_on, note
 from carom.methods.passes.blocks import OWNER, SIDE, START_A, START_B, STOP_A, STOP_B, blocks_of
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.primitives import int64, local_array, lowest_bit
@@ -33,7 +33,7 @@ def meeting_boxes(
         device.launch(_test_row, SIDE * len(blocks), boxes, columns, blocks, within, tiles)
         for first, count in ((_BLOCKS, len(blocks)), (_RUNS, SIDE), (0, 1)):
             device.launch(_reduce, count, first, tiles)
-        yield from Walk(device, _read, 1, blocks, tiles)
+        yield from Traversal(device, _read, 1, blocks, tiles)
 
 
 @per_thread
@@ -66,7 +66,7 @@ def _reduce(k: int, first: int, tiles: Int64Array) -> None:
 
 
 @per_thread
-def _read(thread: int, front: Front, blocks: Int64Array, tiles: Int64Array) -> None:
+def _read(thread: int, front: Frontier, blocks: Int64Array, tiles: Int64Array) -> None:
     """A key is a tile. Its parts are left to the next round."""
     tile = entry_of(front, thread)[1]
     parts, notes = local_array(STACK, np.int64), local_array(NOTES, np.int64)

@@ -1,0 +1,49 @@
+"""The checked arguments that public functions hand to a back end."""
+
+from typing import Any, NamedTuple
+
+from carom.methods.method import Method
+from carom.runtime.arrays import Array, Float64Array, Int64Array
+from carom.shapes.base import Operand
+from carom.shapes.bodies import Table
+
+
+class Criterion(NamedTuple):
+    """When two bodies count as colliding, and how their faces are paired."""
+
+    method: Method
+    margins: Float64Array | None  # in main memory, one in all or one per row; None if all are 0
+
+
+class Frames(NamedTuple):
+    """The states in which a mesh is tested against itself. With neither array, only its own."""
+
+    snapshot: Any  # a `Snapshot`, or a `DeviceSnapshot`
+    poses: Float64Array | None  # (frames, 3, 4)
+    vertices: Array | None  # (frames, vertices, 3), whose values are checked as each is reached
+
+
+class SweptMesh(NamedTuple):
+    """A mesh, with its vertices in the world at the start and at the end of a time step."""
+
+    at_start: Operand
+    snapshot: Any  # a `Snapshot`, or a `DeviceSnapshot`
+    start: Float64Array
+    end: Float64Array
+
+
+class ElementQuery(NamedTuple):
+    """Which vertex-face and edge-edge pairs are wanted, within one mesh or between two."""
+
+    meshes: list[SweptMesh]
+    groups: Int64Array  # one label per vertex of all the meshes, or empty
+    distance: float  # the gap at or below which a pair counts
+    method: Method
+
+
+class MovingBodies(NamedTuple):
+    """Bodies in rigid motion. Bodies at rest end where they start, with one twist of zeros."""
+
+    start: Table
+    end: Table
+    twists: Float64Array  # (rows, 2, 3): the velocity of the origin, and the rotation vector

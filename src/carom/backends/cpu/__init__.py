@@ -1,0 +1,1 @@
+"""The CPU back end, with a folder or a file for each question."""

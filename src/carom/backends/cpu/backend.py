@@ -1,0 +1,78 @@
+"""The CPU's implementation of `Backend`."""
+
+import contextlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from carom.backends.cpu import contacts, pairs
+from carom.backends.cpu.ccd import deforming, rigid
+from carom.backends.cpu.distance import nearest, penetration
+from carom.backends.cpu.overlap import collide, intersections, self_intersections
+from carom.backends.cpu.points import closest, signed
+from carom.backends.cpu.rays import cast
+from carom.backends.interface import Backend
+from carom.broad.finder import MakeFinder
+from carom.broad.inputs import read_boxes
+from carom.gpu.select import NO_SESSION
+from carom.methods.catalog import choose, method_for
+from carom.runtime import checks
+from carom.runtime.arrays import Float64Array
+from carom.shapes.base import Operand
+from carom.shapes.bodies import Table
+from carom.shapes.body_store import BodyStore
+from carom.shapes.poses import posed_vertices
+
+
+class CpuBackend(Backend):
+    device = None
+    xp = np
+
+    def session(self) -> contextlib.AbstractContextManager[Any]:
+        return NO_SESSION
+
+    def table(self, operand: Operand) -> Table:
+        return operand._table()
+
+    def body_store(self) -> BodyStore:
+        return BodyStore()
+
+    def on_host(self, value: Any, name: str) -> Any:
+        return value
+
+    def posed_vertices(self, vertices: Float64Array, poses: Float64Array) -> Float64Array:
+        return posed_vertices(vertices, poses, 0)[0]
+
+    def finder(self, option: Any, offered: Mapping[str, MakeFinder]) -> MakeFinder:
+        return choose(option, offered)
+
+    method = staticmethod(method_for)
+    reals = staticmethod(checks.real_array)
+    floats = staticmethod(checks.float_array)
+    integers = staticmethod(checks.integer_array)
+    check_coordinates = staticmethod(checks.check_coordinates)
+    read_boxes = staticmethod(read_boxes)
+    box_sides = staticmethod(deforming.box_sides)
+
+    ball_bounds = staticmethod(pairs.ball_bounds)
+    exact_test = staticmethod(pairs.exact_test)
+    pairs = staticmethod(pairs.unpack_pairs)
+
+    collides = staticmethod(collide.collides)
+    colliding_bodies = staticmethod(collide.colliding_in_scene)
+    intersections = staticmethod(intersections.intersections)
+    self_intersections = staticmethod(self_intersections.self_intersections)
+
+    distance = staticmethod(nearest.measure)
+    contacts = staticmethod(contacts.contacts)
+    penetration = staticmethod(penetration.penetration)
+
+    time_of_impact = staticmethod(deforming.time_of_impact)
+    impacts = staticmethod(deforming.impacts)
+    rigid_time_of_impact = staticmethod(rigid.rigid_time_of_impact)
+
+    closest_points = staticmethod(closest.closest_points)
+    signed_distance = staticmethod(signed.signed_distance)
+    contains = staticmethod(signed.contains)
+    raycast = staticmethod(cast.raycast)

@@ -1,0 +1,1 @@
+"""Continuous collision detection: when moving bodies first meet."""

@@ -1,0 +1,59 @@
+"""The impacts of deforming meshes."""
+
+import math
+
+from carom.backends.arguments import ElementQuery
+from carom.backends.cpu.ccd.pair_times import TimeStep, pair_times
+from carom.backends.cpu.element_rows import MeasuredPairs, ordered_fields
+from carom.backends.cpu.elements import gather_elements, run_search
+from carom.geometry.vectors import Point, lower_corner, point_at, subtract, upper_corner
+from carom.results.element_pairs import Impacts
+from carom.runtime.arrays import Float64Array, IndexArray, Int32Array
+from carom.runtime.compile.jit import kernel
+from carom.runtime.pairs import PairCounter
+from carom.search.elements.search import ElementSearch
+
+
+def time_of_impact(query: ElementQuery, tolerance: float, workers: int | None) -> float:
+    """A pair's time does not depend on the horizon, and the pair is within the tolerance then.
+
+    So a search with that margin finds the earliest in whatever order it goes.
+    """
+    elements, earliest = gather_elements(query), [math.inf]
+    step = TimeStep(elements.start, elements.end, query.distance)
+
+    def test(pairs: Int32Array) -> None:
+        time = float(pair_times(step, pairs, tolerance, search.horizon).min())
+        earliest.append(time)
+        search.shorten(time if time > 0 else -1.0)
+
+    search = ElementSearch(elements, query.distance + tolerance, 1.0, test)
+    run_search(search, query.method, workers)
+    return min(earliest)
+
+
+def impacts(
+    query: ElementQuery, tolerance: float, counter: PairCounter, workers: int | None
+) -> Impacts:
+    elements = gather_elements(query)
+    step = TimeStep(elements.start, elements.end, query.distance)
+    found: list[MeasuredPairs] = []
+
+    def test(pairs: Int32Array) -> None:
+        times = pair_times(step, pairs, tolerance)
+        hits = times < math.inf
+        counter.add(int(hits.sum()))
+        found.append((pairs[hits], times[hits]))
+
+    search = ElementSearch(elements, query.distance + tolerance, 1.0, test)
+    run_search(search, query.method, workers)
+    return Impacts(*ordered_fields(elements, found, True, workers))
+
+
+@kernel
+def box_sides(vertices: Float64Array, used: IndexArray) -> Point:
+    lower = upper = point_at(vertices, used[0])
+    for vertex in used:
+        point = point_at(vertices, vertex)
+        lower, upper = lower_corner(lower, point), upper_corner(upper, point)
+    return subtract(upper, lower)

@@ -1,0 +1,63 @@
+"""The times of impact of listed pairs of elements."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from carom.geometry.ccd.elements import UNSURE, first_contact
+from carom.geometry.ccd.rational import first_step
+from carom.geometry.element_pairs import FACE, TWO_EDGES, four_at
+from carom.runtime.arrays import Float64Array, Int32Array
+from carom.runtime.compile.jit import kernel
+from carom.runtime.threads import checkpoint
+
+DEFAULT_TOLERANCE = 1e-6  # of a diagonal
+
+
+class TimeStep(NamedTuple):
+    """Vertices that move in straight lines, and the gap to keep between their elements."""
+
+    start: Float64Array
+    end: Float64Array
+    min_distance: float
+
+
+def pair_times(
+    step: TimeStep, pairs: Int32Array, tolerance: float | Float64Array, horizon: float | None = None
+) -> Float64Array:
+    """A time for each of (k, 5) pairs, or `inf`.
+
+    With a `horizon`, only the earliest time is wanted, and only if it is no later than that.
+    """
+    times, tolerances = np.zeros(len(pairs)), np.full(len(pairs), tolerance)
+    earliest_only, horizon = horizon is not None, 1.0 if horizon is None else horizon
+    _advance(step, pairs, tolerances, horizon, earliest_only, times)
+    for row in np.flatnonzero(times == UNSURE).tolist():
+        checkpoint()
+        if earliest_only and not times.all():
+            return np.maximum(times, 0.0)
+        one, vertices, edges = slice(row, row + 1), pairs[row, :FACE], pairs[row, FACE] == TWO_EDGES
+        times[row] = first_step(step.start[vertices], step.end[vertices], edges, step.min_distance)
+        if 0 < times[row] < np.inf:
+            _advance(step, pairs[one], tolerances[one], horizon, False, times[one])
+    return times
+
+
+@kernel
+def _advance(
+    step: TimeStep,
+    pairs: Int32Array,
+    tolerances: Float64Array,
+    horizon: float,
+    earliest_only: bool,
+    times: Float64Array,
+) -> None:
+    """`times` comes in as the times up to which the pairs are known to be clear."""
+    for row in range(len(pairs)):
+        start, end = four_at(step.start, pairs[row]), four_at(step.end, pairs[row])
+        edges = pairs[row, FACE] == TWO_EDGES
+        times[row] = first_contact(
+            start, end, edges, step.min_distance, tolerances[row], times[row], horizon
+        )
+        if earliest_only and 0.0 <= times[row] < horizon:
+            horizon = times[row]

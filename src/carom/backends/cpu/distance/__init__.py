@@ -1,0 +1,1 @@
+"""How far apart bodies are, and how deeply they overlap."""

@@ -1,0 +1,1 @@
+"""Whether bodies collide, and which of their faces meet."""

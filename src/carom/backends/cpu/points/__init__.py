@@ -1,0 +1,1 @@
+"""Points against a shape: closest points, signed distances and containment."""

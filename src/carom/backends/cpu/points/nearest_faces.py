@@ -1,0 +1,140 @@
+"""The face of a mesh or a hull that is nearest to each of many points."""
+
+from functools import partial
+
+import numpy as np
+
+from carom.backends.cpu.points.surface import (
+    TOUCHING,
+    closest_to_origin,
+    face_seen_from,
+    fetch_face,
+)
+from carom.backends.cpu.rows import BUDGET, for_all_rows
+from carom.bvh.frame import frame_of
+from carom.bvh.volumes import node_radius
+from carom.geometry.convex.kinds import FACETED
+from carom.geometry.transforms import gain
+from carom.geometry.vectors import Point, max_norm, norm, point_at
+from carom.runtime.arrays import Array, Float64Array, Int64Array
+from carom.runtime.compile.jit import helper, inline, kernel
+from carom.runtime.primitives import local_array, prefetch
+from carom.search.descent import GROUP, UNANSWERED, descend, offer
+from carom.search.point_order import probing_order
+from carom.search.point_probe import (
+    POINT_PROBE,
+    aim_at_point,
+    metric_of,
+    squared_cutoff,
+    squared_gaps,
+)
+from carom.shapes.bodies import Bodies, Body, body_at
+from carom.shapes.body_pairs import first_instance
+
+# A hull's faces may leave out points that are 1e-12 of its size outside them.
+_HULL_TOLERANCE = 1e-11
+_CORNER_NUMBERS, _STEP_NUMBERS = 9 * GROUP, 3 * GROUP
+_SPARE = 3  # faces are measured in fours, which is the float64 in a vector register
+
+
+def nearest_faces(
+    bodies: Bodies, points: Float64Array, workers: int | None, *, touching: bool = False
+) -> tuple[Float64Array, Int64Array]:
+    """The distances and faces, or inf and -1 for a shape that has none.
+
+    With `touching`, only faces within `hull_tolerance` are looked for.
+    """
+    distances, faces = np.full(len(points), np.inf), np.full(len(points), -1, np.int64)
+    (shape,) = bodies.shapes
+    if shape["kind"] in FACETED and shape["face_count"]:
+        scattered = len(bodies.poses) == 1 and len(points) > GROUP
+        order = probing_order(points, workers) if scattered else np.arange(len(points))
+        step = partial(_search, bodies, points, order, touching, distances, faces)
+        for_all_rows(step, len(points), workers)
+    return distances, faces
+
+
+@inline
+def hull_tolerance(body: Body, point: Point) -> float:
+    """The distance from its faces within which a point counts as on a hull."""
+    size = gain(body.pose.linear) * (node_radius(body.tree, 0) / body.tree.scale)
+    return _HULL_TOLERANCE * size + TOUCHING * (max_norm(point) + max_norm(body.pose.shift))
+
+
+@helper
+def _offer_faces(bodies: Bodies, probes: Array, listed: Array) -> int:
+    """The faces are laid out by coordinate, so that the compiler can measure them in lanes."""
+    corners = local_array(_CORNER_NUMBERS, np.float64)
+    steps = local_array(_STEP_NUMBERS, np.float64)
+    for k in range(len(listed)):
+        probe = probes[listed[k]]
+        triangle = face_seen_from(body_at(bodies, probe.instance), ~probe.target, probe.point)
+        for corner in range(3):
+            _set_column(corners, 3 * corner * GROUP + k, triangle[corner])
+    padded = (len(listed) + _SPARE) & ~_SPARE
+    for k in range(len(listed), padded):
+        for corner in range(3):
+            _set_column(corners, 3 * corner * GROUP + k, (1.0, 1.0, 1.0))
+    for k in range(padded):
+        triangle = (
+            _column(corners, k),
+            _column(corners, 3 * GROUP + k),
+            _column(corners, 6 * GROUP + k),
+        )
+        _set_column(steps, k, closest_to_origin(triangle))
+    for k in range(len(listed)):
+        offer(probes[listed[k]], norm(_column(steps, k)), ~probes[listed[k]].target)
+    return len(listed)
+
+
+@inline
+def _column(rows: Float64Array, at: int) -> Point:
+    return rows[at], rows[at + GROUP], rows[at + 2 * GROUP]
+
+
+@inline
+def _set_column(rows: Float64Array, at: int, point: Point) -> None:
+    rows[at], rows[at + GROUP], rows[at + 2 * GROUP] = point
+
+
+@kernel
+def _search(
+    bodies: Bodies,
+    points: Float64Array,
+    order: Int64Array,
+    touching: bool,
+    distances: Float64Array,
+    faces: Int64Array,
+    start: int,
+    stop: int,
+) -> int:
+    body, room, budget = body_at(bodies, 0), local_array(GROUP, POINT_PROBE), BUDGET
+    frame = frame_of(body.tree, body.pose)
+    metric, everyone = metric_of(frame), local_array(GROUP, np.int32)
+    for k in range(GROUP):
+        everyone[k] = k
+    for first in range(start, stop, GROUP):
+        if budget <= 0:
+            return first
+        probes = room[: min(GROUP, stop - first)]
+        for k in range(len(probes)):
+            probe, point = probes[k], point_at(points, order[first + k])
+            prefetch(points, 3 * order[min(first + k + GROUP, stop - 1)] + 1)
+            # The last answer, most often a neighbour's, is a close bound to begin with.
+            probe.target = ~(probe.label if first > start and probe.label != UNANSWERED else 0)
+            probe.instance = first_instance(bodies, order[first + k])
+            if probe.instance:
+                body = body_at(bodies, probe.instance)
+                frame = frame_of(body.tree, body.pose)
+                metric = metric_of(frame)
+            limit = hull_tolerance(body, point) if touching else np.inf
+            aim_at_point(probe, frame, metric, point, limit)
+        _offer_faces(bodies, probes, everyone[: len(probes)])
+        budget -= descend(
+            body.tree, probes, squared_gaps, squared_cutoff, bodies, fetch_face, _offer_faces
+        )
+        for k in range(len(probes)):
+            if probes[k].label != UNANSWERED:
+                row = order[first + k]
+                distances[row], faces[row] = probes[k].best, probes[k].label
+    return stop

@@ -1,0 +1,64 @@
+"""Which points are inside a shape, and their signed distances."""
+
+from functools import partial
+
+import numpy as np
+
+from carom.backends.cpu.points.nearest_faces import hull_tolerance, nearest_faces
+from carom.backends.cpu.points.surface import primitive_foot
+from carom.backends.cpu.rows import BUDGET, for_all_rows
+from carom.geometry.convex.kinds import HULL, is_primitive
+from carom.geometry.vectors import point_at
+from carom.runtime.arrays import BoolArray, Float64Array
+from carom.runtime.compile.jit import kernel
+from carom.search.containment import ON_SURFACE, OUTSIDE, locate, signed_by
+from carom.shapes.bodies import Bodies, Table, body_at
+from carom.shapes.body_pairs import first_instance
+
+
+def signed_distance(shape: Table, points: Float64Array, workers: int | None) -> Float64Array:
+    distances, _ = nearest_faces(shape.bodies, points, workers)
+    for_all_rows(partial(_give_signs, shape.bodies, points, distances), len(points), workers)
+    return distances
+
+
+def contains(shape: Table, points: Float64Array, workers: int | None) -> BoolArray:
+    held = np.empty(len(points), np.bool_)
+    for_all_rows(partial(_mark_held, shape.bodies, points, held), len(points), workers)
+    if shape.bodies.shapes["kind"][0] == HULL:
+        held |= nearest_faces(shape.bodies, points, workers, touching=True)[1] >= 0
+    return held
+
+
+@kernel
+def _give_signs(
+    bodies: Bodies, points: Float64Array, distances: Float64Array, start: int, stop: int
+) -> int:
+    """Turn what `nearest_faces` has found into signed distances."""
+    budget = BUDGET
+    for row in range(start, stop):
+        if budget <= 0:
+            return row
+        body, point = body_at(bodies, first_instance(bodies, row)), point_at(points, row)
+        if is_primitive(body.kind):
+            distances[row] = primitive_foot(body, point).height
+        elif len(body.faces):
+            touches = body.kind == HULL and distances[row] <= hull_tolerance(body, point)
+            place, cost = (ON_SURFACE, 0) if touches else locate(body, point)
+            distances[row], budget = signed_by(place, distances[row]), budget - cost
+    return stop
+
+
+@kernel
+def _mark_held(bodies: Bodies, points: Float64Array, held: BoolArray, start: int, stop: int) -> int:
+    budget = BUDGET
+    for row in range(start, stop):
+        if budget <= 0:
+            return row
+        body, point = body_at(bodies, first_instance(bodies, row)), point_at(points, row)
+        if is_primitive(body.kind):
+            held[row] = primitive_foot(body, point).height <= 0.0
+        else:
+            place, cost = locate(body, point) if len(body.faces) else (OUTSIDE, 0)
+            held[row], budget = place != OUTSIDE, budget - cost
+    return stop

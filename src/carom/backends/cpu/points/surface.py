@@ -1,0 +1,131 @@
+"""The point of one body's surface that is closest to another, and the normal there."""
+
+import inspect
+import math
+from collections.abc import Callable
+from typing import Any
+
+from carom.geometry.closest import closest_on_triangle, from_barycentric
+from carom.geometry.convex.kinds import BOX, CAPSULE, CYLINDER, HULL
+from carom.geometry.convex.primitives import (
+    Foot,
+    box_foot,
+    capsule_foot,
+    cylinder_foot,
+    half_space_foot,
+    unit_or,
+)
+from carom.geometry.rays import power_to_one
+from carom.geometry.transforms import Pose, apply, gain, inverse, posed, scaled_matrix
+from carom.geometry.vectors import (
+    ZERO,
+    Point,
+    Triangle,
+    add,
+    cross,
+    dot,
+    greater,
+    max_norm,
+    scaled,
+    subtract,
+    triangle_at,
+)
+from carom.runtime.compile.jit import helper, inline
+from carom.runtime.primitives import int64, prefetch
+from carom.search.descent import Probe
+from carom.shapes.bodies import NOTHING, Bodies, Body, body_at, world_triangle
+
+# The `is_inside` for a `Body`, or that for a `DeviceBody`.
+Inside = Callable[[Any, Pose, Point], bool]
+
+UNPOSED = Pose(((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)), ZERO)
+
+# A face's centre is computed to 4 ulps of its coordinates, so a step of 16 clears its plane.
+_CLEAR_OF_FACE = 2.0**-48
+# A point this share of its coordinates from a convex shape, 4 ulps, counts as on it.
+TOUCHING = 2.0**-50
+
+# Merged into a loop over faces, it is compiled to measure several at once.
+_closest_inlined = inline(inspect.unwrap(closest_on_triangle))
+
+
+@inline
+def prefetch_corners(body: Body, face: int) -> None:
+    for corner in range(3):
+        prefetch(body.vertices, 3 * int64(body.faces[face, corner]) + 1)
+
+
+@inline
+def fetch_face(bodies: Bodies, probe: Probe) -> None:
+    prefetch_corners(body_at(bodies, probe.instance), ~probe.target)
+
+
+@inline
+def face_seen_from(body: Any, face: int, point: Point) -> Triangle:
+    """With the point as the origin, so that rounding does not grow with the coordinates."""
+    a, b, c = world_triangle(body, face)
+    return subtract(a, point), subtract(b, point), subtract(c, point)
+
+
+@inline
+def closest_to_origin(triangle: Triangle) -> Point:
+    return from_barycentric(triangle, _closest_inlined(ZERO, triangle))
+
+
+@helper
+def primitive_foot(body: Body, point: Point) -> Foot:
+    """In the world, for a shape that has no faces."""
+    local = apply(inverse(body.pose.linear), subtract(point, body.pose.shift))
+    height, foot, normal = own_foot(body, local)
+    if abs(height) <= TOUCHING * (max_norm(point) + max_norm(local)):
+        height = 0.0
+    return Foot(height, posed(body.pose, foot), posed_normal(body.pose, normal))
+
+
+@helper
+def own_foot(body: Body, point: Point) -> Foot:
+    """In the body's own frame, for a shape that has no faces."""
+    if body.kind == BOX:
+        return box_foot(body.size, point)
+    if body.kind == CAPSULE:
+        return capsule_foot(body.radius, body.size[2], point)
+    if body.kind == CYLINDER:
+        return cylinder_foot(body.size[0], body.size[2], point)
+    return half_space_foot(body.size, body.radius, point)
+
+
+@inline
+def posed_normal(pose: Pose, normal: Point) -> Point:
+    """At unit length, and on the same side of its surface even under a mirror."""
+    a, b, c = scaled_matrix(pose.linear, power_to_one(gain(pose.linear)))
+    cofactors = cross(b, c), cross(c, a), cross(a, b)
+    turned = scaled(apply(cofactors, normal), math.copysign(1.0, dot(a, cofactors[0])))
+    return unit_or(add(turned, ZERO), ZERO)  # adding 0 turns -0 into 0
+
+
+@inline
+def face_normal(body: Any, scale: float, face: int, toward: Point, is_inside: Inside) -> Point:
+    """Out of a solid, and as a surface winds. With no area or no inside, it leans `toward`."""
+    triangle = triangle_at(body.vertices, body.faces, face)
+    u, v = subtract(triangle[1], triangle[0]), subtract(triangle[2], triangle[0])
+    # The zoom, a power of two, keeps the products from underflowing.
+    own = cross(scaled(u, scale), scaled(v, scale))
+    normal = posed_normal(body.pose, own)
+    if max_norm(normal) == 0.0:
+        return unit_or(toward, ZERO)
+    if body.inside == NOTHING:
+        return scaled(normal, -1.0) if body.kind == HULL and dot(normal, toward) < 0.0 else normal
+    if body.facing[face] == 0:
+        body.facing[face] = _facing(body, triangle, unit_or(own, ZERO), is_inside)
+    return scaled(normal, body.facing[face])
+
+
+@helper
+def _facing(body: Any, triangle: Triangle, normal: Point, is_inside: Inside) -> int:
+    """-1 if the solid is in front of one of its own faces and not behind it, else 1."""
+    a, b, c = triangle
+    center = from_barycentric(triangle, (1 / 3, 1 / 3, 1 / 3))
+    reach = greater(greater(max_norm(a), max_norm(b)), max_norm(c))
+    step = scaled(normal, _CLEAR_OF_FACE * reach)
+    in_front = is_inside(body, UNPOSED, add(center, step))
+    return -1 if in_front and not is_inside(body, UNPOSED, subtract(center, step)) else 1

@@ -1,0 +1,210 @@
+"""What a public function asks of a processor, once it has chosen one."""
+
+import contextlib
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+from carom.backends.arguments import Criterion, ElementQuery, Frames, MovingBodies
+from carom.broad.collector import Confirm
+from carom.broad.confirm import Balls, Rules, WrappedBoxes
+from carom.broad.finder import MakeFinder
+from carom.broad.inputs import Options
+from carom.geometry.vectors import Point
+from carom.gpu.device import Device
+from carom.gpu.select import not_on_gpu
+from carom.methods.method import Method
+from carom.results.distance import Distance, Penetration
+from carom.results.element_pairs import Contacts, Impacts
+from carom.results.intersections import Intersections
+from carom.results.points import Closest, RayHits
+from carom.runtime.arrays import Array, BoolArray, Float64Array, IndexArray, Int64Array
+from carom.runtime.pairs import PairCounter
+from carom.shapes.base import Operand
+from carom.shapes.bodies import Table
+from carom.shapes.body_store import BodyStore
+
+
+class Backend(ABC):
+    """Arrays that go in and come out belong to `xp`, unless a method says otherwise.
+
+    Every call is made within `session()`. The queries take checked arguments. `rows` is the number
+    of poses or configurations in the batch, and 1 without one. A `b` of None asks about the bodies
+    of `a` against each other.
+    """
+
+    device: Device | None  # None for the CPU
+    xp: Any  # NumPy or CuPy
+
+    @abstractmethod
+    def session(self) -> contextlib.AbstractContextManager[Any]:
+        """The context of one public call."""
+
+    # Reading arguments
+
+    @abstractmethod
+    def table(self, operand: Operand) -> Table:
+        """The bodies of a shape or a scene as they are now."""
+
+    @abstractmethod
+    def body_store(self) -> BodyStore:
+        """An empty store for the bodies of a scene."""
+
+    @abstractmethod
+    def method(self, job: str, option: Any) -> Method:
+        """The method that a `method=` option names, if it serves the job on this processor."""
+
+    @abstractmethod
+    def reals(self, value: Any, name: str) -> Array:
+        """The value as real numbers of any dtype and layout."""
+
+    @abstractmethod
+    def floats(self, value: Any, name: str) -> Float64Array:
+        """The value as C-ordered float64. It may share the caller's memory."""
+
+    @abstractmethod
+    def integers(self, value: Any, name: str) -> Int64Array:
+        """The value as (n,) int64."""
+
+    @abstractmethod
+    def on_host(self, value: Any, name: str) -> Any:
+        """A small option, such as a margin, copied to main memory if it is on the device."""
+
+    @abstractmethod
+    def check_coordinates(self, array: Float64Array, name: str) -> float:
+        """The largest magnitude in the array. A NaN or a huge number is refused."""
+
+    @abstractmethod
+    def read_boxes(self, value: Any, name: str, workers: int | None) -> Float64Array:
+        """The value as checked (n, 2d) boxes."""
+
+    @abstractmethod
+    def posed_vertices(self, vertices: Float64Array, poses: Float64Array) -> Float64Array:
+        """The vertices in the world, at the only row of `poses`."""
+
+    @abstractmethod
+    def box_sides(self, vertices: Float64Array, used: IndexArray) -> Point:
+        """The side lengths of the box round some of the vertices, at least one."""
+
+    # Pairs of boxes and spheres, as the steps of `queries.pair_finding`
+
+    @abstractmethod
+    def finder(self, option: Any, offered: Mapping[str, MakeFinder]) -> MakeFinder:
+        """The broad phase that a `method=` option names."""
+
+    @abstractmethod
+    def ball_bounds(self, balls: Balls, options: Options) -> Float64Array:
+        """Boxes that overlap wherever the balls are within the margin."""
+
+    @abstractmethod
+    def exact_test(self, shapes: Balls | WrappedBoxes, rules: Rules) -> Confirm:
+        """The test of the pairs that the broad phase proposes."""
+
+    @abstractmethod
+    def pairs(self, keys: list[Int64Array], counts: list[int], options: Options) -> Int64Array:
+        """The (k, 2) pairs that chunks of keys stand for, given the size of each set."""
+
+    # Overlap
+
+    @abstractmethod
+    def collides(
+        self, a: Table, b: Table | None, rows: int, criterion: Criterion, workers: int | None
+    ) -> BoolArray:
+        """Whether any two bodies collide, per row."""
+
+    @abstractmethod
+    def colliding_bodies(
+        self, scene: Table, criterion: Criterion, max_pairs: int, workers: int | None
+    ) -> Int64Array:
+        """The sorted (k, 2) rows of a scene's table that collide."""
+
+    @abstractmethod
+    def intersections(
+        self,
+        a: Table,
+        b: Table,
+        rows: int,
+        method: Method,
+        counter: PairCounter,
+        workers: int | None,
+    ) -> Intersections:
+        """The faces of two meshes that meet."""
+
+    @abstractmethod
+    def self_intersections(
+        self,
+        frames: Frames,
+        groups: Int64Array,
+        first: bool,
+        method: Method,
+        counter: PairCounter,
+        workers: int | None,
+    ) -> Intersections:
+        """The faces of one mesh that cross, or with `first` one such pair per frame."""
+
+    # Distance
+
+    @abstractmethod
+    def distance(
+        self, a: Table, b: Table, rows: int, limits: Float64Array, workers: int | None
+    ) -> Distance:
+        """The nearest points per row, if within `limits`, which is in main memory."""
+
+    @abstractmethod
+    def contacts(self, query: ElementQuery, counter: PairCounter, workers: int | None) -> Contacts:
+        """The pairs of elements that are near each other at the start."""
+
+    def penetration(self, a: Table, b: Table, rows: int, workers: int | None) -> Penetration:
+        """How deeply two lone shapes overlap, per row."""
+        raise not_on_gpu("the operand of penetration")
+
+    # Continuous collision
+
+    @abstractmethod
+    def time_of_impact(self, query: ElementQuery, tolerance: float, workers: int | None) -> float:
+        """The earliest time of any pair of elements, or inf."""
+
+    @abstractmethod
+    def impacts(
+        self, query: ElementQuery, tolerance: float, counter: PairCounter, workers: int | None
+    ) -> Impacts:
+        """Every pair of elements that meets during the time step."""
+
+    def rigid_time_of_impact(
+        self,
+        a: MovingBodies,
+        b: MovingBodies,
+        rows: int,
+        min_distances: Float64Array,
+        tolerance: float | None,
+        workers: int | None,
+    ) -> Float64Array:
+        """The time per row, or inf."""
+        raise not_on_gpu("the operand of a rigid motion")
+
+    # Points and rays, which are paired with a batch of poses row by row
+
+    @abstractmethod
+    def closest_points(self, shape: Table, points: Float64Array, workers: int | None) -> Closest:
+        """The point of the surface that is closest to each point."""
+
+    @abstractmethod
+    def signed_distance(
+        self, shape: Table, points: Float64Array, workers: int | None
+    ) -> Float64Array:
+        """The distance from each point to the surface, negative inside."""
+
+    @abstractmethod
+    def contains(self, shape: Table, points: Float64Array, workers: int | None) -> BoolArray:
+        """Whether each point is inside the shape or on it."""
+
+    def raycast(
+        self,
+        table: Table,
+        origins: Float64Array,
+        directions: Float64Array,
+        limits: Float64Array,
+        workers: int | None,
+    ) -> RayHits:
+        """Where each ray first meets a body, within `limits`, which is in main memory."""
+        raise not_on_gpu("the operand of raycast")

@@ -1,0 +1,43 @@
+"""One frame for all the float32 volumes of a mesh, with its origin in the midst of the faces.
+
+Rounding then follows a volume's distance from the rest of its mesh, wherever that mesh is.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from carom.bvh.overlap import Relation
+from carom.geometry.transforms import apply
+from carom.geometry.vectors import Point, Vector, add, scaled, subtract
+from carom.runtime.arrays import Float64Array, IndexArray
+from carom.runtime.compile.jit import inline
+from carom.runtime.primitives import float32
+
+# No slack is smaller, so float32 underflow (2^-126 at worst) is below it.
+LEAST_SLACK = float32(2.0**-100)
+_SAMPLES = 63
+
+
+class Anchor(NamedTuple):
+    scale: float  # a power of two that keeps the coordinates below 1
+    origin: Point  # zoomed
+
+
+def anchor_for(vertices: Float64Array, faces: IndexArray, scale: float) -> Anchor:
+    """At the median of some corners, which a few stray faces cannot pull away."""
+    sample = np.sort(vertices[faces[:: len(faces) // _SAMPLES + 1, 0]], axis=0)
+    return Anchor(scale, tuple((sample[len(sample) // 2] * scale).tolist()))
+
+
+@inline
+def anchored(anchor: Anchor, point: Vector) -> Vector:
+    """For a point, or for lanes of points."""
+    return subtract(scaled(point, anchor.scale), anchor.origin)
+
+
+@inline
+def anchored_shift(target: Anchor, query: Anchor, relation: Relation) -> Point:
+    """The guest's origin in the host's frame, for anchors with the zooms of the related trees."""
+    linear, shift = relation.pose
+    return subtract(add(apply(linear, query.origin), shift), target.origin)

@@ -1,0 +1,181 @@
+"""The bounding volume of a mesh's tree, a box cut by a slab, and how a node stores eight of them.
+
+The slab lies along the mean normal of the faces, so it separates close, parallel surfaces that
+boxes alone cannot. A node keeps its volumes in float32 relative to its own float64 origin, so
+their precision follows the node's size and not its distance from anywhere.
+
+With u = 2^-24, every volume holds its faces once it is grown by 16u of its node's radius.
+"""
+
+from typing import Any, NamedTuple
+
+from carom.bvh.build import EMPTY
+from carom.geometry.vectors import Point, Vector, absolute, dot, scaled, subtract
+from carom.runtime.arrays import Float32Array, Float64Array, Int32Array
+from carom.runtime.compile.jit import inline
+from carom.runtime.primitives import prefetch, with_row_shape
+from carom.runtime.simd.lanes import WIDTH, Flags, load, store
+
+# A node is twelve rows of eight float32, six cache lines. Row 0 holds the origin and the radius.
+NODE_ROWS = 12
+_CENTER, _HALF, _NORMAL, _OFFSET, _THICKNESS = 1, 4, 7, 10, 11
+_RADIUS_LANE = 6
+
+
+class Bvh(NamedTuple):
+    """A fitted BVH. Its coordinates are the mesh's times `scale`, which keeps them below 1."""
+
+    children: Int32Array  # (nodes, 8), as in `Hierarchy`
+    volumes: Float32Array  # (nodes, 12, 8)
+    origins: Float64Array  # (nodes, 48): the same memory, of which the first three are the origin
+    scale: float  # a power of two
+
+
+class Volume(NamedTuple):
+    """The points `center + d` with `|d| <= half` and `|normal · d - offset| <= thickness`.
+
+    Each field is numbers for one volume, or lanes for eight. The normal is at most 1 long.
+    """
+
+    center: Vector
+    half: Vector
+    normal: Vector
+    offset: Any
+    thickness: Any
+
+
+@inline
+def with_known_shapes(tree: Bvh) -> Bvh:
+    """For a tree that came from Python, so that the compiler knows its strides."""
+    return Bvh(
+        with_row_shape(tree.children, (WIDTH,)),
+        with_row_shape(tree.volumes, (NODE_ROWS, WIDTH)),
+        with_row_shape(tree.origins, (NODE_ROWS * WIDTH // 2,)),
+        tree.scale,
+    )
+
+
+@inline
+def span_along(volume: Volume, direction: Vector) -> tuple[Any, Any]:
+    """The middle and half-width of a range that holds `direction · d` over the volume.
+
+    The slab bounds the part of the direction along the normal, and the box bounds the rest.
+    """
+    along = dot(direction, volume.normal)
+    across = subtract(direction, scaled(volume.normal, along))
+    return along * volume.offset, abs(along) * volume.thickness + dot(absolute(across), volume.half)
+
+
+@inline
+def beyond(gap: Vector, first: Vector, second: Vector, slack: float) -> Flags:
+    """Whether boxes of these half-widths, with their centres `gap` apart, are surely disjoint."""
+    x, y, z = subtract(absolute(gap), first)
+    return (x > second[0] + slack) | (y > second[1] + slack) | (z > second[2] + slack)
+
+
+@inline
+def slab_gap(slab: Volume, height: Any, other: Volume, direction: Vector) -> Any:
+    """How far `other` is from the slab, but for rounding.
+
+    The slab's normal is `direction` in the other's frame, and gives the other's centre `height`.
+    """
+    middle, half = span_along(other, direction)
+    return abs(height + middle - slab.offset) - (slab.thickness + half)
+
+
+@inline
+def outside_slab(
+    slab: Volume, height: Any, other: Volume, direction: Vector, slack: float
+) -> Flags:
+    """Whether `other` surely misses the slab."""
+    return slab_gap(slab, height, other, direction) > slack + slack
+
+
+@inline
+def node_origin(tree: Bvh, node: int) -> Point:
+    return tree.origins[node, 0], tree.origins[node, 1], tree.origins[node, 2]
+
+
+@inline
+def node_radius(tree: Bvh, node: int) -> float:
+    """At least as far as the node's boxes reach from its origin along any axis."""
+    return tree.volumes[node, 0, _RADIUS_LANE]
+
+
+@inline
+def set_node_origin(tree: Bvh, node: int, origin: Point) -> None:
+    tree.origins[node, 0], tree.origins[node, 1], tree.origins[node, 2] = origin
+
+
+@inline
+def set_node_radius(tree: Bvh, node: int, radius: float) -> None:
+    tree.volumes[node, 0, _RADIUS_LANE] = radius
+
+
+@inline
+def node_volumes(tree: Bvh, node: int) -> Volume:
+    """The volumes of a node's children, in lanes."""
+    rows = tree.volumes[node]
+    return Volume(
+        _load_vector(rows, _CENTER),
+        _load_vector(rows, _HALF),
+        _load_vector(rows, _NORMAL),
+        load(rows, _OFFSET * WIDTH),
+        load(rows, _THICKNESS * WIDTH),
+    )
+
+
+@inline
+def set_node_volumes(tree: Bvh, node: int, volumes: Volume) -> None:
+    rows = tree.volumes[node]
+    for axis in range(3):
+        store(rows, (_CENTER + axis) * WIDTH, volumes.center[axis])
+        store(rows, (_HALF + axis) * WIDTH, volumes.half[axis])
+        store(rows, (_NORMAL + axis) * WIDTH, volumes.normal[axis])
+    store(rows, _OFFSET * WIDTH, volumes.offset)
+    store(rows, _THICKNESS * WIDTH, volumes.thickness)
+
+
+@inline
+def slot_volume(tree: Bvh, slot: int) -> Volume:
+    """The volume of one child, in numbers."""
+    column = tree.volumes[slot >> 3, :, slot & 7]
+    return Volume(
+        (column[_CENTER], column[_CENTER + 1], column[_CENTER + 2]),
+        (column[_HALF], column[_HALF + 1], column[_HALF + 2]),
+        (column[_NORMAL], column[_NORMAL + 1], column[_NORMAL + 2]),
+        column[_OFFSET],
+        column[_THICKNESS],
+    )
+
+
+@inline
+def slot_size(tree: Bvh, slot: int) -> float:
+    x, y, z = slot_volume(tree, slot).half
+    return x + y + z
+
+
+@inline
+def used_lanes(tree: Bvh, node: int) -> Flags:
+    return load(tree.children, node * WIDTH) != EMPTY
+
+
+@inline
+def slot_child(tree: Bvh, slot: int) -> int:
+    return tree.children[slot >> 3, slot & 7]
+
+
+@inline
+def prefetch_node(tree: Bvh, node: int) -> None:
+    prefetch(tree.children, node * WIDTH)
+    for row in range(0, NODE_ROWS, 2):
+        prefetch(tree.volumes, (node * NODE_ROWS + row) * WIDTH)
+
+
+@inline
+def _load_vector(rows: Float32Array, first: int) -> Vector:
+    return (
+        load(rows, first * WIDTH),
+        load(rows, (first + 1) * WIDTH),
+        load(rows, (first + 2) * WIDTH),
+    )

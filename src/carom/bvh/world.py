@@ -1,0 +1,55 @@
+"""The boxes of a posed tree along the world's axes."""
+
+from carom.bvh.overlap import FLOAT32_ERROR, matrix_to_float32, posing_error, to_float32
+from carom.bvh.volumes import Bvh, node_origin, node_radius, node_volumes, slot_child, used_lanes
+from carom.geometry.transforms import Pose, apply, magnitudes, safe_gain, scaled_matrix
+from carom.geometry.vectors import Point, Vector, add, scaled, subtract
+from carom.runtime.compile.jit import inline
+from carom.runtime.primitives import float32, float64
+from carom.runtime.simd.lanes import Flags, lane, least_of_each
+
+
+@inline
+def world_unit(tree: Bvh, pose: Pose) -> float:
+    """A world length in which the tree's size is about 1. It never underflows to 0."""
+    return max(safe_gain(pose.linear) / tree.scale, 2.0**-1000)
+
+
+@inline
+def _turned_boxes(tree: Bvh, pose: Pose, node: int) -> tuple[Point, Vector, Vector]:
+    """The node's origin in the world, and from there its boxes' centres and half-widths in units.
+
+    The boxes have yet to be grown by `posing_error`, which in these units may overflow float32.
+    """
+    unit, volumes = world_unit(tree, pose), node_volumes(tree, node)
+    turn = matrix_to_float32(scaled_matrix(pose.linear, 1.0 / (tree.scale * unit)))
+    slack = FLOAT32_ERROR * node_radius(tree, node)
+    origin = add(apply(pose.linear, scaled(node_origin(tree, node), 1.0 / tree.scale)), pose.shift)
+    half = add(apply(magnitudes(turn), volumes.half), (slack, slack, slack))
+    return origin, apply(turn, volumes.center), half
+
+
+@inline
+def world_bounds(tree: Bvh, pose: Pose) -> tuple[Point, Point]:
+    """A box that holds every posed face of a tree that has some."""
+    origin, center, half = _turned_boxes(tree, pose, slot_child(tree, 0))
+    low, high, unit = subtract(center, half), add(center, half), world_unit(tree, pose)
+    ends = least_of_each((low[0], low[1], low[2], -high[0], -high[1], -high[2]))
+    below = float64(lane(ends, 0)), float64(lane(ends, 1)), float64(lane(ends, 2))
+    above = float64(lane(ends, 3)), float64(lane(ends, 4)), float64(lane(ends, 5))
+    error = posing_error(tree, pose)
+    below = subtract(scaled(below, unit), (error, error, error))
+    above = subtract(scaled(above, unit), (error, error, error))
+    return add(origin, below), subtract(origin, above)
+
+
+@inline
+def in_line_of_ray(tree: Bvh, pose: Pose, node: int, point: Point) -> Flags:
+    """The children of a node that the ray from a point along the world's +x may meet."""
+    origin, center, half = _turned_boxes(tree, pose, node)
+    per_unit = 1.0 / world_unit(tree, pose)
+    error = float32(posing_error(tree, pose) * per_unit)
+    half = add(half, (error, error, error))
+    gap = add(center, to_float32(scaled(subtract(origin, point), per_unit)))
+    missed = (-gap[0] > half[0]) | (abs(gap[1]) > half[1]) | (abs(gap[2]) > half[2])
+    return ~missed & used_lanes(tree, node)

@@ -1,0 +1,1 @@
+"""What kind of clash two bodies of an assembly have, and how thick it is."""

@@ -1,0 +1,148 @@
+"""The largest ball inside two solids, by branch and bound on the lesser of the two depths."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from carom.backends.cpu.points.surface import UNPOSED
+from carom.clash.carving import BALL_SEARCH, GROWTH, BallSearch, Pool, offer_center, visit
+from carom.clash.depth import Depth
+from carom.clash.shells import may_bury_faces
+from carom.clash.skin import skin_of
+from carom.clash.skinned import Rows, Skinned, depth_under, skinned
+from carom.geometry.cells import CELL, make_box
+from carom.geometry.prisms import wrap_triangle
+from carom.geometry.vectors import Point, add, point_at, scaled
+from carom.runtime.arrays import Array, Float64Array
+from carom.runtime.compile.jit import helper, kernel
+from carom.runtime.threads import checkpoint, spans
+from carom.shapes.bodies import Bodies, Table, body_at, world_triangle
+
+_BREADTH = 128  # cells; with fewer the most hopeful goes first, and with more the last
+_FIRST_CELLS = 2 * _BREADTH
+_BUDGET = 5_000  # cells, or some tens of milliseconds
+_POLISHING_STEPS = 40
+_FACE_GAP = 1e-5  # of the least depth that counts: how far a cell stands off from a surface's face
+_SPARE_CELLS = 2
+# A skin may have slits a few cracks wide, into which a ball this large sinks by well under 1%.
+_CRACKS_PER_RADIUS = 32
+
+
+class Ball(NamedTuple):
+    radius: float
+    center: Float64Array
+    visits: int  # the cells that it took
+
+
+def largest_ball(bodies: Bodies, a: int, b: int, box: Float64Array, least: float) -> Ball | None:
+    """In two solids whose common part is in a (2, 3) box. None if its radius is up to `least`.
+
+    The ball crosses no face, not even one that is buried.
+    """
+    return _search_box(bodies, Rows(a, a), Rows(b, b), box, least)
+
+
+def larger_ball_across_shells(
+    table: Table, a: int, b: int, box: Float64Array, least: float, crack: float
+) -> Ball | None:
+    """One that beats `least` by crossing buried faces, and cracks up to some width."""
+    if least < _CRACKS_PER_RADIUS * crack or (box[1] - box[0]).min() <= 2 * least:
+        return None
+    pair = Bodies(table.bodies.shapes[[a, b, a, b]], table.bodies.poses[[a, b, a, b]])
+    rows, skins = [Rows(0, 0), Rows(1, 1)], []  # a record does not keep its skin alive
+    for k, row in enumerate((a, b)):
+        if may_bury_faces(table.owners[row]) and (skin := skin_of(pair, k, 1 - k, box, crack)):
+            skins.append(skin)
+            rows[k] = Rows(k, k + 2, crack)
+            pair.shapes[k + 2], pair.poses[k + 2] = skin.record[0], np.eye(3, 4)
+    return _search_box(pair, rows[0], rows[1], box, least) if skins else None
+
+
+def _search_box(bodies: Bodies, a: Rows, b: Rows, box: Float64Array, least: float) -> Ball | None:
+    search = _Search(least)
+    _seed_box(box, search.pool)
+    return search.finish(bodies, a, b, False, 1)
+
+
+def buried_point(bodies: Bodies, solid: int, surface: int, least: float) -> Ball | None:
+    """Some point of a surface that is deeper than `least` in a solid, as a ball of that depth."""
+    search, rows = _Search(least), (Rows(solid, solid), Rows(surface, surface))
+    for start, stop in spans(int(bodies.shapes["face_count"][surface]), _BREADTH):
+        _seed_faces(bodies, surface, _FACE_GAP * least, search.pool, start, stop)
+        if found := search.finish(bodies, *rows, True, stop - start):
+            return found
+    return None
+
+
+class _Search:
+    def __init__(self, least: float) -> None:
+        self._state, size = np.array([(least, np.nan, 0, 0)], BALL_SEARCH), _FIRST_CELLS
+        self.pool = Pool(np.empty(size, CELL), np.arange(size), np.empty(size))
+
+    def finish(self, bodies: Bodies, a: Rows, b: Rows, surface: bool, seeds: int) -> Ball | None:
+        """Search the cells that were just put at the start of the pool."""
+        self._state["pending"], self.pool.hopes[:] = seeds, np.inf
+        checkpoint()
+        while not _advance(bodies, a, b, surface, self.pool, self._state):
+            checkpoint()
+            (cells, order, hopes), size = self.pool, len(self.pool.order)
+            if self._state["pending"][0] + _SPARE_CELLS > size:
+                order = np.append(order, np.arange(size, 2 * size))
+                self.pool = Pool(np.resize(cells, 2 * size), order, np.resize(hopes, 2 * size))
+        radius, center, _, visits = self._state[0].item()
+        return None if np.isnan(center[0]) else Ball(radius, np.array(center), visits)
+
+
+@kernel
+def _seed_box(box: Float64Array, pool: Pool) -> None:
+    make_box(pool.cells[pool.order[0]], UNPOSED.linear, point_at(box, 0), point_at(box, 1))
+
+
+@kernel
+def _seed_faces(bodies: Bodies, row: int, gap: float, pool: Pool, start: int, stop: int) -> None:
+    body, (cells, order, _) = body_at(bodies, row), pool
+    for k in range(stop - start):
+        wrap_triangle(world_triangle(body, start + k), gap, cells[order[k]], cells[order[k + 1]])
+
+
+@kernel
+def _advance(bodies: Bodies, a: Rows, b: Rows, surface: bool, pool: Pool, states: Array) -> bool:
+    """Whether the search is over. It stops early to let Ctrl-C in, or when the pool is full."""
+    first, second, state = skinned(bodies, a), skinned(bodies, b), states[0]
+    order, hopes = pool.order, pool.hopes
+    for _ in range(_BUDGET):
+        found = not math.isnan(state.center[0])
+        if state.pending == 0 or (surface and found):
+            if found and not surface:
+                _polish(first, second, state)
+            return True
+        if state.pending + _SPARE_CELLS > len(order):
+            return False
+        top = state.pending - 1
+        for k in range(top if top < _BREADTH else 0):
+            if hopes[order[k]] > hopes[order[top]]:
+                order[k], order[top] = order[top], order[k]
+        state.pending = top
+        if hopes[order[top]] > GROWTH * state.radius:
+            visit(first, second, surface, pool, state)
+    return False
+
+
+@helper
+def _lesser_depth(a: Skinned, b: Skinned, point: Point) -> Depth:
+    in_a, in_b = depth_under(a, point), depth_under(b, point)
+    return in_a if in_a.depth <= in_b.depth else in_b
+
+
+@helper
+def _polish(a: Skinned, b: Skinned, state: BallSearch) -> None:
+    """Climb away from the nearest face. Between parallel faces, that finds the exact middle."""
+    step = (GROWTH - 1.0) * state.radius
+    inward = _lesser_depth(a, b, (state.center[0], state.center[1], state.center[2])).inward
+    for _ in range(_POLISHING_STEPS):
+        point = add((state.center[0], state.center[1], state.center[2]), scaled(inward, step))
+        found = _lesser_depth(a, b, point)
+        inward = found.inward if found.depth > state.radius else inward
+        step *= 0.5
+        offer_center(state, point, found.depth)

@@ -1,0 +1,81 @@
+"""Meshes turned to lie along their own axes, with poses that turn them back.
+
+A part that was saved at a slant has long faces whose boxes all overlap, and a search between two
+such parts is several times slower. Turning moves a vertex by a few ulps, so it serves measures,
+and not answers that must be exact.
+"""
+
+import numpy as np
+
+from carom.bvh.build import face_hierarchy
+from carom.geometry.convex.kinds import MESH
+from carom.geometry.transforms import apply, transposed
+from carom.geometry.vectors import add, point_at, put, scaled, subtract, triangle_at, triangle_of
+from carom.runtime.arrays import Float64Array, IndexArray, Int64Array
+from carom.runtime.compile.jit import kernel
+from carom.runtime.threads import parallel_map
+from carom.shapes.bodies import Bodies, Table
+from carom.shapes.snapshot import Snapshot, first_fit
+
+_FEWEST_FACES = 100  # with fewer, no tree is slow
+_SAMPLE = 101  # faces; a prime, so as not to fall in step with a pattern in the mesh
+_WORTHWHILE = 0.7  # of the area of the faces' boxes
+
+
+def rows_by_mesh(table: Table, rows: Int64Array) -> dict[Snapshot, list[int]]:
+    """Those of the rows that are meshes, by the snapshot that they place."""
+    records, groups = table.bodies.shapes, dict[Snapshot, list[int]]()
+    snapshots = {x.record.tobytes(): x for x in table.owners if isinstance(x, Snapshot)}
+    for row in rows[records["kind"][rows] == MESH].tolist():
+        groups.setdefault(snapshots[records[row].tobytes()], []).append(row)
+    return groups
+
+
+def upright_table(table: Table, rows: Int64Array, workers: int | None) -> Table:
+    """With each mesh of some rows turned, if that makes its faces' boxes much smaller."""
+    records, poses, owners = table.bodies.shapes.copy(), table.bodies.poses.copy(), [*table.owners]
+    groups = rows_by_mesh(table, rows[records["face_count"][rows] >= _FEWEST_FACES])
+    turned = parallel_map(_upright, list(groups), workers)
+    for members, found in zip(groups.values(), turned, strict=True):
+        if found is not None:
+            snapshot, axes = found
+            records[members], poses[members, :, :3] = snapshot.record, poses[members, :, :3] @ axes
+            owners.append(snapshot)
+    return table._replace(bodies=Bodies(records, poses), owners=owners)
+
+
+def _upright(snapshot: Snapshot) -> tuple[Snapshot, Float64Array] | None:
+    """The mesh along the principal axes of its edges, and the matrix that turns it back."""
+    faces, moments = snapshot.faces, np.zeros((3, 3))
+    _add_moments(snapshot.vertices, faces, snapshot.tree.scale, moments)
+    axes = np.linalg.eigh(moments).eigenvectors
+    sample = snapshot.vertices[faces[:: len(faces) // _SAMPLE | 1]] * snapshot.tree.scale
+    x, y, z = np.ptp([sample @ axes, sample], axis=2).T
+    after, before = (x * y + y * z + z * x).sum(axis=0)
+    if not after < _WORTHWHILE * before:
+        return None
+    vertices = np.empty_like(snapshot.vertices)
+    _turn(snapshot.vertices, np.ascontiguousarray(axes), vertices)
+    hierarchy, reach = face_hierarchy(vertices, faces, 1), np.abs(vertices).max()
+    turned = first_fit(vertices, reach, snapshot.marked_solid, snapshot.connectivity, hierarchy, 1)
+    return turned, axes
+
+
+@kernel
+def _add_moments(
+    vertices: Float64Array, faces: IndexArray, scale: float, sums: Float64Array
+) -> None:
+    for face in range(len(faces)):
+        corners = triangle_at(vertices, faces, face)
+        for k in range(3):
+            edge = scaled(subtract(corners[(k + 1) % 3], corners[k]), scale)
+            for axis in range(3):
+                put(sums[axis], add(point_at(sums, axis), scaled(edge, edge[axis])))
+
+
+@kernel
+def _turn(vertices: Float64Array, axes: Float64Array, turned: Float64Array) -> None:
+    """Unlike a library's matrix product, this is sure to keep equal vertices equal."""
+    matrix = transposed(triangle_of(axes))
+    for k in range(len(vertices)):
+        put(turned[k], apply(matrix, point_at(vertices, k)))

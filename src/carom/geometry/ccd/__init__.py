@@ -1,0 +1,1 @@
+"""Continuous collision detection for one pair of elements or convex sets."""

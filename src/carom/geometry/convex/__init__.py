@@ -1,0 +1,1 @@
+"""Convex sets as support maps: GJK for distance, EPA for depth, and closed forms."""

@@ -1,0 +1,137 @@
+"""Spread a search over many threads: a front of entries, worked off in rounds.
+
+An entry is (task, key), and the keys mean what the search wants them to. A thread takes one entry,
+walks on from it for a while, and hands what it has not finished to a later round. So one large
+query soon occupies every thread, no thread holds up the others, and no stack overflows.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from carom.gpu.atomics import atomic_add
+from carom.gpu.device import Device, DeviceArray, PerThread
+from carom.runtime.arrays import Int64Array
+from carom.runtime.compile.jit import inline
+from carom.runtime.threads import checkpoint
+
+BODY_PAIR, KEY = range(2)
+STACK = 64  # a thread's entries, in a ring
+NOTES = 16  # the finds that a thread gathers before it reserves room for them
+
+_LATER, _FOUND, _TESTS = range(3)
+_TEST_COUNTERS = 64  # threads that add to one address take turns
+_MOST_THREADS = 1 << 21
+_MOST_ROOM = 1 << 24  # entries in one buffer: 256 MiB
+_ROOM_PER_THREAD = 32
+_LEAST_ROOM = 4096
+# With fewer entries than this a large GPU is not full, so the threads go wide and stop soon.
+_NARROW_FRONT = 1 << 14
+
+
+class Frontier(NamedTuple):
+    """What the threads of one round see."""
+
+    entries: Int64Array  # (threads, 2); empty where thread k starts the task `first_task + k`
+    first_body_pair: int
+    narrow: bool
+    later: Int64Array  # (room, 2)
+    found: Int64Array  # (room, 2)
+    counts: Int64Array  # of what was offered to `later` and `found`, whether or not it fitted
+
+
+class Traversal:
+    """Iterating gives the (k, 2) finds of each round, for `work(thread, front, *arguments)`.
+
+    Each task starts from the key 0. What a caller launches on the finds is seen by the next round.
+    A round that overflows a buffer runs again, so `work` must have no effect that adds up.
+    """
+
+    def __init__(self, device: Device, work: PerThread, body_pairs: int, *arguments: Any) -> None:
+        self._device, self._work, self._body_pairs, self._arguments = (
+            device,
+            work,
+            body_pairs,
+            arguments,
+        )
+        self.volume_tests = 0
+
+    def __iter__(self) -> Iterator[DeviceArray]:
+        none = self._device.xp.empty((0, 2), np.int64)
+        pending: list[DeviceArray] = []  # the newest first, which bounds the memory
+        started, most = 0, _MOST_THREADS
+        while pending or started < self._body_pairs:
+            checkpoint()
+            entries = pending.pop() if pending else none
+            threads = min(len(entries) or self._body_pairs - started, most)
+            later, found, threads_run = self._round(entries, started, threads)
+            most = threads_run if threads_run < threads else min(2 * most, _MOST_THREADS)
+            started += 0 if len(entries) else threads_run
+            pending += [part for part in (entries[threads_run:], later.copy()) if len(part)]
+            if len(found):
+                yield found
+
+    def _round(
+        self, entries: DeviceArray, first_body_pair: int, threads: int
+    ) -> tuple[DeviceArray, DeviceArray, int]:
+        """What is left and what is found, and how many threads ran: fewer if they find too much."""
+        device, xp = self._device, self._device.xp
+        rooms = [min(_ROOM_PER_THREAD * threads + _LEAST_ROOM, _MOST_ROOM)] * 2
+        narrow = (len(entries) or self._body_pairs) < _NARROW_FRONT
+        while True:
+            later, found = (xp.empty((room, 2), np.int64) for room in rooms)
+            counts = xp.zeros(_TESTS + _TEST_COUNTERS, np.int64)
+            front = Frontier(entries, first_body_pair, narrow, later, found, counts)
+            device.launch(self._work, threads, front, *self._arguments)
+            *needs, tests = np.add.reduceat(device.to_host(counts), [_LATER, _FOUND, _TESTS])
+            if all(need <= room for need, room in zip(needs, rooms, strict=True)):
+                self.volume_tests += int(tests)
+                return later[: int(needs[_LATER])], found[: int(needs[_FOUND])], threads
+            if max(needs) > _MOST_ROOM and threads > 1:
+                threads = max(1, int(threads * _MOST_ROOM / (2 * max(needs))))
+            else:
+                rooms = [max(int(need), room) for need, room in zip(needs, rooms, strict=True)]
+
+
+@inline
+def entry_of(front: Frontier, thread: int) -> tuple[int, int]:
+    if len(front.entries):
+        return front.entries[thread, BODY_PAIR], front.entries[thread, KEY]
+    return front.first_body_pair + thread, 0
+
+
+@inline
+def _append(
+    out: Int64Array, counts: Int64Array, which: int, body_pair: int, keys: Int64Array, span: range
+) -> None:
+    if span.stop > span.start:
+        place = atomic_add(counts, which, span.stop - span.start)
+        for k in span:
+            if place < len(out):
+                out[place, BODY_PAIR], out[place, KEY] = body_pair, keys[k & (STACK - 1)]
+            place += 1
+
+
+@inline
+def note(front: Frontier, body_pair: int, notes: Int64Array, count: int, key: int) -> int:
+    """Add a find to `count` notes, and return their new number."""
+    if count == NOTES:
+        _append(front.found, front.counts, _FOUND, body_pair, notes, range(count))
+        count = 0
+    notes[count] = key
+    return count + 1
+
+
+@inline
+def hand_on(
+    front: Frontier, body_pair: int, stack: Int64Array, left: range, notes: Int64Array, count: int
+) -> None:
+    """End a thread, with the part of its ring that is left, and its notes."""
+    _append(front.later, front.counts, _LATER, body_pair, stack, left)
+    _append(front.found, front.counts, _FOUND, body_pair, notes, range(count))
+
+
+@inline
+def count_tests(front: Frontier, thread: int, tests: int) -> None:
+    atomic_add(front.counts, _TESTS + (thread >> 5 & _TEST_COUNTERS - 1), tests)

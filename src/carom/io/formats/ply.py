@@ -1,0 +1,67 @@
+"""The Stanford PLY format. Other properties and elements than positions and faces are skipped."""
+
+import numpy as np
+
+from carom.io.checks import check_finite, check_indices
+from carom.io.encoding import narrowed, plain_text
+from carom.io.formats.ply_body import BinaryBody, Column, TextBody
+from carom.io.formats.ply_header import Property, read_header
+from carom.io.model import Geometry, Model
+from carom.io.polygons import triangulate
+from carom.io.ragged import row_of, runs
+from carom.runtime.arrays import Float64Array, Int64Array
+from carom.runtime.errors import InputError
+
+Body = TextBody | BinaryBody
+Table = dict[str, tuple[Property, Column]]
+
+
+def read_ply(data: bytes) -> Model:
+    """The file's one mesh."""
+    data = narrowed(data)
+    header = read_header(data)
+    body: Body
+    if header.is_text:
+        body = TextBody(plain_text(data[header.size :]), len(data[: header.size].splitlines()))
+    else:
+        body = BinaryBody(data, header.size)
+
+    tables: dict[str, Table] = {}
+    for element in header.elements:
+        if element.name == "tristrips" and element.rows:
+            raise InputError("triangle strips are not read; save the mesh with faces")
+        if element.name in ("vertex", "face") and element.name in tables:
+            raise InputError(f"the header declares {element.name!r} elements twice")
+        if element.properties and element.rows:
+            columns = zip(element.properties, body.take(element), strict=True)
+            tables[element.name] = {each.name: (each, column) for each, column in columns}
+    body.finish()
+    if "face" not in tables:
+        return Model([])
+    vertices = _vertices(body, tables.get("vertex", {}))
+    return Model.of(Geometry(vertices, _faces(body, tables["face"], vertices)))
+
+
+def _vertices(body: Body, table: Table) -> Float64Array:
+    axes = []
+    for name in "xyz":
+        if name not in table or table[name][0].size_type is not None:
+            raise InputError(f"the header declares no vertices with a number {name!r}")
+        axis, (positions, _) = table[name]
+        axes.append(body.numbers(positions, axis.type))
+    vertices = np.stack(axes, axis=1, dtype=np.float64)
+    check_finite(vertices, lambda row: body.where(positions[row], f"vertex {row}"))
+    return vertices
+
+
+def _faces(body: Body, table: Table, vertices: Float64Array) -> Int64Array:
+    match table.get("vertex_indices") or table.get("vertex_index"):
+        case indices, (firsts, sizes) if sizes is not None and indices.type.kind != "f":
+            positions = runs(firsts, sizes, body.width(indices.type))
+        case _:
+            raise InputError("the faces have no list of whole numbers named 'vertex_indices'")
+    corners = body.numbers(positions, indices.type).astype(np.int64)
+    check_indices(
+        corners, len(vertices), lambda row: body.where(positions[row], f"face {row_of(row, sizes)}")
+    )
+    return triangulate(vertices, corners, sizes)

@@ -1,0 +1,74 @@
+"""Read the operands, lengths and rows of a query, for whichever back end runs it."""
+
+from typing import Any
+
+import numpy as np
+
+from carom.backends.arguments import Criterion
+from carom.backends.interface import Backend
+from carom.geometry.convex.kinds import HALF_SPACE
+from carom.methods.method import FACES_BETWEEN
+from carom.runtime.arrays import Float64Array
+from carom.runtime.checks import lengths, with_shape
+from carom.runtime.errors import InputError
+from carom.shapes.base import STATE_LOCK
+from carom.shapes.bodies import Table
+from carom.shapes.operands import as_operand
+
+
+def read_operands(backend: Backend, a: Any, b: Any) -> tuple[Table, Table, int | None]:
+    """Both tables at one moment, and the size of the batch if there is one."""
+    a, b = as_operand(a, "a"), as_operand(b, "b")
+    with STATE_LOCK:
+        first, second = backend.table(a), backend.table(b)
+    either_is_meshes = first.meshes_only or second.meshes_only
+    if not either_is_meshes and _is_half_space(first) and _is_half_space(second):
+        raise InputError("a and b are both half-spaces; one of them must be bounded")
+    return first, second, _common_batch(first, second)
+
+
+def _is_half_space(table: Table) -> bool:
+    return table.ids is None and table.bodies.shapes["kind"][0] == HALF_SPACE
+
+
+def _common_batch(first: Table, second: Table) -> int | None:
+    batch = second.batch if first.batch is None else first.batch
+    if second.batch is not None and second.batch != batch:
+        raise InputError(
+            f"a has {first.batch} poses and b has {second.batch}; two batches are paired row by row"
+        )
+    return batch
+
+
+def paired_rows(backend: Backend, batch: int | None, /, **given: Any) -> list[Float64Array]:
+    """Each named value as (n, 3) coordinates. One row serves every row of the others."""
+    arrays = {}
+    for name, value in given.items():
+        array = backend.floats(value, name)
+        arrays[name] = with_shape(array[None] if array.shape == (3,) else array, name, 3)
+        backend.check_coordinates(arrays[name], name)
+    count, source = batch, f"the shape has {batch} poses"
+    for name, array in arrays.items():
+        if count is None and len(array) != 1:
+            count, source = len(array), f"{name} has {len(array)}"
+        if len(array) not in (1, count):
+            raise InputError(
+                f"{name} has {len(array)} rows and {source}; they are paired row by row"
+            )
+    rows = 1 if count is None else count
+    return [x if len(x) == rows else np.repeat(x, rows, axis=0) for x in arrays.values()]
+
+
+def read_lengths(
+    backend: Backend, value: Any, name: str, batch: int | None, *, infinite: bool = False
+) -> Float64Array:
+    """One length for all rows or one per row, in main memory."""
+    return lengths(backend.on_host(value, name), name, batch, infinite=infinite)
+
+
+def read_criterion(backend: Backend, method: Any, margin: Any, batch: int | None) -> Criterion:
+    chosen = backend.method(FACES_BETWEEN, method)
+    if type(margin) is float and margin == 0.0:  # the usual call, where a microsecond counts
+        return Criterion(chosen, None)
+    margins = read_lengths(backend, margin, "margin", batch)
+    return Criterion(chosen, margins if margins.any() else None)

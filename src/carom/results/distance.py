@@ -1,0 +1,44 @@
+"""The results of `distance` and `penetration`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from carom.runtime.arrays import Float64Array
+from carom.runtime.stored import Record
+
+
+@dataclass(frozen=True, eq=False)
+class Distance(Record):
+    """Numbers and (3,) points, or arrays of them with a leading axis for a batch.
+
+    - `distance` is 0 where the shapes collide, and inf beyond `max_distance` or for an empty shape.
+    - `point_a` and `point_b` are the nearest points, in the world. Where the shapes collide they
+      are one point that both hold, and at inf they are NaN.
+    - `face_a` and `face_b` are the faces of a mesh that they lie on. They are -1 for other shapes,
+      at inf, and where one shape holds the other whole.
+    - `body_a` and `body_b` are ids in a scene. They are -1 for a lone shape, and at inf.
+    """
+
+    distance: Any
+    point_a: Float64Array
+    point_b: Float64Array
+    face_a: Any
+    face_b: Any
+    body_a: Any
+    body_b: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Penetration(Record):
+    """A number and (3,) vectors, or arrays of them with a leading axis for a batch.
+
+    - `depth` is how far `b` must move. It is 0 where the shapes only touch or are apart.
+    - `normal` is the way to move it, of unit length, or zero where they are apart.
+    - `point_a` is where they touch once `b` has moved, and `point_b` is the same point of `b`
+      before the move. Both are NaN where they are apart.
+    """
+
+    depth: Any
+    normal: Float64Array
+    point_a: Float64Array
+    point_b: Float64Array

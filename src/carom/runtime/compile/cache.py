@@ -1,0 +1,105 @@
+"""The compile cache: a file for each kernel, named by a hash of all that shaped its code.
+
+Numba's own cache looks only at the file that defines a kernel, so it serves stale code after a
+callee changes. Here a change gives another file name. Files appear atomically and carry a
+checksum, so a shared, damaged or unwritable folder costs at most a compilation.
+"""
+
+import contextlib
+import hashlib
+import os
+import pickle
+import sys
+import uuid
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import numba
+import numpy as np
+from numba.core import compiler, serialize
+
+from carom.runtime.compile.sources import fingerprint
+
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+_observers: list[Callable[[], None]] = []
+
+
+def cache_folder() -> Path:
+    """`CAROM_CACHE_DIR`, or else a folder in the user's cache. Never the installed package."""
+    if chosen := os.environ.get("CAROM_CACHE_DIR"):
+        return Path(chosen)
+    base = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
+    return (Path(base) if base else Path.home() / ".cache") / "carom"
+
+
+@contextlib.contextmanager
+def on_compile(observer: Callable[[], None]) -> Iterator[None]:
+    """Within this context, call `observer` whenever a kernel is about to be compiled."""
+    _observers.append(observer)
+    try:
+        yield
+    finally:
+        _observers.remove(observer)
+
+
+def announce_compile() -> None:
+    for observer in _observers:
+        observer()
+
+
+class Entry:
+    """One file of the cache. `key` tells apart the compilations of one source."""
+
+    def __init__(self, name: str, sources: str | None, *key: object) -> None:
+        versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
+        options = numba.config.BOUNDSCHECK, int(numba.config.OPT)
+        digest = hashlib.sha256(repr((sources, key, versions, options)).encode()).hexdigest()
+        self._file = None if sources is None else f"{name}-{digest[:32]}.bin"
+
+    def read(self) -> bytes | None:
+        if self._file is None:
+            return None
+        try:
+            content = (cache_folder() / self._file).read_bytes()
+        except (OSError, RuntimeError):  # RuntimeError: the user has no home folder
+            return None
+        checksum, payload = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+        return payload if hashlib.sha256(payload).digest() == checksum else None
+
+    def write(self, payload: bytes) -> None:
+        if self._file is None:
+            return
+        with contextlib.suppress(OSError, RuntimeError):
+            path = cache_folder() / self._file
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            draft = path.with_suffix(f".{uuid.uuid4().hex}")
+            try:
+                draft.write_bytes(hashlib.sha256(payload).digest() + payload)
+                draft.replace(path)
+            finally:
+                draft.unlink(missing_ok=True)
+
+
+class KernelCache:
+    """What a Numba dispatcher asks for its compiled code."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._name = f"{function.__module__}.{function.__qualname__}"
+        self._sources = fingerprint(function.__module__)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        stored = self._entry(signature, context.codegen()).read()
+        if stored is not None:
+            return compiler.CompileResult._rebuild(context, *pickle.loads(stored))
+        announce_compile()
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if self._sources is not None and not compiled.library.has_dynamic_globals:
+            self._entry(signature, compiled.codegen).write(serialize.dumps(compiled._reduce()))
+
+    def _entry(self, signature: Any, codegen: Any) -> Entry:
+        return Entry(self._name, self._sources, str(signature), codegen.magic_tuple())

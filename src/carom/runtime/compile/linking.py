@@ -1,0 +1,136 @@
+"""Compile a kernel and its helpers as one unit.
+
+Left alone, Numba optimises every function and makes machine code for it, together with a fresh
+copy of all that it calls, so the time grows with the depth of the calls. Here a helper stops at
+unoptimised LLVM code, and the kernel links each of them once. This reaches into Numba's compiler,
+which is the reason for the upper bound on its version.
+"""
+
+import contextlib
+import functools
+import gc
+from collections.abc import Iterator
+from typing import Any
+
+from numba import types
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.core.compiler_machinery import PassManager
+from numba.core.registry import CPUDispatcher
+from numba.core.typed_passes import NoPythonSupportedFeatureValidation
+
+from carom.runtime.compile.passes import PlainIntegers
+
+# Each walks every function in search of something that no kernel holds.
+_UNUSED_PASSES = {
+    *("WithLifting", "InlineClosureLikes", "MakeFunctionToJitFunction", "RewriteDynamicRaises"),
+    *("InlineInlinables", "InlineOverloads", "NopythonRewrites", "DumpParforDiagnostics"),
+    *("FindLiterallyCalls", "LiteralUnroll", "LiteralPropagationSubPipelinePass"),
+}
+
+
+class _HelperLibrary(JITCodeLibrary):  # type: ignore[misc]
+    def add_llvm_module(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+        self._final_module.link_in(module)
+
+    def finalize(self) -> None:
+        self._finalized = True
+
+
+class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
+    def finalize(self) -> None:
+        self._linking_libraries = _callers_first(self)[1:]
+        super().finalize()
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        """Only once: Numba's earlier rounds are there to remove reference counts."""
+        # A function that nothing outside can call loses its unused arguments and error codes.
+        for function in self._final_module.functions:
+            if function.linkage.name == "linkonce_odr" and function.name.startswith("_ZN"):
+                function.linkage = "internal"
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
+
+
+def _callers_first(root: Any) -> list[Any]:
+    """The libraries that `root` needs. The linker drops a function that nothing calls yet."""
+    finished: dict[Any, None] = {}
+
+    def visit(library: Any) -> None:
+        if library is root or isinstance(library, _HelperLibrary):
+            for callee in library._linking_libraries:
+                if callee not in finished:
+                    visit(callee)
+        finished[library] = None
+
+    visit(root)
+    return list(reversed(finished))
+
+
+class _Pipeline(PassManager):  # type: ignore[misc]
+    def _runPass(self, index: int, step: Any, state: Any) -> None:
+        """Without the timing, events and checks, which cost more than most passes."""
+        step.analysis = self._analysis
+        step.run_pass(state)
+
+
+class _Compiler(Compiler):  # type: ignore[misc]
+    def define_pipelines(self) -> list[Any]:
+        (usual,), pipeline = super().define_pipelines(), _Pipeline("carom")
+        pipeline.passes = [x for x in usual.passes if x[0].__name__ not in _UNUSED_PASSES]
+        pipeline.add_pass_after(PlainIntegers, NoPythonSupportedFeatureValidation)
+        pipeline.finalize()
+        return [pipeline]
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Compiling makes millions of objects that stay, and each collection would walk them all."""
+    running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if running:
+            gc.enable()
+
+
+class KernelCompiler(_Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _KernelLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        with _collector_paused():
+            return super().compile_extra(function)
+
+
+class _HelperCompiler(_Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        context = self.state.targetctx
+        library = self.state.library = _HelperLibrary(context.codegen(), function.__qualname__)
+        self.state.flags.no_compile = True
+        compiled = super().compile_extra(function)
+        if not self.state.flags.forceinline:
+            library.get_function(compiled.fndesc.llvm_func_name).add_function_attribute("noinline")
+        # Numba finds a callee by its entry point, which need only be unique.
+        entry_point = functools.partial(function)
+        context.insert_user_function(entry_point, compiled.fndesc, [library])
+        return compiled._replace(entry_point=entry_point)
+
+
+class Helper(CPUDispatcher):  # type: ignore[misc]
+    """A function that has machine code only within the kernels that call it."""
+
+    def __init__(self, function: Any, **options: Any) -> None:
+        options |= {"nopython": True, "no_cpython_wrapper": True}
+        super().__init__(function, targetoptions=options, pipeline_class=_HelperCompiler)
+
+    def get_call_template(self, args: Any, keywords: Any) -> Any:
+        """One compilation serves every constant that is passed. LLVM folds them in afterwards."""
+        return super().get_call_template(tuple(map(types.unliteral, args)), keywords)
+
+    def add_overload(self, compiled: Any) -> None:
+        self.overloads[tuple(compiled.signature.args)] = compiled

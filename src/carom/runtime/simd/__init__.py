@@ -1,0 +1,1 @@
+"""SIMD lanes for kernels: eight numbers that one vector instruction works on."""

@@ -1,0 +1,110 @@
+"""Functions on eight lanes at once, for compiled code. `lanes.pyi` gives their types."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from carom.runtime.simd.folds import (
+    columns,
+    greatest,
+    least,
+    least_of_each,
+    maximum,
+    minimum,
+    swap_halves,
+    total,
+    total_of_each,
+)
+from carom.runtime.simd.memory import gather, gather_points, load, store
+from carom.runtime.simd.types import FLAGS, ORDER, WIDTH, LaneType, as_lanes, call_llvm, common_type
+
+__all__ = [
+    "WIDTH",
+    "Flags",
+    "Lanes",
+    "bits",
+    "columns",
+    "gather",
+    "gather_points",
+    "greatest",
+    "lane",
+    "least",
+    "least_of_each",
+    "load",
+    "maximum",
+    "minimum",
+    "splat",
+    "sqrt",
+    "store",
+    "swap_halves",
+    "to_float32",
+    "to_int32",
+    "total",
+    "total_of_each",
+    "where",
+]
+
+Lanes = Flags = Any
+
+
+@intrinsic
+def splat(_: Any, value: Any) -> Any:
+    """A number in every lane, as float32."""
+    kind = LaneType(types.float32)
+    return kind(value), lambda context, builder, _, args: as_lanes(
+        context, builder, args[0], value, kind
+    )
+
+
+@intrinsic
+def lane(_: Any, lanes: Any, index: Any) -> Any:
+    """One of the eight."""
+    call = lanes.element(lanes, types.intp)
+    return call, lambda context, builder, _, args: builder.extract_element(*args)
+
+
+@intrinsic
+def bits(_: Any, flags: Any) -> Any:
+    """Lane k of the flags as bit k of an integer."""
+
+    def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
+        return builder.zext(builder.bitcast(args[0], ir.IntType(WIDTH)), ir.IntType(64))
+
+    return types.int64(FLAGS), emit
+
+
+@intrinsic
+def where(_: Any, flags: Any, a: Any, b: Any) -> Any:
+    """`a` in the flagged lanes and `b` in the others."""
+    kind: Any = common_type(a, b)
+
+    def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
+        chosen = as_lanes(context, builder, args[1], a, kind)
+        return builder.select(args[0], chosen, as_lanes(context, builder, args[2], b, kind))
+
+    return kind(FLAGS, a, b), emit
+
+
+@intrinsic
+def sqrt(_: Any, lanes: Any) -> Any:
+    return lanes(lanes), lambda context, builder, _, args: call_llvm(builder, "sqrt", lanes, *args)
+
+
+@intrinsic
+def to_float32(_: Any, lanes: Any) -> Any:
+    """Float64 or integer lanes, rounded to nearest."""
+
+    def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
+        convert = builder.fptrunc if lanes.is_float else builder.sitofp
+        return convert(args[0], context.get_value_type(call.return_type))
+
+    return LaneType(types.float32)(lanes), emit
+
+
+@intrinsic
+def to_int32(_: Any, lanes: Any) -> Any:
+    """Float lanes that are within range, rounded toward zero."""
+    call = LaneType(types.int32)(lanes)
+    return call, lambda context, builder, _, args: builder.fptosi(args[0], ORDER)

@@ -1,0 +1,190 @@
+"""Whether a point, or a whole body, is inside a solid mesh."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from carom.bvh.build import MAX_DEPTH
+from carom.bvh.volumes import slot_child
+from carom.bvh.world import in_line_of_ray, world_bounds
+from carom.geometry.convex.kinds import MESH
+from carom.geometry.transforms import Pose, posed, posed_triangle
+from carom.geometry.triangles import triangles_meet
+from carom.geometry.vectors import Point, Triangle, greater, point_at, triangle_at, triangle_bounds
+from carom.geometry.winding import ray_crossing, rim_angle
+from carom.runtime.arrays import BoolArray, Int64Array
+from carom.runtime.compile.jit import helper, inline, kernel
+from carom.runtime.interrupts import allow_interrupt
+from carom.runtime.primitives import int64, local_array, lowest_bit
+from carom.runtime.simd.lanes import WIDTH, bits
+from carom.runtime.threads import finish_spans, spans
+from carom.shapes.bodies import (
+    GENERALISED_WINDING,
+    NOTHING,
+    ODD_CROSSINGS,
+    Bodies,
+    Body,
+    PlainBodies,
+    body_at,
+)
+from carom.shapes.body_pairs import INSTANCE_A, INSTANCE_B, ROW
+
+OUTSIDE, ON_SURFACE, INSIDE = range(3)
+
+# What a face that holds the point adds to a count of crossings: more than all others can undo.
+_TOUCH = 2**32
+# A point in the plane of a hole sees just 2 pi. It is outside, however its angles are rounded.
+_HALF_OF_ALL_WAYS = 2.0 * math.pi * (1 + 2.0**-30)
+_STACK_NODES = MAX_DEPTH * WIDTH
+# In faces and nodes visited: some tens of milliseconds, and what a ray is charged.
+_BUDGET = 1_000_000
+_RAY_COST = 30
+_COST_PER_CHECKPOINT = 2048  # one ray may cross a million faces
+_SPOT_CHECKS = 4
+_LEAST_DISTANCE = 5e-324  # so that the sign of a distance that rounds to 0 is still exact
+
+
+def mark_contained(
+    a: Bodies, b: Bodies, body_pairs: Int64Array, hits: BoolArray, workers: int | None
+) -> None:
+    """Set `hits` where one body is inside the other, in the rows whose surfaces do not meet.
+
+    Surfaces that do not meet leave each connected piece wholly in or out, so one vertex decides.
+    """
+    reached = _mark(a[:], b[:], body_pairs, hits, 0, len(body_pairs))
+    if reached < len(body_pairs):
+        rest = [(reached + i, reached + j) for i, j in spans(len(body_pairs) - reached, reached)]
+        finish_spans(
+            lambda start, stop: _mark(a[:], b[:], body_pairs, hits, start, stop), rest, workers
+        )
+
+
+@kernel
+def _mark(
+    a: PlainBodies, b: PlainBodies, body_pairs: Int64Array, hits: BoolArray, start: int, stop: int
+) -> int:
+    """Work on a range of tasks for a while, and return the first that is left."""
+    budget = _BUDGET
+    for body_pair in range(start, stop):
+        if budget <= 0:
+            return body_pair
+        if hits[body_pairs[body_pair, ROW]]:
+            continue
+        first = body_at(Bodies(*a), body_pairs[body_pair, INSTANCE_A])
+        second = body_at(Bodies(*b), body_pairs[body_pair, INSTANCE_B])
+        if held_vertex(first, second) >= 0 or held_vertex(second, first) >= 0:
+            hits[body_pairs[body_pair, ROW]] = True
+        budget -= location_cost(first) * len(second.components)
+        budget -= location_cost(second) * len(first.components)
+    return stop
+
+
+@inline
+def location_cost(body: Body) -> int:
+    return _RAY_COST + len(body.boundary)
+
+
+@helper
+def held_vertex(outer: Body, inner: Body) -> int:
+    """A vertex of `inner` that is inside the solid `outer`, or -1. The surfaces must not meet."""
+    if outer.inside == NOTHING or len(outer.faces) == 0:
+        return -1
+    bounds = world_bounds(outer.tree, outer.pose)
+    if inner.kind == MESH and len(inner.components) == 1 and outer.inside != GENERALISED_WINDING:
+        # It is wholly in or out, so any corner beyond the bounds spares the ray.
+        for k in range(1, _SPOT_CHECKS + 1):
+            corner = inner.faces[k * (len(inner.faces) - 1) // _SPOT_CHECKS, 0]
+            if not _within(bounds, posed(inner.pose, point_at(inner.vertices, corner))):
+                return -1
+    for vertex in inner.components:
+        point = posed(inner.pose, point_at(inner.vertices, vertex))
+        if _within(bounds, point) and is_inside(outer, outer.pose, point):
+            return int64(vertex)
+    return -1
+
+
+@inline
+def is_inside(body: Body, pose: Pose, point: Point) -> bool:
+    """For a solid that has faces, at any pose, and a point that is not on them."""
+    return encloses(body, pose, point, _sum_along_ray(body, pose, point, ray_crossing)[0])
+
+
+@helper
+def locate(body: Body, point: Point) -> tuple[int, int]:
+    """OUTSIDE, ON_SURFACE or INSIDE, for a body that has faces, and what it cost to find out."""
+    if not _within(world_bounds(body.tree, body.pose), point):
+        return OUTSIDE, 1
+    crossings, cost = _sum_along_ray(body, body.pose, point, touch_or_crossing)
+    return place_by(body, point, crossings), cost
+
+
+@inline
+def place_by(body: Any, point: Point, crossings: int) -> int:
+    """From the sum of `touch_or_crossing` along the ray, for a `Body` or a `DeviceBody`."""
+    if crossings > _TOUCH // 2:
+        return ON_SURFACE
+    solid = body.inside != NOTHING
+    return INSIDE if solid and encloses(body, body.pose, point, crossings) else OUTSIDE
+
+
+@inline
+def _within(bounds: tuple[Point, Point], point: Point) -> bool:
+    within = True
+    for axis in range(3):
+        within &= bounds[0][axis] <= point[axis] <= bounds[1][axis]
+    return within
+
+
+@inline
+def touch_or_crossing(triangle: Triangle, point: Point) -> int:
+    if _within(triangle_bounds(triangle), point) and triangles_meet(
+        triangle, (point, point, point)
+    ):
+        return _TOUCH
+    return ray_crossing(triangle, point)
+
+
+@inline
+def encloses(body: Any, pose: Pose, point: Point, crossings: int) -> bool:
+    if body.inside != GENERALISED_WINDING:
+        return (crossings & 1 if body.inside == ODD_CROSSINGS else crossings) != 0
+    angle = 4.0 * math.pi * crossings
+    for edge in range(len(body.boundary)):
+        a = posed(pose, point_at(body.vertices, body.boundary[edge, 0]))
+        b = posed(pose, point_at(body.vertices, body.boundary[edge, 1]))
+        angle += rim_angle(a, b, point)
+    return abs(angle) > _HALF_OF_ALL_WAYS
+
+
+@inline
+def _sum_along_ray(
+    body: Body, pose: Pose, point: Point, term: Callable[[Triangle, Point], int]
+) -> tuple[int, int]:
+    """The sum of `term` over the faces that the point's ray along +x may meet, and the cost."""
+    stack = local_array(_STACK_NODES, np.int32)
+    stack[0], depth, total = slot_child(body.tree, 0), 1, 0
+    cost, due = len(body.boundary), _COST_PER_CHECKPOINT
+    while depth:
+        if cost >= due:
+            allow_interrupt()
+            due = cost + _COST_PER_CHECKPOINT
+        depth, cost = depth - 1, cost + 1
+        node = stack[depth]
+        if node < 0:
+            total += term(
+                posed_triangle(pose, triangle_at(body.vertices, body.faces, ~node)), point
+            )
+            continue
+        rest = bits(in_line_of_ray(body.tree, pose, node, point))
+        while rest:
+            stack[depth] = body.tree.children[node, lowest_bit(rest)]
+            depth, rest = depth + 1, rest & (rest - 1)
+    return total, cost
+
+
+@inline
+def signed_by(place: int, distance: float) -> float:
+    distance = 0.0 if place == ON_SURFACE else greater(distance, _LEAST_DISTANCE)
+    return -distance if place == INSIDE else distance

@@ -1,0 +1,92 @@
+"""The swept boxes of the vertices, edges and faces in a bottom node.
+
+The boxes are taken in a frame that moves with one vertex, so that common motion cancels. They are
+rounded to float32 last, and rounding keeps order, so it parts no boxes that overlap.
+"""
+
+from typing import NamedTuple
+
+from carom.geometry.vectors import Point, Vector, add, scaled, subtract
+from carom.runtime.arrays import Float32Array, Float64Array, Int32Array
+from carom.runtime.compile.jit import inline
+from carom.runtime.primitives import with_row_shape
+from carom.runtime.simd.lanes import (
+    WIDTH,
+    Flags,
+    gather_points,
+    load,
+    maximum,
+    minimum,
+    store,
+    to_float32,
+)
+from carom.search.elements.owners import PLACES, Owners, with_known_places
+
+# The boxes of a node are six rows, lower x, y, z and upper x, y, z, with these columns.
+VERTICES, EDGES, FACES, _ROW = 0, PLACES, 2 * PLACES, 2 * PLACES + WIDTH
+BOX_NUMBERS = 6 * _ROW
+
+
+class Side(NamedTuple):
+    """One mesh, with vertex numbers of its own."""
+
+    start: Float64Array
+    end: Float64Array
+    children: Int32Array
+    owners: Owners
+    first_vertex: int
+
+
+class Leaf(NamedTuple):
+    side: Side
+    node: int
+    boxes: Float32Array
+
+
+@inline
+def with_known_side(side: Side) -> Side:
+    """For a side that came from Python, so that the compiler knows its strides."""
+    children, owners = with_row_shape(side.children, (WIDTH,)), with_known_places(side.owners)
+    return Side(side.start, side.end, children, owners, side.first_vertex)
+
+
+@inline
+def _offsets(vertices: Float64Array, leaf: Leaf, corner: int, origin: Point) -> Vector:
+    listed = leaf.node * PLACES + corner * WIDTH
+    return subtract(gather_points(vertices, 3, leaf.side.owners.corners, listed), origin)
+
+
+@inline
+def box_elements(leaf: Leaf, frame: tuple[Point, Point], horizon: float, margin: float) -> None:
+    """Fill the leaf's boxes, in the frame of a point that goes from `frame[0]` to `frame[1]`."""
+    boxes = leaf.boxes
+    for corner in range(3):
+        before = after = _offsets(leaf.side.start, leaf, corner, frame[0])
+        if horizon > 0.0:
+            motion = subtract(_offsets(leaf.side.end, leaf, corner, frame[1]), before)
+            after = add(before, scaled(motion, horizon))
+        for axis in range(3):
+            at = axis * _ROW + VERTICES + corner * WIDTH
+            store(boxes, at, to_float32(minimum(before[axis], after[axis]) - margin))
+            store(boxes, at + 3 * _ROW, to_float32(maximum(before[axis], after[axis]) + margin))
+    for bound in range(6):
+        at = bound * _ROW
+        a, b, c = load(boxes, at), load(boxes, at + WIDTH), load(boxes, at + 2 * WIDTH)
+        if bound < 3:
+            spans = minimum(a, b), minimum(b, c), minimum(c, a), minimum(minimum(a, b), c)
+        else:
+            spans = maximum(a, b), maximum(b, c), maximum(c, a), maximum(maximum(a, b), c)
+        for k in range(4):
+            store(boxes, at + EDGES + k * WIDTH, spans[k])
+
+
+@inline
+def overlapping(one: Leaf, column: int, eight: Leaf, first: int) -> Flags:
+    """Which of eight boxes, from the column `first` on, overlap one box."""
+    mine, theirs = one.boxes, eight.boxes
+    found = load(theirs, first) <= mine[3 * _ROW + column]
+    for axis in range(1, 3):
+        found &= load(theirs, axis * _ROW + first) <= mine[(axis + 3) * _ROW + column]
+    for axis in range(3):
+        found &= load(theirs, (axis + 3) * _ROW + first) >= mine[axis * _ROW + column]
+    return found

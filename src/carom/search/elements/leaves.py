@@ -1,0 +1,155 @@
+"""Pair the elements of two bottom nodes whose swept boxes overlap."""
+
+import numpy as np
+
+from carom.bvh.build import EMPTY
+from carom.geometry.element_pairs import FACE, PAIR_NUMBERS, TWO_EDGES
+from carom.geometry.vectors import point_at
+from carom.runtime.arrays import Int32Array, Int64Array
+from carom.runtime.compile.jit import inline
+from carom.runtime.primitives import int64, local_array, lowest_bit
+from carom.runtime.simd.lanes import WIDTH, Flags, bits, load, store
+from carom.search.elements.boxes import EDGES, FACES, VERTICES, Leaf, box_elements, overlapping
+from carom.search.elements.owners import PLACES, following
+
+MOST_PAIRS = PLACES * PLACES + 2 * PLACES * WIDTH  # of two nodes
+# Pairs are written to the columns of a (5, CAPACITY) array. At a power of two its rows would
+# compete for the same sets of the cache.
+CAPACITY = 20_000
+_ALL_PLACES = (1 << PLACES) - 1
+_EACH_CORNER = 0x010101  # turns bits for lanes into bits for their places
+
+
+@inline
+def _welded_to(one: Leaf, place: int, other: Leaf, alone: bool) -> tuple[Flags, Flags, Flags]:
+    """For each corner of the other leaf's faces, whether it is the vertex at this place."""
+    # Between meshes this is -1. A branch would have flags that cross it packed and unpacked.
+    vertex = one.side.owners.welded[one.node, place] | int64(alone) - 1
+    welded = other.side.owners.welded[other.node]
+    return (
+        load(welded, 0) == vertex,
+        load(welded, WIDTH) == vertex,
+        load(welded, 2 * WIDTH) == vertex,
+    )
+
+
+@inline
+def _vertex(leaf: Leaf, place: int) -> int:
+    return leaf.side.owners.corners[leaf.node, place] + leaf.side.first_vertex
+
+
+@inline
+def _used(leaf: Leaf) -> int:
+    return bits(load(leaf.side.children, leaf.node * WIDTH) != EMPTY)
+
+
+@inline
+def _note(notes: Int64Array, count: int, place: int, near: int) -> int:
+    """Add a place and the bits of its partners, if it has any.
+
+    Pairs are noted first and written afterwards, so that no branch depends on a single test.
+    """
+    notes[count] = place << PLACES | near
+    return count + (near != 0)
+
+
+@inline
+def _take(notes: Int64Array, row: int) -> tuple[int, int, int]:
+    """Remove a partner from a note: its place, the partner, and the row to take from next."""
+    note = notes[row]
+    notes[row] = rest = note & (note - 1)
+    return note >> PLACES, lowest_bit(note), row + (rest & _ALL_PLACES == 0)
+
+
+@inline
+def _pair_vertices(
+    one: Leaf, lanes: int, other: Leaf, alone: bool, out: Int32Array, count: int
+) -> int:
+    places, used = one.side.owners.vertices[one.node] & lanes * _EACH_CORNER, _used(other)
+    notes, noted, row = local_array(PLACES, np.int64), 0, 0
+    while places:
+        place, places = lowest_bit(places), places & (places - 1)
+        a, b, c = _welded_to(one, place, other, alone)
+        near = bits(overlapping(one, VERTICES + place, other, FACES) & ~(a | b | c))
+        noted = _note(notes, noted, place, near & used)
+    while row < noted:
+        place, lane, row = _take(notes, row)
+        out[0, count] = _vertex(one, place)
+        out[FACE, count] = ~other.side.children[other.node, lane]
+        for corner in range(3):
+            out[1 + corner, count] = _vertex(other, corner * WIDTH + lane)
+        count += 1
+    return count
+
+
+@inline
+def _pair_edges(
+    one: Leaf, lanes: int, other: Leaf, alone: bool, out: Int32Array, count: int
+) -> int:
+    places = one.side.owners.edges[one.node] & lanes * _EACH_CORNER
+    owned, itself = other.side.owners.edges[other.node], alone & (one.node == other.node)
+    notes, noted, row = local_array(PLACES, np.int64), 0, 0
+    while places:
+        place, places = lowest_bit(places), places & (places - 1)
+        at_tail = _welded_to(one, place, other, alone)
+        at_head = _welded_to(one, following(place), other, alone)
+        a, b, c = at_tail[0] | at_head[0], at_tail[1] | at_head[1], at_tail[2] | at_head[2]
+        column = EDGES + place
+        near = bits(overlapping(one, column, other, EDGES) & ~(a | b))
+        near |= bits(overlapping(one, column, other, EDGES + WIDTH) & ~(b | c)) << WIDTH
+        near |= bits(overlapping(one, column, other, EDGES + 2 * WIDTH) & ~(c | a)) << 2 * WIDTH
+        noted = _note(notes, noted, place, near & (places if itself else owned))
+    while row < noted:
+        place, theirs, row = _take(notes, row)
+        out[0, count], out[1, count] = _vertex(one, place), _vertex(one, following(place))
+        out[2, count], out[3, count] = _vertex(other, theirs), _vertex(other, following(theirs))
+        out[FACE, count] = TWO_EDGES
+        count += 1
+    return count
+
+
+@inline
+def pair_leaves(a: Leaf, b: Leaf, alone: bool, out: Int32Array, count: int) -> int:
+    """Append to `count` pairs, and return their new number. `alone` is for two of one mesh."""
+    lanes_a = lanes_b = 0
+    for lane in range(WIDTH):
+        near = bits(overlapping(a, FACES + lane, b, FACES))
+        lanes_a, lanes_b = lanes_a | (near != 0) << lane, lanes_b | near
+    if not lanes_a:
+        return count
+    count = _pair_edges(a, lanes_a, b, alone, out, count)
+    count = _pair_vertices(a, lanes_a, b, alone, out, count)
+    if alone and a.node == b.node:
+        return count
+    return _pair_vertices(b, lanes_b, a, alone, out, count)
+
+
+@inline
+def pair_nodes(
+    a: Leaf,
+    boxed: bool,
+    b: Leaf,
+    alone: bool,
+    limits: tuple[float, float],
+    out: Int32Array,
+    count: int,
+) -> int:
+    """Box both within a margin and a horizon, unless `a` is still `boxed`, and pair them."""
+    anchor, (margin, horizon) = a.side.owners.corners[a.node, 0], limits
+    frame = point_at(a.side.start, anchor), point_at(a.side.end, anchor)
+    if not boxed:
+        box_elements(a, frame, horizon, margin)
+    box_elements(b, frame, horizon, 0.0)
+    return pair_leaves(a, b, alone, out, count)
+
+
+@inline
+def is_nearly_full(count: int) -> bool:
+    return count > CAPACITY - MOST_PAIRS - WIDTH
+
+
+@inline
+def pad_pairs(out: Int32Array, count: int) -> None:
+    """The sieve reads whole lanes."""
+    for row in range(PAIR_NUMBERS):
+        store(out, row * CAPACITY + count, 0)

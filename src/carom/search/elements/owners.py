@@ -1,0 +1,129 @@
+"""Give each vertex and each edge one owning face, so that a search over faces meets it once.
+
+Of the vertices that are joined, and of the edges between such, the lowest number stands for all.
+"""
+
+import weakref
+from typing import NamedTuple
+
+import numpy as np
+
+from carom.bvh.build import EMPTY, Hierarchy
+from carom.bvh.refit import list_corners
+from carom.runtime.arrays import Array, IndexArray, Int32Array, Int64Array
+from carom.runtime.compile.jit import inline, kernel
+from carom.runtime.pairs import pair_key
+from carom.runtime.primitives import int64, with_row_shape
+from carom.runtime.simd.lanes import WIDTH
+from carom.shapes.snapshot import MeshHierarchy
+
+# Corner k of the face in a lane has the place `k * 8 + lane`, and so has its edge to corner k + 1.
+PLACES = 3 * WIDTH
+_NONE = 2**63 - 1
+_SPOT_BITS = 33  # a spot is `node * 32 + place`; a vertex fits in the bits above
+_SPOT_MASK = (1 << _SPOT_BITS) - 1
+
+
+class Owners(NamedTuple):
+    """The elements in each bottom node of a hierarchy."""
+
+    corners: Int32Array  # (nodes, 24): the vertex at each place
+    welded: Int32Array  # the same, with one number for vertices that are joined
+    vertices: Int32Array  # (nodes,): a bit for each place that owns its vertex
+    edges: Int32Array  # and for each that owns its edge
+
+
+_known: "weakref.WeakKeyDictionary[MeshHierarchy, tuple[IndexArray, Owners]]" = (
+    weakref.WeakKeyDictionary()
+)
+
+
+def owners_of(layout: MeshHierarchy, welded: IndexArray) -> Owners:
+    """Kept with the layout for as long as the same vertices are joined."""
+    known = _known.get(layout)
+    if known is None or not np.array_equal(known[0], welded):
+        seamless = np.array_equal(layout.connectivity.welded, np.arange(len(welded)))
+        corners, faces = layout.corners if seamless else None, layout.connectivity.faces
+        known = _known[layout] = welded, find_owners(layout.hierarchy, faces, welded, corners)
+    return known[1]
+
+
+def unweld_unequal(welded: IndexArray, traits: Array) -> IndexArray:
+    """The same, but with vertices joined only where their rows of `traits` are equal too."""
+    seams = np.flatnonzero(welded != np.arange(len(welded)))
+    if np.array_equal(traits[seams], traits[welded[seams]]):
+        return welded
+    rows = np.column_stack([welded, traits])
+    _, firsts, kinds = np.unique(rows, axis=0, return_index=True, return_inverse=True)
+    return firsts[kinds.reshape(-1)].astype(np.uint32)
+
+
+def find_owners(
+    hierarchy: Hierarchy, faces: IndexArray, welded: IndexArray, corners: Int32Array | None = None
+) -> Owners:
+    """`corners` spares listing them, if they are at hand with no vertices joined."""
+    numbers = np.arange(len(welded), dtype=np.uint32)
+    corners = list_corners(hierarchy, faces, numbers) if corners is None else corners
+    common = corners if np.array_equal(welded, numbers) else list_corners(hierarchy, faces, welded)
+    tables = corners.reshape(-1, PLACES), common.reshape(-1, PLACES)
+    owners = Owners(*tables, *np.zeros((2, len(corners)), np.int32))
+    lowest, last = np.full((2, len(welded)), _NONE)
+    links = np.empty(tables[0].shape, np.int64)
+    _choose_vertices(hierarchy.children, owners, lowest, last, links)
+    _choose_edges(owners, last, links, np.full((len(welded), 3), _NONE))
+    return owners
+
+
+@inline
+def following(place: int) -> int:
+    """The place of the next corner of the same face."""
+    return place + WIDTH if place < 2 * WIDTH else place - 2 * WIDTH
+
+
+@inline
+def with_known_places(owners: Owners) -> Owners:
+    """For tables that came from Python, so that the compiler knows their strides."""
+    corners, welded, vertices, edges = owners
+    corners, welded = with_row_shape(corners, (PLACES,)), with_row_shape(welded, (PLACES,))
+    return Owners(corners, welded, vertices, edges)
+
+
+@kernel
+def _choose_vertices(
+    children: Int32Array, owners: Owners, lowest: Int64Array, last: Int64Array, links: Int64Array
+) -> None:
+    """On the way, chain the spots of the edges from each lower end: `last`, then `links`."""
+    corners, welded, vertices, _ = with_known_places(owners)
+    for node in range(len(children)):
+        for lane in range(WIDTH):
+            if children[node, lane] >= EMPTY:
+                break
+            for place in (lane, lane + WIDTH, lane + 2 * WIDTH):
+                spot, vertex = node << 5 | place, welded[node, place]
+                claim = int64(corners[node, place]) << _SPOT_BITS | spot
+                lowest[vertex] = min(lowest[vertex], claim)
+                lower = min(vertex, welded[node, following(place)])
+                links[node, place], last[lower] = last[lower], spot
+    for claim in lowest:
+        if claim != _NONE:
+            vertices[(claim & _SPOT_MASK) >> 5] |= 1 << (claim & 31)
+
+
+@kernel
+def _choose_edges(owners: Owners, last: Int64Array, links: Int64Array, claims: Int64Array) -> None:
+    """`claims` holds, for each upper end, the lower end, key and spot of the best edge so far."""
+    corners, welded, _, edges = with_known_places(owners)
+    for lower in range(len(last)):
+        spot = last[lower]
+        while spot != _NONE:
+            node, place, ahead = spot >> 5, spot & 31, following(spot & 31)
+            upper = int64(welded[node, place]) + welded[node, ahead] - lower
+            key = pair_key(corners[node, place], corners[node, ahead])
+            rival_lower, rival_key, rival = claims[upper, 0], claims[upper, 1], claims[upper, 2]
+            contested = rival_lower == lower
+            if contested & (key < rival_key):
+                edges[rival >> 5] &= ~(1 << (rival & 31))
+                contested = False
+            edges[node] |= int64((not contested) & (upper != lower)) << place
+            claims[upper, 0], claims[upper, 1] = lower, rival_key if contested else key
+            claims[upper, 2], spot = rival if contested else spot, links[node, place]

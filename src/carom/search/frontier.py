@@ -1,0 +1,68 @@
+"""The pairs of slots that a walk of two trees has yet to visit, each with a key, least first.
+
+The children of a node go on a stack, in order. A walk that moves them on to the heap goes best
+first. Once the heap is full they stay, and it goes depth first, which cannot overflow.
+"""
+
+from typing import NamedTuple
+
+from carom.bvh.build import MAX_DEPTH
+from carom.runtime.arrays import Float64Array, Int64Array
+from carom.runtime.compile.jit import inline
+from carom.runtime.pairs import key_rows
+from carom.runtime.simd.lanes import WIDTH
+
+# Each level of either tree leaves at most seven siblings behind.
+STACK_ENTRIES = 2 * MAX_DEPTH * (WIDTH - 1) + WIDTH
+HEAP_ENTRIES = 4096
+
+
+class Entries(NamedTuple):
+    keys: Float64Array
+    slots: Int64Array  # both of a pair, in one number
+
+
+@inline
+def entry(entries: Entries, place: int) -> tuple[float, int, int]:
+    slot_a, slot_b = key_rows(entries.slots[place])
+    return entries.keys[place], slot_a, slot_b
+
+
+@inline
+def push_in_order(
+    stack: Entries, first: int, depth: int, key: float, slot_a: int, slot_b: int
+) -> int:
+    """Insert among the entries from `first` on, so that the least is on top. Returns the depth."""
+    keys, slots, place = stack.keys, stack.slots, depth
+    while place > first and keys[place - 1] < key:
+        keys[place], slots[place] = keys[place - 1], slots[place - 1]
+        place -= 1
+    keys[place], slots[place] = key, slot_a << 32 | slot_b
+    return depth + 1
+
+
+@inline
+def move_to_heap(stack: Entries, count: int, heap: Entries, size: int) -> int:
+    """Copy the lowest entries of the stack, for which there must be room. Returns the new size."""
+    keys, slots = heap
+    for k in range(count):
+        key, place = stack.keys[k], size + k
+        while place and keys[(place - 1) >> 1] > key:
+            keys[place], slots[place] = keys[(place - 1) >> 1], slots[(place - 1) >> 1]
+            place = (place - 1) >> 1
+        keys[place], slots[place] = key, stack.slots[k]
+    return size + count
+
+
+@inline
+def drop_least(heap: Entries, size: int) -> int:
+    """Remove entry 0. Returns the new size."""
+    (keys, slots), size, place = heap, size - 1, 0
+    while 2 * place + 1 < size:
+        child = 2 * place + 1
+        child += keys[child + 1] < keys[child]  # at worst this is the last, which is being placed
+        if not keys[child] < keys[size]:
+            break
+        keys[place], slots[place], place = keys[child], slots[child], child
+    keys[place], slots[place] = keys[size], slots[size]
+    return size

@@ -1,0 +1,116 @@
+"""Find the faces of two meshes that meet: traverse both BVHs, opening the larger volume."""
+
+import numpy as np
+
+from carom.bvh.overlap import Relation, overlapping, relate
+from carom.bvh.volumes import Bvh, prefetch_node, slot_child, slot_size
+from carom.geometry.transforms import gain
+from carom.runtime.arrays import Array, BoolArray, Int32Array, Int64Array
+from carom.runtime.compile.jit import inline, kernel
+from carom.runtime.primitives import lowest_bit, prefetch
+from carom.runtime.simd.lanes import WIDTH, bits, least, minimum, where
+from carom.search.cursor import Cursor, resume, settles
+from carom.shapes.bodies import Body, PlainBodies
+from carom.shapes.body_pairs import ROW
+
+_FARTHEST = 2.0**127
+_NODES_IN_CACHE = 1024  # a tree this small stays in a 512 KiB cache, and needs no prefetching
+
+
+@kernel
+def search_trees(
+    a: PlainBodies,
+    b: PlainBodies,
+    body_pairs: Int64Array,
+    hits: BoolArray,
+    found: Int32Array,
+    cursors: Array,
+    budget: int,
+) -> bool:
+    return resume(_explore, None, a, b, body_pairs, hits, found, cursors, budget)
+
+
+@inline
+def _explore(
+    _: None,
+    body_pair: Int64Array,
+    a: Body,
+    b: Body,
+    hits: BoolArray,
+    found: Int32Array,
+    cursor: Cursor,
+) -> None:
+    """An entry of the stack is a slot of each tree."""
+    b_in_a, a_in_b = relate(a.tree, a.pose, b.tree, b.pose)
+    b_scale = gain(b.pose.linear) / gain(a.pose.linear) * (a.tree.scale / b.tree.scale)
+    stack, depth, budget = cursor.stack, cursor.depth, cursor.budget
+    if cursor.last_hit[0]:
+        depth = _push_last_hit(a.tree, b.tree, cursor)
+    while depth and budget > 0:
+        depth, budget = depth - 1, budget - 1
+        slot_a, slot_b = stack[depth, 0], stack[depth, 1]
+        child_a, child_b = slot_child(a.tree, slot_a), slot_child(b.tree, slot_b)
+        if child_a < 0 and child_b < 0:
+            if settles(a, ~child_a, b, ~child_b, body_pair[ROW], hits, found, cursor):
+                cursor.last_hit[0], cursor.last_hit[1], depth = slot_a, slot_b, 0
+            continue
+        cursor.volume_tests += WIDTH
+        if child_b < 0 or (
+            child_a > 0 and slot_size(a.tree, slot_a) > slot_size(b.tree, slot_b) * b_scale
+        ):
+            depth = _open(a, child_a, b.tree, slot_b, b_in_a, stack, depth, 0)
+        else:
+            depth = _open(b, child_b, a.tree, slot_a, a_in_b, stack, depth, 1)
+    cursor.depth, cursor.budget = depth, budget
+
+
+@inline
+def _push_last_hit(a: Bvh, b: Bvh, cursor: Cursor) -> int:
+    """Along a path, the faces that met at one pose often meet at the next, so they go first.
+
+    Other bodies may have anything in those slots, but any two faces that meet settle a task.
+    """
+    slot_a, slot_b, cursor.last_hit[0] = cursor.last_hit[0], cursor.last_hit[1], 0
+    if slot_a >= a.children.size or slot_b >= b.children.size:
+        return cursor.depth
+    cursor.stack[cursor.depth, 0], cursor.stack[cursor.depth, 1] = slot_a, slot_b
+    return cursor.depth + (slot_child(a, slot_a) < 0 and slot_child(b, slot_b) < 0)
+
+
+@inline
+def _open(
+    target: Body,
+    node: int,
+    query: Bvh,
+    slot: int,
+    relation: Relation,
+    stack: Int64Array,
+    depth: int,
+    side: int,
+) -> int:
+    """Push the node's children that may touch the slot, with the nearest, a likely hit, on top."""
+    near, distances = overlapping(target.tree, node, query, slot, relation)
+    # Flags that outlive a branch are packed and unpacked again, so the distances stand for them.
+    distances = where(near, minimum(distances, _FARTHEST), np.inf)
+    rest = bits(distances <= _FARTHEST)
+    if not rest:
+        return depth
+    nearest = lowest_bit(bits(distances == least(distances)))
+    rest ^= 1 << nearest
+    while rest:
+        _push(target, node * WIDTH + lowest_bit(rest), slot, stack[depth], side)
+        depth, rest = depth + 1, rest & (rest - 1)
+    _push(target, node * WIDTH + nearest, slot, stack[depth], side)
+    return depth + 1
+
+
+@inline
+def _push(target: Body, target_slot: int, query_slot: int, entry: Int64Array, side: int) -> None:
+    entry[side], entry[1 - side] = target_slot, query_slot
+    if len(target.tree.children) < _NODES_IN_CACHE:
+        return
+    child = slot_child(target.tree, target_slot)
+    if child < 0:
+        prefetch(target.faces, 3 * ~child)
+    else:
+        prefetch_node(target.tree, child)

@@ -1,0 +1,85 @@
+"""The boxes and balls of placed bodies in the world, and the filters between bodies."""
+
+import math
+
+import numpy as np
+
+from carom.bvh.ball import world_ball
+from carom.bvh.world import world_bounds
+from carom.geometry.convex.kinds import HALF_SPACE
+from carom.geometry.transforms import ALLOWANCE
+from carom.geometry.vectors import add, greater, norm, put, subtract
+from carom.runtime.arrays import Float64Array, Int64Array
+from carom.runtime.compile.jit import inline, kernel
+from carom.runtime.pairs import pair_key
+from carom.shapes.bodies import GENERALISED_WINDING, Bodies, Filters, body_at
+
+
+def body_boxes(bodies: Bodies, margin: float) -> Float64Array:
+    """(placements, 6), with each upper corner raised by the margin. An empty body is a point."""
+    boxes = np.zeros((len(bodies.poses), 6))
+    _bound(bodies, margin, boxes)
+    return boxes
+
+
+@kernel
+def _bound(bodies: Bodies, margin: float, boxes: Float64Array) -> None:
+    for row in range(len(boxes)):
+        body = body_at(bodies, row)
+        if len(body.faces):
+            lower, upper = world_bounds(body.tree, body.pose)
+            below = math.inf if body.kind == HALF_SPACE else body.radius * ALLOWANCE
+            above = below + margin * ALLOWANCE
+            boxes[row, 0], boxes[row, 1], boxes[row, 2] = subtract(lower, (below, below, below))
+            boxes[row, 3], boxes[row, 4], boxes[row, 5] = add(upper, (above, above, above))
+
+
+@inline
+def box_gap(first: Float64Array, i: int, second: Float64Array, j: int) -> float:
+    """The largest gap along an axis, a lower bound on the distance. Negative in an overlap."""
+    gap = -math.inf
+    for axis in range(3):
+        gap = greater(
+            greater(first[i, axis] - second[j, axis + 3], second[j, axis] - first[i, axis + 3]), gap
+        )
+    return gap
+
+
+def body_balls(bodies: Bodies, margin: float) -> Float64Array:
+    """(placements, 4): the centre, and the radius with half the margin."""
+    balls = np.empty((len(bodies.poses), 4))
+    _enclose(bodies, margin, balls)
+    return balls
+
+
+@kernel
+def _enclose(bodies: Bodies, margin: float, balls: Float64Array) -> None:
+    for row in range(len(balls)):
+        body = body_at(bodies, row)
+        center, radius = world_ball(body.tree, body.ball_radius, body.pose)
+        if body.inside == GENERALISED_WINDING:
+            radius = math.inf  # layers of faces enclose points beyond their hull
+        put(balls[row], center)
+        balls[row, 3] = (radius + body.radius + 0.5 * margin) * ALLOWANCE
+
+
+@inline
+def balls_apart(a: Float64Array, b: Float64Array) -> bool:
+    """For two rows of `body_balls`."""
+    return norm((a[0] - b[0], a[1] - b[1], a[2] - b[2])) > a[3] + b[3]
+
+
+@inline
+def _is_listed(keys: Int64Array, key: int) -> bool:
+    low, high = 0, len(keys)
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if keys[middle] < key else (low, middle)
+    return low < len(keys) and keys[low] == key
+
+
+@inline
+def may_meet(a: Filters, i: int, b: Filters, j: int, within: bool) -> bool:
+    """Whether two bodies are to be tested. `within` says that both are of one table."""
+    wanted = a.layers[i, 0] & b.layers[j, 1] != 0 and b.layers[j, 0] & a.layers[i, 1] != 0
+    return wanted and not (within and _is_listed(a.ignored, pair_key(i, j)))

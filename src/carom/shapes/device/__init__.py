@@ -1,0 +1,1 @@
+"""The state of meshes and poses on a GPU."""

@@ -1,0 +1,116 @@
+"""What the snapshots of a mesh on a device share for as long as its faces stay the same."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import wraps
+from typing import Any, TypeVar
+
+import numpy as np
+
+from carom.gpu.atomics import atomic_add
+from carom.gpu.components import component_vertices
+from carom.gpu.device import Device, DeviceArray, per_thread
+from carom.gpu.equal_rows import first_equal_rows, position_bits
+from carom.gpu.gather import unpacked
+from carom.runtime.arrays import Int64Array
+from carom.shapes.topology.welding import Topology
+
+Found = TypeVar("Found")
+
+
+def on_first_use(find: Callable[[Any], Found]) -> Found:
+    """A property that is complete before another stream can see it, and the same for all."""
+
+    @wraps(find)
+    def get(self: Any) -> Found:
+        known, name = vars(self), f"_known_{find.__name__}"
+        if name not in known:
+            with self.device.session():
+                found = find(self)
+                self.device.wait()
+            known.setdefault(name, found)
+        return known[name]
+
+    return property(get)  # type: ignore[return-value]
+
+
+def weld_on_device(device: Device, vertices: DeviceArray) -> DeviceArray:
+    """For each vertex, the first vertex at the same position."""
+    return first_equal_rows(device, position_bits(device, vertices))
+
+
+@dataclass(frozen=True, eq=False)
+class DeviceConnectivity:
+    """As `Connectivity`."""
+
+    device: Device
+    faces: DeviceArray  # uint32
+    welded: DeviceArray  # int64
+    decided: tuple[bool, bool] | None = None  # closed and oriented, if they were found earlier
+    kept: dict[Any, Any] = field(init=False, default_factory=dict)  # by methods, between calls
+
+    def following(self, vertices: DeviceArray) -> "DeviceConnectivity":
+        """Itself, unless the vertices have pulled a seam open. Closedness stays as it was found."""
+        seams = self._seams
+        if not len(seams) or (vertices[seams] == vertices[self.welded[seams]]).all():
+            return self
+        welded = weld_on_device(self.device, vertices)
+        closed, oriented, _ = self.topology
+        return DeviceConnectivity(self.device, self.faces, welded, (closed, oriented))
+
+    @on_first_use
+    def _seams(self) -> DeviceArray:
+        return self.device.xp.flatnonzero(self.welded != self.device.xp.arange(len(self.welded)))
+
+    @on_first_use
+    def wide_faces(self) -> DeviceArray:
+        return self.faces.astype(np.int64)
+
+    @on_first_use
+    def edges(self) -> DeviceArray:
+        keys, ways = self._sides(self.faces.astype(np.int64))
+        keys = self.device.xp.sort(keys[ways != 0])
+        return unpacked(self.device, self.device.xp.concatenate([keys[:1], keys[1:][_rises(keys)]]))
+
+    @on_first_use
+    def topology(self) -> Topology:
+        components = component_vertices(self.device, self.welded[self.faces], len(self.welded))
+        if self.decided is not None:
+            return Topology(*self.decided, components)
+        _, excess = self._unbalanced_edges()
+        return Topology(not (excess & 1).any(), len(excess) == 0, components)
+
+    @on_first_use
+    def boundary(self) -> DeviceArray:
+        """(k, 2): the directed edges that are left when opposite ones have cancelled."""
+        xp, (keys, excess) = self.device.xp, self._unbalanced_edges()
+        upward = unpacked(self.device, keys).astype(np.uint32)
+        if not len(keys):
+            return upward
+        ends = xp.cumsum(abs(excess))
+        repeated = xp.searchsorted(ends, xp.arange(int(ends[-1])), side="right")
+        directed = xp.where(excess[:, None] > 0, upward, upward[:, ::-1])
+        return xp.ascontiguousarray(directed[repeated])
+
+    def _sides(self, corners: DeviceArray) -> tuple[DeviceArray, DeviceArray]:
+        """For each side of each face: its `pair_key`, and 1, -1 or 0 as it runs up or down."""
+        xp = self.device.xp
+        starts, ends = corners.reshape(-1), xp.roll(corners, -1, axis=1).reshape(-1)
+        return xp.minimum(starts, ends) << 32 | xp.maximum(starts, ends), xp.sign(ends - starts)
+
+    def _unbalanced_edges(self) -> tuple[DeviceArray, DeviceArray]:
+        """The keys of joined edges that faces run along more often one way, and by how much."""
+        device, (keys, ways) = self.device, self._sides(self.welded[self.faces])
+        excess = device.xp.zeros(len(keys), np.int64)
+        device.launch(_add_up, len(keys), first_equal_rows(device, keys[:, None]), ways, excess)
+        unbalanced = device.xp.flatnonzero(excess)
+        return keys[unbalanced], excess[unbalanced]
+
+
+def _rises(values: DeviceArray) -> DeviceArray:
+    return values[1:] != values[:-1]
+
+
+@per_thread
+def _add_up(k: int, places: Int64Array, values: Int64Array, totals: Int64Array) -> None:
+    atomic_add(totals, places[k], values[k])

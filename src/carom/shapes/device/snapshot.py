@@ -1,0 +1,161 @@
+"""One immutable state of a mesh on a device: its vertices, its connectivity and its linear tree."""
+
+import functools
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from carom.geometry.neighbours import has_area
+from carom.geometry.vectors import triangle_at, triangle_bounds
+from carom.gpu.boxes import put_box
+from carom.gpu.device import Device, DeviceArray, per_thread
+from carom.gpu.equal_rows import first_equal_rows
+from carom.gpu.gather import sorted_rows
+from carom.gpu.lbvh import fit_lbvh, looseness
+from carom.gpu.probe import Index, build_index
+from carom.runtime.arrays import Array, BoolArray, Float64Array, IndexArray
+from carom.shapes.bodies import OPEN_FILTERS, Bodies, Filters, Table
+from carom.shapes.device.bodies import as_words
+from carom.shapes.device.connectivity import DeviceConnectivity, on_first_use, weld_on_device
+from carom.shapes.poses import IDENTITY
+from carom.shapes.snapshot import Snapshot, mesh_record, scale_for
+
+# A new tree costs about as much as one query, so it is built once queries are some way slower.
+_MOST_LOOSENING = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class DeviceSnapshot:
+    """As `Snapshot`. Its methods are called within a session of the device."""
+
+    device: Device
+    vertices: DeviceArray
+    scale: float
+    marked_solid: bool | None
+    connectivity: DeviceConnectivity
+    index: Index  # of the faces' boxes
+    first_looseness: float
+    kept: dict[Any, Any] = field(init=False, default_factory=dict)  # by methods, between calls
+
+    @property
+    def solid(self) -> bool:
+        return self.connectivity.topology.closed if self.marked_solid is None else self.marked_solid
+
+    @property
+    def faces(self) -> DeviceArray:
+        return self.connectivity.faces
+
+    def moved(self, vertices: DeviceArray, reach: float, workers: int | None) -> "DeviceSnapshot":
+        """The same faces over other checked vertices: refitted, or rebuilt if that fits badly."""
+        device, connectivity = self.device, self.connectivity.following(vertices)
+        boxes, scale = device_face_boxes(device, vertices[None], self.faces), scale_for(reach)
+        index = self.index._replace(boxes=boxes, tree=fit_lbvh(device, self.index.hierarchy, boxes))
+        if looseness(device, index.tree, scale) > _MOST_LOOSENING * self.first_looseness:
+            return _with_new_tree(connectivity, vertices, boxes, scale, self.marked_solid)
+        return replace(self, vertices=vertices, scale=scale, connectivity=connectivity, index=index)
+
+    def decided(self, closed: bool, oriented: bool) -> "DeviceSnapshot":
+        """The same, but closed and oriented or not as given."""
+        return replace(self, connectivity=replace(self.connectivity, decided=(closed, oriented)))
+
+    @on_first_use
+    def facing(self) -> DeviceArray:
+        return self.device.xp.zeros(len(self.faces), np.int8)
+
+    @on_first_use
+    def record(self) -> Array:
+        """The snapshot as a row of a table of bodies, in main memory."""
+        return mesh_record(self, *self.index.tree, self.scale, self.device.address)
+
+    @on_first_use
+    def _words(self) -> DeviceArray:
+        return self.device.xp.asarray(as_words(self.record))
+
+    def table(self) -> Table:
+        """Of this one body, unposed."""
+        identity, filters = _lone_arrays(self.device)
+        return Table(Bodies(self._words, identity), None, (self,), True, filters)
+
+    @on_first_use
+    def bounds(self) -> DeviceArray:
+        if not len(self.faces):
+            return self.device.xp.asarray(np.repeat([[np.inf], [-np.inf]], 3, axis=1))
+        return self.index.tree.boxes[0].reshape(2, 3)
+
+    @on_first_use
+    def degenerate_faces(self) -> DeviceArray:
+        flat = self.device.xp.empty(len(self.faces), np.bool_)
+        self.device.launch(_mark_degenerate, len(flat), self.vertices, self.faces, flat)
+        return self.device.xp.flatnonzero(flat)
+
+    @on_first_use
+    def duplicate_faces(self) -> DeviceArray:
+        device, xp = self.device, self.device.xp
+        a, b, c = weld_on_device(device, self.vertices)[self.faces].T
+        lowest, highest = xp.minimum(xp.minimum(a, b), c), xp.maximum(xp.maximum(a, b), c)
+        firsts = first_equal_rows(device, xp.stack([lowest, highest, a + b + c], axis=1))
+        repeats = xp.flatnonzero(firsts != xp.arange(len(firsts)))
+        return sorted_rows(device, xp.stack([firsts[repeats], repeats], axis=1))
+
+
+def take_device_snapshot(
+    device: Device, vertices: DeviceArray, scale: float, faces: DeviceArray, solid: bool | None
+) -> DeviceSnapshot:
+    """Build all that queries need from checked arrays, which the snapshot then owns."""
+    connectivity = DeviceConnectivity(device, faces, weld_on_device(device, vertices))
+    boxes = device_face_boxes(device, vertices[None], faces)
+    return _with_new_tree(connectivity, vertices, boxes, scale, solid)
+
+
+def resident(device: Device, snapshot: "Snapshot | DeviceSnapshot") -> DeviceSnapshot:
+    """The snapshot if it is on the device, or else a copy there, which lasts as long as it does."""
+    if isinstance(snapshot, DeviceSnapshot):
+        return snapshot
+    key = device, "copy"
+    if key not in snapshot.kept:
+        vertices, faces = device.xp.asarray(snapshot.vertices), device.xp.asarray(snapshot.faces)
+        copy = take_device_snapshot(
+            device, vertices, snapshot.tree.scale, faces, snapshot.marked_solid
+        )
+        snapshot.kept.setdefault(key, copy.decided(*snapshot.connectivity.topology[:2]))
+    return snapshot.kept[key]
+
+
+def device_face_boxes(device: Device, frames: DeviceArray, faces: DeviceArray) -> DeviceArray:
+    """(frames * faces, 6), for (frames, vertices, 3) positions."""
+    boxes = device.xp.empty((len(frames) * len(faces), 6), np.float64)
+    device.launch(_bound_face, len(boxes), frames, faces, boxes)
+    return boxes
+
+
+@functools.cache
+def _lone_arrays(device: Device) -> tuple[DeviceArray, Filters]:
+    arrays = device.xp.asarray(IDENTITY), Filters(*map(device.xp.asarray, OPEN_FILTERS))
+    device.wait()
+    return arrays
+
+
+def _with_new_tree(
+    connectivity: DeviceConnectivity,
+    vertices: DeviceArray,
+    boxes: DeviceArray,
+    scale: float,
+    solid: bool | None,
+) -> DeviceSnapshot:
+    device = connectivity.device
+    index = build_index(device, boxes)
+    loose = looseness(device, index.tree, scale)
+    return DeviceSnapshot(device, vertices, scale, solid, connectivity, index, loose)
+
+
+@per_thread
+def _bound_face(row: int, frames: Float64Array, faces: IndexArray, boxes: Float64Array) -> None:
+    frame = row // len(faces)
+    triangle = triangle_at(frames[frame], faces, row - frame * len(faces))
+    put_box(boxes, row, triangle_bounds(triangle))
+
+
+@per_thread
+def _mark_degenerate(face: int, vertices: Float64Array, faces: IndexArray, flat: BoolArray) -> None:
+    flat[face] = not has_area(triangle_at(vertices, faces, face))

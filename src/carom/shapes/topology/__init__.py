@@ -1,0 +1,1 @@
+"""How the faces of a triangle soup connect, once equal vertices are welded."""
