@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import carom
 import carom.dask
 from benchmarks import workloads
-from carom.dask.regions import deal, plan_cuts
+from carom.dask.regions import deal_into_regions, plan_cuts
 from tests.samples import run_python
 
 
@@ -95,7 +95,7 @@ def test_regions_are_balanced_and_copies_few(layout):
         boxes[:, [0, 3]] = -np.inf, np.inf
     elif layout == "sorted":
         boxes = boxes[boxes[:, 0].argsort()]
-    loads = [len(rows) for _, rows, _ in deal(boxes, plan_cuts(boxes[::8], range(12)))]
+    loads = [len(rows) for _, rows, _ in deal_into_regions(boxes, plan_cuts(boxes[::8], range(12)))]
     assert len(loads) == 12
     assert max(loads) < 1.2 * len(boxes) / 12
 

@@ -6,7 +6,7 @@ from benchmarks import workloads
 from carom.bvh.build import MAX_DEPTH
 from carom.cli.models import torus
 from carom.methods import Hybrid
-from carom.methods.hybrid.trees import fitted_tree
+from carom.methods.hybrid.trees import fitted_octant_tree
 from carom.search.driver import Tally
 from tests.samples import run_python, surface
 
@@ -14,7 +14,7 @@ UPDATES = "bottom-up", "hybrid", "top-down"
 
 
 def tree_of(mesh, method, workers=1):
-    return fitted_tree(method, mesh._snapshot, Tally(), workers)
+    return fitted_octant_tree(method, mesh._snapshot, Tally(), workers)
 
 
 def faces_under(children, node):

@@ -13,11 +13,19 @@ from carom.cli.compare_scenarios import flight
 from carom.cli.models import sphere, torus
 from carom.methods import KDop
 from carom.methods.kdop import between, front, lone
-from carom.methods.kdop.build import AXIS_RULES, CHILD, COUNT, MAX_DEPTH, PARENT, ROOT, START
+from carom.methods.kdop.build import (
+    AXIS_RULES,
+    COUNT,
+    FIRST_CHILD,
+    MAX_DOP_DEPTH,
+    PARENT,
+    ROOT,
+    START,
+)
 from carom.methods.kdop.dops import DIRECTIONS, NORMALS
 from carom.methods.kdop.hull import climb, hull_of
 from carom.methods.kdop.polytope import volume_of, write_corners
-from carom.methods.kdop.trees import fitted_tree, tree_of
+from carom.methods.kdop.trees import fitted_dop_tree, tree_of
 from carom.runtime.arrays import address
 from carom.runtime.compile.jit import kernel
 from carom.search.driver import Tally
@@ -87,7 +95,7 @@ def test_a_climb_ends_at_the_top(mesh):
 
 def halves(method, triangles):
     layout = tree_of(method, surface(triangles)._snapshot).layout
-    nodes = layout.nodes[layout.nodes[ROOT, CHILD] :][:2]
+    nodes = layout.nodes[layout.nodes[ROOT, FIRST_CHILD] :][:2]
     return [sorted(layout.order[start:][:count]) for start, count in nodes[:, [START, COUNT]]]
 
 
@@ -120,7 +128,7 @@ def test_means_that_peel_off_one_face_leave_a_tree_of_bounded_depth():
     depths = np.zeros(len(nodes), int)
     for node in range(ROOT + 1, len(nodes)):
         depths[node] = depths[nodes[node, PARENT]] + 1
-    assert 40 < depths.max() < MAX_DEPTH
+    assert 40 < depths.max() < MAX_DOP_DEPTH
     assert len(carom.intersections(mesh, mesh, method="kdop")) == 250
 
 
@@ -197,14 +205,14 @@ def test_the_faces_that_met_are_tested_anew_after_an_update():
 
 def test_records_point_to_directions_that_no_thread_can_replace():
     for k in NORMALS:
-        record = fitted_tree(KDop(k), surface(np.eye(3))._snapshot, Tally()).packed.record
+        record = fitted_dop_tree(KDop(k), surface(np.eye(3))._snapshot, Tally()).packed.record
         assert record["directions"].item() == address(DIRECTIONS[k])
 
 
 def test_neither_mesh_keeps_the_other_alive():
     a, b = carom.Mesh(*torus(8)), carom.Mesh(*sphere(1))
     assert carom.collides(a, b, method="kdop") & carom.collides(b, a, method="kdop")
-    host, guest = (fitted_tree(KDop(), mesh._snapshot, Tally()) for mesh in (a, b))
+    host, guest = (fitted_dop_tree(KDop(), mesh._snapshot, Tally()) for mesh in (a, b))
     dops = weakref.ref(guest.fitted.dops)
     gc.disable()
     try:

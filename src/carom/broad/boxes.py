@@ -47,14 +47,14 @@ def dimensions(boxes: Boxes) -> int:
 
 
 @inline
-def row_of(tag: int) -> int:
+def tag_row(tag: int) -> int:
     return int64(tag) >> AXIS_BITS
 
 
 @inline
 def interval(boxes: Boxes, tag: int, axis: int) -> tuple[float, float]:
     """A box's lower and upper bound along an axis."""
-    array, row = boxes.first, row_of(tag)
+    array, row = boxes.first, tag_row(tag)
     if row >= len(array):
         array, row = boxes.second, row - len(array)
     return array[row, axis], array[row, axis + dimensions(boxes)]
@@ -64,7 +64,7 @@ def interval(boxes: Boxes, tag: int, axis: int) -> tuple[float, float]:
 def prefetch_box(boxes: Boxes, tags: IndexArray, index: int) -> None:
     """Ask for the box that a loop over `tags` will soon reach."""
     if index + LOOK_AHEAD < len(tags):
-        array, row = boxes.first, row_of(tags[index + LOOK_AHEAD])
+        array, row = boxes.first, tag_row(tags[index + LOOK_AHEAD])
         if row >= len(array):
             array, row = boxes.second, row - len(array)
         prefetch(array, row * array.shape[1])

@@ -6,7 +6,7 @@ import numpy as np
 
 from carom.broad.boxes import Boxes, bucket, interval, prefetch_box
 from carom.broad.collector import BATCH, Collector
-from carom.broad.columns import Columns, end_set, new_columns, put, scan
+from carom.broad.columns import Columns, end_set, new_columns, put_in_columns, scan
 from carom.broad.survey import Survey, survey
 from carom.geometry.vectors import greater, lesser
 from carom.runtime.arrays import BoolArray, IndexArray, Int64Array
@@ -121,7 +121,7 @@ def _sort_by_counting(
     for k in range(len(tags)):
         place = k + WIDTH if 0 < split <= k else k
         tag = columns.tags[place]
-        put(columns, place, boxes, tag)
+        put_in_columns(columns, place, boxes, tag)
         lower, upper = interval(boxes, tag, axis)
         other_side, run_start = second if k < split else 0, place + 1
         if split:

@@ -11,7 +11,7 @@ from carom.runtime.threads import finish_spans
 # Keeps the true pairs among some keys at their front, and returns their number.
 Confirm = Callable[[Int64Array], int]
 # Works on (start, stop), writes keys, and returns where it got to and how many it wrote.
-Step = Callable[[int, int, Int64Array], tuple[int, int]]
+SearchStep = Callable[[int, int, Int64Array], tuple[int, int]]
 
 # So many keys are confirmed at a time, while their boxes are still in the cache.
 BATCH = 1 << 15
@@ -28,7 +28,7 @@ class Collector:
             self.chunks.append(keys[:count].copy())
 
     def drain(
-        self, step: Step, spans: Sequence[tuple[int, int]], room: int, workers: int | None
+        self, step: SearchStep, spans: Sequence[tuple[int, int]], room: int, workers: int | None
     ) -> None:
         """Run a step to the end of each span. One row of a span writes at most `room` keys."""
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carom.broad.boxes import BEGAN_EARLIER, Boxes, dimensions, interval, prefetch_box, row_of
+from carom.broad.boxes import BEGAN_EARLIER, Boxes, dimensions, interval, prefetch_box, tag_row
 from carom.runtime.arrays import Float64Array, IndexArray, Int64Array
 from carom.runtime.compile.jit import helper, inline, kernel
 from carom.runtime.pairs import pair_key
@@ -35,7 +35,7 @@ def new_columns(count: int, width: int) -> Columns:
 
 
 @inline
-def put(columns: Columns, place: int, boxes: Boxes, tag: int) -> None:
+def put_in_columns(columns: Columns, place: int, boxes: Boxes, tag: int) -> None:
     count = dimensions(boxes)
     columns.tags[place] = tag
     columns.bounds[0, place], columns.bounds[count, place] = interval(boxes, tag, 0)
@@ -57,7 +57,7 @@ def put_set(columns: Columns, start: int, boxes: Boxes, tags: IndexArray) -> Non
     """Store a set in the order given, each box to be tested against all that follow it."""
     for k in range(len(tags)):
         prefetch_box(boxes, tags, k)
-        put(columns, start + k, boxes, tags[k])
+        put_in_columns(columns, start + k, boxes, tags[k])
         columns.run_starts[start + k] = start + k + 1
         columns.run_stops[start + k] = start + len(tags)
     end_set(columns, start + len(tags))
@@ -112,7 +112,7 @@ def _write_pairs(
         tag, found = int64(tags[notes[3 * k]]), int64(notes[3 * k + 2])
         while found:
             other = tags[notes[3 * k + 1] + lowest_bit(found)]
-            keys[count] = pair_key(row_of(tag), row_of(other))
+            keys[count] = pair_key(tag_row(tag), tag_row(other))
             count += tag & other & BEGAN_EARLIER == 0
             found &= found - 1
     return count

@@ -13,7 +13,7 @@ from carom.broad.boxes import (
     Boxes,
     dimensions,
     interval,
-    row_of,
+    tag_row,
 )
 from carom.geometry.exact import rounded_sum
 from carom.geometry.margins import ball_excess, interval_excess
@@ -78,7 +78,7 @@ def judge(
     shift, period = (0.0, 0.0, 0.0), rules.period
     if len(rules.sources):
         a, b = int64(rules.sources[i]), int64(rules.sources[j])
-        i, j = row_of(a), row_of(b)
+        i, j = tag_row(a), tag_row(b)
         if a & b & BEGAN_EARLIER or i == j:
             return 0, False  # moved along one axis together, they repeat the pair that was not
         shift = (

@@ -13,7 +13,7 @@ from carom.runtime.threads import parallel_map, spans
 _BOXES_PER_CHUNK = 1 << 17  # a millisecond or two
 
 
-def deal(
+def deal_into_cells(
     boxes: Boxes, tags: IndexArray, split: int, cuts: tuple[Cuts, Cuts], workers: int | None
 ) -> Cells:
     """The columns as cells. Within each, the boxes keep their order and so their sides."""

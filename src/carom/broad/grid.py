@@ -13,10 +13,10 @@ from carom.runtime.primitives import local_array
 from carom.runtime.simd.lanes import WIDTH
 from carom.runtime.threads import parallel_map, weighted_spans
 
-SIDE = 4
-SUBCELLS = SIDE**3  # in 2D, only the first 16 hold anything
+WAYS = 4
+SUBCELLS = WAYS**3  # in 2D, only the first 16 hold anything
 MAX_LEVELS = 48
-LEAF = -1
+UNSPLIT = -1
 
 _CAPACITY = 48  # boxes in a cell before it overflows
 _TESTS_PER_LISTING = 64  # what it costs to list a box in one more cell
@@ -46,10 +46,10 @@ def build_grid(boxes: Boxes, workers: int | None) -> AdaptiveGrid:
         sizes = np.diff(marks)
         full = np.flatnonzero((sizes > _CAPACITY) & (len(levels) < MAX_LEVELS - 1))
         full, frames, next_tags, next_marks = _split_level(boxes, tags, marks, full, workers)
-        splits = np.full(len(sizes), LEAF)
+        splits = np.full(len(sizes), UNSPLIT)
         splits[full] = made + np.arange(len(full))
-        leaf_tags = tags[np.repeat(splits == LEAF, sizes)]
-        levels.append((leaf_tags, sizes * (splits == LEAF), splits, frames))
+        leaf_tags = tags[np.repeat(splits == UNSPLIT, sizes)]
+        levels.append((leaf_tags, sizes * (splits == UNSPLIT), splits, frames))
         tags, marks, made = next_tags, next_marks, made + len(full)
     tags, sizes, splits, frames = (np.concatenate(part) for part in zip(*levels, strict=True))
     tags = np.append(tags, np.zeros(WIDTH, np.uint32))  # a load of lanes may pass the last leaf
@@ -82,7 +82,7 @@ def _split_level(
 def _reach_along(frame: Float64Array, boxes: Boxes, tag: int, axis: int) -> Reach:
     lower, upper = interval(boxes, tag, axis)
     start, per_length = frame[axis, 0], frame[axis, 1]
-    return bucket(lower, start, per_length, SIDE), bucket(upper, start, per_length, SIDE)
+    return bucket(lower, start, per_length, WAYS), bucket(upper, start, per_length, WAYS)
 
 
 @inline
@@ -94,7 +94,7 @@ def subcells(frame: Float64Array, boxes: Boxes, tag: int, found: IndexArray, sta
     for z in range(z_first, z_last + 1):
         for y in range(y_first, y_last + 1):
             for x in range(x_first, x_last + 1):
-                found[start] = (z * SIDE + y) * SIDE + x
+                found[start] = (z * WAYS + y) * WAYS + x
                 found[start + 1] = tag | (x > x_first) | (y > y_first) << 1 | (z > z_first) << 2
                 start += 2
     return start
@@ -111,7 +111,7 @@ def _shrink(boxes: Boxes, tags: IndexArray, frame: Float64Array) -> None:
             if abs(lower) < np.inf and not tags[k] >> axis & 1:
                 low, high = lesser(low, lower), greater(high, lower)
         if high - low > 1e-290:
-            frame[axis, 0], frame[axis, 1] = low, SIDE / (high - low)
+            frame[axis, 0], frame[axis, 1] = low, WAYS / (high - low)
 
 
 @kernel

@@ -8,7 +8,7 @@ from carom.broad.boxes import AXIS_BITS, Boxes, one_set
 from carom.broad.collector import BATCH, Collector
 from carom.broad.columns import Columns, new_columns, put_set, scan
 from carom.broad.finder import Finder
-from carom.broad.grid import LEAF, MAX_LEVELS, SUBCELLS, AdaptiveGrid, build_grid, subcells
+from carom.broad.grid import MAX_LEVELS, SUBCELLS, UNSPLIT, AdaptiveGrid, build_grid, subcells
 from carom.broad.listed import match_listed
 from carom.broad.sweep import scan_all, side_by_side
 from carom.runtime.arrays import Float64Array, Int64Array
@@ -78,7 +78,7 @@ def _query(
             top -= 2
             cell, tag = stack[top], stack[top + 1]
             split = grid.splits[cell]
-            if split == LEAF:
+            if split == UNSPLIT:
                 count = match_listed(
                     boxes, tag, grid.tags, grid.marks[cell], grid.marks[cell + 1], keys, count
                 )

@@ -59,7 +59,7 @@ def _counted_floats(
 ) -> Float64Array:
     """Too many rows are refused before they are copied."""
     array = reals(value, name)
-    check_count(len(array) if array.ndim else 0)
+    check_box_count(len(array) if array.ndim else 0)
     return floats(array, name)
 
 
@@ -154,11 +154,11 @@ def common_dimensions(sets: dict[str, Float64Array], columns_per_axis: int) -> i
     }
     if len(set(found.values())) > 1:
         raise InputError(" but ".join(f"{name} is in {d}D" for name, d in found.items()))
-    check_count(sum(map(len, sets.values())))
+    check_box_count(sum(map(len, sets.values())))
     return max(found.values(), default=0)
 
 
-def check_count(count: int) -> None:
+def check_box_count(count: int) -> None:
     if count > MAX_BOXES:
         raise InputError(f"there are {count:,} rows in all; the limit is {MAX_BOXES:,}")
 
@@ -182,7 +182,7 @@ def read_period(period: Any, dimensions: int) -> Float64Array | None:
     )
 
 
-def check_reach(halves: list[Float64Array], margin: float, period: float, axis: int) -> None:
+def check_half_period(halves: list[Float64Array], margin: float, period: float, axis: int) -> None:
     """Refuse half-widths with which two rows could meet through more than one image."""
     if len(halves) == 2:
         widest = [float(half.max()) for half in halves]

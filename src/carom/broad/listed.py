@@ -1,6 +1,6 @@
 """Test one query against a short list of boxes, gathered into lanes."""
 
-from carom.broad.boxes import AXIS_BITS, BEGAN_EARLIER, Boxes, dimensions, interval, row_of
+from carom.broad.boxes import AXIS_BITS, BEGAN_EARLIER, Boxes, dimensions, interval, tag_row
 from carom.geometry.vectors import greater
 from carom.runtime.arrays import IndexArray, Int64Array
 from carom.runtime.compile.jit import inline
@@ -34,7 +34,7 @@ def match_listed(
         found &= 0xFF >> greater(0, first + WIDTH - stop)
         while found:
             keys[count] = pair_key(
-                row_of(query), len(boxes.first) + row_of(tags[first + lowest_bit(found)])
+                tag_row(query), len(boxes.first) + tag_row(tags[first + lowest_bit(found)])
             )
             count, found = count + 1, found & (found - 1)
     return count

@@ -10,7 +10,7 @@ from carom.broad.boxes import Boxes, dimensions, interval, prefetch_box
 from carom.broad.cells import Cells, sweep_cells
 from carom.broad.collector import Collector
 from carom.broad.cuts import NO_CUTS, choose_cuts
-from carom.broad.deal import deal
+from carom.broad.deal import deal_into_cells
 from carom.broad.sweep import sorted_along, survey_whole, sweep_sorted
 from carom.runtime.arrays import Array, IndexArray
 from carom.runtime.compile.jit import inline, kernel
@@ -47,7 +47,7 @@ class SlabSearch:
             self._divide_by_shape(tags, split, workers)
             return
         cuts = choose_cuts(boxes, tags, found)
-        cells = None if cuts[0] is NO_CUTS else deal(boxes, tags, split, cuts, workers)
+        cells = None if cuts[0] is NO_CUTS else deal_into_cells(boxes, tags, split, cuts, workers)
         gain = 0.0 if cells is None else len(tags) ** 2 / (np.diff(cells.marks[::2]) ** 2).sum()
         if cells is not None and gain > _LEAST_GAIN:
             parts = weighted_spans(cells.marks[2::2], _BOXES_PER_SPAN)

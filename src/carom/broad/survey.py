@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from carom.broad.boxes import Boxes
-from carom.broad.columns import Columns, end_set, overlap_along, put
+from carom.broad.columns import Columns, end_set, overlap_along, put_in_columns
 from carom.geometry.vectors import greater, lesser
 from carom.runtime.arrays import Float64Array, IndexArray
 from carom.runtime.compile.jit import inline, kernel
@@ -37,7 +37,7 @@ def sampled(count: int, samples: int, k: int) -> int:
 def _put_sample(columns: Columns, start: int, boxes: Boxes, tags: IndexArray, most: int) -> int:
     samples = lesser(len(tags), most)
     for k in range(samples):
-        put(columns, start + k, boxes, tags[sampled(len(tags), samples, k)])
+        put_in_columns(columns, start + k, boxes, tags[sampled(len(tags), samples, k)])
     end_set(columns, start + samples)
     return start + samples
 

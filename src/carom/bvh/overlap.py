@@ -136,7 +136,7 @@ def query_center(target: Bvh, node: int, query: Bvh, slot: int, relation: Relati
 
 
 @inline
-def overlapping(
+def overlapping_children(
     target: Bvh, node: int, query: Bvh, slot: int, relation: Relation
 ) -> tuple[Flags, Lanes]:
     """The children of the host's node that the guest's slot may touch.

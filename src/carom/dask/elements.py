@@ -19,7 +19,7 @@ _PADDING = 2.0**-49
 
 
 @dataclass(frozen=True)
-class Elements:
+class ShapeKind:
     """A row is a few float64 numbers."""
 
     options: dict[str, Any]  # of the single-machine search
@@ -56,7 +56,7 @@ class Elements:
         return np.hstack([lower, upper])
 
 
-class Boxes(Elements):
+class BoxKind(ShapeKind):
     """A row is the lower corner, then the upper."""
 
     def read(self, side: int, *chunks: Any) -> Float64Array:
@@ -79,7 +79,7 @@ class Boxes(Elements):
         return lower, upper
 
 
-class Spheres(Elements):
+class SphereKind(ShapeKind):
     """A row is the centre, then the radius."""
 
     def read(self, side: int, *chunks: Any) -> Float64Array:

@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from carom.broad.inputs import Options, read_options, read_period
-from carom.dask.elements import Boxes, Elements, Spheres
+from carom.dask.elements import BoxKind, ShapeKind, SphereKind
 from carom.dask.graph import DaskArray, Graph
 from carom.dask.inputs import alongside, in_rows, is_one_number, shapes_restored, without_rows
 from carom.dask.ordering import MAX_ROWS, pair_array
@@ -50,7 +50,7 @@ def box_pairs(
     with shapes_restored(*arrays):
         single.box_pairs(*map(without_rows, arrays), period=period, method=method)
     dimensions = max(math.prod(array.shape[1:]) // 2 for array in arrays)
-    kind = Boxes(_for_tasks(options) | {"method": method}, read_period(period, dimensions))
+    kind = BoxKind(_for_tasks(options) | {"method": method}, read_period(period, dimensions))
     return _find("box_pairs", kind, [(array,) for array in arrays], options, partitions)
 
 
@@ -80,7 +80,7 @@ def sphere_pairs(
     with shapes_restored(*arrays):
         single.sphere_pairs(*first, *rest, period=period)
     dimensions = max(array.shape[-1] for array in arrays)
-    kind = Spheres(_for_tasks(options), read_period(period, dimensions))
+    kind = SphereKind(_for_tasks(options), read_period(period, dimensions))
     return _find("sphere_pairs", kind, sets, options, partitions)
 
 
@@ -101,7 +101,7 @@ def _for_tasks(options: Options) -> dict[str, Any]:
 
 
 def _find(
-    name: str, kind: Elements, sets: list[tuple[Any, ...]], options: Options, partitions: Any
+    name: str, kind: ShapeKind, sets: list[tuple[Any, ...]], options: Options, partitions: Any
 ) -> DaskArray:
     arrays = [values[0] for values in sets]
     counts = [len(array) for array in arrays]

@@ -43,7 +43,9 @@ def _best_cut(sample: Float64Array, axis: int, lower_share: float) -> tuple[floa
     return float(loads.min()), axis, float(starts[loads.argmin()])
 
 
-def deal(bounds: Float64Array, plan: Cut | int) -> Iterator[tuple[int, Int64Array, Array]]:
+def deal_into_regions(
+    bounds: Float64Array, plan: Cut | int
+) -> Iterator[tuple[int, Int64Array, Array]]:
     """For each region that gets any: its number, its rows in order, and their bits."""
     sides, columns = bounds.shape[1] // 2, bounds.T.copy()
     pending = [(plan, np.arange(len(bounds)), np.zeros(len(bounds), np.uint8))]

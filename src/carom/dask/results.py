@@ -30,7 +30,7 @@ _KEYS = {"version", "file", "stamp", "options", "error", "report"}
 _ROW_START = f'{{"version": {ROW_VERSION}, "file": '.encode()
 
 
-class Entry(NamedTuple):
+class RowSummary(NamedTuple):
     """What is kept in memory of a row."""
 
     stamp: Stamp
@@ -49,7 +49,7 @@ class Results:
     """The rows in a file that this process has locked."""
 
     def __init__(self, path: str, options: CheckOptions) -> None:
-        self.entries: dict[str, Entry] = {}
+        self.entries: dict[str, RowSummary] = {}
         self._path, self._options = path, _as_stored(options)
         whole, ended = 0, True
         with open(path, "a+b") as stream:
@@ -92,7 +92,7 @@ class Results:
     def _enter(self, row: dict[str, Any]) -> None:
         report = row["report"]
         verdict = "error" if report is None else "clear" if report["clear"] else "fault"
-        self.entries[row["file"]] = Entry(row["stamp"], verdict)
+        self.entries[row["file"]] = RowSummary(row["stamp"], verdict)
 
     def _read(self, line: bytes, number: int) -> dict[str, Any] | None:
         """None for a blank line, and for a last one that was cut short."""

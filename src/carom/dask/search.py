@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from carom.broad.inputs import check_reach
-from carom.dask.elements import Elements
+from carom.broad.inputs import check_half_period
+from carom.dask.elements import ShapeKind
 from carom.dask.graph import Graph, Parcel, Reference, merged
 from carom.dask.inputs import first_rows, is_lazy, rows_from
 from carom.dask.ordering import KEY_TYPE, keys_of
-from carom.dask.regions import Cut, deal, plan_cuts
+from carom.dask.regions import Cut, deal_into_regions, plan_cuts
 from carom.runtime.arrays import Array, Float64Array
 from carom.runtime.checks import integer_array
 from carom.runtime.errors import InputError
@@ -42,7 +42,7 @@ class _Survey(NamedTuple):
     widest_numbers: Array
 
 
-def search(graph: Graph, kind: Elements, sources: list[Source], count: int) -> list[Reference]:
+def search(graph: Graph, kind: ShapeKind, sources: list[Source], count: int) -> list[Reference]:
     """For each of so many regions, the keys of the pairs that it owns."""
     sizes, sets = [len(source.values[0]) for source in sources], []
     for side, (values, labels) in enumerate(sources):
@@ -63,7 +63,7 @@ def search(graph: Graph, kind: Elements, sources: list[Source], count: int) -> l
     return [graph.task(_search_region, kind, list(own)) for own in zip(*arrivals, strict=True)]
 
 
-def _read(kind: Elements, place: _Place, labels: Any, values: Any) -> tuple[Float64Array, Any]:
+def _read(kind: ShapeKind, place: _Place, labels: Any, values: Any) -> tuple[Float64Array, Any]:
     for chunk in labels, *values:
         if np.ndim(chunk) and len(chunk) != place.rows:
             raise InputError(
@@ -75,13 +75,13 @@ def _read(kind: Elements, place: _Place, labels: Any, values: Any) -> tuple[Floa
         return rows, None if labels is None else integer_array(labels, place.labels_name)
 
 
-def _only_check(kind: Elements, place: _Place, labels: Any, *values: Any) -> Array:
+def _only_check(kind: ShapeKind, place: _Place, labels: Any, *values: Any) -> Array:
     """Nothing pairs with an empty set, but a bad row is named all the same."""
     _read(kind, place, labels, values)
     return np.empty(0, KEY_TYPE)
 
 
-def _survey(kind: Elements, rate: float, place: _Place, labels: Any, *values: Any) -> _Survey:
+def _survey(kind: ShapeKind, rate: float, place: _Place, labels: Any, *values: Any) -> _Survey:
     rows, _ = _read(kind, place, labels, values)
     size = min(len(rows), math.ceil(rate * len(rows)))
     chosen = np.random.default_rng(place.start).choice(len(rows), size, replace=False)
@@ -93,30 +93,30 @@ def _survey(kind: Elements, rate: float, place: _Place, labels: Any, *values: An
     return _Survey(kind.bounds(rows[chosen]), rows[numbers], place.start + numbers)
 
 
-def _cut_space(kind: Elements, count: int, surveys: list[list[_Survey]]) -> Cut | int:
+def _cut_space(kind: ShapeKind, count: int, surveys: list[list[_Survey]]) -> Cut | int:
     sets = [_Survey(*map(np.concatenate, zip(*chunks, strict=True))) for chunks in surveys]
     if kind.period is not None and sum(len(each.widest) for each in sets) > 1:
         for axis in kind.periodic_axes:
-            _check_reach(kind, sets, float(kind.period[axis]), axis)
+            _check_half_period(kind, sets, float(kind.period[axis]), axis)
     return plan_cuts(np.concatenate([each.sample for each in sets]), range(count))
 
 
-def _check_reach(kind: Elements, sets: list[_Survey], period: float, axis: int) -> None:
+def _check_half_period(kind: ShapeKind, sets: list[_Survey], period: float, axis: int) -> None:
     halves = [kind.half_widths(each.widest, axis) for each in sets]
     try:
-        check_reach(halves, kind.options["margin"], period, axis)
+        check_half_period(halves, kind.options["margin"], period, axis)
     except InputError as error:
         rows = (each.widest_numbers[x.argmax()] for each, x in zip(sets, halves, strict=True))
         named = " and ".join(map(str, rows))
         raise InputError(re.sub(r"(?<=see row )[^)]*", named, str(error))) from None
 
 
-def _deal(kind: Elements, plan: Cut | int, place: _Place, labels: Any, *values: Any) -> Parcel:
+def _deal(kind: ShapeKind, plan: Cut | int, place: _Place, labels: Any, *values: Any) -> Parcel:
     rows, labels = _read(kind, place, labels, values)
     fields: list[Any] = [("values", np.float64, rows.shape[1:]), ("number", np.uint32)]
     fields += [("earlier", np.uint8)] + ([] if labels is None else [("label", np.int64)])
     parcel = {}
-    for region, chosen, earlier in deal(kind.bounds(rows), plan):
+    for region, chosen, earlier in deal_into_regions(kind.bounds(rows), plan):
         copies = parcel[region] = np.zeros(len(chosen), np.dtype(fields, align=True))
         copies["values"], copies["number"] = rows.take(chosen, axis=0), place.start + chosen
         copies["earlier"] = earlier
@@ -125,7 +125,7 @@ def _deal(kind: Elements, plan: Cut | int, place: _Place, labels: Any, *values: 
     return parcel
 
 
-def _search_region(kind: Elements, arrivals: list[list[Parcel]]) -> Array:
+def _search_region(kind: ShapeKind, arrivals: list[list[Parcel]]) -> Array:
     """Rows arrive in the order of their numbers, so `i < j` here is `i < j` in the whole."""
     sets = [copies for parcels in arrivals for copies in merged(parcels).values()]
     if len(sets) < len(arrivals):

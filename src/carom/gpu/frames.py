@@ -20,7 +20,7 @@ from carom.geometry.transforms import (
     transposed,
 )
 from carom.geometry.vectors import Point, absolute, add, dot, greater, norm, scaled, subtract
-from carom.gpu.boxes import Box, center_and_half, grown
+from carom.gpu.boxes import Aabb, center_and_half, grown
 from carom.runtime.compile.jit import inline
 
 _LARGEST_TERM = 2.0**800  # below it no product with a coordinate overflows
@@ -54,21 +54,21 @@ def relative_pose(
 
 
 @inline
-def _placed(pose: Pose, box: Box) -> tuple[Point, Point]:
+def _placed(pose: Pose, box: Aabb) -> tuple[Point, Point]:
     """The centre and the half-widths of the box round a posed one."""
     center, half = center_and_half(box)
     return add(apply(pose.linear, center), pose.shift), apply(magnitudes(pose.linear), half)
 
 
 @inline
-def world_box(pose: Pose, reach: float, box: Box) -> Box:
+def world_box(pose: Pose, reach: float, box: Aabb) -> Aabb:
     """It holds the posed vertices of whatever is in the box."""
     center, half = _placed(pose, box)
     return grown((subtract(center, half), add(center, half)), rounding_of(pose, reach))
 
 
 @inline
-def axis_gaps(view: RelativePose, target: Box, query: Box) -> tuple[Point, Point]:
+def axis_gaps(view: RelativePose, target: Aabb, query: Aabb) -> tuple[Point, Point]:
     """Lower bounds on the gap along each axis of the host, and the way between the centres."""
     (center, half), (other, other_half) = center_and_half(target), _placed(view.pose, query)
     offset = subtract(other, center)
@@ -78,7 +78,7 @@ def axis_gaps(view: RelativePose, target: Box, query: Box) -> tuple[Point, Point
 
 
 @inline
-def line_gap(view: RelativePose, target: Box, query: Box, offset: Point) -> float:
+def line_gap(view: RelativePose, target: Aabb, query: Aabb, offset: Point) -> float:
     """A lower bound on the gap along the way between the centres. Negative or NaN if it is none."""
     length = norm(offset)
     way = scaled(offset, 1.0 / length)

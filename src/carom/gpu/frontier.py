@@ -82,8 +82,8 @@ class Traversal:
         while True:
             later, found = (xp.empty((room, 2), np.int64) for room in rooms)
             counts = xp.zeros(_TESTS + _TEST_COUNTERS, np.int64)
-            front = Frontier(entries, first_body_pair, narrow, later, found, counts)
-            device.launch(self._work, threads, front, *self._arguments)
+            frontier = Frontier(entries, first_body_pair, narrow, later, found, counts)
+            device.launch(self._work, threads, frontier, *self._arguments)
             *needs, tests = np.add.reduceat(device.to_host(counts), [_LATER, _FOUND, _TESTS])
             if all(need <= room for need, room in zip(needs, rooms, strict=True)):
                 self.volume_tests += int(tests)
@@ -95,10 +95,10 @@ class Traversal:
 
 
 @inline
-def entry_of(front: Frontier, thread: int) -> tuple[int, int]:
-    if len(front.entries):
-        return front.entries[thread, BODY_PAIR], front.entries[thread, KEY]
-    return front.first_body_pair + thread, 0
+def entry_of(frontier: Frontier, thread: int) -> tuple[int, int]:
+    if len(frontier.entries):
+        return frontier.entries[thread, BODY_PAIR], frontier.entries[thread, KEY]
+    return frontier.first_body_pair + thread, 0
 
 
 @inline
@@ -114,10 +114,10 @@ def _append(
 
 
 @inline
-def note(front: Frontier, body_pair: int, notes: Int64Array, count: int, key: int) -> int:
+def note(frontier: Frontier, body_pair: int, notes: Int64Array, count: int, key: int) -> int:
     """Add a find to `count` notes, and return their new number."""
     if count == NOTES:
-        _append(front.found, front.counts, _FOUND, body_pair, notes, range(count))
+        _append(frontier.found, frontier.counts, _FOUND, body_pair, notes, range(count))
         count = 0
     notes[count] = key
     return count + 1
@@ -125,13 +125,18 @@ def note(front: Frontier, body_pair: int, notes: Int64Array, count: int, key: in
 
 @inline
 def hand_on(
-    front: Frontier, body_pair: int, stack: Int64Array, left: range, notes: Int64Array, count: int
+    frontier: Frontier,
+    body_pair: int,
+    stack: Int64Array,
+    left: range,
+    notes: Int64Array,
+    count: int,
 ) -> None:
     """End a thread, with the part of its ring that is left, and its notes."""
-    _append(front.later, front.counts, _LATER, body_pair, stack, left)
-    _append(front.found, front.counts, _FOUND, body_pair, notes, range(count))
+    _append(frontier.later, frontier.counts, _LATER, body_pair, stack, left)
+    _append(frontier.found, frontier.counts, _FOUND, body_pair, notes, range(count))
 
 
 @inline
-def count_tests(front: Frontier, thread: int, tests: int) -> None:
-    atomic_add(front.counts, _TESTS + (thread >> 5 & _TEST_COUNTERS - 1), tests)
+def count_tests(frontier: Frontier, thread: int, tests: int) -> None:
+    atomic_add(frontier.counts, _TESTS + (thread >> 5 & _TEST_COUNTERS - 1), tests)

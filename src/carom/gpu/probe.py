@@ -83,10 +83,10 @@ def _invert(rank: int, order: Int64Array, ranks: Int64Array) -> None:
 
 
 @per_thread
-def _probe(thread: int, front: Frontier, probes: _Probes, tree: Lbvh) -> None:
+def _probe(thread: int, frontier: Frontier, probes: _Probes, tree: Lbvh) -> None:
     """A key is a branch whose children are to be tested."""
-    (links, boxes), (row, key) = with_known_rows(tree), entry_of(front, thread)
-    row = row if len(front.entries) else probes.order[row]
+    (links, boxes), (row, key) = with_known_rows(tree), entry_of(frontier, thread)
+    row = row if len(frontier.entries) else probes.order[row]
     box, start = given_box(probes.boxes, row), row // probes.per_set * probes.set_size
     start, stop = probes.ranks[row] + 1 if len(probes.ranks) else start, start + probes.set_size
     stack, notes = local_array(STACK, np.int64), local_array(NOTES, np.int64)
@@ -99,8 +99,8 @@ def _probe(thread: int, front: Frontier, probes: _Probes, tree: Lbvh) -> None:
             link = links[slot]
             if (link[LAST] >= start) & (link[FIRST] < stop) & boxes_meet(box, box_at(boxes, slot)):
                 if link[CHILD] == LEAF:
-                    count = note(front, row, notes, count, int64(link[BOX_NUMBER]))
+                    count = note(frontier, row, notes, count, int64(link[BOX_NUMBER]))
                 else:
                     stack[depth], depth = slot, depth + 1
-    hand_on(front, row, stack, range(depth), notes, count)
-    count_tests(front, thread, 2 * steps)
+    hand_on(frontier, row, stack, range(depth), notes, count)
+    count_tests(frontier, thread, 2 * steps)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from carom.geometry.vectors import Point
-from carom.gpu.boxes import EMPTY_BOX, Box, box_at, given_box, put_box, union
+from carom.gpu.boxes import EMPTY_BOX, Aabb, box_at, given_box, put_box, union
 from carom.gpu.device import Device, DeviceArray, per_thread
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.compile.jit import inline
@@ -40,7 +40,7 @@ def build_pyramid(
 
 
 @inline
-def range_box(pyramid: Pyramid, start: int, stop: int) -> Box:
+def range_box(pyramid: Pyramid, start: int, stop: int) -> Aabb:
     (levels, length), level, box = pyramid, 0, EMPTY_BOX
     while start < stop:
         while start < stop and start & (_RUN - 1):
@@ -73,7 +73,7 @@ def _middle(lower: float, upper: float) -> float:
 
 
 @inline
-def _center(box: Box) -> Point:
+def _center(box: Aabb) -> Point:
     (x, y, z), upper = box
     return _middle(x, upper[0]), _middle(y, upper[1]), _middle(z, upper[2])
 

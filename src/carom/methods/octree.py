@@ -53,7 +53,7 @@ def _search_bodies(chunk: Chunk, cuts: int) -> None:
     if len(body_pairs):
         a, b = a[body_pairs], b[body_pairs]
         wanted = near_partners(device, patches, bounds, a, b)
-        cells = cut_into_cells(device, chunk.cast, patches, bounds, wanted, cuts)
+        cells = cut_into_cells(device, chunk.placed, patches, bounds, wanted, cuts)
         _search_cells(chunk, cells, xp.stack([body_pairs, a << 32 | b], axis=1), 0)
 
 
@@ -63,14 +63,14 @@ def _search_cells(chunk: Chunk, cells: FragmentCells, pairs: DeviceArray, cuts: 
     search.count(_level(cuts, len(pairs)))
     if cuts < cells.grid.cuts:
         for part in in_parts(pairs):
-            walk = octant_pairs(device, cells, part, cuts)
-            for finer in walk:
+            traversal = octant_pairs(device, cells, part, cuts)
+            for finer in traversal:
                 _search_cells(chunk, cells, finer, cuts + 1)
-            search.count(Stats(walk.volume_tests, 0))
+            search.count(Stats(traversal.volume_tests, 0))
         return
     for wave in chunk.waves(pairs):
         for blocks in blocks_of(device, fragment_ranges(device, cells, wave), _MOST_BLOCKS):
-            walk = fragment_pairs(device, cells, blocks)
-            for meeting in walk:
+            traversal = fragment_pairs(device, cells, blocks)
+            for meeting in traversal:
                 chunk.propose(cells.fragments, meeting)
-            search.count(Stats(walk.volume_tests, 0))
+            search.count(Stats(traversal.volume_tests, 0))

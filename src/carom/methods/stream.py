@@ -16,7 +16,7 @@ from carom.methods.passes.chunks import chunks_of
 from carom.methods.passes.face_pairs import face_pairs
 from carom.methods.passes.fragments import Fragments, whole_patches
 from carom.methods.passes.method import PatchMethod
-from carom.methods.passes.patches import Cast, member_row
+from carom.methods.passes.patches import PlacedMeshes, member_row
 from carom.methods.passes.tiles import meeting_boxes
 from carom.results.stats import Stats
 from carom.search.adjacent import propose_apart
@@ -52,19 +52,19 @@ class Stream(PatchMethod):
     def _search_within(self, search: SelfSearch, workers: int | None) -> None:
         search_fans(search, workers)
         host, mesh = Host(workers), search.snapshot
-        cast, stream = self._unposed(host, mesh), self._stream(search, host, mesh)
+        placed, stream = self._unposed(host, mesh), self._stream(search, host, mesh)
         count = len(stream.rows)
         search.count(Stats(count * (count + 1) // 2, 0))
         whole = np.array([[0, 0, count, 0, count]])
         for pairs in meeting_boxes(host, stream.boxes, whole, within=True):
-            walk = face_pairs(host, cast, stream, pairs, within=True)
-            for candidates in walk:
+            traversal = face_pairs(host, placed, stream, pairs, within=True)
+            for candidates in traversal:
                 propose_apart(search, candidates[:, KEY], workers)
-            search.count(Stats(walk.volume_tests, 0) + _met(len(pairs)))
+            search.count(Stats(traversal.volume_tests, 0) + _met(len(pairs)))
 
-    def _unposed(self, device: Device, mesh: Any) -> Cast:
+    def _unposed(self, device: Device, mesh: Any) -> PlacedMeshes:
         members = np.array([self._describe(device, mesh)])
-        return Cast(device.xp.asarray(members), device.xp.asarray(IDENTITY))
+        return PlacedMeshes(device.xp.asarray(members), device.xp.asarray(IDENTITY))
 
     def _stream(self, tally: Tally, device: Device, mesh: Any) -> Fragments:
         """In the mesh's own frame. It is made again after each update."""

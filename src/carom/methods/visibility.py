@@ -13,9 +13,9 @@ from carom.methods.passes.chunks import MOST_WEIGHT, Chunk, chunks_of
 from carom.methods.passes.fragments import Fragments, runs_of
 from carom.methods.passes.method import PatchMethod
 from carom.methods.passes.pruning import (
-    BODIES,
-    FACES,
-    GROUPS,
+    BODY_STAGE,
+    FACE_STAGE,
+    PATCH_STAGE,
     Colliding,
     body_starts,
     count_faces,
@@ -30,7 +30,7 @@ from carom.runtime.checks import integer
 from carom.runtime.threads import weighted_spans
 from carom.search.device_search import DeviceSearch
 
-_STAGES = {BODIES: "bodies", GROUPS: "groups", FACES: "faces"}
+_STAGES = {BODY_STAGE: "bodies", PATCH_STAGE: "groups", FACE_STAGE: "faces"}
 _COARSER = 4  # a patch is several faces wide, and needs that many times fewer pixels
 _PIXELS_PER_PATCH = 8  # that take as much memory
 
@@ -60,11 +60,11 @@ class Visibility(PatchMethod):
     def _search_set(self, chunk: Chunk, colliding: Colliding) -> None:
         search, device = chunk.search, chunk.search.device
         for stage, name in _STAGES.items():
-            side = self.resolution if stage == FACES else -(-self.resolution // _COARSER)
-            colliding, tests = prune(device, chunk.cast, colliding, stage, side)
+            side = self.resolution if stage == FACE_STAGE else -(-self.resolution // _COARSER)
+            colliding, tests = prune(device, chunk.placed, colliding, stage, side)
             body_pairs, fragments, _ = colliding
-            left = 2 * len(body_pairs) if stage == BODIES else len(fragments.rows)
-            left = count_faces(device, fragments) if stage == FACES else left
+            left = 2 * len(body_pairs) if stage == BODY_STAGE else len(fragments.rows)
+            left = count_faces(device, fragments) if stage == FACE_STAGE else left
             search.count(Stats(tests, 0, 0, ((name, left),)))
             if not len(body_pairs):
                 return

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from carom.backends.select import backend_on
 from carom.broad.finder import Finder
-from carom.broad.inputs import Options, check_count, read_options
+from carom.broad.inputs import Options, check_box_count, read_options
 from carom.gpu.select import check_device, device_named, device_of, host_array, name_of
 from carom.methods.catalog import KEPT_BOX_FINDERS, method_name
 from carom.methods.method import Method
@@ -85,7 +85,7 @@ class BoxIndex:
 
     def _copied(self, boxes: ArrayLike) -> Float64Array:
         checked = self._read(boxes, 1)
-        check_count(len(checked))
+        check_box_count(len(checked))
         return checked.copy()
 
     def _find(self, queries: dict[str, Float64Array], options: Options) -> Int64Array:

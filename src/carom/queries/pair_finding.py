@@ -9,7 +9,13 @@ from carom.broad.boxes import AXIS_BITS, Boxes
 from carom.broad.collector import Collector
 from carom.broad.confirm import Balls, Rules, WrappedBoxes
 from carom.broad.finder import MakeFinder
-from carom.broad.inputs import Options, check_count, check_reach, common_dimensions, read_period
+from carom.broad.inputs import (
+    Options,
+    check_box_count,
+    check_half_period,
+    common_dimensions,
+    read_period,
+)
 from carom.broad.periodic import with_images, wrapped
 from carom.queries.groups import read_groups
 from carom.runtime.arrays import Float64Array, Int64Array
@@ -28,7 +34,7 @@ def find_box_pairs(
     if search.period is not None:
         with np.errstate(invalid="ignore"):  # the width of a box that is wholly at infinity
             widths = [boxes[:, sides:] - boxes[:, :sides] for boxes in given]
-        search.check_reach(lambda axis: [width[:, axis] / 2 for width in widths])
+        search.check_half_period(lambda axis: [width[:, axis] / 2 for width in widths])
         lowers = [wrapped(boxes[:, :sides], search.period) for boxes in given]
         bounds = [
             xp.hstack([lower, boxes[:, sides:]]) for lower, boxes in zip(lowers, given, strict=True)
@@ -63,7 +69,7 @@ def find_sphere_pairs(
     if len(given) == 2:
         points, sizes = xp.concatenate([points, given[1][0]]), xp.concatenate(each)
     if search.period is not None:
-        search.check_reach(lambda axis: each)
+        search.check_half_period(lambda axis: each)
         points = wrapped(points, search.period)
     balls, first = Balls(points, sizes), search.counts[0]
     bounds = backend.ball_bounds(balls, options)
@@ -87,10 +93,10 @@ class _Search:
         self.groups = read_groups(backend, options.groups, self.counts, "rows")
         self.is_empty = min(self.counts) == 0 or sum(self.counts) < 2
 
-    def check_reach(self, halves: Callable[[int], list[Float64Array]]) -> None:
+    def check_half_period(self, halves: Callable[[int], list[Float64Array]]) -> None:
         for axis, length in enumerate([] if self.period is None else self.period.tolist()):
             if length < np.inf:
-                check_reach(halves(axis), self.options.margin, length, axis)
+                check_half_period(halves(axis), self.options.margin, length, axis)
 
     def run(
         self,
@@ -119,7 +125,7 @@ class _Search:
         least = [min(float(boxes[:, axis].min()) for boxes in bounds) for axis in axes]
         images = [with_images(boxes, period, least, xp) for boxes in bounds]
         sources = xp.concatenate([each.sources for each in images])
-        check_count(len(sources))
+        check_box_count(len(sources))
         sources[len(images[0].sources) :] += np.uint32(self.counts[0] << AXIS_BITS)
         x, y, z = np.append(np.where(np.isfinite(period), period, 0.0), 0.0)[:3]
         return [each.boxes for each in images], rules._replace(period=(x, y, z), sources=sources)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from carom.bvh.overlap import Relation, overlapping, relate
+from carom.bvh.overlap import Relation, overlapping_children, relate
 from carom.bvh.volumes import Bvh, prefetch_node, slot_child, slot_size
 from carom.geometry.transforms import gain
 from carom.runtime.arrays import Array, BoolArray, Int32Array, Int64Array
@@ -89,7 +89,7 @@ def _open(
     side: int,
 ) -> int:
     """Push the node's children that may touch the slot, with the nearest, a likely hit, on top."""
-    near, distances = overlapping(target.tree, node, query, slot, relation)
+    near, distances = overlapping_children(target.tree, node, query, slot, relation)
     # Flags that outlive a branch are packed and unpacked again, so the distances stand for them.
     distances = where(near, minimum(distances, _FARTHEST), np.inf)
     rest = bits(distances <= _FARTHEST)

@@ -7,7 +7,7 @@ from carom.bvh.labels import labels_to_int32
 from carom.methods.brute import Brute
 from carom.methods.method import Method
 from carom.search.elements.owners import owners_of, unweld_unequal
-from carom.search.elements.search import Elements, ElementSearch, Part
+from carom.search.elements.search import Elements, ElementSearch, MeshPart
 from carom.shapes.topology.welding import weld_vertices
 
 _FACES_WORTH_THREADS = 5000
@@ -21,7 +21,7 @@ def gather_elements(query: ElementQuery) -> Elements:
         # One vertex can stand for another only if it goes the same way and is in the same group.
         welded = unweld_unequal(welded, end)
         welded = unweld_unequal(welded, labels[span]) if len(labels) else welded
-        parts.append(Part(snapshot, owners_of(snapshot.layout, welded), span, welded))
+        parts.append(MeshPart(snapshot, owners_of(snapshot.layout, welded), span, welded))
         first = span.stop
     _, _, start, end = meshes[0]
     if len(meshes) > 1:

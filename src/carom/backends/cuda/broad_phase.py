@@ -51,8 +51,10 @@ def near_body_pairs(
     elif rows:
         index = build_index(device, second.boxes, counts[1])
         queries = first.boxes if first.batched else device.xp.tile(first.boxes, (rows, 1))
-        walk = overlaps_within(device, index) if within else overlaps_with(device, queries, index)
-        for found in walk:
+        traversal = (
+            overlaps_within(device, index) if within else overlaps_with(device, queries, index)
+        )
+        for found in traversal:
             yield compact(device, _list, len(found), 3, first, second, within, found, 0)
 
 

@@ -72,10 +72,10 @@ def near_pairs(device: Device, elements: DeviceElements, margin: float) -> Itera
     for kind, queries, indexed in searches:
         index = build_index(device, indexed.boxes)
         if queries is indexed:
-            walk = overlaps_within(device, index)
+            traversal = overlaps_within(device, index)
         else:
-            walk = overlaps_with(device, queries.boxes, index)
-        for found in walk:
+            traversal = overlaps_with(device, queries.boxes, index)
+        for found in traversal:
             arguments = elements, kind, queries.numbers, indexed.numbers, found
             yield compact(device, _admit, len(found), 1, *arguments).reshape(-1)
 

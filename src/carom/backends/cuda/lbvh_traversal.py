@@ -8,7 +8,7 @@ import numpy as np
 from carom.geometry.transforms import ALLOWANCE, gain, posed
 from carom.geometry.vectors import dot, greater, max_norm, norm, point_at, subtract, sum_norm
 from carom.gpu.atomics import lower_to
-from carom.gpu.boxes import Box, box_at
+from carom.gpu.boxes import Aabb, box_at
 from carom.gpu.device import Device, DeviceArray, per_thread
 from carom.gpu.frames import RelativePose, axis_gaps, line_gap, relative_pose
 from carom.gpu.frontier import (
@@ -47,10 +47,10 @@ class Goal(NamedTuple):
 def search_lbvhs(search: DeviceSearch) -> None:
     device, none = search.device, search.device.xp.empty(0, np.int64)
     goal = Goal(search.hits, none, False, not search.listing)
-    walk = near_faces(device, search.a.bodies, search.b.bodies, search.body_pairs, goal)
-    for candidates in walk:
+    traversal = near_faces(device, search.a.bodies, search.b.bodies, search.body_pairs, goal)
+    for candidates in traversal:
         search.propose(candidates)
-    search.count(Stats(walk.volume_tests, 0))
+    search.count(Stats(traversal.volume_tests, 0))
 
 
 def near_faces(
@@ -62,7 +62,7 @@ def near_faces(
 
 @inline
 def _compare(
-    b_in_a: RelativePose, a_in_b: RelativePose, box_a: Box, box_b: Box, cutoff: float
+    b_in_a: RelativePose, a_in_b: RelativePose, box_a: Aabb, box_b: Aabb, cutoff: float
 ) -> tuple[bool, float]:
     """Whether two boxes may be within the cutoff, and a number that is lower for likelier pairs."""
     gaps, offset = axis_gaps(b_in_a, box_a, box_b)
@@ -83,16 +83,21 @@ def _some_distance(a: DeviceBody, slot_a: int, b: DeviceBody, slot_b: int) -> fl
 
 
 @inline
-def _size(body: DeviceBody, box: Box) -> float:
+def _size(body: DeviceBody, box: Aabb) -> float:
     return sum_norm(subtract(box[1], box[0])) * gain(body.pose.linear)
 
 
 @per_thread
 def _walk(
-    thread: int, front: Frontier, first: Bodies, second: Bodies, body_pairs: Int64Array, goal: Goal
+    thread: int,
+    frontier: Frontier,
+    first: Bodies,
+    second: Bodies,
+    body_pairs: Int64Array,
+    goal: Goal,
 ) -> None:
     """A key is a slot of each tree. A root that is a leaf stands for its own only child."""
-    number, key = entry_of(front, thread)
+    number, key = entry_of(frontier, thread)
     row = body_pairs[number, ROW]
     a = device_body(first, body_pairs[number, INSTANCE_A])
     b = device_body(second, body_pairs[number, INSTANCE_B])
@@ -102,11 +107,11 @@ def _walk(
     a_in_b = relative_pose(b.pose, 1.0 / b.scale, a.pose, 1.0 / a.scale)
     ring, notes = local_array(STACK, np.int64), local_array(NOTES, np.int64)
     ring[0], head, tail, count, steps = key, 0, 1, 0, 0
-    budget = _NARROW_BUDGET if front.narrow else _BUDGET
+    budget = _NARROW_BUDGET if frontier.narrow else _BUDGET
     most = NOTES - 1 if goal.one_is_enough else NOTES + 1
     while 0 < tail - head < STACK and steps < budget and count < most:
-        head, tail = (head + 1, tail) if front.narrow else (head, tail - 1)
-        slot_a, slot_b = key_rows(ring[(head - 1 if front.narrow else tail) & (STACK - 1)])
+        head, tail = (head + 1, tail) if frontier.narrow else (head, tail - 1)
+        slot_a, slot_b = key_rows(ring[(head - 1 if frontier.narrow else tail) & (STACK - 1)])
         cutoff, steps = from_bits(goal.cutoffs[row]) if len(goal.cutoffs) else 0.0, steps + 1
         if goal.least_only:
             lower_to(goal.cutoffs, row, _some_distance(a, slot_a, b, slot_b))
@@ -120,12 +125,12 @@ def _walk(
             near, order = _compare(b_in_a, a_in_b, box_a, box_b, cutoff)
             if near and a.tree.links[i, CHILD] == LEAF and b.tree.links[j, CHILD] == LEAF:
                 faces = int64(a.tree.links[i, BOX_NUMBER]) << 32 | b.tree.links[j, BOX_NUMBER]
-                count = note(front, number, notes, count, faces)
+                count = note(frontier, number, notes, count, faces)
             elif near:
                 _push(ring, tail, i << 32 | j, order > last_order)
                 tail, last_order = tail + 1, order
-    hand_on(front, number, ring, range(head, tail), notes, count)
-    count_tests(front, thread, 2 * steps)
+    hand_on(frontier, number, ring, range(head, tail), notes, count)
+    count_tests(frontier, thread, 2 * steps)
 
 
 @inline

@@ -74,8 +74,8 @@ class LbvhFinder(Finder):
     def against(self, queries: DeviceArray, collector: Collector, workers: int | None) -> None:
         self._collect(overlaps_with(self._device, queries, self._index), len(queries), collector)
 
-    def _collect(self, walk: Traversal, offset: int, collector: Collector) -> None:
-        for found in walk:
+    def _collect(self, traversal: Traversal, offset: int, collector: Collector) -> None:
+        for found in traversal:
             keys = self._device.xp.empty(len(found), np.int64)
             self._device.launch(_pack, len(found), found, offset, keys)
             collector.keep(keys)

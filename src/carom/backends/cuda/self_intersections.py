@@ -50,15 +50,15 @@ def self_intersections(
             positions = read_frames(start, stop)
             index = build_index(device, device_face_boxes(device, positions, faces), len(faces))
             stats += Stats(0, 0, len(index.tree.boxes))
-        walk, hits = overlaps_within(device, index), device.xp.zeros(stop - start, np.int32)
+        traversal, hits = overlaps_within(device, index), device.xp.zeros(stop - start, np.int32)
         total = 0
-        for found in walk:
+        for found in traversal:
             arguments = positions, faces, labels, first, hits, start, found
             chunks.append(compact(device, _keep_crossing, len(found), 2, *arguments))
             stats, total = stats + Stats(0, len(found)), total + counter.add(len(chunks[-1]))
             if first and total == stop - start:
                 break
-        stats += Stats(walk.volume_tests, 0)
+        stats += Stats(traversal.volume_tests, 0)
         runs += [(start, positions)] if total else []
     return as_result(device, chunks, count, stats, partial(_corners, device, runs, faces))
 

@@ -11,10 +11,10 @@ from carom.runtime.simd.lanes import WIDTH
 from carom.search.elements.leaves import is_nearly_full, pad_pairs
 from carom.search.elements.output import Expand
 from carom.search.elements.owners import PLACES, Owners, following, with_known_places
-from carom.search.elements.search import Part
+from carom.search.elements.search import MeshPart
 
 
-def face_expander(part: Part) -> Expand:
+def face_expander(part: MeshPart) -> Expand:
     """For pairs of faces. It leaves out the pairs of elements that share a vertex."""
     children = part.snapshot.layout.hierarchy.children.reshape(-1)
     used = np.flatnonzero(children < EMPTY)

@@ -70,10 +70,10 @@ class Stages:
 
     def _meeting(self, boxes: Float64Array) -> Iterator[tuple[Int64Array, Int64Array]]:
         tree = fit_lbvh(self._host, self._hierarchy, boxes)
-        walk = overlaps_within(self._host, Index(boxes, len(boxes), self._hierarchy, tree))
-        for pairs in walk:
+        traversal = overlaps_within(self._host, Index(boxes, len(boxes), self._hierarchy, tree))
+        for pairs in traversal:
             yield split_adjacent(self._connectivity, pairs[:, 0] << 32 | pairs[:, 1])
-        self._tally.count(Stats(walk.volume_tests, 0, len(tree.boxes)))
+        self._tally.count(Stats(traversal.volume_tests, 0, len(tree.boxes)))
 
     def _hand_over(self, keys: Int64Array, take: Take) -> None:
         parts = [keys[start:stop] for start, stop in spans(len(keys), BATCH)]

@@ -18,7 +18,7 @@ from carom.methods.hybrid.boxes import (
     slot_box,
     used_bits,
 )
-from carom.methods.hybrid.trees import RECORD, Parameters, boxes_at, fitted_tree
+from carom.methods.hybrid.trees import RECORD, HybridParameters, boxes_at, fitted_octant_tree
 from carom.runtime.arrays import Array, BoolArray, Int32Array, Int64Array
 from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.primitives import float32, lowest_bit
@@ -42,10 +42,10 @@ class _View(NamedTuple):
     slack: float  # that all the guest's boxes need
 
 
-def search_between(method: Parameters, search: PairSearch, workers: int | None) -> None:
+def search_between(method: HybridParameters, search: PairSearch, workers: int | None) -> None:
     def records(table: Table) -> Array:
         meshes, places = meshes_of(table)
-        found = [fitted_tree(method, mesh, search, workers).record for mesh in meshes]
+        found = [fitted_octant_tree(method, mesh, search, workers).record for mesh in meshes]
         if len(found) == len(places) == 1:
             return found[0]
         return np.hstack([*found, _NO_RECORD])[places]

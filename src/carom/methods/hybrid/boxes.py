@@ -56,7 +56,7 @@ class NodeBox(NamedTuple):
 
 
 @inline
-def with_known_rows(boxes: NodeBoxes) -> NodeBoxes:
+def with_known_boxes(boxes: NodeBoxes) -> NodeBoxes:
     """For boxes that came from Python, so that the compiler knows their strides."""
     children, corners, runs, listed, vertices, anchor, bounds, fitted = boxes
     children, corners = with_row_shape(children, (WIDTH,)), with_row_shape(corners, (3, WIDTH))
@@ -95,7 +95,7 @@ def ensure_fitted(boxes: NodeBoxes, node: int) -> int:
 @kernel
 def fit_upward(boxes: NodeBoxes, first: int, stop: int, merged: int) -> int:
     """Fit a range of nodes, last first, those before `merged` from their children's boxes."""
-    boxes, count = with_known_rows(boxes), 0
+    boxes, count = with_known_boxes(boxes), 0
     for node in range(stop - 1, first - 1, -1):
         count += _fit(boxes, node, node < merged)
     return count
@@ -103,7 +103,7 @@ def fit_upward(boxes: NodeBoxes, first: int, stop: int, merged: int) -> int:
 
 @helper
 def _fit(boxes: NodeBoxes, node: int, merging: bool) -> int:
-    boxes = with_known_rows(boxes)
+    boxes = with_known_boxes(boxes)
     count, out = count_bits(used_bits(boxes, node)), boxes.bounds[node]
     if boxes.children[node, 0] < EMPTY:
         of_faces = _bound_vertices(boxes.vertices, boxes.corners, 3 * node, 3)

@@ -39,7 +39,7 @@ class _Work(NamedTuple):
     at_center: bool
 
 
-def arrange(
+def build_octant_hierarchy(
     vertices: Float64Array, faces: IndexArray, anchor: Anchor, split: str
 ) -> OctantHierarchy:
     """There is at least one face."""

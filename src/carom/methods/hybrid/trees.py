@@ -8,7 +8,7 @@ import numpy as np
 from carom.bvh.anchor import Anchor, anchor_for
 from carom.bvh.refit import list_corners
 from carom.methods.hybrid.boxes import BOUNDS, NodeBoxes, fit_upward
-from carom.methods.hybrid.build import OctantHierarchy, arrange
+from carom.methods.hybrid.build import OctantHierarchy, build_octant_hierarchy
 from carom.results.stats import Stats
 from carom.runtime.arrays import Array, Int32Array, address, aligned_empty
 from carom.runtime.compile.jit import inline
@@ -30,7 +30,7 @@ RECORD = np.dtype(
 )
 
 
-class Parameters(Hashable, Protocol):
+class HybridParameters(Hashable, Protocol):
     @property
     def update(self) -> str: ...
     @property
@@ -43,13 +43,13 @@ class FittedOctantTree(NamedTuple):
     record: Array
 
 
-def fitted_tree(
-    method: Parameters, snapshot: Snapshot, tally: Tally, workers: int | None
+def fitted_octant_tree(
+    method: HybridParameters, snapshot: Snapshot, tally: Tally, workers: int | None
 ) -> FittedOctantTree:
     """With as many levels fitted as the method fits in advance."""
 
     def build(anchor: Anchor) -> tuple[OctantHierarchy, Int32Array]:
-        layout = arrange(snapshot.vertices, snapshot.faces, anchor, method.split)
+        layout = build_octant_hierarchy(snapshot.vertices, snapshot.faces, anchor, method.split)
         return layout, list_corners(layout.hierarchy, snapshot.faces, snapshot.connectivity.welded)
 
     def refit() -> FittedOctantTree:

@@ -14,9 +14,9 @@ from carom.methods.hybrid.boxes import (
     node_boxes,
     slot_box,
     used_bits,
-    with_known_rows,
+    with_known_boxes,
 )
-from carom.methods.hybrid.trees import Parameters, fitted_tree
+from carom.methods.hybrid.trees import HybridParameters, fitted_octant_tree
 from carom.results.stats import Stats
 from carom.runtime.arrays import Int32Array, Int64Array
 from carom.runtime.compile.jit import inline, kernel
@@ -40,10 +40,10 @@ _BUDGET = 1 << 23  # tests in one call
 _STACK_NODES = MAX_DEPTH * WIDTH
 
 
-def search_within(method: Parameters, search: SelfSearch, workers: int | None) -> None:
+def search_within(method: HybridParameters, search: SelfSearch, workers: int | None) -> None:
     search_fans(search, workers)
     connectivity, groups = search.snapshot.connectivity, search.surface.groups
-    layout, boxes, _ = fitted_tree(method, search.snapshot, search, workers)
+    layout, boxes, _ = fitted_octant_tree(method, search.snapshot, search, workers)
     hierarchy, slots = layout.hierarchy, layout.hierarchy.slots
     hubs = kept(
         connectivity, method, "hubs", lambda: common_labels(hierarchy, connectivity.fans.hubs)
@@ -75,7 +75,7 @@ def _search(
     boxes: NodeBoxes, slots: Int32Array, marks: Marks, start: int, stop: int, keys: Int64Array
 ) -> tuple[int, int, int, int]:
     """Returns the node reached, the candidates written, and the boxes tested and fitted."""
-    boxes, marks = with_known_rows(boxes), with_known_lanes(marks)
+    boxes, marks = with_known_boxes(boxes), with_known_lanes(marks)
     stack, count, tests, updates = local_array(_STACK_NODES, np.int32), 0, 0, 0
     for leaf in range(start, stop):
         if count > BATCH or tests > _BUDGET:

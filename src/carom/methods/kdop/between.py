@@ -6,7 +6,7 @@ import numpy as np
 
 from carom.methods.kdop.front import new_front, with_room
 from carom.methods.kdop.rigid import search_pair
-from carom.methods.kdop.trees import Parameters, fitted_tree
+from carom.methods.kdop.trees import DopParameters, fitted_dop_tree
 from carom.runtime.arrays import Int64Array
 from carom.runtime.threads import checkpoint, parallel_map, spans, thread_count
 from carom.search.pair_search import PairSearch
@@ -19,10 +19,10 @@ _POSES_WORTH_A_THREAD = 32
 _RUNS_PER_THREAD = 4
 
 # Two bodies, and tasks that pair them.
-Run = tuple[tuple[int, int], Int64Array]
+PoseRun = tuple[tuple[int, int], Int64Array]
 
 
-def search_between(method: Parameters, search: PairSearch, workers: int | None) -> None:
+def search_between(method: DopParameters, search: PairSearch, workers: int | None) -> None:
     if len(search.body_pairs) == 1 and search.a.meshes_only and search.b.meshes_only:
         _, i, j = search.body_pairs[0].tolist()  # sorting out runs would take longer than a pose
         bodies = i % len(search.a.owners), j % len(search.b.owners)
@@ -38,13 +38,13 @@ def search_between(method: Parameters, search: PairSearch, workers: int | None) 
     parallel_map(lambda run: _follow(method, search, run), runs, threads)
 
 
-def _prepare(method: Parameters, search: PairSearch, mesh: Any, poses_as_query: int) -> None:
-    tree = fitted_tree(method, mesh, search)
+def _prepare(method: DopParameters, search: PairSearch, mesh: Any, poses_as_query: int) -> None:
+    tree = fitted_dop_tree(method, mesh, search)
     if poses_as_query:
         tree.as_query(mesh, poses_as_query)
 
 
-def _runs(search: PairSearch, threads: int) -> list[Run]:
+def _runs(search: PairSearch, threads: int) -> list[PoseRun]:
     body_pairs, counts = (
         search.body_pairs[search.open_body_pairs()],
         (len(search.a.owners), len(search.b.owners)),
@@ -62,12 +62,12 @@ def _runs(search: PairSearch, threads: int) -> list[Run]:
     ]
 
 
-def _follow(method: Parameters, search: PairSearch, run: Run) -> None:
+def _follow(method: DopParameters, search: PairSearch, run: PoseRun) -> None:
     bodies, body_pairs = run
     a, b = cast(Snapshot, search.a.owners[bodies[0]]), cast(Snapshot, search.b.owners[bodies[1]])
     if not (len(a.faces) and len(b.faces)):
         return
-    target, query = fitted_tree(method, a, search), fitted_tree(method, b, search)
+    target, query = fitted_dop_tree(method, a, search), fitted_dop_tree(method, b, search)
     still, moving = target.packed, query.as_query(b, len(body_pairs))
     fronts = target.tree.fronts.setdefault(query.tree, {})
     front = fronts.pop(bodies, None) or new_front()

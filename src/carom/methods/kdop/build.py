@@ -28,11 +28,11 @@ _LEAST_SUM, _LEAST_MAX, _VARIANCE, _LONGEST = range(4)
 # The root is node 1, and the children of a node are an even number and the next. Its columns are
 # its first child or ~face, the range of its faces in `order`, and its parent.
 ROOT = 1
-CHILD, START, COUNT, PARENT = range(4)
+FIRST_CHILD, START, COUNT, PARENT = range(4)
 
 # From this depth on every split is at the median, so 2^28 faces end within 28 more levels.
 _MEDIAN_DEPTH = 48
-MAX_DEPTH = _MEDIAN_DEPTH + 29
+MAX_DOP_DEPTH = _MEDIAN_DEPTH + 29
 _BUDGET = 1 << 16  # faces of the nodes that one call splits
 
 
@@ -51,7 +51,7 @@ class _Work(NamedTuple):
     at_median: bool
 
 
-def arrange(
+def build_dop_hierarchy(
     vertices: Float64Array, faces: IndexArray, anchor: Anchor, k: int, axis: str, split: str
 ) -> DopHierarchy:
     """There is at least one face."""
@@ -79,18 +79,22 @@ def _split_nodes(work: _Work, nodes: Int32Array, depths: Int32Array, first: int,
     for node in range(first, end):
         if budget < 0:
             return node
-        child, start, count = nodes[node, CHILD], nodes[node, START], nodes[node, COUNT]
+        child, start, count = nodes[node, FIRST_CHILD], nodes[node, START], nodes[node, COUNT]
         stop, budget = start + count, budget - count
         if count == 1:
-            nodes[node, CHILD] = ~work.centers.order[start]
+            nodes[node, FIRST_CHILD] = ~work.centers.order[start]
             continue
         at_median = work.at_median or depths[node] >= _MEDIAN_DEPTH
         middle = start + 1
         if count > 2:
             middle = _split(work, start, stop, _best_axis(work, start, stop, at_median), at_median)
         left, right = nodes[child], nodes[child + 1]
-        left[CHILD], left[START], left[COUNT] = child + 2, start, middle - start
-        right[CHILD], right[START], right[COUNT] = child + 2 * left[COUNT], middle, stop - middle
+        left[FIRST_CHILD], left[START], left[COUNT] = child + 2, start, middle - start
+        right[FIRST_CHILD], right[START], right[COUNT] = (
+            child + 2 * left[COUNT],
+            middle,
+            stop - middle,
+        )
         left[PARENT] = right[PARENT] = node
         depths[child] = depths[child + 1] = depths[node] + 1
     return end

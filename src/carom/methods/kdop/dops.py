@@ -47,7 +47,7 @@ def three_points(points: Float32Array, first: int) -> Triangle:
 
 
 @inline
-def reach_of(directions: Float32Array, row: int, points: Triangle) -> Lanes:
+def support_row(directions: Float32Array, row: int, points: Triangle) -> Lanes:
     """One row of the DOP of three points."""
     lanes, (a, b, c) = direction_row(directions, row), points
     return maximum(maximum(dot(lanes, a), dot(lanes, b)), dot(lanes, c))
@@ -61,7 +61,7 @@ def bound_face(
     a, b, c = corners = three_points(points, 3 * place)
     padding = _PADDING * greater(greater(sum_norm(a), sum_norm(b)), sum_norm(c)) + LEAST_SLACK
     for row in range(len(directions)):
-        store(dop, row * WIDTH, reach_of(directions, row, corners) + padding)
+        store(dop, row * WIDTH, support_row(directions, row, corners) + padding)
 
 
 @inline

@@ -14,7 +14,7 @@ from carom.methods.kdop.build import COUNT, PARENT, ROOT, START, DopHierarchy
 from carom.methods.kdop.dops import DIRECTIONS
 from carom.methods.kdop.fit import fit
 from carom.methods.kdop.node_pairs import DopTraversal, SweptDops, for_node_pairs, node_labels
-from carom.methods.kdop.trees import Parameters, tree_of
+from carom.methods.kdop.trees import DopParameters, tree_of
 from carom.runtime.arrays import IndexArray, Int32Array, Int64Array
 from carom.runtime.compile.jit import kernel
 from carom.runtime.pairs import key_rows
@@ -26,7 +26,7 @@ from carom.search.elements.boxes import BOX_NUMBERS, Leaf, Side, with_known_side
 from carom.search.elements.leaves import CAPACITY, is_nearly_full, pad_pairs, pair_nodes
 from carom.search.elements.output import OutputBuffer
 from carom.search.elements.owners import Owners, find_owners
-from carom.search.elements.search import ElementSearch, Part, face_groups
+from carom.search.elements.search import ElementSearch, MeshPart, face_groups
 from carom.shapes.kept import kept
 
 _MARGIN_ERROR = 2.0**-20  # of narrowing it to float32, and of adding it
@@ -38,14 +38,14 @@ class _Twigs(NamedTuple):
     owned: dict[str, tuple[IndexArray, Owners]]  # the last joined vertices, and their owners
 
 
-def search_elements(method: Parameters, search: ElementSearch, workers: int | None) -> None:
+def search_elements(method: DopParameters, search: ElementSearch, workers: int | None) -> None:
     elements, output, directions = search.elements, OutputBuffer(search), DIRECTIONS[method.k]
     parts, alone = elements.parts, len(elements.parts) == 1
     # Each moment has one anchor for both meshes, so a motion that they share cancels.
     faces = parts[0].snapshot.faces
     anchors = [anchor_for(points, faces, output.scale) for points in (elements.start, elements.end)]
 
-    def sweep(part: Part) -> tuple[SweptDops, Side, Int32Array]:
+    def sweep(part: MeshPart) -> tuple[SweptDops, Side, Int32Array]:
         layout = tree_of(method, part.snapshot).layout
         start, end = elements.start[part.span], elements.end[part.span]
         before = after = fit(layout, directions, start, anchors[0]).dops
@@ -61,8 +61,8 @@ def search_elements(method: Parameters, search: ElementSearch, workers: int | No
     take = partial(output.take, expand)
     lengths = np.linalg.norm(directions.astype(np.float64), axis=1).reshape(-1)
     margins = (lengths * (output.margin * output.scale * (1 + _MARGIN_ERROR))).astype(np.float32)
-    walk = DopTraversal(swept[0][0], swept[-1][0], alone, margins)
-    for_node_pairs(walk, WIDTH, lambda: search.horizon, take, Tally(), workers)
+    traversal = DopTraversal(swept[0][0], swept[-1][0], alone, margins)
+    for_node_pairs(traversal, WIDTH, lambda: search.horizon, take, Tally(), workers)
 
 
 def _list_twigs(layout: DopHierarchy) -> _Twigs:
@@ -75,7 +75,7 @@ def _list_twigs(layout: DopHierarchy) -> _Twigs:
     return _Twigs(rows, np.where(lanes < counts, ~faces, np.int32(EMPTY)), {})
 
 
-def _owners(twigs: _Twigs, part: Part) -> Owners:
+def _owners(twigs: _Twigs, part: MeshPart) -> Owners:
     known = twigs.owned.get("last")
     if known is None or not np.array_equal(known[0], part.welded):
         hierarchy = Hierarchy(twigs.children, twigs.rows[:0], ())

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from carom.bvh.anchor import Anchor
-from carom.methods.kdop.build import CHILD, START, DopHierarchy
+from carom.methods.kdop.build import FIRST_CHILD, START, DopHierarchy
 from carom.methods.kdop.dops import anchor_faces, bound_face, unite
 from carom.runtime.arrays import Float32Array, Float64Array, Int32Array, aligned_empty
 from carom.runtime.compile.jit import kernel
@@ -35,7 +35,7 @@ def _fit_nodes(
 ) -> None:
     nodes = with_row_shape(nodes, (4,))
     for node in range(len(nodes) - 1, 0, -1):
-        child = nodes[node, CHILD]
+        child = nodes[node, FIRST_CHILD]
         if child < 0:
             bound_face(directions, points, nodes[node, START], dops[node])
         else:

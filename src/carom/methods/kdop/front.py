@@ -11,14 +11,14 @@ import numpy as np
 
 from carom.geometry.transforms import Matrix, Pose, gain, pose_at
 from carom.geometry.vectors import max_norm, put, subtract
-from carom.methods.kdop.build import MAX_DEPTH, ROOT
+from carom.methods.kdop.build import MAX_DOP_DEPTH, ROOT
 from carom.methods.kdop.dops import MOST_BOUNDS
 from carom.runtime.arrays import Array, Int64Array
 from carom.runtime.compile.jit import inline
 
 _FIRST_ROOM = 1 << 9
 _MOST_ROOM = 1 << 21  # 16 MB. A longer front is forgotten.
-_HEADROOM = 2 * MAX_DEPTH + 2  # what opening one pair down to the leaves can add
+_HEADROOM = 2 * MAX_DOP_DEPTH + 2  # what opening one pair down to the leaves can add
 ROOTS = ROOT << 32 | ROOT
 
 _STATE = np.dtype(

@@ -6,7 +6,7 @@ import numpy as np
 
 from carom.methods.kdop.front import CoherentFront
 from carom.methods.kdop.rigid import search_pair
-from carom.methods.kdop.trees import FITTED, Parameters
+from carom.methods.kdop.trees import FITTED, DopParameters
 from carom.runtime.arrays import BoolArray, Int64Array
 from carom.search.cursor import CURSOR
 from carom.shapes.bodies import Table
@@ -18,7 +18,7 @@ _NO_LIST, _NO_CURSOR = np.empty((0, 3), np.int32), np.empty(0, CURSOR)
 
 
 def marks_at_once(
-    method: Parameters, a: Table, b: Table, body_pairs: Int64Array, hits: BoolArray
+    method: DopParameters, a: Table, b: Table, body_pairs: Int64Array, hits: BoolArray
 ) -> bool:
     """Try to set `hits` with what the last call left. False if it takes a full search."""
     if not (

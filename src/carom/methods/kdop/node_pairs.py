@@ -11,7 +11,7 @@ import numpy as np
 
 from carom.broad.collector import BATCH
 from carom.bvh.labels import NO_LABEL
-from carom.methods.kdop.build import CHILD, COUNT, MAX_DEPTH, ROOT, DopHierarchy
+from carom.methods.kdop.build import COUNT, FIRST_CHILD, MAX_DOP_DEPTH, ROOT, DopHierarchy
 from carom.methods.kdop.dops import girth, least_overlaps, overlaps
 from carom.results.stats import Stats
 from carom.runtime.arrays import Float32Array, Int32Array, Int64Array
@@ -22,7 +22,7 @@ from carom.runtime.simd.lanes import WIDTH, bits, load, maximum
 from carom.runtime.threads import checkpoint, parallel_map, thread_count
 from carom.search.driver import Tally
 
-_STACK_ENTRIES = 4 * MAX_DEPTH
+_STACK_ENTRIES = 4 * MAX_DOP_DEPTH
 _BUDGET = 1 << 20  # tests in one call
 _FACES_PER_JOB = 4096
 
@@ -50,7 +50,7 @@ def node_labels(layout: DopHierarchy, kinds: list[Int32Array]) -> Int32Array:
 
 
 def for_node_pairs(
-    walk: DopTraversal,
+    traversal: DopTraversal,
     faces: int,
     horizon: Callable[[], float],
     take: Callable[[Int64Array], None],
@@ -67,7 +67,7 @@ def for_node_pairs(
         keys = np.empty(BATCH, np.int64)
         while depth and (until := horizon()) >= 0:
             checkpoint()
-            depth, count, tests = _descend(walk, faces, until, stack, depth, keys)
+            depth, count, tests = _descend(traversal, faces, until, stack, depth, keys)
             tally.count(Stats(tests, 0))
             yield keys[:count]
 
@@ -77,7 +77,7 @@ def for_node_pairs(
 
     jobs = [ROOT << 32 | ROOT]
     if thread_count(workers) > 1:
-        size = max(_FACES_PER_JOB, (len(walk.a.nodes) + len(walk.b.nodes)) // 128)
+        size = max(_FACES_PER_JOB, (len(traversal.a.nodes) + len(traversal.b.nodes)) // 128)
         jobs = [key for keys in below(jobs[0], size) for key in keys.tolist()]
     parallel_map(finish, jobs, workers)
 
@@ -85,7 +85,7 @@ def for_node_pairs(
 @kernel
 def _carry_up(nodes: Int32Array, of_faces: Int32Array, kind: int, labels: Int32Array) -> None:
     for node in range(len(nodes) - 1, 0, -1):
-        child = nodes[node, CHILD]
+        child = nodes[node, FIRST_CHILD]
         if child < 0:
             labels[node, kind] = of_faces[~child]
         else:
@@ -94,8 +94,8 @@ def _carry_up(nodes: Int32Array, of_faces: Int32Array, kind: int, labels: Int32A
 
 
 @inline
-def _apart(walk: DopTraversal, i: int, j: int, horizon: float) -> bool:
-    a, b, _, margins = walk
+def _apart(traversal: DopTraversal, i: int, j: int, horizon: float) -> bool:
+    a, b, _, margins = traversal
     if not len(margins):
         return bits(least_overlaps(a.start[i], b.start[j]) < 0.0) != 0
     gaps = 0
@@ -116,18 +116,23 @@ def _share_a_label(a: Int32Array, b: Int32Array) -> bool:
 
 @kernel
 def _descend(
-    walk: DopTraversal, faces: int, horizon: float, stack: Int64Array, depth: int, keys: Int64Array
+    traversal: DopTraversal,
+    faces: int,
+    horizon: float,
+    stack: Int64Array,
+    depth: int,
+    keys: Int64Array,
 ) -> tuple[int, int, int]:
     """Returns the new depth of the stack, the keys written and the tests made."""
-    a, b, alone, _ = walk
+    a, b, alone, _ = traversal
     nodes_a, nodes_b = with_row_shape(a.nodes, (4,)), with_row_shape(b.nodes, (4,))
     count = tests = 0
     while depth and count < len(keys) and tests < _BUDGET:
         depth, tests = depth - 1, tests + 1
         i, j = key_rows(stack[depth])
-        if _share_a_label(a.labels[i], b.labels[j]) | _apart(walk, i, j, horizon):
+        if _share_a_label(a.labels[i], b.labels[j]) | _apart(traversal, i, j, horizon):
             continue
-        left_a, left_b = int64(nodes_a[i, CHILD]) << 32, int64(nodes_b[j, CHILD])
+        left_a, left_b = int64(nodes_a[i, FIRST_CHILD]) << 32, int64(nodes_b[j, FIRST_CHILD])
         large_a, large_b = nodes_a[i, COUNT] > faces, nodes_b[j, COUNT] > faces
         if not (large_a | large_b):
             keys[count], count = stack[depth], count + 1

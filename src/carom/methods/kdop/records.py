@@ -22,7 +22,7 @@ _RECORD = np.dtype(
     + [(name, np.int64) for name in ("hull", "starts", "neighbours", "hull_size", "edges")]
     + [("center", np.float64, (3,)), ("step", np.float64), ("serial", np.int64)]
 )
-Record = Any  # one of that type
+TreeRecord = Any  # one of that type
 
 
 class Pair(NamedTuple):
@@ -52,7 +52,7 @@ def _addresses(*arrays: Array) -> list[int]:
 
 
 @inline
-def pair_at(target: Record, query: Record) -> Pair:
+def pair_at(target: TreeRecord, query: TreeRecord) -> Pair:
     corners = DopCorners(
         array_at(query.shelves, (2 * query.faces,), np.int32),
         array_at(query.corners, (query.shelf_count, 2 * query.k, 3), np.float32),
@@ -72,7 +72,7 @@ def pair_at(target: Record, query: Record) -> Pair:
 
 
 @inline
-def _fitted_at(record: Record) -> Fitted:
+def _fitted_at(record: TreeRecord) -> Fitted:
     return Fitted(
         array_at(record.nodes, (2 * record.faces, 4), np.int32),
         array_at(record.dops, (2 * record.faces, WIDTH * record.rows), np.float32),

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from carom.bvh.anchor import anchor_for
-from carom.methods.kdop.build import DopHierarchy, arrange
+from carom.methods.kdop.build import DopHierarchy, build_dop_hierarchy
 from carom.methods.kdop.dops import DIRECTIONS
 from carom.methods.kdop.fit import Fitted, fit
 from carom.methods.kdop.front import CoherentFront
@@ -24,7 +24,7 @@ _POSES_WORTH_A_HULL = 32
 FITTED = "fitted"  # the name under which a snapshot keeps its `FittedDopTree`
 
 
-class Parameters(Hashable, Protocol):
+class DopParameters(Hashable, Protocol):
     @property
     def k(self) -> int: ...
     @property
@@ -65,17 +65,17 @@ class FittedDopTree:
         return self.packed
 
 
-def tree_of(method: Parameters, snapshot: Snapshot) -> DopTree:
+def tree_of(method: DopParameters, snapshot: Snapshot) -> DopTree:
     def build() -> DopTree:
         vertices, faces = snapshot.vertices, snapshot.faces
         anchor = anchor_for(vertices, faces, snapshot.tree.scale)
-        layout = arrange(vertices, faces, anchor, method.k, method.axis, method.split)
+        layout = build_dop_hierarchy(vertices, faces, anchor, method.k, method.axis, method.split)
         return DopTree(layout, list_shelves(layout.nodes))
 
     return kept(snapshot.connectivity, method, "tree", build)
 
 
-def fitted_tree(method: Parameters, snapshot: Snapshot, tally: Tally) -> FittedDopTree:
+def fitted_dop_tree(method: DopParameters, snapshot: Snapshot, tally: Tally) -> FittedDopTree:
     def refit() -> FittedDopTree:
         tree, vertices = tree_of(method, snapshot), snapshot.vertices
         anchor = anchor_for(vertices, snapshot.faces, snapshot.tree.scale)

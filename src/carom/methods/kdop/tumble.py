@@ -12,7 +12,7 @@ from carom.bvh.overlap import Relation, to_float32
 from carom.geometry.transforms import apply, transposed
 from carom.geometry.vectors import Point, dot, sum_norm
 from carom.methods.kdop.build import COUNT, ROOT, START
-from carom.methods.kdop.dops import direction_row, reach_of, three_points
+from carom.methods.kdop.dops import direction_row, support_row, three_points
 from carom.methods.kdop.fit import Fitted
 from carom.methods.kdop.hull import Hull, climb
 from carom.methods.kdop.polytope import write_corners
@@ -102,9 +102,9 @@ def tumble(
             publish(corners.counts, shelf, stop)
     slack, three = _slack(query, node, turn), three_points(points, start)
     for row in range(len(directions)):
-        reach, first = reach_of(turn.directions, row, three), start + 3
+        reach, first = support_row(turn.directions, row, three), start + 3
         while first < stop:
-            reach = maximum(reach, reach_of(turn.directions, row, three_points(points, first)))
+            reach = maximum(reach, support_row(turn.directions, row, three_points(points, first)))
             first += 3
         store(dop, row * WIDTH, reach + (load(turn.offsets, row * WIDTH) + slack))
 

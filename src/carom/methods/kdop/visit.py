@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from carom.geometry.transforms import Matrix, apply
 from carom.geometry.vectors import dot, subtract
-from carom.methods.kdop.build import CHILD, PARENT, START
+from carom.methods.kdop.build import FIRST_CHILD, PARENT, START
 from carom.methods.kdop.dops import center, girth, least_overlaps
 from carom.methods.kdop.records import Pair
 from carom.methods.kdop.tumble import Turn, tumble
@@ -46,7 +46,7 @@ def apart(pair: Pair, key: int, tumbled: Tumbled, cursor: Cursor) -> bool:
 def children(pair: Pair, key: int) -> tuple[int, int]:
     """Of each node, its first child or ~face."""
     i, j = key_rows(key)
-    return int64(pair.target.nodes[i, CHILD]), int64(pair.query.nodes[j, CHILD])
+    return int64(pair.target.nodes[i, FIRST_CHILD]), int64(pair.query.nodes[j, FIRST_CHILD])
 
 
 @inline

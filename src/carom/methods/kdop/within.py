@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from carom.methods.kdop.build import CHILD
+from carom.methods.kdop.build import FIRST_CHILD
 from carom.methods.kdop.node_pairs import DopTraversal, SweptDops, for_node_pairs, node_labels
-from carom.methods.kdop.trees import Parameters, fitted_tree
+from carom.methods.kdop.trees import DopParameters, fitted_dop_tree
 from carom.runtime.arrays import IndexArray, Int32Array, Int64Array
 from carom.runtime.compile.jit import kernel
 from carom.runtime.pairs import key_rows, pair_key
@@ -13,18 +13,18 @@ from carom.search.self_fans import search_fans
 from carom.search.self_search import SelfSearch
 
 
-def search_within(method: Parameters, search: SelfSearch, workers: int | None) -> None:
+def search_within(method: DopParameters, search: SelfSearch, workers: int | None) -> None:
     search_fans(search, workers)
     connectivity, groups = search.snapshot.connectivity, search.surface.groups
-    own = fitted_tree(method, search.snapshot, search)
+    own = fitted_dop_tree(method, search.snapshot, search)
     nodes, dops = own.fitted.nodes, own.fitted.dops
     kinds = [connectivity.fans.hubs, groups] if len(groups) else [connectivity.fans.hubs]
     tree = SweptDops(nodes, dops, dops, node_labels(own.tree.layout, kinds))
     candidates = search.candidates(
         lambda keys: keys[: _keep_strangers(nodes, connectivity.faces, connectivity.welded, keys)]
     )
-    walk = DopTraversal(tree, tree, True, np.empty(0, np.float32))
-    for_node_pairs(walk, 1, lambda: 0.0, candidates.keep, search, workers)
+    traversal = DopTraversal(tree, tree, True, np.empty(0, np.float32))
+    for_node_pairs(traversal, 1, lambda: 0.0, candidates.keep, search, workers)
 
 
 @kernel
@@ -35,7 +35,7 @@ def _keep_strangers(
     count = 0
     for key in keys:
         i, j = key_rows(key)
-        first, second = ~nodes[i, CHILD], ~nodes[j, CHILD]
+        first, second = ~nodes[i, FIRST_CHILD], ~nodes[j, FIRST_CHILD]
         keys[count] = pair_key(first, second)
         count += not are_adjacent(faces, welded, first, second)
     return count

@@ -65,15 +65,20 @@ def _holds_faces(totals: Int64Array, cell: int, finer: int) -> int:
 
 @per_thread
 def _pair_octants(
-    thread: int, front: Frontier, grid: MemberGrid, totals: Int64Array, pairs: Int64Array, cuts: int
+    thread: int,
+    frontier: Frontier,
+    grid: MemberGrid,
+    totals: Int64Array,
+    pairs: Int64Array,
+    cuts: int,
 ) -> None:
-    pair = pairs[entry_of(front, thread)[0]]
+    pair = pairs[entry_of(frontier, thread)[0]]
     (a, b), finer, full_a, full_b = key_rows(pair[KEY]), grid.cuts - cuts - 1, 0, 0
     for octant in range(8):
         full_a |= 0xFF * _holds_faces(totals, 8 * a + octant, finer) << 8 * octant
         full_b |= _EVERY_A * _holds_faces(totals, 8 * b + octant, finer) << octant
     meeting = full_a & full_b
-    count_tests(front, thread, count_bits(meeting))
+    count_tests(frontier, thread, count_bits(meeting))
     for axis in range(3):
         for half_a in range(2):
             low_a, high_a = _half(grid, a, cuts, axis, half_a)
@@ -85,15 +90,17 @@ def _pair_octants(
     while meeting:
         bit, meeting = lowest_bit(meeting), meeting & (meeting - 1)
         count = note(
-            front, pair[BODY_PAIR], notes, count, 8 * a + (bit >> 3) << 32 | 8 * b + (bit & 7)
+            frontier, pair[BODY_PAIR], notes, count, 8 * a + (bit >> 3) << 32 | 8 * b + (bit & 7)
         )
-    hand_on(front, pair[BODY_PAIR], notes, range(0), notes, count)
+    hand_on(frontier, pair[BODY_PAIR], notes, range(0), notes, count)
 
 
 @per_thread
-def _pair_fragments(thread: int, front: Frontier, fragments: Fragments, blocks: Int64Array) -> None:
+def _pair_fragments(
+    thread: int, frontier: Frontier, fragments: Fragments, blocks: Int64Array
+) -> None:
     """Few pieces of one cell reach the part of the other that is filled, so those go first."""
-    block, boxes = blocks[entry_of(front, thread)[0]], fragments.boxes
+    block, boxes = blocks[entry_of(frontier, thread)[0]], fragments.boxes
     near, notes = local_array(SIDE, np.int64), local_array(NOTES, np.int64)
     filled, size, count = EMPTY_BOX, 0, 0
     for a in range(block[START_A], block[STOP_A]):
@@ -105,7 +112,7 @@ def _pair_fragments(thread: int, front: Frontier, fragments: Fragments, blocks: 
         box = box_at(boxes, near[k])
         for a in range(block[START_A], block[STOP_A]):
             if boxes_meet(box, box_at(boxes, a)):
-                count = note(front, block[OWNER], notes, count, a << 32 | near[k])
-    hand_on(front, block[OWNER], notes, range(0), notes, count)
+                count = note(frontier, block[OWNER], notes, count, a << 32 | near[k])
+    hand_on(frontier, block[OWNER], notes, range(0), notes, count)
     tests = block[STOP_B] - block[START_B] + size * (block[STOP_A] - block[START_A])
-    count_tests(front, thread, tests)
+    count_tests(frontier, thread, tests)

@@ -21,7 +21,7 @@ from carom.methods.passes.fragments import (
     starts_of,
 )
 from carom.methods.passes.grid import MemberGrid, cell_at, cell_box, grid_over, place_at
-from carom.methods.passes.patches import Cast, Patch
+from carom.methods.passes.patches import Patch, PlacedMeshes
 from carom.runtime.arrays import BoolArray, Float64Array, Int64Array
 from carom.runtime.compile.jit import inline
 from carom.runtime.pairs import key_rows
@@ -55,7 +55,7 @@ def near_partners(
 
 def cut_into_cells(
     device: Device,
-    cast: Cast,
+    placed: PlacedMeshes,
     patches: Fragments,
     bounds: DeviceArray,
     wanted: DeviceArray,
@@ -68,9 +68,9 @@ def cut_into_cells(
     starts = starts_of(device, rooms)
     room = int(device.to_host(starts[-1:])[0])
     if room > max(_MOST_FRAGMENTS, _MOST_FRAGMENTS_PER_PATCH * len(wanted)):
-        return cut_into_cells(device, cast, patches, bounds, wanted, cuts - 1)
+        return cut_into_cells(device, placed, patches, bounds, wanted, cuts - 1)
     fragments = blank_fragments(device, room)
-    device.launch(_deal, len(wanted), cast, patches, wanted, grid, starts, counts, fragments)
+    device.launch(_deal, len(wanted), placed, patches, wanted, grid, starts, counts, fragments)
     return FragmentCells(grid, fragments, starts, starts_of(device, counts))
 
 
@@ -117,7 +117,7 @@ def _reserve(
 @per_thread
 def _deal(
     thread: int,
-    cast: Cast,
+    placed: PlacedMeshes,
     patches: Fragments,
     wanted: Int64Array,
     grid: MemberGrid,
@@ -129,7 +129,7 @@ def _deal(
     k = wanted[thread]
     member, box = patches.rows[k, MEMBER], box_at(patches.boxes, k)
     first, last = place_at(grid, member, box[0]), place_at(grid, member, box[1])
-    patch = patch_of(cast, patches, k)
+    patch = patch_of(placed, patches, k)
     masks = with_rows(local_array(_SLICE_NUMBERS, np.int64), _MOST_SLICES)
     for axis in range(3):
         reaching = patches.rows[k, MASK]

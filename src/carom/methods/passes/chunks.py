@@ -10,7 +10,7 @@ from carom.gpu.device import DeviceArray
 from carom.gpu.frontier import BODY_PAIR
 from carom.methods.passes.face_pairs import face_pairs
 from carom.methods.passes.fragments import Fragments, whole_patches
-from carom.methods.passes.patches import MEMBER_NUMBERS, PATCHES, Cast
+from carom.methods.passes.patches import MEMBER_NUMBERS, PATCHES, PlacedMeshes
 from carom.results.stats import Stats
 from carom.runtime.arrays import Int64Array
 from carom.runtime.threads import checkpoint, spans
@@ -31,13 +31,13 @@ class Chunk:
     search: DeviceSearch
     numbers: DeviceArray  # of the tasks in the search
     pairs: Int64Array  # on the host: the two members of each task
-    cast: Cast
+    placed: PlacedMeshes
     starts: Int64Array  # on the host: each member's first patch, and then the end
 
     def patches(self) -> Fragments:
         """Bound every patch of every member in the world."""
         self.search.count(Stats(0, 0, int(self.starts[-1])))
-        return whole_patches(self.search.device, self.cast, self.starts)
+        return whole_patches(self.search.device, self.placed, self.starts)
 
     def waves(self, rows: DeviceArray) -> Iterator[DeviceArray]:
         """Rows that start with a task, in ever denser samples, less those of tasks that are hit."""
@@ -62,11 +62,11 @@ class Chunk:
     def propose(self, fragments: Fragments, pairs: DeviceArray) -> None:
         """Test the faces in rows of (task, piece << 32 | piece)."""
         for wave in self.waves(pairs):
-            walk = face_pairs(self.search.device, self.cast, fragments, wave)
-            for candidates in walk:
+            traversal = face_pairs(self.search.device, self.placed, fragments, wave)
+            for candidates in traversal:
                 candidates[:, BODY_PAIR] = self.numbers[candidates[:, BODY_PAIR]]
                 self.search.propose(candidates)
-            self.search.count(Stats(walk.volume_tests, 0))
+            self.search.count(Stats(traversal.volume_tests, 0))
 
 
 def in_parts(rows: DeviceArray) -> list[DeviceArray]:
@@ -101,8 +101,8 @@ def chunks_of(
                 continue
             of_a, of_b = used[used < offset], used[used >= offset] - offset
             poses = xp.concatenate([a.poses[xp.asarray(of_a)], b.poses[xp.asarray(of_b)]])
-            cast = Cast(xp.asarray(members), poses)
-            yield Chunk(search, xp.asarray(numbers + first), pairs.reshape(-1, 2), cast, starts)
+            placed = PlacedMeshes(xp.asarray(members), poses)
+            yield Chunk(search, xp.asarray(numbers + first), pairs.reshape(-1, 2), placed, starts)
 
 
 def _member_rows(

@@ -4,7 +4,7 @@ import numpy as np
 
 from carom.geometry.transforms import posed
 from carom.geometry.vectors import point_at, triangle_bounds, upper_corner
-from carom.gpu.boxes import EMPTY_BOX, Box, box_at, boxes_meet, put_box, union
+from carom.gpu.boxes import EMPTY_BOX, Aabb, box_at, boxes_meet, put_box, union
 from carom.gpu.device import Device, DeviceArray, per_thread
 from carom.gpu.frontier import (
     BODY_PAIR,
@@ -18,7 +18,7 @@ from carom.gpu.frontier import (
     note,
 )
 from carom.methods.passes.fragments import MASK, Fragments, overlap_of, patch_of
-from carom.methods.passes.patches import PATCH, Cast, Patch, posed_face
+from carom.methods.passes.patches import PATCH, Patch, PlacedMeshes, posed_face
 from carom.runtime.arrays import Int64Array
 from carom.runtime.compile.jit import inline
 from carom.runtime.pairs import key_rows
@@ -28,39 +28,49 @@ _BOX_NUMBERS = 6 * PATCH
 
 
 def face_pairs(
-    device: Device, cast: Cast, fragments: Fragments, pairs: DeviceArray, *, within: bool = False
+    device: Device,
+    placed: PlacedMeshes,
+    fragments: Fragments,
+    pairs: DeviceArray,
+    *,
+    within: bool = False,
 ) -> Traversal:
     """Its finds are (task, face << 32 | face), for rows of (task, piece << 32 | piece).
 
     `within` one mesh, a piece that is paired with itself gives two of its faces once.
     """
-    return Traversal(device, _pair_faces, len(pairs), cast, fragments, pairs, within)
+    return Traversal(device, _pair_faces, len(pairs), placed, fragments, pairs, within)
 
 
 @inline
-def _faces_near(patch: Patch, box: Box) -> int:
+def _faces_near(patch: Patch, box: Aabb) -> int:
     """The mask of the faces whose boxes meet a box. Each corner is posed once."""
     (x, y, z), (far_x, far_y, far_z) = box
-    left = right = front = back = below = above = 0
+    left = right = frontier = back = below = above = 0
     for k in range(len(patch.corners)):
         point, users = posed(patch.pose, point_at(patch.vertices, patch.corners[k])), patch.users[k]
         left, right = left | users * (point[0] <= far_x), right | users * (point[0] >= x)
-        front, back = front | users * (point[1] <= far_y), back | users * (point[1] >= y)
+        frontier, back = frontier | users * (point[1] <= far_y), back | users * (point[1] >= y)
         below, above = below | users * (point[2] <= far_z), above | users * (point[2] >= z)
-    return left & right & front & back & below & above
+    return left & right & frontier & back & below & above
 
 
 @per_thread
 def _pair_faces(
-    thread: int, front: Frontier, cast: Cast, fragments: Fragments, pairs: Int64Array, within: bool
+    thread: int,
+    frontier: Frontier,
+    placed: PlacedMeshes,
+    fragments: Fragments,
+    pairs: Int64Array,
+    within: bool,
 ) -> None:
-    pair = pairs[entry_of(front, thread)[0]]
+    pair = pairs[entry_of(frontier, thread)[0]]
     first, second = key_rows(pair[KEY])
     region = overlap_of(box_at(fragments.boxes, first), box_at(fragments.boxes, second))
     boxes = with_rows(local_array(_BOX_NUMBERS, np.float64), 6)
     faces, notes = local_array(PATCH, np.int64), local_array(NOTES, np.int64)
 
-    patch, filled, near = patch_of(cast, fragments, second), EMPTY_BOX, 0
+    patch, filled, near = patch_of(placed, fragments, second), EMPTY_BOX, 0
     mask, tests = fragments.rows[second, MASK] & _faces_near(patch, region), len(patch.faces)
     while mask:
         place, mask = lowest_bit(mask), mask & (mask - 1)
@@ -68,7 +78,7 @@ def _pair_faces(
         put_box(boxes, near, box)
         filled, near = union(filled, box), near + 1
 
-    patch, count = patch_of(cast, fragments, first), 0
+    patch, count = patch_of(placed, fragments, first), 0
     if near:
         mask = fragments.rows[first, MASK] & _faces_near(patch, overlap_of(region, filled))
         tests += len(patch.faces) + near * count_bits(mask)
@@ -80,6 +90,6 @@ def _pair_faces(
             if boxes_meet(box, other) and not (within and first == second and faces[k] <= face):
                 corner = upper_corner(box[0], other[0])
                 if boxes_meet((corner, corner), region):
-                    count = note(front, pair[BODY_PAIR], notes, count, face << 32 | faces[k])
-    hand_on(front, pair[BODY_PAIR], notes, range(0), notes, count)
-    count_tests(front, thread, tests)
+                    count = note(frontier, pair[BODY_PAIR], notes, count, face << 32 | faces[k])
+    hand_on(frontier, pair[BODY_PAIR], notes, range(0), notes, count)
+    count_tests(frontier, thread, tests)

@@ -10,10 +10,10 @@ import numpy as np
 
 from carom.geometry.transforms import Pose, posed
 from carom.geometry.vectors import Point, lower_corner, upper_corner
-from carom.gpu.boxes import Box, box_at, put_box
+from carom.gpu.boxes import Aabb, box_at, put_box
 from carom.gpu.device import Device, DeviceArray, per_thread
 from carom.gpu.pyramid import build_pyramid, range_boxes
-from carom.methods.passes.patches import BOXES, Cast, Patch, patch_at, posed_box
+from carom.methods.passes.patches import BOXES, Patch, PlacedMeshes, patch_at, posed_box
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import array_at
@@ -31,11 +31,11 @@ def blank_fragments(device: Device, count: int) -> Fragments:
     return Fragments(device.xp.empty((count, 3), np.int64), device.xp.empty((count, 6), np.float64))
 
 
-def whole_patches(device: Device, cast: Cast, starts: Int64Array) -> Fragments:
+def whole_patches(device: Device, placed: PlacedMeshes, starts: Int64Array) -> Fragments:
     """A piece for each patch. `starts`, on the host, is each member's first, and then the end."""
     fragments, firsts = blank_fragments(device, int(starts[-1])), device.xp.asarray(starts)
     members = runs_of(device, firsts, 0, len(fragments.rows))
-    device.launch(_place, len(members), cast, members, firsts, fragments)
+    device.launch(_place, len(members), placed, members, firsts, fragments)
     return fragments
 
 
@@ -56,13 +56,13 @@ def run_boxes(device: Device, boxes: DeviceArray, starts: DeviceArray) -> Device
 
 
 @inline
-def patch_of(cast: Cast, fragments: Fragments, fragment: int) -> Patch:
-    return patch_at(cast, fragments.rows[fragment, MEMBER], fragments.rows[fragment, NUMBER])
+def patch_of(placed: PlacedMeshes, fragments: Fragments, fragment: int) -> Patch:
+    return patch_at(placed, fragments.rows[fragment, MEMBER], fragments.rows[fragment, NUMBER])
 
 
 @inline
 def put_fragment(
-    fragments: Fragments, fragment: int, member: int, number: int, mask: int, box: Box
+    fragments: Fragments, fragment: int, member: int, number: int, mask: int, box: Aabb
 ) -> None:
     row = fragments.rows[fragment]
     row[MEMBER], row[NUMBER], row[MASK] = member, number, mask
@@ -70,7 +70,7 @@ def put_fragment(
 
 
 @inline
-def overlap_of(a: Box, b: Box) -> Box:
+def overlap_of(a: Aabb, b: Aabb) -> Aabb:
     return upper_corner(a[0], b[0]), lower_corner(a[1], b[1])
 
 
@@ -96,12 +96,16 @@ def _extreme(pose: Pose, behind: Point, ahead: Point) -> Point:
 
 @per_thread
 def _place(
-    fragment: int, cast: Cast, members: Int64Array, starts: Int64Array, fragments: Fragments
+    fragment: int,
+    placed: PlacedMeshes,
+    members: Int64Array,
+    starts: Int64Array,
+    fragments: Fragments,
 ) -> None:
     """From the box that the mesh keeps for the patch, or else from its vertices."""
     member = members[fragment]
-    number, words = fragment - starts[member], cast.members[member]
-    patch = patch_at(cast, member, number)
+    number, words = fragment - starts[member], placed.members[member]
+    patch = patch_at(placed, member, number)
     if words[BOXES + 1]:
         lower, upper = box_at(array_at(words[BOXES], (words[BOXES + 1], 6), np.float64), number)
         box = _extreme(patch.pose, upper, lower), _extreme(patch.pose, lower, upper)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from carom.geometry.vectors import Point
-from carom.gpu.boxes import Box
+from carom.gpu.boxes import Aabb
 from carom.gpu.device import Device, DeviceArray, per_thread
 from carom.runtime.arrays import Float64Array
 from carom.runtime.compile.jit import inline
@@ -51,7 +51,7 @@ def cell_at(member: int, place: Place, cuts: int) -> int:
 
 
 @inline
-def cell_box(grid: MemberGrid, member: int, place: Place) -> Box:
+def cell_box(grid: MemberGrid, member: int, place: Place) -> Aabb:
     (x, y, z), lows, highs = place, grid.lows[member], grid.highs[member]
     return (lows[0, x], lows[1, y], lows[2, z]), (highs[0, x], highs[1, y], highs[2, z])
 

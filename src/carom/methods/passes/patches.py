@@ -6,7 +6,7 @@ import numpy as np
 
 from carom.geometry.transforms import Pose, pose_at, posed, posed_triangle
 from carom.geometry.vectors import Triangle, point_at, triangle_at
-from carom.gpu.boxes import EMPTY_BOX, Box, union
+from carom.gpu.boxes import EMPTY_BOX, Aabb, union
 from carom.gpu.device import Device, DeviceArray, per_thread
 from carom.gpu.lbvh import CHILD, FIRST, LAST, build_lbvh_hierarchy
 from carom.runtime.arrays import Float64Array, IndexArray, Int64Array
@@ -30,7 +30,7 @@ class Patches(NamedTuple):
     length: int
 
 
-class Cast(NamedTuple):
+class PlacedMeshes(NamedTuple):
     """The placed meshes that some passes work on, which are its members."""
 
     members: Int64Array  # as `member_row` gives them
@@ -72,8 +72,8 @@ def member_row(device: Device, mesh: Any, patches: Patches, boxes: DeviceArray) 
 
 
 @inline
-def patch_at(cast: Cast, member: int, number: int) -> Patch:
-    words = cast.members[member]
+def patch_at(placed: PlacedMeshes, member: int, number: int) -> Patch:
+    words = placed.members[member]
     start = array_at(words[PATCHES], (words[PATCHES + 1],), np.int64)[number]
     counts = array_at(words[PATCHES] + 8 * start, (_COUNTS,), np.int64)
     address, faces, corners = words[PATCHES] + 8 * (start + _COUNTS), counts[0], counts[1]
@@ -83,7 +83,7 @@ def patch_at(cast: Cast, member: int, number: int) -> Patch:
         array_at(address + 8 * (faces + corners), (corners,), np.int64),
         array_at(words[VERTICES], (words[VERTICES + 1], 3), np.float64),
         array_at(words[FACES], (words[FACES + 1], 3), np.uint32),
-        pose_at(cast.poses, member),
+        pose_at(placed.poses, member),
     )
 
 
@@ -94,7 +94,7 @@ def posed_face(patch: Patch, place: int) -> Triangle:
 
 
 @inline
-def posed_box(patch: Patch) -> Box:
+def posed_box(patch: Patch) -> Aabb:
     """The smallest box round the posed vertices. Only their own rounding goes into it."""
     box = EMPTY_BOX
     for k in range(len(patch.corners)):

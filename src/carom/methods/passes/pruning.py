@@ -6,10 +6,10 @@ import numpy as np
 
 from carom.geometry.vectors import triangle_bounds
 from carom.gpu.atomics import atomic_max
-from carom.gpu.boxes import EMPTY_BOX, Box, box_at, boxes_meet, put_box, union
+from carom.gpu.boxes import EMPTY_BOX, Aabb, box_at, boxes_meet, put_box, union
 from carom.gpu.device import Device, DeviceArray, per_thread
 from carom.methods.passes.fragments import MASK, Fragments, overlap_of, patch_of, run_boxes
-from carom.methods.passes.patches import Cast, posed_face
+from carom.methods.passes.patches import PlacedMeshes, posed_face
 from carom.methods.passes.raster import (
     BLANK,
     box_footprint,
@@ -24,7 +24,7 @@ from carom.runtime.primitives import count_bits, lowest_bit
 from carom.runtime.threads import checkpoint
 
 # What leaves the set when it is clear. The first two are drawn as the boxes of their patches.
-BODIES, GROUPS, FACES = range(3)
+BODY_STAGE, PATCH_STAGE, FACE_STAGE = range(3)
 
 
 class Colliding(NamedTuple):
@@ -51,7 +51,7 @@ def body_starts(device: Device, colliding: Colliding) -> DeviceArray:
 
 
 def prune(
-    device: Device, cast: Cast, colliding: Colliding, stage: int, side: int
+    device: Device, placed: PlacedMeshes, colliding: Colliding, stage: int, side: int
 ) -> tuple[Colliding, int]:
     """What is left after both orders along each axis, and how many shapes were tested."""
     xp, (body_pairs, fragments, bodies) = device.xp, colliding
@@ -63,8 +63,8 @@ def prune(
         images.fill(BLANK)
         current = _Pass(stage, axis, drawn, side, bounds, alive, images)
         alive = xp.zeros(len(body_pairs), np.int32)
-        device.launch(_draw, len(bodies), cast, fragments, bodies, current)
-        device.launch(_test, len(bodies), cast, fragments, bodies, current, alive, tests)
+        device.launch(_draw, len(bodies), placed, fragments, bodies, current)
+        device.launch(_test, len(bodies), placed, fragments, bodies, current, alive, tests)
     left = xp.flatnonzero((fragments.rows[:, MASK] != 0) & (alive[bodies >> 1] != 0))
     bodies = 2 * (xp.cumsum(alive) - 1)[bodies[left] >> 1] + (bodies[left] & 1)
     pruned = Colliding(body_pairs[alive != 0], take_fragments(device, fragments, left), bodies)
@@ -82,20 +82,22 @@ def count_faces(device: Device, fragments: Fragments) -> int:
 
 
 @inline
-def _window(current: _Pass, pair: int) -> Box:
+def _window(current: _Pass, pair: int) -> Aabb:
     """The only place where the two bodies can meet."""
     window = overlap_of(box_at(current.bounds, 2 * pair), box_at(current.bounds, 2 * pair + 1))
     return window if current.alive[pair] and boxes_meet(window, window) else EMPTY_BOX
 
 
 @per_thread
-def _draw(k: int, cast: Cast, fragments: Fragments, bodies: Int64Array, current: _Pass) -> None:
+def _draw(
+    k: int, placed: PlacedMeshes, fragments: Fragments, bodies: Int64Array, current: _Pass
+) -> None:
     pair, box, mask = bodies[k] >> 1, box_at(fragments.boxes, k), fragments.rows[k, MASK]
     window, image = _window(current, pair), current.images[pair]
     if bodies[k] & 1 != current.drawn or not mask or not boxes_meet(box, window):
         return
-    view, patch = view_of(window, current.axis, current.side), patch_of(cast, fragments, k)
-    if current.stage != FACES:
+    view, patch = view_of(window, current.axis, current.side), patch_of(placed, fragments, k)
+    if current.stage != FACE_STAGE:
         draw(box_footprint(view, box), image, view.side, True)
         return
     while mask:
@@ -107,7 +109,7 @@ def _draw(k: int, cast: Cast, fragments: Fragments, bodies: Int64Array, current:
 @per_thread
 def _test(
     k: int,
-    cast: Cast,
+    placed: PlacedMeshes,
     fragments: Fragments,
     bodies: Int64Array,
     current: _Pass,
@@ -120,9 +122,9 @@ def _test(
         return
     window, image, left = _window(current, pair), current.images[pair], 0
     if boxes_meet(box, window):
-        view, patch = view_of(window, current.axis, current.side), patch_of(cast, fragments, k)
-        tests[k] += count_bits(mask) if current.stage == FACES else 1
-        if current.stage == FACES:
+        view, patch = view_of(window, current.axis, current.side), patch_of(placed, fragments, k)
+        tests[k] += count_bits(mask) if current.stage == FACE_STAGE else 1
+        if current.stage == FACE_STAGE:
             box = EMPTY_BOX
             while mask:
                 place, mask = lowest_bit(mask), mask & (mask - 1)
@@ -136,7 +138,7 @@ def _test(
             left = mask
     if left:
         atomic_max(alive, pair, 1)
-    if current.stage != BODIES:
+    if current.stage != BODY_STAGE:
         fragments.rows[k, MASK] = left
 
 

@@ -20,7 +20,7 @@ from carom.geometry.vectors import (
     triangle_bounds,
 )
 from carom.gpu.atomics import atomic_min
-from carom.gpu.boxes import Box, grown, union
+from carom.gpu.boxes import Aabb, grown, union
 from carom.runtime.arrays import Int32Array
 from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import int64
@@ -53,14 +53,14 @@ class RasterView(NamedTuple):
 class Footprint(NamedTuple):
     """Bounds on a shape in a view, as (column, row, depth)."""
 
-    box: Box
+    box: Aabb
     bands: tuple[Band, Band, Band]
     slopes: tuple[float, float]  # of the depth, by column and by row
     depths: Interval  # that the slopes allow in pixel (0, 0)
 
 
 @inline
-def view_of(box: Box, axis: int, side: int) -> RasterView:
+def view_of(box: Aabb, axis: int, side: int) -> RasterView:
     x, y, z = sides = subtract(box[1], box[0])
     least = greater(_THINNEST * max_norm(sides), 2.0**-1000)
     scale = side / greater(x, least), side / greater(y, least), side / greater(z, least)
@@ -84,7 +84,7 @@ def _seen_face(view: RasterView, face: Triangle) -> Triangle:
 
 
 @inline
-def box_footprint(view: RasterView, box: Box) -> Footprint:
+def box_footprint(view: RasterView, box: Aabb) -> Footprint:
     """Its corners may overflow, but only the rounding within the view matters."""
     lower, upper = grown((_seen(view, box[0]), _seen(view, box[1])), _ERROR * view.side)
     band = 0.0, (lower[0], upper[0])

@@ -66,9 +66,9 @@ def _reduce(k: int, first: int, tiles: Int64Array) -> None:
 
 
 @per_thread
-def _read(thread: int, front: Frontier, blocks: Int64Array, tiles: Int64Array) -> None:
+def _read(thread: int, frontier: Frontier, blocks: Int64Array, tiles: Int64Array) -> None:
     """A key is a tile. Its parts are left to the next round."""
-    tile = entry_of(front, thread)[1]
+    tile = entry_of(frontier, thread)[1]
     parts, notes = local_array(STACK, np.int64), local_array(NOTES, np.int64)
     hits, row, size, count = tiles[tile], max(tile - _ROWS, 0), 0, 0
     block = blocks[row // SIDE]
@@ -78,5 +78,5 @@ def _read(thread: int, front: Frontier, blocks: Int64Array, tiles: Int64Array) -
             parts[size], size = SIDE * tile + 1 + part, size + 1
         else:
             key = block[START_A] + row % SIDE << 32 | block[START_B] + part
-            count = note(front, block[OWNER], notes, count, key)
-    hand_on(front, block[OWNER], parts, range(size), notes, count)
+            count = note(frontier, block[OWNER], notes, count, key)
+    hand_on(frontier, block[OWNER], parts, range(size), notes, count)

@@ -8,7 +8,15 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from carom.runtime.simd.memory import checked_pointer, is_contiguous
-from carom.runtime.simd.types import INT32, ORDER, WIDTH, LaneType, as_lanes, common_type, compare
+from carom.runtime.simd.types import (
+    INT32,
+    ORDER,
+    WIDTH,
+    LaneType,
+    as_lanes,
+    common_type,
+    compare_lanes,
+)
 
 
 def _exchange(builder: Any, value: Any, distance: int) -> Any:
@@ -22,11 +30,11 @@ def swap_halves(_: Any, lanes: Any) -> Any:
 
 
 def _lesser(builder: Any, kind: Any, a: Any, b: Any) -> Any:
-    return builder.select(compare(builder, kind, "<", a, b), a, b)
+    return builder.select(compare_lanes(builder, kind, "<", a, b), a, b)
 
 
 def _greater(builder: Any, kind: Any, a: Any, b: Any) -> Any:
-    return builder.select(compare(builder, kind, ">", a, b), a, b)
+    return builder.select(compare_lanes(builder, kind, ">", a, b), a, b)
 
 
 def _sum(builder: Any, kind: Any, a: Any, b: Any) -> Any:

@@ -56,7 +56,7 @@ def as_lanes(context: Any, builder: Any, value: Any, source: Any, target: Any) -
     return builder.shuffle_vector(first, first, ORDER(None))
 
 
-def compare(builder: Any, kind: Any, symbol: str, a: Any, b: Any) -> Any:
+def compare_lanes(builder: Any, kind: Any, symbol: str, a: Any, b: Any) -> Any:
     """Lane by lane. A comparison with NaN is false."""
     return (builder.fcmp_ordered if kind.is_float else builder.icmp_signed)(symbol, a, b)
 
@@ -99,7 +99,7 @@ def _define_arithmetic(name: str, on_floats: str, on_integers: str) -> None:
 
 def _define_comparison(name: str, symbol: str) -> None:
     def emit(builder: Any, kind: LaneType, a: Any, b: Any) -> Any:
-        return compare(builder, kind, symbol, a, b)
+        return compare_lanes(builder, kind, symbol, a, b)
 
     _define(getattr(operator, name), 2, emit, flags=True)
 

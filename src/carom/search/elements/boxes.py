@@ -23,7 +23,7 @@ from carom.runtime.simd.lanes import (
 from carom.search.elements.owners import PLACES, Owners, with_known_places
 
 # The boxes of a node are six rows, lower x, y, z and upper x, y, z, with these columns.
-VERTICES, EDGES, FACES, _ROW = 0, PLACES, 2 * PLACES, 2 * PLACES + WIDTH
+VERTEX_BOXES, EDGE_BOXES, FACE_BOXES, _ROW = 0, PLACES, 2 * PLACES, 2 * PLACES + WIDTH
 BOX_NUMBERS = 6 * _ROW
 
 
@@ -66,7 +66,7 @@ def box_elements(leaf: Leaf, frame: tuple[Point, Point], horizon: float, margin:
             motion = subtract(_offsets(leaf.side.end, leaf, corner, frame[1]), before)
             after = add(before, scaled(motion, horizon))
         for axis in range(3):
-            at = axis * _ROW + VERTICES + corner * WIDTH
+            at = axis * _ROW + VERTEX_BOXES + corner * WIDTH
             store(boxes, at, to_float32(minimum(before[axis], after[axis]) - margin))
             store(boxes, at + 3 * _ROW, to_float32(maximum(before[axis], after[axis]) + margin))
     for bound in range(6):
@@ -77,11 +77,11 @@ def box_elements(leaf: Leaf, frame: tuple[Point, Point], horizon: float, margin:
         else:
             spans = maximum(a, b), maximum(b, c), maximum(c, a), maximum(maximum(a, b), c)
         for k in range(4):
-            store(boxes, at + EDGES + k * WIDTH, spans[k])
+            store(boxes, at + EDGE_BOXES + k * WIDTH, spans[k])
 
 
 @inline
-def overlapping(one: Leaf, column: int, eight: Leaf, first: int) -> Flags:
+def overlapping_boxes(one: Leaf, column: int, eight: Leaf, first: int) -> Flags:
     """Which of eight boxes, from the column `first` on, overlap one box."""
     mine, theirs = one.boxes, eight.boxes
     found = load(theirs, first) <= mine[3 * _ROW + column]

@@ -9,7 +9,14 @@ from carom.runtime.arrays import Int32Array, Int64Array
 from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import int64, local_array, lowest_bit
 from carom.runtime.simd.lanes import WIDTH, Flags, bits, load, store
-from carom.search.elements.boxes import EDGES, FACES, VERTICES, Leaf, box_elements, overlapping
+from carom.search.elements.boxes import (
+    EDGE_BOXES,
+    FACE_BOXES,
+    VERTEX_BOXES,
+    Leaf,
+    box_elements,
+    overlapping_boxes,
+)
 from carom.search.elements.owners import PLACES, following
 
 MOST_PAIRS = PLACES * PLACES + 2 * PLACES * WIDTH  # of two nodes
@@ -70,7 +77,7 @@ def _pair_vertices(
     while places:
         place, places = lowest_bit(places), places & (places - 1)
         a, b, c = _welded_to(one, place, other, alone)
-        near = bits(overlapping(one, VERTICES + place, other, FACES) & ~(a | b | c))
+        near = bits(overlapping_boxes(one, VERTEX_BOXES + place, other, FACE_BOXES) & ~(a | b | c))
         noted = _note(notes, noted, place, near & used)
     while row < noted:
         place, lane, row = _take(notes, row)
@@ -94,10 +101,13 @@ def _pair_edges(
         at_tail = _welded_to(one, place, other, alone)
         at_head = _welded_to(one, following(place), other, alone)
         a, b, c = at_tail[0] | at_head[0], at_tail[1] | at_head[1], at_tail[2] | at_head[2]
-        column = EDGES + place
-        near = bits(overlapping(one, column, other, EDGES) & ~(a | b))
-        near |= bits(overlapping(one, column, other, EDGES + WIDTH) & ~(b | c)) << WIDTH
-        near |= bits(overlapping(one, column, other, EDGES + 2 * WIDTH) & ~(c | a)) << 2 * WIDTH
+        column = EDGE_BOXES + place
+        near = bits(overlapping_boxes(one, column, other, EDGE_BOXES) & ~(a | b))
+        near |= bits(overlapping_boxes(one, column, other, EDGE_BOXES + WIDTH) & ~(b | c)) << WIDTH
+        near |= (
+            bits(overlapping_boxes(one, column, other, EDGE_BOXES + 2 * WIDTH) & ~(c | a))
+            << 2 * WIDTH
+        )
         noted = _note(notes, noted, place, near & (places if itself else owned))
     while row < noted:
         place, theirs, row = _take(notes, row)
@@ -113,7 +123,7 @@ def pair_leaves(a: Leaf, b: Leaf, alone: bool, out: Int32Array, count: int) -> i
     """Append to `count` pairs, and return their new number. `alone` is for two of one mesh."""
     lanes_a = lanes_b = 0
     for lane in range(WIDTH):
-        near = bits(overlapping(a, FACES + lane, b, FACES))
+        near = bits(overlapping_boxes(a, FACE_BOXES + lane, b, FACE_BOXES))
         lanes_a, lanes_b = lanes_a | (near != 0) << lane, lanes_b | near
     if not lanes_a:
         return count

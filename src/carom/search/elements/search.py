@@ -23,7 +23,7 @@ from carom.shapes.snapshot import Snapshot
 _BRUTE_BATCH = 1 << 16
 
 
-class Part(NamedTuple):
+class MeshPart(NamedTuple):
     """One mesh of a search."""
 
     snapshot: Snapshot
@@ -35,7 +35,7 @@ class Part(NamedTuple):
 class Elements(NamedTuple):
     """The vertices of the first mesh, followed by those of the second if there is one."""
 
-    parts: tuple[Part, ...]
+    parts: tuple[MeshPart, ...]
     start: Float64Array
     end: Float64Array
     groups: Int32Array  # a label for each vertex, or empty
@@ -64,7 +64,7 @@ class ElementSearch:
             self._test(pairs[:count])
 
 
-def face_groups(elements: Elements, part: Part) -> Int32Array:
+def face_groups(elements: Elements, part: MeshPart) -> Int32Array:
     """For each face, the group that all its vertices are in, or `NO_LABEL`."""
     return face_labels(elements.groups[part.span], part.snapshot.faces)
 
@@ -118,7 +118,7 @@ def search_every_element_pair(search: ElementSearch, workers: int | None) -> Non
         _propose_all(search, other_vertices, faces, False, workers)
 
 
-def _list_elements(part: Part) -> tuple[Array, Array, Array]:
+def _list_elements(part: MeshPart) -> tuple[Array, Array, Array]:
     """Vertices (n, 1), edges (n, 2), and faces (n, 4) with their numbers last."""
     owners, faces, places = part.owners, part.snapshot.faces, np.arange(PLACES)
     corners = owners.corners + part.span.start

@@ -19,7 +19,7 @@ from carom.runtime.threads import checkpoint, parallel_map, spans
 from carom.search.elements.boxes import BOX_NUMBERS, Leaf, Side, with_known_side
 from carom.search.elements.leaves import CAPACITY, is_nearly_full, pad_pairs, pair_nodes
 from carom.search.elements.output import OutputBuffer
-from carom.search.elements.search import Elements, ElementSearch, Part, face_groups
+from carom.search.elements.search import Elements, ElementSearch, MeshPart, face_groups
 
 _NODES_PER_SPAN = 1024
 _BUDGET = 1 << 14  # nodes visited in one call
@@ -51,7 +51,7 @@ def search_element_trees(search: ElementSearch, workers: int | None) -> None:
     parallel_map(finish, spans(len(fitted[0][0].children), _NODES_PER_SPAN), workers)
 
 
-def _fit(elements: Elements, part: Part, workers: int | None) -> tuple[Side, _Branches]:
+def _fit(elements: Elements, part: MeshPart, workers: int | None) -> tuple[Side, _Branches]:
     hierarchy = part.snapshot.layout.hierarchy
     start, end = elements.start[part.span], elements.end[part.span]
     groups = hierarchy.children[:0]
