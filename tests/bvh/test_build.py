@@ -33,10 +33,10 @@ def test_every_element_is_in_the_tree_once_and_it_is_not_too_deep(boxes):
     assert np.array_equal(build_hierarchy(boxes, 3).children, children)
 
 
-@pytest.mark.parametrize("unjoined", [False, True])
-def test_a_mesh_with_its_tree_takes_at_most_200_bytes_a_face(unjoined):
+@pytest.mark.parametrize("unwelded", [False, True])
+def test_a_mesh_with_its_tree_takes_at_most_200_bytes_per_face(unwelded):
     vertices, faces = torus(100)
-    arrays = soup(vertices[faces]) if unjoined else (vertices, faces)
+    arrays = soup(vertices[faces]) if unwelded else (vertices, faces)
     carom.Mesh(*arrays)
     tracemalloc.start()
     mesh = carom.Mesh(*arrays, workers=1)  # a thread of the pool may hold scratch a moment longer

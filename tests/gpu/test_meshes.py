@@ -67,8 +67,8 @@ def test_a_mesh_has_the_same_properties_and_inside(gpu, name):
     points = np.random.default_rng(0).integers(-2, 9, (500, 3)) / 2
     for query in (carom.closest_points, carom.signed_distance, carom.contains):
         gpu.assert_same(query(built, gpu(points)), query(mesh, points))
-    pieces = [samples.box_arrays((k, 0, 0), (k + 0.25, 0.25, 0.25)) for k in (-9, 0)]
-    crumbs, poses = carom.Mesh(*samples.joined(*pieces)), inputs.random_poses(0, 200, 3)
+    components = [samples.box_arrays((k, 0, 0), (k + 0.25, 0.25, 0.25)) for k in (-9, 0)]
+    crumbs, poses = carom.Mesh(*samples.joined(*components)), inputs.random_poses(0, 200, 3)
     assert_same_answers(gpu, mesh, crumbs, poses)
     assert_same_answers(gpu, crumbs, mesh, poses)
 
@@ -200,7 +200,7 @@ def test_an_update_refits_and_then_rebuilds(gpu):
     assert repr(mesh) == f"Mesh(3 vertices, 1 faces, surface, on {gpu.device.name})"
 
 
-def test_a_seam_that_opens_gives_new_pieces(gpu):
+def test_a_seam_that_opens_gives_new_components(gpu):
     vertices, faces = samples.joined(*[samples.box_arrays((0, 0, 0), (1, 1, 1))] * 2)
     mesh, holder = carom.Mesh(gpu(vertices), faces), gpu(samples.box((8, 8, 8), (12, 12, 12)))
     assert not carom.collides(holder, mesh)

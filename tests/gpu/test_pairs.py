@@ -6,7 +6,7 @@ import pytest
 
 import carom
 from benchmarks import workloads
-from carom.gpu import frontier as front
+from carom.gpu import frontier as frontier
 from carom.gpu.probe import build_index, overlaps_within
 from tests.gpu.inputs import FULL_SIZE
 
@@ -51,9 +51,9 @@ def test_hard_distributions_are_right_and_not_quadratic(gpu):
         boxes, expected = given.reshape(len(given), -1).astype(float), carom.box_pairs(given)
         gpu.assert_same(carom.box_pairs(gpu(given)), expected)
         with gpu.device.session():
-            walk = overlaps_within(gpu.device, build_index(gpu.device, gpu(boxes)))
-            assert sum(map(len, walk)) == len(expected)
-        assert walk.volume_tests < 600 * len(boxes) + 40 * len(expected), name
+            traversal = overlaps_within(gpu.device, build_index(gpu.device, gpu(boxes)))
+            assert sum(map(len, traversal)) == len(expected)
+        assert traversal.volume_tests < 600 * len(boxes) + 40 * len(expected), name
 
 
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
@@ -101,9 +101,9 @@ def test_any_layout_is_read_and_left_alone(gpu):
 
 @pytest.mark.parametrize("most_room", [64, 1 << 24])
 def test_a_buffer_that_overflows_grows_or_the_round_is_split(gpu, monkeypatch, most_room):
-    monkeypatch.setattr(front, "_MOST_ROOM", most_room)
-    monkeypatch.setattr(front, "_ROOM_PER_THREAD", 0)
-    monkeypatch.setattr(front, "_LEAST_ROOM", 1)
+    monkeypatch.setattr(frontier, "_MOST_ROOM", most_room)
+    monkeypatch.setattr(frontier, "_ROOM_PER_THREAD", 0)
+    monkeypatch.setattr(frontier, "_LEAST_ROOM", 1)
     boxes = lattice_boxes(4, 500, 2).astype(float)
     boxes[0] = [[-99, -99], [99, 99]]
     gpu.assert_same(carom.box_pairs(gpu(boxes)), carom.box_pairs(boxes))

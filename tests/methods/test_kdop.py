@@ -212,12 +212,12 @@ def test_records_point_to_directions_that_no_thread_can_replace():
 def test_neither_mesh_keeps_the_other_alive():
     a, b = carom.Mesh(*torus(8)), carom.Mesh(*sphere(1))
     assert carom.collides(a, b, method="kdop") & carom.collides(b, a, method="kdop")
-    host, guest = (fitted_dop_tree(KDop(), mesh._snapshot, Tally()) for mesh in (a, b))
-    dops = weakref.ref(guest.fitted.dops)
+    target, query = (fitted_dop_tree(KDop(), mesh._snapshot, Tally()) for mesh in (a, b))
+    dops = weakref.ref(query.fitted.dops)
     gc.disable()
     try:
-        del b, guest
-        assert (dops(), len(host.tree.fronts)) == (None, 0)
+        del b, query
+        assert (dops(), len(target.tree.fronts)) == (None, 0)
     finally:
         gc.enable()
 

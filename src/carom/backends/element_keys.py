@@ -39,7 +39,7 @@ def key_elements(key: int) -> tuple[int, int, int]:
 
 @inline
 def put_row(columns: PairFields, row: int, key: int, vertices: Any, weights: Any) -> None:
-    """From a search, which lists the vertex first, whichever mesh it belongs to."""
+    """Write one row of a result. `vertices` and `weights` have a lone vertex first, as searched."""
     columns.kind[row], columns.pairs[row, 0], columns.pairs[row, 1] = key_elements(key)
     shift, sign = (1, -1.0) if columns.kind[row] == FACE_VERTEX else (0, 1.0)
     for column in range(4):

@@ -26,7 +26,7 @@ from carom.shapes.body_store import BodyStore
 
 
 class Backend(ABC):
-    """Arrays that go in and come out belong to `xp`, unless a method says otherwise.
+    """The queries on one processor. Arrays belong to `xp`, unless a method says otherwise.
 
     Every call is made within `session()`. The queries take checked arguments. `rows` is the number
     of poses or configurations in the batch, and 1 without one. A `b` of None asks about the bodies

@@ -19,7 +19,7 @@ def backend_on(device: Device | None) -> Backend:
 
 
 def backend_of(**values: Any) -> Backend:
-    """For named arrays, shapes and scenes, which must be on one device. Lists fit any."""
+    """The back end of named arrays, shapes and scenes, which must share a device. Lists fit any."""
     return backend_on(common_device(**values))
 
 

@@ -16,7 +16,7 @@ _QUERIES_WORTH_A_LOOKUP = 10_000
 
 
 class AutoFinder(Finder):
-    """For boxes that are searched once: slabs, or a look-up for far more queries than boxes."""
+    """The finder for boxes that are searched once: slabs, or a look-up for far more queries."""
 
     def within(self, collector: Collector, workers: int | None) -> None:
         SlabSearch(one_set(self.boxes), collector).within(all_tags(0, len(self.boxes)), workers)
@@ -30,7 +30,7 @@ class AutoFinder(Finder):
 
 
 class KeptAutoFinder(TreeFinder):
-    """For an index: the same, but a batch of few queries goes to a tree, which is then kept."""
+    """The finder for an index: `AutoFinder`, but few queries go to a BVH, which is then kept."""
 
     def within(self, collector: Collector, workers: int | None) -> None:
         AutoFinder(self.boxes).within(collector, workers)

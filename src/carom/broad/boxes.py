@@ -16,7 +16,7 @@ from carom.runtime.primitives import int64, prefetch
 
 AXIS_BITS = 3
 BEGAN_EARLIER = (1 << AXIS_BITS) - 1
-MAX_BOXES = 2**28 - 1  # as many as a tree holds
+MAX_BOXES = 2**28 - 1  # as many as a BVH holds
 
 # How many rows ahead a gather asks for memory.
 LOOK_AHEAD = 32
@@ -73,5 +73,5 @@ def prefetch_box(boxes: Boxes, tags: IndexArray, index: int) -> None:
 
 @inline
 def bucket(value: float, start: float, per_length: float, buckets: int) -> int:
-    """One of some equal steps, clamped. It never falls as the value rises, so no pair is lost."""
+    """The bucket of a value, clamped. It never falls as the value rises, so no pair is lost."""
     return int64(lesser(greater((value - start) * per_length, 0.0), buckets - 1.0))

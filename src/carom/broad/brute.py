@@ -1,4 +1,4 @@
-"""Every pair, eight at a time. The reference for the other methods."""
+"""Test every pair of boxes, eight at a time. This is the reference for the other methods."""
 
 from carom.broad.boxes import Boxes, all_tags, one_set
 from carom.broad.collector import Collector

@@ -15,7 +15,7 @@ from carom.runtime.primitives import int64
 from carom.runtime.simd.lanes import WIDTH
 
 LARGEST_CELL = 6000  # with its columns it fits a 512 KiB cache
-# Dividing a cell costs as much as this many tests a box, and this many for the calls.
+# Dividing a cell costs as much as this many tests per box, plus this many for the calls.
 _TESTS_PER_BOX = 96.0
 _TESTS_PER_DIVISION = 1 << 16
 # Nor does dividing pay once this share of the tests are hits.
@@ -35,7 +35,7 @@ class Cells(NamedTuple):
 def sweep_cells(
     boxes: Boxes, cells: Cells, start: int, stop: int, collector: Collector
 ) -> list[int]:
-    """Sweep a range of cells, but for those that had better be divided, which are returned."""
+    """Sweep a range of cells. Those that had better be divided are skipped, and returned."""
     size = min(LARGEST_CELL, int(cells.marks[2 * stop] - cells.marks[2 * start]))
     columns, ends = new_columns(size, boxes.first.shape[1]), np.empty(2 * size + 8, np.uint32)
     crowded = np.zeros(stop, np.bool_)

@@ -8,9 +8,10 @@ from carom.runtime.arrays import Int64Array
 from carom.runtime.pairs import PairCounter
 from carom.runtime.threads import finish_spans
 
-# Keeps the true pairs among some keys at their front, and returns their number.
+# A function that moves the true pairs among some keys to their front, and returns their number.
 Confirm = Callable[[Int64Array], int]
-# Works on (start, stop), writes keys, and returns where it got to and how many it wrote.
+# A function of (start, stop, keys) that writes keys, and returns the row that it reached and how
+# many keys it wrote.
 SearchStep = Callable[[int, int, Int64Array], tuple[int, int]]
 
 # So many keys are confirmed at a time, while their boxes are still in the cache.

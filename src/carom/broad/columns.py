@@ -1,4 +1,4 @@
-"""Boxes stored by coordinate, and the scan that tests each against a run of others in lanes.
+"""Boxes stored by coordinate, and the scan that tests each against a run of others in SIMD lanes.
 
 The lanes are float64, so a pair that the scan reports does overlap.
 """
@@ -20,7 +20,7 @@ _BUDGET = 1 << 25  # tests in one call, some ten milliseconds
 
 
 class Columns(NamedTuple):
-    """A set of boxes ends in eight places of NaN, so that a scan may overshoot its run."""
+    """Boxes by coordinate. A set ends in eight places of NaN, so a scan may overshoot its run."""
 
     bounds: Float64Array  # (2d, places)
     tags: IndexArray
@@ -107,7 +107,10 @@ def scan(columns: Columns, start: int, stop: int, keys: Int64Array, count: int) 
 def _write_pairs(
     tags: IndexArray, notes: IndexArray, noted: int, keys: Int64Array, count: int
 ) -> int:
-    """A note is a place, the first of eight others, and a bit for each of them that it meets."""
+    """Append the noted pairs to `keys`, and return the new count.
+
+    A note is a place, the first of eight other places, and a bit for each of those that it meets.
+    """
     for k in range(noted):
         tag, found = int64(tags[notes[3 * k]]), int64(notes[3 * k + 2])
         while found:

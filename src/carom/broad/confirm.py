@@ -1,6 +1,6 @@
-"""The exact tests in which every method ends, where closed boxes that overlap are not the answer.
+"""The narrow phase for boxes and spheres, where an overlap of closed boxes is not the answer.
 
-Each keeps the true pairs among some keys at their front, and returns how many there are.
+Each kernel keeps the true pairs among some keys at their front, and returns how many there are.
 """
 
 from collections.abc import Callable
@@ -41,7 +41,7 @@ class WrappedBoxes(NamedTuple):
 
 class Balls(NamedTuple):
     centers: Float64Array  # wrapped
-    radii: Float64Array  # one for each, or one for all
+    radii: Float64Array  # one per ball, or one for all
 
 
 @kernel
@@ -74,13 +74,13 @@ def _confirm(
 def judge(
     excess: Callable[..., float], shapes: Any, rules: Rules, i: int, j: int
 ) -> tuple[int, bool]:
-    """For two bounds that overlap: the key of the rows that they bound, and whether that counts."""
+    """The key of the rows that two overlapping bounds stand for, and whether they are a pair."""
     shift, period = (0.0, 0.0, 0.0), rules.period
     if len(rules.sources):
         a, b = int64(rules.sources[i]), int64(rules.sources[j])
         i, j = tag_row(a), tag_row(b)
         if a & b & BEGAN_EARLIER or i == j:
-            return 0, False  # moved along one axis together, they repeat the pair that was not
+            return 0, False  # both are images along one axis, so they repeat the unmoved pair
         shift = (
             _shift(a, b, 0) * period[0],
             _shift(a, b, 1) * period[1],
@@ -94,7 +94,7 @@ def judge(
 
 @inline
 def _shift(a: int, b: int, axis: int) -> int:
-    """By how many periods the first was moved, seen from the second."""
+    """By how many periods image `a` was moved along an axis, relative to image `b`."""
     return (b >> axis & 1) - (a >> axis & 1)
 
 
@@ -130,9 +130,12 @@ def sphere_excess(balls: Balls, i: int, j: int, shift: Point, rules: Rules) -> f
 
 @inline
 def bound_ball(balls: Balls, margin: float, bounds: Float64Array, row: int) -> None:
-    """Rounding keeps order, so bounds that meet still do after one rounding each."""
+    """Write a ball's box, with the margin added to the upper corner.
+
+    Rounding keeps order, so bounds that meet still do after one rounding each.
+    """
     sides, radius = balls.centers.shape[1], balls.radii[row if len(balls.radii) > 1 else 0]
-    reach = (radius + margin) * (1 + 2.0**-51)
+    grown_radius = (radius + margin) * (1 + 2.0**-51)
     for axis in range(sides):
         bounds[row, axis] = balls.centers[row, axis] - radius
-        bounds[row, axis + sides] = balls.centers[row, axis] + reach
+        bounds[row, axis + sides] = balls.centers[row, axis] + grown_radius

@@ -64,7 +64,7 @@ def _gain(cuts: Cuts) -> float:
 
 
 def _slabs(cells: float) -> int:
-    """How many to cut now so as to end with so many cells, and a few more for the straddlers."""
+    """How many slabs to cut now so as to end with `cells` cells, plus a few for the straddlers."""
     rounds = math.ceil(math.log(cells, _MOST_SLABS))
     return min(math.ceil(1.15 * cells ** (1 / rounds)), _MOST_SLABS)
 
@@ -81,7 +81,10 @@ def _sample_bounds(boxes: Boxes, tags: IndexArray, sample: Float64Array) -> None
 def _cut(
     lowers: Float64Array, uppers: Float64Array, slabs: int, table: Array
 ) -> tuple[float, float, float]:
-    """Fill a table of equal steps from the first plane to the last. Planes in one step merge."""
+    """Choose planes and fill the table of `Cuts`. Returns its start, per_length and gain.
+
+    The table's equal steps run from the first plane to the last, and planes in one step merge.
+    """
     planes = local_array(_MOST_SLABS, np.float64)
     made, gain = _place_planes(lowers, uppers, slabs, planes)
     if made == 0:

@@ -16,13 +16,13 @@ _BOXES_PER_CHUNK = 1 << 17  # a millisecond or two
 def deal_into_cells(
     boxes: Boxes, tags: IndexArray, split: int, cuts: tuple[Cuts, Cuts], workers: int | None
 ) -> Cells:
-    """The columns as cells. Within each, the boxes keep their order and so their sides."""
+    """List the boxes by column, as `Cells`. In each, they keep their order and so their sides."""
     first = spans(split, _BOXES_PER_CHUNK)
     chunks = first + [(split + i, split + j) for i, j in spans(len(tags) - split, _BOXES_PER_CHUNK)]
     major, minor = cuts
     counts = np.zeros((len(chunks), major.table[-1] + 2, minor.table[-1] + 2), np.int64)
-    reach = np.empty((len(tags), 4), np.uint8)
-    views = [(tags[i:j], reach[i:j], own) for (i, j), own in zip(chunks, counts, strict=True)]
+    ranges = np.empty((len(tags), 4), np.uint8)
+    views = [(tags[i:j], ranges[i:j], own) for (i, j), own in zip(chunks, counts, strict=True)]
     parallel_map(lambda view: _count(boxes, major, minor, *view), views, workers)
 
     sizes = counts.cumsum(axis=1).cumsum(axis=2)[:, :-1, :-1].transpose(1, 2, 0)
@@ -36,7 +36,7 @@ def deal_into_cells(
 
 @inline
 def _slabs_reached(boxes: Boxes, tag: int, cuts: Cuts) -> tuple[int, int]:
-    """The first, and the one after the last."""
+    """The first slab that a box reaches, and the one after its last."""
     axis, start, per_length, table, _ = cuts
     if len(table) == 1:
         return 0, 1
@@ -47,14 +47,14 @@ def _slabs_reached(boxes: Boxes, tag: int, cuts: Cuts) -> tuple[int, int]:
 
 @kernel
 def _count(
-    boxes: Boxes, major: Cuts, minor: Cuts, tags: IndexArray, reach: Array, changes: Int64Array
+    boxes: Boxes, major: Cuts, minor: Cuts, tags: IndexArray, ranges: Array, changes: Int64Array
 ) -> None:
     """Mark the corners of each box's rectangle of columns, so that running sums give the counts."""
     for k in range(len(tags)):
         prefetch_box(boxes, tags, k)
         i, i_stop = _slabs_reached(boxes, tags[k], major)
         j, j_stop = _slabs_reached(boxes, tags[k], minor)
-        reach[k, 0], reach[k, 1], reach[k, 2], reach[k, 3] = i, i_stop, j, j_stop
+        ranges[k, 0], ranges[k, 1], ranges[k, 2], ranges[k, 3] = i, i_stop, j, j_stop
         changes[i, j] += 1
         changes[i, j_stop] -= 1
         changes[i_stop, j] -= 1
@@ -67,11 +67,11 @@ def _scatter(
     minor_axis: int,
     dealt: IndexArray,
     tags: IndexArray,
-    reach: Array,
+    ranges: Array,
     places: Int64Array,
 ) -> None:
     for k in range(len(tags)):
-        i_start, i_stop, j_start, j_stop = reach[k, 0], reach[k, 1], reach[k, 2], reach[k, 3]
+        i_start, i_stop, j_start, j_stop = ranges[k, 0], ranges[k, 1], ranges[k, 2], ranges[k, 3]
         i, j = int64(i_start), int64(j_start)
         while i < i_stop:  # one loop, so that a straddler costs one misprediction
             dealt[places[i, j]] = (

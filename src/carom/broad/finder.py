@@ -23,11 +23,11 @@ class Finder(ABC):
 
     @abstractmethod
     def within(self, collector: Collector, workers: int | None) -> None:
-        """The pairs among the boxes."""
+        """Hand the collector the overlapping pairs among the boxes."""
 
     @abstractmethod
     def against(self, queries: Float64Array, collector: Collector, workers: int | None) -> None:
-        """The pairs of a query and a box, with the boxes numbered after the queries."""
+        """Hand the collector the pairs of a query and a box. Boxes are numbered after queries."""
 
 
 MakeFinder = Callable[[Float64Array], Finder]

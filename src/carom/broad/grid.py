@@ -1,4 +1,4 @@
-"""An adaptive grid: a cell that overflows is shrunk to its boxes and split 4 ways an axis."""
+"""An adaptive grid: a cell that overflows is shrunk to its boxes and split 4 ways per axis."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -23,11 +23,11 @@ _TESTS_PER_LISTING = 64  # what it costs to list a box in one more cell
 _BOXES_PER_SPAN = 1 << 15
 _FOUND_NUMBERS = 2 * SUBCELLS
 
-Reach = tuple[int, int]
+SubcellRange = tuple[int, int]
 
 
 class AdaptiveGrid(NamedTuple):
-    """Cell 0 is all of space. It needs no bounds, since outer subcells have no far side."""
+    """Nested cells. Cell 0 is all of space, and needs no bounds: outer subcells are open."""
 
     tags: IndexArray
     marks: Int64Array  # cell k lists tags[marks[k] : marks[k + 1]]
@@ -38,7 +38,7 @@ class AdaptiveGrid(NamedTuple):
 
 
 def build_grid(boxes: Boxes, workers: int | None) -> AdaptiveGrid:
-    """Level by level, with the threads balanced by the boxes in their cells."""
+    """Build the grid level by level, with the threads balanced by the boxes in their cells."""
     tags, marks = all_tags(0, len(boxes.first)), np.array([0, len(boxes.first)])
     levels: list[tuple[IndexArray, Int64Array, Int64Array, Float64Array]] = []
     made = 0
@@ -59,7 +59,7 @@ def build_grid(boxes: Boxes, workers: int | None) -> AdaptiveGrid:
 def _split_level(
     boxes: Boxes, tags: IndexArray, marks: Int64Array, full: Int64Array, workers: int | None
 ) -> tuple[Int64Array, Float64Array, IndexArray, Int64Array]:
-    """Those of the full cells that a split helps, their frames, and their subcells' lists."""
+    """Split the full cells where that helps. Returns them, their frames and the subcells' lists."""
 
     def for_each(step: Callable[..., None], *arrays: Array) -> None:
         spans = weighted_spans(np.cumsum(marks[full + 1] - marks[full]), _BOXES_PER_SPAN)
@@ -79,7 +79,7 @@ def _split_level(
 
 
 @inline
-def _reach_along(frame: Float64Array, boxes: Boxes, tag: int, axis: int) -> Reach:
+def _range_along(frame: Float64Array, boxes: Boxes, tag: int, axis: int) -> SubcellRange:
     lower, upper = interval(boxes, tag, axis)
     start, per_length = frame[axis, 0], frame[axis, 1]
     return bucket(lower, start, per_length, WAYS), bucket(upper, start, per_length, WAYS)
@@ -87,10 +87,13 @@ def _reach_along(frame: Float64Array, boxes: Boxes, tag: int, axis: int) -> Reac
 
 @inline
 def subcells(frame: Float64Array, boxes: Boxes, tag: int, found: IndexArray, start: int) -> int:
-    """List (subcell, the box's tag there) for all that it reaches, from `start` to the result."""
-    x_first, x_last = _reach_along(frame, boxes, tag, 0)
-    y_first, y_last = _reach_along(frame, boxes, tag, 1)
-    z_first, z_last = _reach_along(frame, boxes, tag, 2) if dimensions(boxes) == 3 else (0, 0)
+    """Write (subcell, the box's tag there) for each subcell that a box reaches.
+
+    They go into `found` from `start` on, and the result is where they end.
+    """
+    x_first, x_last = _range_along(frame, boxes, tag, 0)
+    y_first, y_last = _range_along(frame, boxes, tag, 1)
+    z_first, z_last = _range_along(frame, boxes, tag, 2) if dimensions(boxes) == 3 else (0, 0)
     for z in range(z_first, z_last + 1):
         for y in range(y_first, y_last + 1):
             for x in range(x_first, x_last + 1):

@@ -1,4 +1,4 @@
-"""Find pairs with the adaptive grid, testing its leaves in lanes."""
+"""Find pairs with the adaptive grid, testing its leaves in SIMD lanes."""
 
 from functools import partial
 
@@ -68,7 +68,7 @@ def _scan_leaves(
 def _query(
     boxes: Boxes, grid: AdaptiveGrid, start: int, stop: int, keys: Int64Array
 ) -> tuple[int, int]:
-    """The stack holds (cell, the query's tag there)."""
+    """Search the grid for a range of queries. The stack holds (cell, the query's tag there)."""
     stack, count, budget = local_array(_STACK_NUMBERS, np.uint32), 0, _BUDGET
     for query in range(start, stop):
         if count > BATCH or budget < 0:

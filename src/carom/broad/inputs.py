@@ -57,14 +57,14 @@ def _counted_floats(
     reals: Callable[[Any, str], Array] = real_array,
     floats: Callable[[Any, str], Float64Array] = float_array,
 ) -> Float64Array:
-    """Too many rows are refused before they are copied."""
+    """The value as float64. Too many rows are refused before they are copied."""
     array = reals(value, name)
     check_box_count(len(array) if array.ndim else 0)
     return floats(array, name)
 
 
 def read_boxes(value: Any, name: str, workers: int | None) -> Float64Array:
-    """(n, 2d) bounds, which may share the caller's memory. An empty list has no columns."""
+    """The value as checked (n, 2d) bounds, perhaps the caller's memory. `[]` gives (0, 0)."""
     given = _counted_floats(value, name)
     boxes = box_rows(given, name)
     faults = parallel_map(
@@ -123,7 +123,7 @@ def read_balls(
     floats: Callable[[Any, str], Float64Array] = float_array,
     check: Callable[[Float64Array, str], float] = check_coordinates,
 ) -> tuple[Float64Array, Float64Array]:
-    """(n, d) centres, and one radius for all or one for each."""
+    """Check and return (n, d) centres, and one radius for all or one per centre."""
     read = partial(_counted_floats, reals=reals, floats=floats)
     points, sizes = read(centers, f"{prefix}centers"), read(radii, f"{prefix}radii")
     if points.shape == (0,):
@@ -148,7 +148,7 @@ def read_balls(
 
 
 def common_dimensions(sets: dict[str, Float64Array], columns_per_axis: int) -> int:
-    """That of the named sets, or 0 if all are empty lists, which fit any."""
+    """The dimension that the named sets share, or 0 if all are empty lists, which fit any."""
     found = {
         name: array.shape[1] // columns_per_axis for name, array in sets.items() if array.shape[1]
     }
@@ -188,10 +188,10 @@ def check_half_period(halves: list[Float64Array], margin: float, period: float, 
         widest = [float(half.max()) for half in halves]
     else:
         widest = np.partition(halves[0], len(halves[0]) - 2)[-2:].tolist()
-    reach = sum(widest) + margin
-    if not reach * (1 + 2.0**-50) < period / 2:  # the factor covers the rounding of the sum
+    max_distance = sum(widest) + margin
+    if not max_distance * (1 + 2.0**-50) < period / 2:  # the factor covers the rounding of the sum
         rows = " and ".join(str(int(np.argmax(half))) for half in halves)
         raise InputError(
             f"period is {period} along {'xyz'[axis]}, but the widest rows (see row {rows}) and the"
-            f" margin reach {reach}; that must be less than half a period"
+            f" margin reach {max_distance}; that must be less than half a period"
         )

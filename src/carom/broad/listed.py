@@ -1,4 +1,4 @@
-"""Test one query against a short list of boxes, gathered into lanes."""
+"""Test one query against a short list of boxes, gathered into SIMD lanes."""
 
 from carom.broad.boxes import AXIS_BITS, BEGAN_EARLIER, Boxes, dimensions, interval, tag_row
 from carom.geometry.vectors import greater

@@ -28,12 +28,12 @@ _QUERIES_PER_SPAN = 1 << 15
 
 
 class Lattice(NamedTuple):
-    """Each field has an entry for each axis."""
+    """One flat grid. Each field has an entry per axis."""
 
     start: Float64Array
     per_length: Float64Array
     cells: Int64Array  # always three, of which the last is 1 in 2D
-    reach: Float64Array  # queries are narrower than this
+    query_width: Float64Array  # queries are narrower than this
 
 
 def look_up(boxes: Boxes, collector: Collector, workers: int | None) -> Int64Array | None:
@@ -60,21 +60,21 @@ def look_up(boxes: Boxes, collector: Collector, workers: int | None) -> Int64Arr
 
 
 def _fit_lattice(sample: Boxes) -> Lattice:
-    """Cells shaped like the boxes, over the range that holds all but the outermost."""
+    """A grid of cells shaped like the boxes, over the range that holds all but the outermost."""
     sides = sample.first.shape[1] // 2
     queries, listed = np.nan_to_num(sample.first, posinf=1e31, neginf=-1e31), sample.second
     listed = np.nan_to_num(listed[:: len(listed) // _SAMPLES + 1], posinf=1e31, neginf=-1e31)
-    reach = 1.25 * _ranked(queries[:, sides:] - queries[:, :sides], 0.98) + 1e-300
-    start = _ranked(listed[:, :sides], 0.01) - reach
+    query_width = 1.25 * _ranked(queries[:, sides:] - queries[:, :sides], 0.98) + 1e-300
+    start = _ranked(listed[:, :sides], 0.01) - query_width
     length = np.maximum(_ranked(listed[:, sides:], 0.99) - start, 1e-290)
-    widths = _ranked(listed[:, sides:] - listed[:, :sides], 0.5) + reach
+    widths = _ranked(listed[:, sides:] - listed[:, :sides], 0.5) + query_width
     # Cells under a third of a box list it many times over, and hardly shorten a list.
     cells = np.clip(3 * length / np.maximum(widths, length / _MOST_CELLS), 1, _MOST_CELLS)
     for _ in range(sides):
         excess = max(1.0, cells.prod() / (_CELLS_PER_BOX * len(sample.second)))
         cells = np.maximum(cells / excess ** (1 / max(1, int((cells > 1).sum()))), 1)
     cells = cells.astype(np.int64)
-    return Lattice(start, cells / length, np.append(cells, 1)[:3], reach)
+    return Lattice(start, cells / length, np.append(cells, 1)[:3], query_width)
 
 
 def _ranked(values: Float64Array, share: float) -> Float64Array:
@@ -91,7 +91,7 @@ def _steps_of_box(boxes: Boxes, lattice: Lattice, row: int, axis: int) -> tuple[
     if axis == dimensions(boxes):
         return 0, 1
     lower, upper = boxes.second[row, axis], boxes.second[row, axis + dimensions(boxes)]
-    return _step(lattice, axis, lower - lattice.reach[axis]), _step(lattice, axis, upper) + 1
+    return _step(lattice, axis, lower - lattice.query_width[axis]), _step(lattice, axis, upper) + 1
 
 
 @kernel
@@ -115,12 +115,12 @@ def _list_boxes(
 
 @inline
 def _cell_of_query(boxes: Boxes, lattice: Lattice, row: int) -> tuple[int, bool]:
-    """With it, whether the query is narrow enough for that cell to list all that it touches."""
+    """A query's cell, and whether the query is so narrow that the cell lists all that it meets."""
     cell, narrow = 0, True
     for axis in range(dimensions(boxes)):
         lower, upper = interval(boxes, row << AXIS_BITS, axis)
         cell = cell * lattice.cells[axis] + _step(lattice, axis, lower)
-        narrow &= upper - lower < lattice.reach[axis]
+        narrow &= upper - lower < lattice.query_width[axis]
     return cell, narrow
 
 
@@ -143,7 +143,7 @@ def _query(
     stop: int,
     keys: Int64Array,
 ) -> tuple[int, int]:
-    """A block goes through each step together, so that its reads from memory overlap."""
+    """Look up queries in blocks, a step at a time, so that their reads from memory overlap."""
     cells, count = local_array(_BLOCK, np.int64), 0
     for first in range(start, stop, _BLOCK):
         size = lesser(_BLOCK, stop - first)

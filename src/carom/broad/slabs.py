@@ -18,7 +18,7 @@ from carom.runtime.threads import checkpoint, parallel_map, weighted_spans
 
 _BOXES_PER_SPAN = 1 << 15  # a few milliseconds of sweeping
 _EVEN_GAIN = 4  # fewer slabs than this cannot balance threads, so each uses all in turn
-_LEAST_GAIN = 1.1  # in fact, whatever the sample promised; this is what ends the recursion
+_LEAST_GAIN = 1.1  # measured after the cut, whatever the sample promised; this ends the recursion
 _WASTEFUL = 32  # tests for each box and pair, past which boxes are sorted by their shape
 _ROD_ASPECT = 2
 _OTHER, _ALONG_Y, _ALONG_Z = range(3)
@@ -61,7 +61,10 @@ class SlabSearch:
             sweep_sorted(boxes, first, second, found.axis, self._collector, workers)
 
     def _divide_by_shape(self, tags: IndexArray, split: int, workers: int | None) -> None:
-        """No plane divides rods that run every way, but any two kinds are thin along some axis."""
+        """Search the boxes in three kinds: rods along y, rods along z, and the rest.
+
+        No plane divides rods that run every way, but any two kinds are thin along some axis.
+        """
         kinds = np.empty(len(tags), np.uint8)
         _classify(self._boxes, tags, kinds)
         search = SlabSearch(self._boxes, self._collector, by_shape=False)

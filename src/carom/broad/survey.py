@@ -21,14 +21,14 @@ class Survey(NamedTuple):
     axis: int  # the best to sweep along
     tests: float  # the pairs that overlap along it
     after_cuts: float  # what might be left of them, were the other axes cut as finely as pays
-    pairs: float  # those that overlap altogether
+    pairs: float  # the pairs that overlap along every axis
     start: float  # of the sample's finite lower bounds along it
     length: float
 
 
 @inline
 def sampled(count: int, samples: int, k: int) -> int:
-    """One row of each stretch, jittered so that the rows of a lattice are not sampled in step."""
+    """Sample `k` of `count` rows, jittered so that a lattice's rows are not sampled in step."""
     start, stop = count * k // samples, count * (k + 1) // samples
     return start + (((k * k * _MIXER) & 0xFFFFFFFF) * (stop - start) >> 32)
 
@@ -53,7 +53,7 @@ def _finite_range(values: Float64Array, count: int) -> tuple[float, float]:
 
 @kernel
 def survey(boxes: Boxes, tags: IndexArray, split: int, samples: int, columns: Columns) -> Survey:
-    """For the pairs among `tags`, or across `split` if that is above 0.
+    """Survey the pairs among `tags`, or those across `split` if that is above 0.
 
     At most `samples` of each side are looked at, and `columns` is overwritten with them.
     """

@@ -1,4 +1,4 @@
-"""Sort and prune: order boxes along one axis, and test each against those that start within it."""
+"""Sweep and prune: order boxes along one axis, and test each against those that start within it."""
 
 import math
 from functools import cached_property
@@ -17,13 +17,13 @@ from carom.runtime.threads import weighted_spans
 
 _TESTS_PER_SPAN = 1 << 22  # a millisecond or two
 _MOST_SAMPLES = 1024
-# Past this many moves a box, or this much worse an axis, the last order is no help.
+# Past this many moves per box, or this much worse an axis, the last order is no help.
 _MOST_MOVES = 32
 _STALE_AXIS = 1.5
 
 
 class SweepFinder(Finder):
-    """Keeps its order, and repairs it after an update."""
+    """A finder that keeps its sorted order, and repairs that order after an update."""
 
     def __init__(self, boxes: Float64Array, last: tuple[int, IndexArray] | None = None) -> None:
         super().__init__(boxes)
@@ -61,7 +61,7 @@ class SweepFinder(Finder):
 
 
 def survey_whole(boxes: Boxes, tags: IndexArray, split: int) -> Survey:
-    """A sample of twice the root of the count sees four pairs for each test that a box makes."""
+    """Survey all the boxes. A sample of 2√n of them sees some four pairs per test of a box."""
     samples = min(2 * math.isqrt(len(tags)) + 32, _MOST_SAMPLES)
     return survey(boxes, tags, split, samples, new_columns(2 * samples, boxes.first.shape[1]))
 
@@ -86,7 +86,7 @@ def sweep_sorted(
     collector: Collector,
     workers: int | None,
 ) -> None:
-    """The pairs within `first`, or between it and `second` if that has any. Both are sorted."""
+    """Find the pairs in `first`, or between it and `second` if that has any. Both are sorted."""
     columns = side_by_side(boxes, first, second)
     lowers, uppers = columns.bounds[axis], columns.bounds[axis + len(columns.bounds) // 2]
     a, b = slice(0, len(first)), slice(len(first) + WIDTH, len(first) + WIDTH + len(second))

@@ -1,4 +1,4 @@
-"""The wide tree over boxes. An update refits it, and rebuilds it once it has grown loose."""
+"""The 8-wide BVH over boxes. An update refits it, or rebuilds it if the refit quality is poor."""
 
 from functools import partial
 from typing import NamedTuple
@@ -131,7 +131,7 @@ def _query(
     stop: int,
     keys: Int64Array,
 ) -> tuple[int, int]:
-    """Pairs of a query and a box whose row, plus `offset`, is the greater."""
+    """Write the pairs of a query and a box whose row, plus `offset`, is above the query's."""
     stack, count, budget = local_array(_STACK_NODES, np.int32), 0, _BUDGET
     upper = queries.shape[1] >> 1
     for k in range(start, stop):

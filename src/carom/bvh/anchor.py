@@ -21,23 +21,23 @@ _SAMPLES = 63
 
 class Anchor(NamedTuple):
     scale: float  # a power of two that keeps the coordinates below 1
-    origin: Point  # zoomed
+    origin: Point  # in the mesh's coordinates times `scale`
 
 
 def anchor_for(vertices: Float64Array, faces: IndexArray, scale: float) -> Anchor:
-    """At the median of some corners, which a few stray faces cannot pull away."""
+    """An anchor at the median of a sample of corners, which a few stray faces cannot pull away."""
     sample = np.sort(vertices[faces[:: len(faces) // _SAMPLES + 1, 0]], axis=0)
     return Anchor(scale, tuple((sample[len(sample) // 2] * scale).tolist()))
 
 
 @inline
 def anchored(anchor: Anchor, point: Vector) -> Vector:
-    """For a point, or for lanes of points."""
+    """A point of the mesh, or SIMD lanes of points, in the anchor's frame."""
     return subtract(scaled(point, anchor.scale), anchor.origin)
 
 
 @inline
 def anchored_shift(target: Anchor, query: Anchor, relation: Relation) -> Point:
-    """The guest's origin in the host's frame, for anchors with the zooms of the related trees."""
+    """The query anchor's origin in the target anchor's frame. Each has the scale of its BVH."""
     linear, shift = relation.pose
     return subtract(add(apply(linear, query.origin), shift), target.origin)

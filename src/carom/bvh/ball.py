@@ -1,4 +1,4 @@
-"""A ball round a whole tree. Unlike a box, it does not grow as its body turns."""
+"""A bounding ball round a whole BVH. Unlike a box, it does not grow as its body turns."""
 
 import math
 
@@ -19,7 +19,7 @@ def _center(tree: Bvh) -> Point:
 
 @kernel
 def ball_radius(tree: Bvh, vertices: Float64Array) -> float:
-    """In the tree's units, about the middle of its box. The padding covers underflow too."""
+    """The ball's radius in the BVH's units, about its box's centre. Padding covers underflow."""
     center, largest = _center(tree), 0
     for k in range(len(vertices)):
         offset = subtract(scaled(point_at(vertices, k), tree.scale), center)
@@ -34,5 +34,5 @@ def ball_radius(tree: Bvh, vertices: Float64Array) -> float:
 def world_ball(tree: Bvh, radius: float, pose: Pose) -> tuple[Point, float]:
     """The centre and radius of a ball that holds every posed face."""
     center = add(apply(pose.linear, scaled(_center(tree), 1.0 / tree.scale)), pose.shift)
-    reach = stretch_over_gain(pose.linear) * radius * world_unit(tree, pose)
-    return center, reach + 2.0 * posing_error(tree, pose)
+    world_radius = stretch_over_gain(pose.linear) * radius * world_unit(tree, pose)
+    return center, world_radius + 2.0 * posing_error(tree, pose)

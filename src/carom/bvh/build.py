@@ -1,4 +1,4 @@
-"""Arrange boxes into an 8-wide hierarchy. The bounding volumes are fitted afterwards."""
+"""Arrange boxes into the hierarchy of an 8-wide BVH. The volumes are fitted afterwards."""
 
 import itertools
 from collections.abc import Callable
@@ -25,16 +25,17 @@ MAX_DEPTH = _EVEN_DEPTH + 22
 
 _SMALLEST_BLOCK = 8192  # elements that are worth a thread
 _NODES_WORTH_THREADS = 10_000
-# Elements that fill a node of leaves. Splitting them higher up leaves it half empty.
+# So many elements fill one parent of bottom nodes. Splitting them higher up leaves it half empty.
 _FULL_NODE = 56
 _PART_NUMBERS = 2 * WIDTH
 
 
 class Hierarchy(NamedTuple):
-    """Which node holds what. A slot, `node * 8 + lane`, names one child of one node.
+    """The shape of a BVH. A slot, `node * 8 + lane`, names one child of one node.
 
     Slot 0 holds the root and node 0 nothing else. A node's children come after it. They are all
-    nodes or all elements, and fill its first lanes.
+    nodes or all elements, and fill its first lanes. A node whose children are elements is a bottom
+    node.
     """
 
     children: Int32Array  # (nodes, 8): a node, ~element, or EMPTY
@@ -43,7 +44,7 @@ class Hierarchy(NamedTuple):
 
 
 class _Job(NamedTuple):
-    """A range of elements to be built."""
+    """A range of elements whose subtree is yet to be built, and the slot that will hold it."""
 
     slot: int
     start: int
@@ -52,7 +53,7 @@ class _Job(NamedTuple):
 
 
 def bottom_up(hierarchy: Hierarchy, step: Callable[[int, int], None], workers: int | None) -> None:
-    """Call `step` on ranges of nodes, each after those that hold its children."""
+    """Call `step(start, stop)` on ranges of nodes, each after the ranges of its children."""
     if len(hierarchy.children) > _NODES_WORTH_THREADS and thread_count(workers) > 1:
         parallel_map(lambda block: step(*block), hierarchy.blocks[1:], workers)
         step(*hierarchy.blocks[0])
@@ -66,7 +67,7 @@ def build_hierarchy(boxes: Float64Array, workers: int | None) -> Hierarchy:
 
 
 def face_hierarchy(vertices: Float64Array, faces: IndexArray, workers: int | None) -> Hierarchy:
-    """The same for the boxes of a mesh's faces, which need not be stored."""
+    """`build_hierarchy` for the boxes of a mesh's faces, which need not be stored."""
     return _build(vertices, faces, len(faces), workers)
 
 
@@ -90,7 +91,7 @@ def _build(source: Float64Array, faces: IndexArray, count: int, workers: int | N
 def _grow_top(
     work: Sketches, block_size: int, workers: int | None
 ) -> tuple[Int32Array, list[_Job]]:
-    """The nodes of more than `block_size` elements, a level at a time, and the ranges below."""
+    """Build the nodes of more than `block_size` elements, level by level. List the jobs below."""
     holders: list[int] = []  # the slot of each node after node 0
     small = []
     level = [_Job(0, 0, len(work.order), 0)] if len(work.order) else []
@@ -107,7 +108,7 @@ def _grow_top(
 
 
 def _subtree(work: Sketches, job: _Job, most: int | None = None) -> tuple[Int32Array, list[_Job]]:
-    """At most so many of its nodes, numbered from 1, and what is then left to build."""
+    """Build up to `most` nodes of a job, numbered from 1. Returns them and the jobs left."""
     # Room for the worst case. The pages that stay untouched cost nothing.
     children = np.empty((1 + (most or 2 * (job.stop - job.start)), WIDTH), np.int32)
     stack = np.empty((WIDTH * MAX_DEPTH, len(job)), np.int64)

@@ -12,9 +12,9 @@ from carom.runtime.primitives import with_row_shape
 
 
 class Centers(NamedTuple):
-    """Both arrays are reordered together."""
+    """The centres of a mesh's faces. Both arrays are reordered together."""
 
-    points: Float64Array  # (faces, 3), anchored
+    points: Float64Array  # (faces, 3), in the anchor's frame
     order: Int32Array  # the face in each row
 
 
@@ -53,7 +53,10 @@ def cut_at(centers: Centers, start: int, stop: int, axis: int, plane: float) -> 
 
 @helper
 def cut_in_half(centers: Centers, start: int, stop: int, axis: int) -> int:
-    """The same at the median, by quickselect. Equal centres may fall on both sides."""
+    """Partition a range at its median, by quickselect, and return the middle row.
+
+    Equal centres may fall on both sides.
+    """
     middle, draw = (start + stop) >> 1, 1
     while stop - start > 1:
         draw = draw * 48271 % 2147483647  # any fixed choice of pivot is slow on some regular mesh

@@ -62,7 +62,7 @@ _TABLE = WIDTH * WIDTH
 
 @inline
 def padded(lanes: Lanes, used: Flags) -> Lanes:
-    """Empty lanes repeat the first, so that they change no minimum or maximum."""
+    """Copy the first lane into the empty ones, so that they change no minimum or maximum."""
     return where(used, lanes, lane(lanes, 0))
 
 
@@ -106,7 +106,7 @@ def fit_faces(tree: Bvh, node: int, vertices: Float64Array, corners: Int32Array)
 
 @inline
 def fit_children(tree: Bvh, node: int, children: Int32Array, crowding: Float32Array) -> None:
-    """Put one volume round the eight of each child.
+    """Fit each of a node's volumes round the eight volumes of that child.
 
     Each child's lanes are reduced to a row of a table, whose columns are then lanes of children.
     """
@@ -144,7 +144,7 @@ def fit_children(tree: Bvh, node: int, children: Int32Array, crowding: Float32Ar
 
 @inline
 def fit_outermost(tree: Bvh) -> None:
-    """A node has its radius from its parent, but node 0 has none."""
+    """Set the radius of node 0. Every other node gets its radius when its parent is fitted."""
     ends = _ends(node_volumes(tree, 0), slot_volume(tree, 0).normal)
     set_node_radius(tree, 0, greater(-least(ends), _LEAST_RADIUS))
 
@@ -156,9 +156,9 @@ def _unit(vector: Vector) -> Vector:
 
 @inline
 def _normal_sum(tree: Bvh, node: int) -> Lanes:
-    """In lanes 0 to 2, weighted by the children's sizes. Lane 3 is the sum of those.
+    """The sum of a node's normals, weighted by size, in lanes 0 to 2, and of the sizes in lane 3.
 
-    All are turned the first one's way, since faces may wind either way.
+    The normals are first turned to the side of the first one, since faces may wind either way.
     """
     volumes = node_volumes(tree, node)
     x, y, z = volumes.normal
@@ -184,6 +184,6 @@ def _least_of_eight(ends: tuple[Lanes, ...]) -> Lanes:
 
 @inline
 def _span(lower: Lanes, negated_upper: Lanes, radius: Lanes, used: Flags) -> tuple[Lanes, Lanes]:
-    """The middle, and the padded half-width."""
+    """The middle and the padded half-width of the range between two bounds."""
     half = _PADDING * radius - (lower + negated_upper) * _HALF
     return padded((lower - negated_upper) * _HALF, used), padded(half, used)

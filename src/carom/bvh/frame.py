@@ -1,4 +1,4 @@
-"""Bring points and directions of the world into the coordinates of a posed tree."""
+"""Bring points and directions of the world into the coordinates of a posed BVH."""
 
 from typing import NamedTuple
 
@@ -27,10 +27,10 @@ _OFFSET_ERROR = float32(2.0**-20)
 
 
 class Frame(NamedTuple):
-    undo: Matrix  # from the world to the tree, zoom included
+    undo: Matrix  # from the world to the BVH, scale included
     shift: Point
-    error: float  # by which a point of a posed face misses its place in the tree
-    error_rate: float  # the rounding of `undo`, for each unit of what it is applied to
+    error: float  # how far a point of a posed face may land from its place in the BVH
+    error_rate: float  # the rounding of `undo`, per unit of the vector that it is applied to
 
 
 @helper
@@ -44,14 +44,14 @@ def frame_of(tree: Bvh, pose: Pose) -> Frame:
 
 @inline
 def into_tree(frame: Frame, point: Point) -> tuple[Point, float]:
-    """The point in the tree's coordinates, and the error of its place relative to any face."""
+    """The point in the BVH's coordinates, and an error bound on its place relative to any face."""
     offset = subtract(point, frame.shift)
     return apply(frame.undo, offset), frame.error + frame.error_rate * max_norm(offset)
 
 
 @inline
 def gaps_to_children(tree: Bvh, node: int, point: Point, error: float) -> tuple[Vector, float]:
-    """From a point to the centres of a node's children, and the slack that their volumes need."""
+    """The vectors from a point to the centres of a node's children, and their volumes' slack."""
     x, y, z = to_float32(subtract(node_origin(tree, node), point))
     slack = FLOAT32_ERROR * node_radius(tree, node) + _OFFSET_ERROR * (abs(x) + abs(y) + abs(z))
     center = node_volumes(tree, node).center

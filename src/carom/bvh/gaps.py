@@ -1,4 +1,4 @@
-"""Lower bounds on the distance from one volume of a posed tree to eight of another."""
+"""Lower bounds on the distance from one volume of a posed BVH to eight volumes of another."""
 
 from carom.bvh.overlap import Relation, query_center, slack_between, to_float32
 from carom.bvh.volumes import Bvh, node_volumes, slab_gap, slot_volume, span_along
@@ -15,7 +15,7 @@ _FARTHEST = float32(2.0**49)  # no bound is larger, so one whose square overflow
 
 @helper
 def least_unit(tree: Bvh, pose: Pose) -> float:
-    """A lower bound on the world length of a unit in the tree. It is tight for a rigid pose."""
+    """A lower bound on the world length of one unit of the BVH. It is tight for a rigid pose."""
     return least_stretch(pose.linear) / tree.scale
 
 
@@ -30,10 +30,11 @@ def _box_gap(gap: Vector, first: Vector, second: Vector) -> Lanes:
 def least_gaps(
     target: Bvh, node: int, query: Bvh, slot: int, relation: Relation, query_unit: float
 ) -> tuple[float, Lanes]:
-    """For each child, in the host's units, as one number plus lanes. NaN means unknown.
+    """Lower bounds on the gap from the query's slot to each child of the target's node.
 
-    The number is the distance from the node's origin, so that the lanes can tell the children
-    apart however far away the guest is. `query_unit` is in the host's units too.
+    A bound is the returned number plus its lane, in the target's units, and NaN if unknown. The
+    number is the distance from the node's origin, so that the lanes can tell the children apart
+    however far away the slot is. `query_unit` is in the target's units too.
     """
     eight, one = node_volumes(target, node), slot_volume(query, slot)
     forward, backward = relation.forward, relation.backward
@@ -50,7 +51,7 @@ def least_gaps(
     beyond_far = dot(eight.center, subtract(gap, to_float32(center))) / (length + float32(far))
     along_line = beyond_far + (own_middle - own_half) - (other_middle + other_half) - slack
 
-    # Along the axes and the normal of each, which is what parts large volumes that are close.
+    # Along the axes and the normal of each volume, which separate large volumes that are close.
     query_gap = apply(backward, gap)
     in_target = maximum(
         slab_gap(eight, -dot(eight.normal, gap), one, apply(transposed(forward), eight.normal)),

@@ -1,4 +1,4 @@
-"""Carry labels of elements up a hierarchy, so that a search can skip two subtrees at once."""
+"""Carry labels of elements up a hierarchy, so that a search can skip pairs of subtrees."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ NO_LABEL = -1
 
 
 def common_labels(hierarchy: Hierarchy, labels: Int32Array) -> Int32Array:
-    """(nodes, 8): for each slot, the label that all its elements have, or `NO_LABEL`."""
+    """The label that all the elements under each slot have, or `NO_LABEL`, as (nodes, 8)."""
     common = np.full_like(hierarchy.children, NO_LABEL)
     _carry_up(hierarchy.children, hierarchy.slots, labels, common)
     return common
@@ -39,7 +39,7 @@ def face_labels(labels: Array, faces: Array) -> Array:
 
 
 def labels_to_int32(labels: Int64Array) -> Int32Array:
-    """Other numbers for the same groups, with -1 for none."""
+    """The same groups with labels that fit int32, and with -1 for every negative label."""
     if labels.max(initial=0) > np.iinfo(np.int32).max:
         labels = np.where(labels < 0, -1, np.unique(labels, return_inverse=True)[1])
     return np.maximum(labels, -1).astype(np.int32)

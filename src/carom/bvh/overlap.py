@@ -1,4 +1,4 @@
-"""Test one volume of a posed tree against the eight in a node of another.
+"""Test one volume of a posed BVH, the query, against the eight in a node of another, the target.
 
 The separating axes are the three of each box and the normal of each slab. Nothing assumes that
 a pose is rigid, so scale, mirror and shear take the same path.
@@ -36,23 +36,23 @@ from carom.runtime.compile.jit import helper, inline
 from carom.runtime.primitives import float32
 from carom.runtime.simd.lanes import Flags, Lanes
 
-# If two volumes share a point, every term of a test is at most 8 times the host node's radius plus
-# the guest node's as the host sees it. The volumes' own 16u along a normal and three axes, the
-# rounded matrices and some ten operations then stay under 200u of that sum, with u = 2^-24.
+# If two volumes share a point, every term of a test is at most 8 times the target node's radius
+# plus the query node's as the target sees it. The volumes' own 16u along a normal and three axes,
+# the rounded matrices and some ten operations then stay under 200u of that sum, with u = 2^-24.
 FLOAT32_ERROR = float32(2.0**-16)
 # Below this no float32 product overflows unless the volumes are apart.
 _LARGEST_TERM = 2.0**40
 
 
 class Relation(NamedTuple):
-    """How the coordinates of a guest tree map to those of a host tree."""
+    """How the coordinates of the query's BVH map to those of the target's."""
 
-    pose: Pose  # guest to host, in float64
+    pose: Pose  # query to target, in float64
     forward: Matrix  # its linear part, in float32
-    backward: Matrix  # host to guest, in float32
+    backward: Matrix  # target to query, in float32
     forward_gain: float
     backward_gain: float
-    error: float  # of `pose` and of the posed vertices, in the host's units
+    error: float  # bounds that of `pose` and of the posed vertices, in the target's units
 
 
 @inline
@@ -67,33 +67,38 @@ def matrix_to_float32(matrix: Matrix) -> Matrix:
 
 @inline
 def tree_extent(tree: Bvh) -> float:
-    """A bound on the magnitude of the tree's coordinates."""
+    """A bound on the magnitude of the BVH's coordinates."""
     return max_norm(node_origin(tree, 0)) + 2.0 * node_radius(tree, 0)
 
 
 @inline
 def posing_error(tree: Bvh, pose: Pose) -> float:
-    """A bound on the rounding of the tree's world coordinates, and of sums of their size."""
-    # A point of the tree that is subnormal without its zoom rounds as the least normal float does.
+    """A bound on the rounding of the BVH's world coordinates, and of sums of their size."""
+    # A coordinate that is subnormal before scaling rounds as the least normal float does.
     return rounding_of(pose, tree_extent(tree) / tree.scale + 2.0**-1022)
 
 
 @helper
 def relate(a: Bvh, pose_a: Pose, b: Bvh, pose_b: Pose) -> tuple[Relation, Relation]:
-    """With `a` as the host, and with `b`. Made together, they share most of their terms."""
+    """The relations with `a` as the target, and with `b`. The two share most of their terms."""
     return _relation(a, pose_a, b, pose_b), _relation(b, pose_b, a, pose_a)
 
 
 @inline
 def _linear_map(target: Bvh, target_pose: Pose, query: Bvh, query_pose: Pose) -> Matrix:
-    """The zooms go in first, as everywhere here, so that no product underflows before they do."""
+    """The matrix from query to target. The scales go in first, so that no product underflows."""
     into_target = scaled_matrix(inverse(target_pose.linear), target.scale)
     return product(into_target, scaled_matrix(query_pose.linear, 1.0 / query.scale))
 
 
 @inline
 def _relation(target: Bvh, target_pose: Pose, query: Bvh, query_pose: Pose) -> Relation:
-    """Where a bound cannot be trusted it is made infinite, and its tests separate nothing."""
+    """Relate two posed BVHs. A bound that cannot be trusted is infinite, and separates nothing.
+
+    With U near the inverse of the target's matrix A, points x of the target and y of the query that
+    are posed to one place have x = U (query(y) - shift) + U (both roundings) - (U A - I) x. The
+    last two terms are the error.
+    """
     undo = inverse(target_pose.linear)
     into_target = scaled_matrix(undo, target.scale)
     forward = _linear_map(target, target_pose, query, query_pose)
@@ -121,14 +126,14 @@ def _relation(target: Bvh, target_pose: Pose, query: Bvh, query_pose: Pose) -> R
 
 @inline
 def slack_between(target: Bvh, node: int, query: Bvh, slot: int, relation: Relation) -> float:
-    """In the host's units."""
+    """The error bound of a test between a target's node and a query's slot, in target units."""
     size = node_radius(target, node) + relation.forward_gain * node_radius(query, slot >> 3)
     return FLOAT32_ERROR * size + relation.error
 
 
 @inline
 def query_center(target: Bvh, node: int, query: Bvh, slot: int, relation: Relation) -> Point:
-    """That of the guest's slot, from the origin of the host's node."""
+    """The centre of the query's slot, relative to the origin of the target's node."""
     own = add(node_origin(query, slot >> 3), slot_volume(query, slot).center)
     return subtract(
         add(apply(relation.pose.linear, own), relation.pose.shift), node_origin(target, node)
@@ -139,9 +144,9 @@ def query_center(target: Bvh, node: int, query: Bvh, slot: int, relation: Relati
 def overlapping_children(
     target: Bvh, node: int, query: Bvh, slot: int, relation: Relation
 ) -> tuple[Flags, Lanes]:
-    """The children of the host's node that the guest's slot may touch.
+    """Which children of the target's node may touch the query's slot.
 
-    With them come the squared distances between the centres.
+    The second result is the squared distance from each child's centre to the slot's.
     """
     eight, one = node_volumes(target, node), slot_volume(query, slot)
     forward, backward = relation.forward, relation.backward

@@ -20,9 +20,9 @@ _LOOK_AHEAD = 16  # nodes on their way from memory
 def list_corners(
     hierarchy: Hierarchy, faces: IndexArray, welded: IndexArray, workers: int | None = 1
 ) -> Int32Array:
-    """(nodes, 3, 8): for a node of faces, the joined vertex at each corner of each.
+    """List the welded vertex at each corner of each face of each bottom node, as (nodes, 3, 8).
 
-    For a node of nodes, row 0 is the children. Either way, empty lanes repeat the first.
+    For any other node, row 0 is its children. Either way, empty lanes repeat the first.
     """
     corners = aligned_empty((len(hierarchy.children), 3, WIDTH), np.int32)
     tables = hierarchy.children, faces.view(np.int32), welded.view(np.int32), corners
@@ -56,7 +56,10 @@ def fit_tree(
     scale: float,
     workers: int | None,
 ) -> tuple[Bvh, Float32Array]:
-    """A new tree over these vertices, and for each node how large its children are beside it."""
+    """A new BVH over these vertices, and each node's crowding, a measure of refit quality.
+
+    The crowding is the summed size of the node's children over its own size.
+    """
     count, crowding = len(hierarchy.children), blank_measures(hierarchy)
     volumes = aligned_empty((count, NODE_ROWS, WIDTH), np.float32)
     tree = Bvh(hierarchy.children, volumes, volumes.reshape(count, -1).view(np.float64), scale)

@@ -1,4 +1,4 @@
-"""When motion has spoiled a hierarchy enough that building a new one pays."""
+"""Refit quality: whether motion has spoiled a hierarchy enough that building a new one pays."""
 
 from typing import NamedTuple
 
@@ -17,10 +17,10 @@ _LARGEST_CHANGE = 64.0  # of one node, so that a single outlier decides nothing
 
 
 class Baseline(NamedTuple):
-    """Both arrays are padded with zeros to whole lanes."""
+    """The nodes as they were first fitted. Both arrays are padded with zeros to whole lanes."""
 
-    measures: Float32Array  # some measure of each node's shape, when the hierarchy was new
-    weights: Float32Array  # its share of the elements, so that every level counts alike
+    measures: Float32Array  # a measure of each node's shape, such as its crowding
+    weights: Float32Array  # each node's share of the elements, so that every level counts alike
 
 
 def blank_measures(hierarchy: Hierarchy) -> Float32Array:

@@ -1,4 +1,4 @@
-"""The builder's working copy of the boxes: drawn in float32, and reordered in place."""
+"""The builder's working copy of the boxes: rough float32 sketches, reordered in place."""
 
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ from carom.runtime.primitives import leading_zeros, lowest_bit
 from carom.runtime.simd.lanes import WIDTH, bits, gather, load, store
 
 LANE_NUMBERS = np.arange(WIDTH, dtype=np.int32)
-SAMPLES = 32  # a range with more boxes is judged by one or two times as many
+SAMPLES = 32  # a longer range is judged by a sample of up to twice as many boxes
 _RUN = 32  # boxes that are judged before any is moved
 _FAR = 1e12  # where sketches are cut off, so that their areas fit in float32
 _FARTHEST = 1e300  # stands for an infinite bound, so that a centre is never NaN
@@ -64,7 +64,7 @@ def sample_step(start: int, stop: int) -> int:
 
 @helper
 def sketch(work: Sketches, judged: tuple[int, int], start: int, stop: int) -> None:
-    """Redraw a range in float32, in a frame where the `judged` range is of about unit size."""
+    """Sketch a range of boxes anew, in a frame where the `judged` range is of about unit size."""
     origin, spread = _middle(work, judged[0]), 1e-300
     for k in range(judged[0], judged[1], sample_step(judged[0], judged[1])):
         spread = greater(spread, max_norm(subtract(_middle(work, k), origin)))

@@ -1,4 +1,4 @@
-"""Split a range of boxes in two for the tree builder.
+"""Split a range of boxes in two for the BVH's builder.
 
 The plane comes from the binned surface-area heuristic (Wald, "On fast Construction of SAH-based
 Bounding Volume Hierarchies", 2007). Nothing here is exact: it decides only how good a tree is.
@@ -41,7 +41,7 @@ _MEDIAN_SAMPLES = 31
 
 @inline
 def _doubled_center(box: Lanes) -> Lanes:
-    """Lower plus upper corner in lanes 0 to 2, and negated in lanes 4 to 6."""
+    """A box's lower plus upper corner in lanes 0 to 2, and the same negated in lanes 4 to 6."""
     return box - swap_halves(box)
 
 
@@ -73,7 +73,7 @@ def _areas_beside_planes(bins: Float32Array) -> tuple[Lanes, Lanes]:
 
 @inline
 def _leaves(counts: Lanes) -> Lanes:
-    """A part-filled leaf costs as much as a full one."""
+    """The bottom nodes that so many boxes need: a part-filled one costs as much as a full one."""
     return to_float32((counts + WIDTH - 1) >> 3)
 
 
@@ -118,7 +118,7 @@ def _fill_bins(
 def _best_plane(
     boxes: Float32Array, start: int, stop: int, bounds: Lanes
 ) -> tuple[int, float, float, float]:
-    """The axis (or -1), the doubled coordinate, and each side's share of the area."""
+    """The cheapest plane: its axis (or -1), its doubled coordinate, and each side's area share."""
     bins, judged = local_array(_BIN_NUMBERS, np.float32), local_array(_JUDGED_NUMBERS, np.float32)
     bin_width, step = maximum(_extents(bounds), 1e-30) * (1.0 / _BINS), sample_step(start, stop)
     sampled = range(start, stop, step)

@@ -32,7 +32,7 @@ _BOUNDS = 6  # lower x, y and z, then the upper ones negated, so that a union is
 class SweptTree(NamedTuple):
     children: Int32Array  # as in `Hierarchy`
     slots: Int32Array
-    rows: Int32Array  # for a node of nodes, its row in `bounds`
+    rows: Int32Array  # for a node above the bottom nodes, its row in `bounds`
     bounds: Float64Array  # (rows, 2, 6, 8): at the start and at the end
 
 
@@ -43,7 +43,7 @@ def fit_swept(
     end: Float64Array,
     workers: int | None,
 ) -> SweptTree:
-    """`corners` is (nodes, 24), as `list_corners` lists them. The hierarchy is not empty."""
+    """Fit moving boxes to a hierarchy that is not empty. `corners` is from `list_corners`."""
     rows = np.cumsum(hierarchy.children[:, 0] > EMPTY, dtype=np.int32) - np.int32(1)
     bounds = aligned_empty((int(rows[-1]) + 1, 2, _BOUNDS, WIDTH), np.float64)
     bounds.fill(np.inf)  # an empty lane meets nothing
@@ -103,7 +103,7 @@ def children_met(
     margin: float,
     horizon: float,
 ) -> int:
-    """Of the bits for some children, those that come within `margin` of a slot by `horizon`.
+    """Which of a node's children, given as bits, come within `margin` of a slot by `horizon`.
 
     With u = 2^-53, rounding is worth 16u of the largest coordinate or of the margin: 5u in a gap,
     and 2u of the time in a root. The margin must allow for that.

@@ -1,4 +1,4 @@
-"""The bounding volume of a mesh's tree, a box cut by a slab, and how a node stores eight of them.
+"""The bounding volume of a mesh's BVH, a box cut by a slab, and how a node stores eight of them.
 
 The slab lies along the mean normal of the faces, so it separates close, parallel surfaces that
 boxes alone cannot. A node keeps its volumes in float32 relative to its own float64 origin, so
@@ -34,7 +34,7 @@ class Bvh(NamedTuple):
 class Volume(NamedTuple):
     """The points `center + d` with `|d| <= half` and `|normal · d - offset| <= thickness`.
 
-    Each field is numbers for one volume, or lanes for eight. The normal is at most 1 long.
+    Each field is numbers for one volume, or SIMD lanes for eight. The normal is at most 1 long.
     """
 
     center: Vector
@@ -46,7 +46,7 @@ class Volume(NamedTuple):
 
 @inline
 def with_known_shapes(tree: Bvh) -> Bvh:
-    """For a tree that came from Python, so that the compiler knows its strides."""
+    """The same BVH with its row shapes stated, so that the compiler knows the strides."""
     return Bvh(
         with_row_shape(tree.children, (WIDTH,)),
         with_row_shape(tree.volumes, (NODE_ROWS, WIDTH)),
@@ -75,9 +75,10 @@ def beyond(gap: Vector, first: Vector, second: Vector, slack: float) -> Flags:
 
 @inline
 def slab_gap(slab: Volume, height: Any, other: Volume, direction: Vector) -> Any:
-    """How far `other` is from the slab, but for rounding.
+    """How far `other` is from the slab, up to rounding.
 
-    The slab's normal is `direction` in the other's frame, and gives the other's centre `height`.
+    `direction` is the slab's normal in the frame of `other`, and `height` is how far the centre of
+    `other` lies along that normal from the centre of `slab`.
     """
     middle, half = span_along(other, direction)
     return abs(height + middle - slab.offset) - (slab.thickness + half)
@@ -98,7 +99,7 @@ def node_origin(tree: Bvh, node: int) -> Point:
 
 @inline
 def node_radius(tree: Bvh, node: int) -> float:
-    """At least as far as the node's boxes reach from its origin along any axis."""
+    """A bound on how far the node's boxes extend from its origin along any axis."""
     return tree.volumes[node, 0, _RADIUS_LANE]
 
 
@@ -114,7 +115,7 @@ def set_node_radius(tree: Bvh, node: int, radius: float) -> None:
 
 @inline
 def node_volumes(tree: Bvh, node: int) -> Volume:
-    """The volumes of a node's children, in lanes."""
+    """The volumes of a node's eight children, in SIMD lanes."""
     rows = tree.volumes[node]
     return Volume(
         _load_vector(rows, _CENTER),
@@ -138,7 +139,7 @@ def set_node_volumes(tree: Bvh, node: int, volumes: Volume) -> None:
 
 @inline
 def slot_volume(tree: Bvh, slot: int) -> Volume:
-    """The volume of one child, in numbers."""
+    """The volume of one child, as plain numbers."""
     column = tree.volumes[slot >> 3, :, slot & 7]
     return Volume(
         (column[_CENTER], column[_CENTER + 1], column[_CENTER + 2]),

@@ -1,4 +1,4 @@
-"""The boxes of a posed tree along the world's axes."""
+"""The boxes of a posed BVH along the world's axes."""
 
 from carom.bvh.overlap import FLOAT32_ERROR, matrix_to_float32, posing_error, to_float32
 from carom.bvh.volumes import Bvh, node_origin, node_radius, node_volumes, slot_child, used_lanes
@@ -11,15 +11,16 @@ from carom.runtime.simd.lanes import Flags, lane, least_of_each
 
 @inline
 def world_unit(tree: Bvh, pose: Pose) -> float:
-    """A world length in which the tree's size is about 1. It never underflows to 0."""
+    """A world length in which the BVH's size is about 1. It never underflows to 0."""
     return max(safe_gain(pose.linear) / tree.scale, 2.0**-1000)
 
 
 @inline
 def _turned_boxes(tree: Bvh, pose: Pose, node: int) -> tuple[Point, Vector, Vector]:
-    """The node's origin in the world, and from there its boxes' centres and half-widths in units.
+    """The node's origin in the world, and its boxes' centres from there and half-widths.
 
-    The boxes have yet to be grown by `posing_error`, which in these units may overflow float32.
+    The last two are in units of `world_unit`. The boxes have yet to be grown by `posing_error`,
+    which in these units may overflow float32.
     """
     unit, volumes = world_unit(tree, pose), node_volumes(tree, node)
     turn = matrix_to_float32(scaled_matrix(pose.linear, 1.0 / (tree.scale * unit)))
@@ -31,7 +32,7 @@ def _turned_boxes(tree: Bvh, pose: Pose, node: int) -> tuple[Point, Vector, Vect
 
 @inline
 def world_bounds(tree: Bvh, pose: Pose) -> tuple[Point, Point]:
-    """A box that holds every posed face of a tree that has some."""
+    """A box that holds every posed face. The BVH must not be empty."""
     origin, center, half = _turned_boxes(tree, pose, slot_child(tree, 0))
     low, high, unit = subtract(center, half), add(center, half), world_unit(tree, pose)
     ends = least_of_each((low[0], low[1], low[2], -high[0], -high[1], -high[2]))

@@ -86,7 +86,10 @@ def distance(
 def _spread(
     query: Callable[..., Any], a: Any, b: Any, name: str, limit: Any, options: dict[str, Any]
 ) -> tuple[Graph, list[tuple[Any, ...]], tuple[int, ...]]:
-    """A call for each chunk, and its rows. The option `name` is one `limit`, or one a row."""
+    """The graph, one call per chunk, and the chunks' sizes.
+
+    The query's option `name` takes `limit`, which is one number or one per row.
+    """
     sides = [_read_side(a, "a"), _Side(None, None) if b is None else _read_side(b, "b")]
     batches = [side.poses for side in sides if side.poses is not None]
     if not batches:

@@ -20,13 +20,13 @@ _PADDING = 2.0**-49
 
 @dataclass(frozen=True)
 class ShapeKind:
-    """A row is a few float64 numbers."""
+    """A kind of shape, of which each is one row of float64 numbers."""
 
     options: dict[str, Any]  # of the single-machine search
     period: Float64Array | None
 
     def read(self, side: int, *chunks: Any) -> Float64Array:
-        """Checked rows of the first set or the second."""
+        """The checked rows of a chunk of the first set (`side` 0) or of the second."""
         raise NotImplementedError
 
     def half_widths(self, rows: Float64Array, axis: int) -> Float64Array:
@@ -36,7 +36,7 @@ class ShapeKind:
         raise NotImplementedError
 
     def _corners(self, rows: Float64Array) -> tuple[Float64Array, Float64Array]:
-        """New arrays, wrapped. The upper corner has the margin, and rounding keeps its order."""
+        """New arrays of wrapped corners. The upper has the margin, and rounding keeps its order."""
         raise NotImplementedError
 
     @property
@@ -44,7 +44,7 @@ class ShapeKind:
         return [] if self.period is None else np.flatnonzero(np.isfinite(self.period)).tolist()
 
     def bounds(self, rows: Float64Array) -> Float64Array:
-        """A row at the seam of a periodic axis is infinite along it, and so needs no image."""
+        """The rows' (n, 2d) bounds. One at a periodic seam is infinite, and needs no image."""
         with np.errstate(invalid="ignore"):  # an infinite box in a period is refused later
             lower, upper = self._corners(rows)
         for axis in self.periodic_axes:
@@ -57,7 +57,7 @@ class ShapeKind:
 
 
 class BoxKind(ShapeKind):
-    """A row is the lower corner, then the upper."""
+    """Boxes, whose rows are the lower corner and then the upper."""
 
     def read(self, side: int, *chunks: Any) -> Float64Array:
         return read_boxes(chunks[0], "other" if side else "boxes", 1)
@@ -80,7 +80,7 @@ class BoxKind(ShapeKind):
 
 
 class SphereKind(ShapeKind):
-    """A row is the centre, then the radius."""
+    """Spheres, whose rows are the centre and then the radius."""
 
     def read(self, side: int, *chunks: Any) -> Float64Array:
         centers, radii = read_balls(chunks[0], chunks[1], "other's " if side else "")

@@ -23,7 +23,7 @@ class Outcome(NamedTuple):
 
 
 def check_file(path: str, options: CheckOptions) -> Outcome:
-    """On a worker. Whatever goes wrong here is this file's outcome."""
+    """Check one file, on a worker. Whatever goes wrong here becomes this file's outcome."""
     try:
         return Outcome(path, None, check_files([path], options, workers=1))
     except CaromError as error:
@@ -36,7 +36,7 @@ def check_file(path: str, options: CheckOptions) -> Outcome:
 
 
 def outcomes(client: Any, paths: Sequence[str], options: CheckOptions) -> Iterator[Outcome]:
-    """One for each path. A failure of the cluster itself raises, and is blamed on no file."""
+    """Yield an outcome per path. A failure of the cluster itself raises, and blames no file."""
     suspects: list[str] = []
     waiting = max(_LEAST_WAITING, _WAITING_PER_THREAD * sum(client.nthreads().values()))
     for path, outcome in _attempts(client, paths, options, waiting):
@@ -53,7 +53,7 @@ def outcomes(client: Any, paths: Sequence[str], options: CheckOptions) -> Iterat
 def _attempts(
     client: Any, paths: Iterable[str], options: CheckOptions, waiting: int
 ) -> Iterator[tuple[str, Outcome | None]]:
-    """None stands for a task that Dask gave up, since its workers died."""
+    """Yield each path with its outcome, or with None if Dask gave up because its workers died."""
     distributed = required("distributed")
     rest, running = iter(paths), dict[Any, str]()
     finished = distributed.as_completed(loop=client.loop)

@@ -21,7 +21,7 @@ _MOST_WAYS = 32
 
 
 class Graph:
-    """The names of its tasks follow from `identity`, which must cover all that they depend on."""
+    """A graph of tasks, named after `identity`, which must cover all that they depend on."""
 
     def __init__(self, *identity: Any) -> None:
         self._spec = required("dask.task_spec")
@@ -30,13 +30,13 @@ class Graph:
         self._inputs: list[DaskArray] = []
 
     def chunks(self, array: DaskArray) -> list[Reference]:
-        """Of an array that is chunked along its first axis alone."""
+        """References to the chunks of an array that is chunked along its first axis alone."""
         self._inputs.append(array)
         rest = (0,) * (array.ndim - 1)
         return [self._spec.TaskRef((array.name, k, *rest)) for k in range(array.numblocks[0])]
 
     def task(self, function: Callable[..., Any], *arguments: Any) -> Reference:
-        """An argument may be a reference, or a list of arguments."""
+        """Add a task. An argument may be a reference, or a list of arguments."""
         key = (f"{function.__name__.strip('_')}-{self._token}", len(self._tasks))
         return self._add(key, function, arguments)
 
@@ -48,7 +48,7 @@ class Graph:
         row_shape: tuple[int, ...],
         dtype: DTypeLike,
     ) -> DaskArray:
-        """An array with a chunk for each (function, *arguments), of so many rows or of NaN."""
+        """An array with one chunk per (function, *arguments). `rows` has their lengths, or NaN."""
         name = f"{name}-{self._token}"
         for k, (function, *arguments) in enumerate(calls):
             self._add((name, k, *(0 for _ in row_shape)), function, arguments)

@@ -29,10 +29,10 @@ def in_rows(value: Any, name: str, rows_per_chunk: int) -> DaskArray:
 
 
 def alongside(value: Any, name: str, leader: DaskArray) -> DaskArray:
-    """One number for each row of `leader`, in the same chunks."""
+    """The value as a Dask array of one number per row of `leader`, in the same chunks."""
     array = _sized(value, name)
     if array.shape != (len(leader),):
-        raise InputError(f"{name} must have shape ({len(leader)},), one a row, not {array.shape}")
+        raise InputError(f"{name} must have shape ({len(leader)},), one per row, not {array.shape}")
     return _chunked(array, leader.chunks[0])
 
 
@@ -45,7 +45,7 @@ def is_one_number(value: Any, name: str) -> bool:
 
 
 def _in_memory(value: Any, name: str) -> Array:
-    """NumPy would compute any other of Dask's collections, whole and on the client."""
+    """The value as a NumPy array. A Dask collection is refused, since NumPy would compute it."""
     if required("dask.base").is_dask_collection(value):
         raise InputError(
             f"{name} is a lazy {type(value).__name__}; make it a Dask array, as with a data frame's"
@@ -76,18 +76,18 @@ def _chunked(array: Any, rows: Any) -> DaskArray:
 
 
 def first_rows(array: DaskArray) -> list[int]:
-    """Of each chunk."""
+    """The number of the first row of each chunk."""
     return [0, *itertools.accumulate(map(int, array.chunks[0][:-1]))]
 
 
 def without_rows(array: DaskArray) -> Array:
-    """A stand-in, on which a query checks its options and the array's type and shape at once."""
+    """An empty stand-in, on which a query checks its options and the array's type and shape."""
     return np.empty((0, *array.shape[1:]), array.dtype)
 
 
 @contextlib.contextmanager
 def shapes_restored(*arrays: DaskArray) -> Iterator[None]:
-    """A complaint about the shape of a stand-in names that of its array."""
+    """Make an error about the shape of a stand-in name the shape of its array instead."""
     try:
         yield
     except InputError as error:
@@ -99,7 +99,7 @@ def shapes_restored(*arrays: DaskArray) -> Iterator[None]:
 
 @contextlib.contextmanager
 def rows_from(start: int) -> Iterator[None]:
-    """A complaint about a row of a chunk names that row of the whole array."""
+    """Make an error about a row of the chunk that begins at `start` name the row in the whole."""
     try:
         yield
     except InputError as error:

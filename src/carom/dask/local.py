@@ -13,7 +13,7 @@ _LOOPBACK = "127.0.0.1"
 
 @contextlib.contextmanager
 def local_client(processes: int, memory_limit: int | str = "auto") -> Iterator[Any]:
-    """Each worker has one thread, so that a task which kills it takes no other along."""
+    """A client of local workers. Each has one thread, so a fatal task takes no other along."""
     distributed = required("distributed")
     with (
         tempfile.TemporaryDirectory(prefix="carom-", ignore_cleanup_errors=True) as scratch,

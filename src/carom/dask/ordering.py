@@ -19,7 +19,7 @@ def keys_of(first: IndexArray, second: IndexArray) -> Array:
 
 
 def pair_array(graph: Graph, name: str, found: list[Reference], sort: bool) -> DaskArray:
-    """A chunk a region. Sorted chunks are of about equal size, even if one row has most pairs."""
+    """The pairs, in one chunk per region. Sorted chunks are of about equal size, however skewed."""
     calls: list[tuple[Any, ...]] = [(_unpack, keys) for keys in found]
     if sort:
         samples = [graph.task(_sample_keys, keys, seed) for seed, keys in enumerate(found)]
@@ -36,7 +36,7 @@ def _unpack(keys: Array) -> Int64Array:
 
 
 def _sample_keys(keys: Array, seed: int) -> tuple[Array, Float64Array]:
-    """Some keys, and how many each stands for."""
+    """A sample of the keys, and for each a weight in proportion to how many it stands for."""
     size = _SAMPLES_PER_REGION if len(keys) else 0
     return np.random.default_rng(seed).choice(keys, size), np.full(size, len(keys), np.float64)
 

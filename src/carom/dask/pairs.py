@@ -91,7 +91,7 @@ def _read_spheres(centers: Any, radii: Any, prefix: str) -> tuple[Any, ...]:
 
 
 def _for_tasks(options: Options) -> dict[str, Any]:
-    """Dask already runs a task on each core."""
+    """The options of each task's search. It has one thread by default: Dask fills the cores."""
     return {
         "margin": options.margin,
         "touching": options.touching,

@@ -1,4 +1,4 @@
-"""The output of `carom check --each`: a line of JSON a file, from which a killed run resumes.
+"""The output of `carom check --each`: a line of JSON per file, from which a killed run resumes.
 
 A row counts once its line is whole. Rows are only appended, or the file is replaced in one step, so
 a kill at any moment leaves whole rows and at most the beginning of one more.
@@ -95,7 +95,7 @@ class Results:
         self.entries[row["file"]] = RowSummary(row["stamp"], verdict)
 
     def _read(self, line: bytes, number: int) -> dict[str, Any] | None:
-        """None for a blank line, and for a last one that was cut short."""
+        """The checked row on a line. None for a blank line, and for a last one cut short."""
         try:
             row = json.loads(line)
         except (ValueError, RecursionError):
@@ -127,7 +127,7 @@ class Results:
 
 @contextlib.contextmanager
 def locked_results(path: str, options: CheckOptions) -> Iterator[Results]:
-    """The system frees the lock when the process ends, however it does."""
+    """Lock and open the output. The system frees the lock however the process ends."""
     locket, path = required("locket"), os.path.realpath(path)
     if os.path.exists(path):
         with blaming(path):
@@ -148,7 +148,7 @@ def locked_results(path: str, options: CheckOptions) -> Iterator[Results]:
 
 
 def _check_is_lock(path: str) -> None:
-    """Taking a lock empties its file, and ours never holds anything."""
+    """Refuse a file that is not carom's lock: ours is empty, and taking a lock empties its file."""
     with contextlib.suppress(FileNotFoundError):
         status = os.lstat(path)
         if status.st_size or not stat.S_ISREG(status.st_mode):
@@ -172,7 +172,7 @@ def _is_row(row: Any) -> bool:
 
 
 def _as_stored(options: CheckOptions) -> dict[str, Any]:
-    """Named as on the command line, and with JSON's types."""
+    """The options, named as on the command line and with JSON's types."""
     named = dataclasses.asdict(options)
     named["self"] = named.pop("each_body")
     return json.loads(json.dumps(named))

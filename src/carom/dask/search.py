@@ -43,7 +43,7 @@ class _Survey(NamedTuple):
 
 
 def search(graph: Graph, kind: ShapeKind, sources: list[Source], count: int) -> list[Reference]:
-    """For each of so many regions, the keys of the pairs that it owns."""
+    """Add the tasks that give, for each of `count` regions, the keys of the pairs that it owns."""
     sizes, sets = [len(source.values[0]) for source in sources], []
     for side, (values, labels) in enumerate(sources):
         starts, name = first_rows(values[0]), f"groups[{side}]" if len(sources) > 1 else "groups"
@@ -76,7 +76,7 @@ def _read(kind: ShapeKind, place: _Place, labels: Any, values: Any) -> tuple[Flo
 
 
 def _only_check(kind: ShapeKind, place: _Place, labels: Any, *values: Any) -> Array:
-    """Nothing pairs with an empty set, but a bad row is named all the same."""
+    """Check a chunk and find nothing: no row pairs with an empty set, but a bad one is named."""
     _read(kind, place, labels, values)
     return np.empty(0, KEY_TYPE)
 
@@ -126,7 +126,7 @@ def _deal(kind: ShapeKind, plan: Cut | int, place: _Place, labels: Any, *values:
 
 
 def _search_region(kind: ShapeKind, arrivals: list[list[Parcel]]) -> Array:
-    """Rows arrive in the order of their numbers, so `i < j` here is `i < j` in the whole."""
+    """The keys that a region owns. Rows arrive in order, so `i < j` here is so in the whole."""
     sets = [copies for parcels in arrivals for copies in merged(parcels).values()]
     if len(sets) < len(arrivals):
         return np.empty(0, KEY_TYPE)

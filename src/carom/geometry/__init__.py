@@ -1,1 +1,1 @@
-"""One element against one: scalar functions on tuples, with no lanes and no allocation."""
+"""Tests of one element against one: scalar functions on tuples, without SIMD or allocation."""

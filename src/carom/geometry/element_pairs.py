@@ -26,8 +26,9 @@ FourWeights = tuple[float, float, float, float]
 FACE, PAIR_NUMBERS = 4, 5
 TWO_EDGES = -1
 
-# Of the size of a pair: a length made from its points is off by under 20u, with u = 2^-53, and the
-# weights of its closest points cost about as much.
+# The error bound of a gap, relative to the size of its pair. A length made from the four points is
+# off by under 20u, with u = 2^-53, and the barycentric coordinates of the closest points cost about
+# as much.
 GAP_ERROR = 2.0**-46
 
 
@@ -39,7 +40,7 @@ def four_at(points: Array, pair: Array) -> Four:
 
 @inline
 def gap_polygon(points: Four, edges: bool) -> Four:
-    """The corners, in order, of the set of all vectors from the first element to the second.
+    """The corners, in order, of the Minkowski difference: the second element minus the first.
 
     It is a parallelogram, or a triangle whose last corner is repeated. The distance between the
     elements is its distance from the origin.
@@ -64,7 +65,7 @@ def four_moved(four: Four, motion: Four, time: float) -> Four:
 
 @inline
 def extent(four: Four) -> Point:
-    """The largest magnitude along each axis."""
+    """The largest magnitude among four points, along each axis."""
     a, b, c, d = absolute(four[0]), absolute(four[1]), absolute(four[2]), absolute(four[3])
     return upper_corner(upper_corner(a, b), upper_corner(c, d))
 
@@ -76,14 +77,18 @@ def from_first(points: Four) -> Four:
 
 @inline
 def part_way(start: Four, end: Four, time: float) -> Four:
-    """The points at a time, from where the first one is then."""
+    """The four points at a time, relative to where the first point is then."""
     start, end = from_first(start), from_first(end)
     return four_moved(start, four_moved(end, start, -1.0), time)
 
 
 @helper
 def shortest_gap(points: Four, edges: bool) -> tuple[FourWeights, Point]:
-    """The shortest vector from the first element to the second, and the weights that sum to it."""
+    """The weights that sum the four points to the shortest gap vector, and that vector.
+
+    The vector runs from the first element to the second. The weights are the barycentric
+    coordinates of the two closest points, negated for the first element.
+    """
     a, b, c, d = from_first(points)
     if edges:
         first, second = closest_between_segments(a, b, c, d)
@@ -98,7 +103,7 @@ def shortest_gap(points: Four, edges: bool) -> tuple[FourWeights, Point]:
 def contact_between(
     vertices: Float64Array, pair: Any, within: float
 ) -> tuple[bool, float, FourWeights]:
-    """Whether a pair is near or in doubt, its distance, and its weights."""
+    """Whether a pair is `within` a distance, up to its error bound; its distance; its weights."""
     points = four_at(vertices, pair)
     weights, gap = shortest_gap(points, pair[FACE] == TWO_EDGES)
     distance, error_bound = norm(gap), GAP_ERROR * max_norm(extent(from_first(points)))

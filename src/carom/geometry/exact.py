@@ -26,7 +26,7 @@ _PRODUCT_LIMBS = 9
 
 @inline
 def two_difference(a: float, b: float) -> tuple[float, float]:
-    """`a - b` rounded, and what the rounding lost (Knuth). The two add up to it exactly."""
+    """`a - b` rounded, and what the rounding lost (Knuth). The two sum to `a - b` exactly."""
     rounded = a - b
     b_seen = a - rounded
     return rounded, (a - (rounded + b_seen)) + (b_seen - b)
@@ -40,7 +40,7 @@ def clear(total: Int64Array) -> None:
 
 @inline
 def _limbs(value: float) -> tuple[int, int, int, int]:
-    """The magnitude as the position of its first limb, and three limbs."""
+    """A float's magnitude in fixed point: the position of its lowest limb, and three limbs."""
     representation = float_bits(value)
     exponent = (representation >> 52) & 0x7FF
     mantissa = representation & ((1 << 52) - 1)
@@ -67,7 +67,7 @@ def _cover(total: Int64Array, start: int, stop: int) -> None:
 
 @helper
 def add_product(total: Int64Array, a: float, b: float, c: float) -> None:
-    """Add `a * b * c`. Each call adds under 2^56 to a limb, so a sum takes 128 of them."""
+    """Add `a * b * c` to a sum. A call adds under 2^56 to a limb, so a sum has room for 128."""
     if a == 0.0 or b == 0.0 or c == 0.0:
         return
     sign = -1 if float_bits(a) ^ float_bits(b) ^ float_bits(c) < 0 else 1

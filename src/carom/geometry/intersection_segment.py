@@ -60,10 +60,10 @@ def _precedes(a: Point, b: Point, c: Point, d: Point) -> bool:
 @inline
 def _scale(p: Triangle, q: Triangle) -> float:
     """A power of two that enlarges tiny triangles, exactly, so that volumes do not underflow."""
-    reach = 2.0**-1000
+    extent = 2.0**-1000
     for k in range(3):
-        reach = greater(reach, greater(max_norm(p[k]), max_norm(q[k])))
-    return greater(1.0, math.ldexp(1.0, 8 - math.frexp(reach)[1]))
+        extent = greater(extent, greater(max_norm(p[k]), max_norm(q[k])))
+    return greater(1.0, math.ldexp(1.0, 8 - math.frexp(extent)[1]))
 
 
 @inline
@@ -120,6 +120,7 @@ def _cross_edges(a: Point, b: Point, c: Point, d: Point, corners: Float64Array, 
 
 @inline
 def cut_pair(triangles: Float64Array, segment: Float64Array) -> None:
+    """Write the `shared_segment` of (2, 3, 3) triangles into a (2, 3) array."""
     ends = shared_segment(triangle_of(triangles[0]), triangle_of(triangles[1]))
     for end in range(2):
         segment[end, 0], segment[end, 1], segment[end, 2] = ends[end]

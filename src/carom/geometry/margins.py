@@ -14,19 +14,19 @@ from carom.runtime.primitives import local_array
 _SQUARES_ERROR = 16 * 2.0**-53
 _UNDERFLOW_ERROR = 2.0**-1070
 
-Terms = tuple[float, float, float]  # a number as an exact sum
+Terms = tuple[float, float, float]  # a number, as the exact sum of three floats
 
 
 @inline
 def interval_excess(lower: float, upper: float, margin: float) -> float:
-    """For an interval that starts at `lower` and one that ends at `upper`. Both may be infinite."""
+    """The gap from `upper` up to `lower`, less the margin. Both bounds may be infinite."""
     gap, lost = (0.0, 0.0) if lower == upper else two_difference(lower, upper)
     return lost if gap == margin else gap - margin
 
 
 @inline
 def _difference(a: float, b: float, shift: float) -> Terms:
-    """`a - b + shift`. Adding the terms in order is right to 2u of the result."""
+    """`a - b + shift` as three terms. Adding them in order is right to 2u of the result."""
     rough, lost = two_difference(a, b)
     shifted, lost_too = two_difference(rough, -shift)
     return shifted, lost_too, lost
@@ -39,25 +39,28 @@ def _differences(a: Point, b: Point, shift: Point) -> tuple[Terms, Terms, Terms]
 
 
 @inline
-def ball_excess(a: Point, b: Point, shift: Point, reach: Terms) -> float:
-    """For centres `a + shift` and `b`, the two radii and the margin. No square root is taken."""
+def ball_excess(a: Point, b: Point, shift: Point, max_distance: Terms) -> float:
+    """Compare the distance from `a + shift` to `b` with the sum of two radii and a margin.
+
+    `max_distance` holds those three terms. Squares are compared, so no root is taken.
+    """
     offset = subtract(a, b)
     if not same(shift, (0.0, 0.0, 0.0)):
         x, y, z = _differences(a, b, shift)
         offset = x[0] + x[1] + x[2], y[0] + y[1] + y[2], z[0] + z[1] + z[2]
-    length = reach[0] + reach[1] + reach[2]
+    length = max_distance[0] + max_distance[1] + max_distance[2]
     squared, limit = dot(offset, offset), length * length
     if abs(squared - limit) > _SQUARES_ERROR * (squared + limit) + _UNDERFLOW_ERROR:
         return squared - limit
-    return _exact_ball_excess(a, b, shift, reach)
+    return _exact_ball_excess(a, b, shift, max_distance)
 
 
 @helper
-def _exact_ball_excess(a: Point, b: Point, shift: Point, reach: Terms) -> float:
+def _exact_ball_excess(a: Point, b: Point, shift: Point, max_distance: Terms) -> float:
     x, y, z = _differences(a, b, shift)
     total = local_array(SUM_LENGTH, np.int64)
     clear(total)
-    for terms, sign in ((x, 1.0), (y, 1.0), (z, 1.0), (reach, -1.0)):
+    for terms, sign in ((x, 1.0), (y, 1.0), (z, 1.0), (max_distance, -1.0)):
         for first in terms:
             for second in terms:
                 add_product(total, first, second, sign)

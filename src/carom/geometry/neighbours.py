@@ -17,7 +17,10 @@ def has_area(triangle: Triangle) -> bool:
 
 @helper
 def faces_cross(p: Triangle, q: Triangle) -> bool:
-    """Corners are shared by position. A face of no area crosses nothing, nor does a duplicate."""
+    """Whether two faces meet beyond their shared corners, which are those at equal positions.
+
+    A face of no area crosses nothing, and no face crosses its duplicate.
+    """
     shared = own = other = 0  # the last two sum the numbers of the shared corners
     for i in range(3):
         for j in range(3):
@@ -41,7 +44,11 @@ def _starting_at(triangle: Triangle, corner: int) -> Triangle:
 
 @inline
 def _cross_from_corner(p: Triangle, q: Triangle) -> bool:
-    """Their first corners are one. What they share beyond it reaches the far edge of either."""
+    """Whether faces that share only their first corner meet anywhere else.
+
+    Their intersection is convex, so if it is more than that corner it reaches the opposite edge of
+    one of the faces.
+    """
     for plane, (_, b, c) in ((p, q), (q, p)):
         if (
             orient3d(plane[0], plane[1], plane[2], b) * orient3d(plane[0], plane[1], plane[2], c)
@@ -53,7 +60,10 @@ def _cross_from_corner(p: Triangle, q: Triangle) -> bool:
 
 @inline
 def _folded(triangle: Triangle, tip: Point) -> bool:
-    """Whether a face from the edge opposite the first corner to `tip` lies flat on the triangle."""
+    """Whether a neighbour lies folded flat onto the triangle.
+
+    The neighbour has the edge opposite the triangle's first corner, and `tip` for its third corner.
+    """
     own_tip, a, b = triangle
     for axis in range(3):
         turn = orient2d(a, b, own_tip, axis)
@@ -88,7 +98,7 @@ def _surely_outside(p: FlatTriangle, q: FlatTriangle) -> bool:
 
 @helper
 def _apart_in_view(p: Triangle, q: Triangle) -> bool:
-    """Whether float64 alone finds an edge between them, seen along the axis that `p` faces most.
+    """Whether float64 alone finds a separating edge, seen along the axis that `p` faces most.
 
     This spares the faces of a flat region the exact arithmetic that a test in space would need.
     """

@@ -66,7 +66,7 @@ _PERMUTATIONS = (
 
 @inline
 def sure_turn(left: float, right: float) -> int:
-    """The sign of `left - right`, each a product of two differences, or 0 if it is in doubt."""
+    """The sign of `left - right`, each a product of two differences; 0 within the error bound."""
     error_bound = _AREA_ERROR * (abs(left) + abs(right)) + _UNDERFLOW_ERROR
     return int64(left - right > error_bound) - int64(right - left > error_bound)
 
@@ -98,7 +98,7 @@ def _exact_side(a: Point, b: Point, c: Point, d: Point) -> int:
 
 @inline
 def _volume(corner: Point, normal: Point, terms: Point, point: Point) -> tuple[float, bool]:
-    """The determinant, and whether its sign is sure."""
+    """The orientation determinant of a point, and whether it exceeds its error bound."""
     offset = subtract(point, corner)
     volume = dot(normal, offset)
     return volume, abs(volume) > _VOLUME_ERROR * dot(terms, absolute(offset)) + _UNDERFLOW_ERROR
@@ -112,14 +112,14 @@ def _side(plane: Triangle, normal: Point, terms: Point, point: Point) -> int:
 
 @inline
 def nearly_in_plane(plane: Triangle, point: Point) -> bool:
-    """Whether it would take exact arithmetic to tell the point's side."""
+    """Whether it would take exact arithmetic to tell on which side of the plane the point is."""
     normal, terms = _normal(plane[0], plane[1], plane[2])
     return not _volume(plane[0], normal, terms, point)[1]
 
 
 @inline
 def side_of(plane: Triangle, point: Point) -> int:
-    """`orient3d`, merged into a hot loop."""
+    """`orient3d` of a triangle and a point, inlined for hot loops."""
     normal, terms = _normal(plane[0], plane[1], plane[2])
     return _side(plane, normal, terms, point)
 

@@ -27,12 +27,12 @@ from carom.runtime.compile.jit import helper, inline
 from carom.runtime.primitives import float_bits, from_bits, local_array
 
 # With u = 2^-53, a determinant of rounded differences is off by under 8u of its summed terms. The
-# direction's coordinates are under 2, so those sum to under twice the product of two sum norms.
-# The first corner's weight is made from three of them, and twice this covers its two subtractions.
+# direction's coordinates are under 2, so those sum to under twice the product of two sum norms. The
+# first corner's turn is made from three of them, and twice this covers its two subtractions.
 _TURN_ERROR = 16 * 2.0**-53
 _UNDERFLOW_ERROR = 2.0**-600  # a turn above this can be multiplied by a length of its own scale
-# Weights that sum to this share of the squared sides place a hit to 2^-30 of its distance plus the
-# face's size, given their doubt. A ray that grazes more closely needs exact ones.
+# Turns that sum to this share of the squared sides place a hit to 2^-30 of its distance plus the
+# face's size, given their error bound. A ray that grazes more closely needs exact turns.
 _GRAZING = 2.0**-18
 _AXES = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 
@@ -52,7 +52,7 @@ def power_to_one(size: float) -> float:
 
 @inline
 def ray_along(origin: Point, direction: Point) -> Ray:
-    """Powers of two change the length of the direction, and leave the line exactly as it is."""
+    """The ray with its direction rescaled by powers of two, which leaves its line exact."""
     direction = scaled(direction, 2.0**512)
     return Ray(origin, scaled(direction, power_to_one(max_norm(direction))))
 
@@ -68,7 +68,8 @@ def triangle_time(ray: Ray, triangle: Triangle) -> float:
     """The time at which the ray meets the triangle, or inf."""
     a, b, c = triangle
     u, v, offset = subtract(b, a), subtract(c, a), subtract(a, ray.origin)
-    # The turn of the ray about each edge is the weight of the opposite corner.
+    # The turn of the ray about an edge (their Plücker product) is proportional to the barycentric
+    # coordinate of the opposite corner.
     moment, normal = cross(ray.direction, offset), cross(u, v)
     at_b, at_c = -dot(moment, v), dot(moment, u)
     at_a = dot(ray.direction, normal) - at_b - at_c
@@ -80,18 +81,21 @@ def triangle_time(ray: Ray, triangle: Triangle) -> float:
     steep = abs(at_a + at_b + at_c) > _GRAZING * sides * sides
     if ((low > error_bound) | (high < -error_bound)) & steep:
         return _crossing_time(ray, triangle, (at_a, at_b, at_c))
-    return _doubtful_time(ray, triangle)
+    return _exact_time(ray, triangle)
 
 
 @inline
-def _crossing_time(ray: Ray, triangle: Triangle, weights: Point) -> float:
-    """For a ray whose line crosses the triangle at these weights, which are of one sign."""
+def _crossing_time(ray: Ray, triangle: Triangle, barycentric: Point) -> float:
+    """The time at which the ray's line crosses the triangle, or inf if that is negative.
+
+    `barycentric` locates the crossing in the triangle. It has one sign, and need not sum to 1.
+    """
     a, b, c = triangle
-    total, side = weights[0] + weights[1] + weights[2], orient3d(a, b, c, ray.origin)
+    total, side = barycentric[0] + barycentric[1] + barycentric[2], orient3d(a, b, c, ray.origin)
     if side != -sign(total):
         return np.inf if side else 0.0
     depths = _depth(ray, a), _depth(ray, b), _depth(ray, c)
-    return greater(dot(weights, depths) / (total * dot(ray.direction, ray.direction)), 0.0)
+    return greater(dot(barycentric, depths) / (total * dot(ray.direction, ray.direction)), 0.0)
 
 
 @inline
@@ -114,11 +118,12 @@ def _exact_turn(ray: Ray, point: Point, start: Point, end: Point) -> float:
 
 
 @helper
-def _doubtful_time(ray: Ray, triangle: Triangle) -> float:
+def _exact_time(ray: Ray, triangle: Triangle) -> float:
+    """`triangle_time` by exact turns, for where float64 cannot decide or place the hit."""
     a, b, c = triangle
     # Small coordinates are enlarged, exactly, so that the turns do not underflow.
-    reach = max_norm((max_norm(a), max_norm(b), greater(max_norm(c), max_norm(ray.origin))))
-    scale = greater(power_to_one(greater(reach, 2.0**-1000)), 1.0)
+    extent = max_norm((max_norm(a), max_norm(b), greater(max_norm(c), max_norm(ray.origin))))
+    scale = greater(power_to_one(greater(extent, 2.0**-1000)), 1.0)
     a, b, c = scaled(a, scale), scaled(b, scale), scaled(c, scale)
     ray = Ray(scaled(ray.origin, scale), ray.direction)
     turns = _exact_turn(ray, b, b, c), _exact_turn(ray, c, c, a), _exact_turn(ray, a, a, b)
@@ -127,8 +132,8 @@ def _doubtful_time(ray: Ray, triangle: Triangle) -> float:
         return np.inf
     largest = max_norm(turns)
     if largest > 0.0:
-        weights = turns[0] / largest, turns[1] / largest, turns[2] / largest
-        return _crossing_time(ray, (a, b, c), weights) / scale
+        barycentric = turns[0] / largest, turns[1] / largest, turns[2] / largest
+        return _crossing_time(ray, (a, b, c), barycentric) / scale
     if triangles_meet((a, b, c), (ray.origin, ray.origin, ray.origin)):
         return 0.0
     first = lesser(_edge_time(ray, a, b), _edge_time(ray, b, c))
@@ -137,7 +142,7 @@ def _doubtful_time(ray: Ray, triangle: Triangle) -> float:
 
 @helper
 def _edge_time(ray: Ray, a: Point, b: Point) -> float:
-    """For an edge in one plane with the ray, and not through its origin."""
+    """The time at which a ray meets a coplanar edge that misses the ray's origin, or inf."""
     rate = dot(ray.direction, ray.direction)
     time_a, time_b = _depth(ray, a) / rate, _depth(ray, b) / rate
     for axis in range(3):

@@ -24,7 +24,8 @@ Matrix = tuple[Vector, Vector, Vector]
 # body's frame to another's adds under 16u of the same terms.
 FLOAT64_ERROR = 2.0**-48
 UNDERFLOW_ERROR = 2.0**-1070
-# What culling multiplies a radius, a margin or a limit by, for the doubt that counts as touching.
+# Culling multiplies a radius, a margin or a limit by this, to keep the pairs that the narrow phase
+# counts as touching because they are within its error bound.
 ALLOWANCE = 1 + 2.0**-30
 
 
@@ -35,7 +36,7 @@ class Pose(NamedTuple):
 
 @inline
 def pose_at(poses: Float64Array, row: int) -> Pose:
-    """One of (n, 3, 4) poses."""
+    """The pose in one row of an (n, 3, 4) array."""
     m = poses[row]
     return Pose(
         ((m[0, 0], m[0, 1], m[0, 2]), (m[1, 0], m[1, 1], m[1, 2]), (m[2, 0], m[2, 1], m[2, 2])),
@@ -50,7 +51,7 @@ def _posed_coordinate(row: Point, shift: float, point: Point) -> float:
 
 @inline
 def posed(pose: Pose, point: Point) -> Point:
-    """The world coordinates to which exactness refers: summed left to right, never fused."""
+    """The point in the world, summed left to right and never fused. Exactness refers to this."""
     rows, shift = pose
     return (
         _posed_coordinate(rows[0], shift[0], point),
@@ -93,19 +94,19 @@ def product(a: Matrix, b: Matrix) -> Matrix:
 
 @inline
 def gain(matrix: Matrix) -> float:
-    """The most by which the matrix multiplies a vector's largest coordinate."""
+    """The infinity norm: the most by which the matrix multiplies a vector's largest coordinate."""
     return max_norm(apply(magnitudes(matrix), (1.0, 1.0, 1.0)))
 
 
 @inline
 def safe_gain(matrix: Matrix) -> float:
-    """The same or more, with a finite reciprocal."""
+    """`gain`, raised if need be so that its reciprocal is finite."""
     return max(gain(matrix), 2.0**-1000)
 
 
 @inline
 def inverse(matrix: Matrix) -> Matrix:
-    """An approximate inverse; `inversion_error` says how good."""
+    """An approximate inverse, whose error `inversion_error` measures."""
     shrink = 1.0 / gain(matrix)  # keeps the determinant from under- or overflowing
     a, b, c = scaled_matrix(matrix, shrink)
     cofactors = cross(b, c), cross(c, a), cross(a, b)
@@ -121,14 +122,17 @@ def inversion_error(inverted: Matrix, matrix: Matrix) -> float:
 
 
 @inline
-def rounding_of(pose: Pose, reach: float) -> float:
-    """A bound on the rounding of posed coordinates up to `reach`, and of sums of their size."""
-    return FLOAT64_ERROR * (gain(pose.linear) * reach + max_norm(pose.shift)) + UNDERFLOW_ERROR
+def rounding_of(pose: Pose, extent: float) -> float:
+    """An error bound for posing coordinates of at most `extent`, and for sums of that size."""
+    return FLOAT64_ERROR * (gain(pose.linear) * extent + max_norm(pose.shift)) + UNDERFLOW_ERROR
 
 
 @inline
 def stretch_over_gain(matrix: Matrix) -> float:
-    """Times `safe_gain`, at least the factor by which a length can grow. Tight for a rotation."""
+    """A bound on the factor by which a length can grow, over `safe_gain`. Tight for a rotation.
+
+    The squared 2-norm of M is the largest eigenvalue of MᵀM, which is at most the gain of MᵀM.
+    """
     small = scaled_matrix(matrix, 1.0 / safe_gain(matrix))
     return math.sqrt(gain(product(transposed(small), small)))
 

@@ -12,7 +12,7 @@ _SMALLEST = 5e-324
 
 @helper
 def triangle_gap(p: Triangle, q: Triangle) -> tuple[float, Point, Point]:
-    """The distance, which is never 0, and a point of each."""
+    """The distance, which is never 0, and the nearest point of each triangle."""
     least, on_p, on_q = math.inf, p[0], q[0]
     for i in range(3):
         gap = shortest_gap((p[i], q[0], q[1], q[2]), False)[1]
@@ -32,7 +32,7 @@ def triangle_gap(p: Triangle, q: Triangle) -> tuple[float, Point, Point]:
 
 @inline
 def gap_error_bound(p: Triangle, q: Triangle) -> float:
-    """A bound on the error of that distance, and on the rounding of a posed coordinate."""
+    """A bound on the error of `triangle_gap`, plus the rounding of a posed coordinate."""
     size = 0.0
     for k in range(3):
         size = greater(

@@ -47,7 +47,7 @@ def _lone_corner(found: Sides) -> tuple[int, bool]:
 
 @inline
 def _crossing_meet(p: Triangle, sides_p: Sides, q: Triangle, sides_q: Sides) -> bool:
-    """For triangles whose planes cross: whether their two segments on that line overlap.
+    """Whether triangles in crossing planes meet, by their segments on the planes' common line.
 
     Guigue and Devillers, "Fast and Robust Triangle-Triangle Overlap Test Using Orientation
     Predicates" (2003): with each lone corner above the other's plane, two orientations compare
@@ -74,7 +74,7 @@ def line_pierces(a: Point, b: Point, triangle: Triangle) -> bool:
 
 @helper
 def _needle_meets(needle: Triangle, found: Sides, triangle: Triangle) -> bool:
-    """For a triangle of no area that meets the plane of a proper one in a single point."""
+    """Whether a needle, a triangle of no area, meets a triangle whose plane it meets in a point."""
     corner, _ = _lone_corner(found)
     return line_pierces(needle[corner], needle[(corner + 1) % 3], triangle)
 
@@ -103,7 +103,7 @@ def boxes_apart(p: Triangle, q: Triangle) -> bool:
 
 @helper
 def _flat_meet(p: Triangle, q: Triangle) -> bool:
-    """For triangles in one plane, or both of no area.
+    """Whether two triangles meet that lie in one plane, or that both have no area.
 
     Sets in one plane meet if they do in every view along an axis, since some view keeps that plane
     whole. In a view, an edge separates disjoint triangles, or their boxes do if all is in line.

@@ -1,4 +1,4 @@
-"""Vectors as tuples. The arithmetic works alike on numbers and on lanes of numbers."""
+"""Vectors as tuples. The arithmetic works alike on numbers and on SIMD lanes."""
 
 import math
 from typing import Any
@@ -123,7 +123,7 @@ def max_norm(a: Point) -> float:
 
 @inline
 def norm(a: Point) -> float:
-    """The length, even where its square would underflow."""
+    """The Euclidean length, right even where its square would underflow."""
     squared = dot(a, a)
     if squared > 2.0**-900:
         return math.sqrt(squared)

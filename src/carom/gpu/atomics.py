@@ -1,4 +1,4 @@
-"""What threads of one launch may do to the same element of a flat integer array.
+"""Atomic operations on an element of a flat integer array, for the threads of one launch.
 
 Each returns the value from before. None orders other memory, so a thread must not read what
 another thread of its launch writes, except through these.
@@ -44,12 +44,12 @@ def _swap(_: Any, array: Any, index: Any, expected: Any, value: Any) -> Any:
     return array.dtype(array, types.intp, array.dtype, array.dtype), emit
 
 
-# Stores the last argument if the element equals the one before it.
+# Called with (array, index, expected, value), it stores `value` if the element equals `expected`.
 compare_and_swap: Callable[[Any, int, int, int], int] = intrinsic(_swap)
 
 
 @inline
 def lower_to(bits: Any, index: int, value: float) -> None:
-    """The atomic minimum of floats from 0 to inf, which order as their bits in `bits` do."""
+    """An atomic minimum of floats from 0 to inf, stored as their bits, which order as they do."""
     if float_bits(value) < bits[index]:
         atomic_min(bits, index, float_bits(value))

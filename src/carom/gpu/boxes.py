@@ -1,4 +1,4 @@
-"""Float64 boxes along the axes, as pairs of corners."""
+"""Axis-aligned float64 boxes, as pairs of corners."""
 
 import math
 
@@ -13,14 +13,14 @@ EMPTY_BOX = (math.inf, math.inf, math.inf), (-math.inf, -math.inf, -math.inf)
 
 @inline
 def box_at(boxes: Float64Array, row: int) -> Aabb:
-    """One of (n, 6) boxes."""
+    """The box in one row of an (n, 6) array."""
     box = boxes[row]
     return (box[0], box[1], box[2]), (box[3], box[4], box[5])
 
 
 @inline
 def given_box(boxes: Float64Array, row: int) -> Aabb:
-    """One of (n, 6) or (n, 4) boxes, or of (n, 3) points. Those in 2D lie in the plane z = 0."""
+    """One row of (n, 6) or (n, 4) boxes, or of (n, 3) points. A 2D box lies in the plane z = 0."""
     box = boxes[row]
     if len(box) == 4:
         return (box[0], box[1], 0.0), (box[2], box[3], 0.0)
@@ -55,5 +55,5 @@ def boxes_meet(a: Aabb, b: Aabb) -> bool:
 
 @inline
 def center_and_half(box: Aabb) -> tuple[Point, Point]:
-    """Of a finite box. Each is off by an ulp of the corners."""
+    """The centre and half-widths of a finite box. Each is off by an ulp of the corners."""
     return scaled(add(box[0], box[1]), 0.5), scaled(subtract(box[1], box[0]), 0.5)

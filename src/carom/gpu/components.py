@@ -1,4 +1,4 @@
-"""The connected pieces of a surface, by a union-find that all threads work on at once."""
+"""The connected components of a surface, by a union-find that all threads work on at once."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from carom.runtime.compile.jit import inline
 
 
 def component_vertices(device: Device, corners: DeviceArray, vertex_count: int) -> DeviceArray:
-    """The lowest vertex of each piece, for faces as (m, 3) int64 corners."""
+    """The lowest vertex of each connected component, for faces as (m, 3) int64 corners."""
     xp = device.xp
     parents, used = xp.arange(vertex_count, dtype=np.int64), xp.zeros(vertex_count, np.bool_)
     device.launch(_connect, len(corners), corners, parents, used)
@@ -18,7 +18,7 @@ def component_vertices(device: Device, corners: DeviceArray, vertex_count: int) 
 
 @inline
 def _root(parents: Int64Array, vertex: int) -> int:
-    """A parent only ever falls, so one that is read late is still an ancestor."""
+    """The root of a vertex's set. A parent only ever falls, so a stale one is still an ancestor."""
     parent = parents[vertex]
     while parent != vertex:
         vertex, parent, child = parent, parents[parent], vertex

@@ -47,7 +47,7 @@ class Cuda(Device):
 
     @contextlib.contextmanager
     def session(self) -> Iterator[None]:
-        """On the caller's stream, which is waited for: any stream may then use what was made."""
+        """Run on the caller's stream and wait for it at the end, so any stream may use results."""
         if getattr(self._local, "within", False):
             yield
             return
@@ -60,7 +60,7 @@ class Cuda(Device):
                 self.wait()
 
     def _callers_stream(self) -> Any:
-        """CuPy's current stream if one is set, or else PyTorch's."""
+        """The context of the caller's stream: CuPy's current one if set, or else PyTorch's."""
         torch = sys.modules.get("torch")
         if self.xp.cuda.get_current_stream().ptr or not (torch and torch.cuda.is_initialized()):
             return contextlib.nullcontext()
@@ -90,7 +90,7 @@ class Cuda(Device):
         return value.dtype, value.ndim
 
     def _on_host(self, value: Any) -> Any:
-        """A value of the same type for Numba, with empty arrays."""
+        """A value that Numba types as it would this one, with empty NumPy arrays for CuPy's."""
         if isinstance(value, tuple):
             return tuple.__new__(type(value), map(self._on_host, value))
         if isinstance(value, self.xp.ndarray):
@@ -115,7 +115,7 @@ class _ForeignStream:
 def compiled_kernel(
     work: PerThread, arguments: tuple[Any, ...], capability: tuple[int, int]
 ) -> tuple[str, bytes]:
-    """Its symbol and its cubin. With these in the cache, numba-cuda is not even imported."""
+    """A kernel's symbol and cubin. If they are in the cache, numba-cuda is not even imported."""
     entry = Entry(
         f"{work.name}.cuda",
         work.sources,

@@ -25,9 +25,9 @@ _IN_ORDER = np.empty(0, np.int64)
 class PerThread:
     """A function `(thread, *arguments) -> None` that a device runs for many threads at once.
 
-    The threads run in any order or together. The arguments are numbers, C-ordered arrays and
-    tuples of those, and have the same types in every launch. It may call the helpers of
-    `geometry`, but uses no lanes.
+    The threads run in any order or together. The arguments are numbers, C-ordered arrays and tuples
+    of those, and have the same types in every launch. It may call the helpers of `geometry`, but
+    uses no SIMD lanes.
     """
 
     def __init__(self, function: Callable[..., None]) -> None:
@@ -40,7 +40,7 @@ class PerThread:
             for k in range(start, stop):
                 body(order[k] if len(order) else k, *arguments)
 
-        # The cache knows a kernel by these.
+        # The compile cache identifies a kernel by its module and name.
         loop.__module__, loop.__qualname__ = function.__module__, f"{function.__name__}_loop"
         self.loop = kernel(loop)
 
@@ -51,7 +51,7 @@ def per_thread(function: Callable[..., None]) -> PerThread:
 
 class Device(ABC):
     name: str
-    xp: Any  # of which pipelines use only what NumPy and CuPy both have
+    xp: Any  # NumPy or CuPy; pipelines use only what both have
 
     @abstractmethod
     def launch(self, work: PerThread, threads: int, *arguments: Any) -> None:
@@ -90,8 +90,8 @@ class Host(Device):
             work.loop(0, threads, order, arguments)
             return
         share = threads // (_SPANS_PER_WORKER * thread_count(self.workers)) + 1
-        pieces = spans(threads, min(share, _MOST_THREADS_PER_SPAN))
-        parallel_map(functools.partial(_run_span, work, order, arguments), pieces, self.workers)
+        parts = spans(threads, min(share, _MOST_THREADS_PER_SPAN))
+        parallel_map(functools.partial(_run_span, work, order, arguments), parts, self.workers)
 
     def to_host(self, array: DeviceArray) -> Array:
         return array
@@ -100,7 +100,7 @@ class Host(Device):
         return address(array)
 
     def wait(self) -> None:
-        """A launch has finished when it returns."""
+        """Do nothing: on the CPU, a launch has finished when it returns."""
 
 
 def _run_span(

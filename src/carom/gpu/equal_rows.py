@@ -36,7 +36,7 @@ def _equal(rows: Int64Array, i: int, j: int) -> bool:
 
 @per_thread
 def _enter(row: int, rows: Int64Array, bits: int, table: Int64Array, places: Int64Array) -> None:
-    """A place, once taken, only ever passes to an equal row."""
+    """Enter a row in the hash table. A place, once taken, only ever passes to an equal row."""
     mixed = np.uint64(0)
     for column in range(rows.shape[1]):
         mixed = mixed_with(mixed, rows[row, column])

@@ -1,8 +1,9 @@
-"""Spread a search over many threads: a front of entries, worked off in rounds.
+"""Spread a traversal over many threads: a frontier of entries, worked off in rounds.
 
-An entry is (task, key), and the keys mean what the search wants them to. A thread takes one entry,
-walks on from it for a while, and hands what it has not finished to a later round. So one large
-query soon occupies every thread, no thread holds up the others, and no stack overflows.
+An entry is (body pair, key). The search decides what a key means, and may number other jobs, such
+as query boxes, in place of body pairs. A thread takes one entry, traverses from it for a while, and
+hands what it has not finished to a later round. So one large query soon occupies every thread, no
+thread holds up the others, and no stack overflows.
 """
 
 from collections.abc import Iterator
@@ -27,13 +28,13 @@ _MOST_ROOM = 1 << 24  # entries in one buffer: 256 MiB
 _ROOM_PER_THREAD = 32
 _LEAST_ROOM = 4096
 # With fewer entries than this a large GPU is not full, so the threads go wide and stop soon.
-_NARROW_FRONT = 1 << 14
+_NARROW_FRONTIER = 1 << 14
 
 
 class Frontier(NamedTuple):
     """What the threads of one round see."""
 
-    entries: Int64Array  # (threads, 2); empty where thread k starts the task `first_task + k`
+    entries: Int64Array  # (threads, 2); empty if thread k starts `first_body_pair + k`
     first_body_pair: int
     narrow: bool
     later: Int64Array  # (room, 2)
@@ -42,10 +43,11 @@ class Frontier(NamedTuple):
 
 
 class Traversal:
-    """Iterating gives the (k, 2) finds of each round, for `work(thread, front, *arguments)`.
+    """Iterating launches `work(thread, frontier, *arguments)`, and gives each round's finds.
 
-    Each task starts from the key 0. What a caller launches on the finds is seen by the next round.
-    A round that overflows a buffer runs again, so `work` must have no effect that adds up.
+    The finds are (k, 2). Each body pair starts from the key 0. What a caller launches on the finds
+    is seen by the next round. A round that overflows a buffer runs again, so `work` must have no
+    effect that adds up.
     """
 
     def __init__(self, device: Device, work: PerThread, body_pairs: int, *arguments: Any) -> None:
@@ -75,10 +77,13 @@ class Traversal:
     def _round(
         self, entries: DeviceArray, first_body_pair: int, threads: int
     ) -> tuple[DeviceArray, DeviceArray, int]:
-        """What is left and what is found, and how many threads ran: fewer if they find too much."""
+        """Run one round. Returns the entries left, the finds, and how many threads ran.
+
+        Fewer than `threads` run if all of them would overflow the largest buffer.
+        """
         device, xp = self._device, self._device.xp
         rooms = [min(_ROOM_PER_THREAD * threads + _LEAST_ROOM, _MOST_ROOM)] * 2
-        narrow = (len(entries) or self._body_pairs) < _NARROW_FRONT
+        narrow = (len(entries) or self._body_pairs) < _NARROW_FRONTIER
         while True:
             later, found = (xp.empty((room, 2), np.int64) for room in rooms)
             counts = xp.zeros(_TESTS + _TEST_COUNTERS, np.int64)
@@ -115,7 +120,7 @@ def _append(
 
 @inline
 def note(frontier: Frontier, body_pair: int, notes: Int64Array, count: int, key: int) -> int:
-    """Add a find to `count` notes, and return their new number."""
+    """Add a find to a thread's `count` notes, flushing them if full. Returns the new count."""
     if count == NOTES:
         _append(frontier.found, frontier.counts, _FOUND, body_pair, notes, range(count))
         count = 0
@@ -132,7 +137,7 @@ def hand_on(
     notes: Int64Array,
     count: int,
 ) -> None:
-    """End a thread, with the part of its ring that is left, and its notes."""
+    """End a thread: pass on the entries `left` in its ring, and flush its notes."""
     _append(frontier.later, frontier.counts, _LATER, body_pair, stack, left)
     _append(frontier.found, frontier.counts, _FOUND, body_pair, notes, range(count))
 

@@ -19,7 +19,10 @@ class KeptRows(NamedTuple):
 def compact(
     device: Device, work: PerThread, threads: int, width: int, *arguments: Any
 ) -> DeviceArray:
-    """The (k, width) rows that `work(thread, kept, *arguments)` keeps, one a thread at most."""
+    """Launch `work(thread, kept, *arguments)`, and return the (k, width) rows that it keeps.
+
+    A thread may `keep` at most one row.
+    """
     kept = KeptRows(device.xp.empty((threads, width), np.int64), device.xp.zeros(1, np.int64))
     device.launch(work, threads, kept, *arguments)
     return kept.rows[: int(device.to_host(kept.total)[0])].copy()
@@ -33,14 +36,14 @@ def keep(kept: KeptRows, values: tuple[int, ...]) -> None:
 
 
 def concatenated(device: Device, chunks: list[DeviceArray], *row_shape: int) -> DeviceArray:
-    """Int64 pieces end to end, of which there may be none."""
+    """Int64 chunks end to end. The list may be empty."""
     if not chunks:
         return device.xp.empty((0, *row_shape), np.int64)
     return chunks[0] if len(chunks) == 1 else device.xp.concatenate(chunks)
 
 
 def sorted_rows(device: Device, rows: DeviceArray) -> DeviceArray:
-    """(k, width) integers in the order of their first column, then their second, and so on."""
+    """Sort (k, width) integers by their first column, then their second, and so on."""
     if len(rows) < 2:
         return rows
     return rows[device.xp.lexsort(device.xp.ascontiguousarray(rows.T[::-1]))]

@@ -27,7 +27,7 @@ _VALUES_PER_THREAD = 32
 
 
 def shared(device: Device, value: Any, name: str) -> DeviceArray:
-    """A GPU's array of real numbers as the device's own kind, without a copy."""
+    """A real array on a GPU as an array of the device's `xp`, without a copy."""
     check_device(value, name, device, "the rest of this call")
     try:
         array = device.xp.from_dlpack(value.detach() if hasattr(value, "detach") else value)
@@ -39,14 +39,14 @@ def shared(device: Device, value: Any, name: str) -> DeviceArray:
 
 
 def reals(device: Device, value: Any, name: str) -> DeviceArray:
-    """In whatever dtype and layout a GPU's array has. Any other value is uploaded as float64."""
+    """The value on the device. A GPU's array keeps its dtype and layout; others become float64."""
     if cuda_number(value) is None:
         return device.xp.asarray(float_array(value, name))
     return shared(device, value, name)
 
 
 def floats(device: Device, value: Any, name: str, *, copy: bool = False) -> DeviceArray:
-    """C-ordered float64. Without `copy` it may share the caller's memory, so only read it."""
+    """The value as C-ordered float64. Without `copy` it may be the caller's, so only read it."""
     xp, array = device.xp, reals(device, value, name)
     if array.dtype != np.float32:
         return array.astype(np.float64, order="C", copy=copy)
@@ -56,7 +56,7 @@ def floats(device: Device, value: Any, name: str, *, copy: bool = False) -> Devi
 
 
 def integers(device: Device, value: Any, name: str, *row_shape: int) -> DeviceArray:
-    """(n, *row_shape) int64, as `integer_array` reads them."""
+    """The value as (n, *row_shape) int64 on the device, checked as by `integer_array`."""
     if cuda_number(value) is not None:
         array = shared(device, value, name)
         if np.can_cast(array.dtype, np.int64):
@@ -65,7 +65,7 @@ def integers(device: Device, value: Any, name: str, *row_shape: int) -> DeviceAr
 
 
 def on_host(device: Device, value: Any, name: str) -> Any:
-    """For a small option, such as a period or a margin."""
+    """A small option, such as a period or a margin, copied to main memory if it is on a GPU."""
     return value if cuda_number(value) is None else device.to_host(shared(device, value, name))
 
 
@@ -77,11 +77,11 @@ def extent_of(device: Device, array: DeviceArray) -> float:
 
 
 def checked_extent(device: Device, array: DeviceArray, name: str, noun: str = "row") -> float:
-    """As `check_coordinates`."""
-    reach = extent_of(device, array)
-    if not reach <= MAX_COORDINATE:
+    """The largest magnitude in a device's array, which is checked as by `check_coordinates`."""
+    extent = extent_of(device, array)
+    if not extent <= MAX_COORDINATE:
         refuse(lambda host: check_coordinates(host, name, noun), device, array)
-    return reach
+    return extent
 
 
 def refuse(check: Callable[..., object], device: Device, *arrays: DeviceArray) -> NoReturn:
@@ -92,13 +92,13 @@ def refuse(check: Callable[..., object], device: Device, *arrays: DeviceArray) -
 
 @per_thread
 def _widen(k: int, narrow: Float32Array, wide: Float64Array) -> None:
-    """CuPy's own cast flushes subnormal numbers to zero."""
+    """Convert one float32 to float64. CuPy's own cast flushes subnormal numbers to zero."""
     wide[k] = float64(narrow[k])
 
 
 @per_thread
 def _largest(thread: int, values: Float64Array, threads: int, largest: Int64Array) -> None:
-    """Magnitudes order as their bits do, with NaN last."""
+    """Raise `largest` to the bits of the largest magnitude. Bits order as magnitudes, NaN last."""
     own = 0
     for k in range(thread, len(values), threads):
         own = max(own, float_bits(abs(values[k])))

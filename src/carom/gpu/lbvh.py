@@ -1,7 +1,8 @@
-"""A binary tree over boxes in Morton order, built and fitted with a thread for each slot.
+"""A linear BVH (LBVH): a binary tree over boxes in Morton order, built with a thread per slot.
 
-Karras, "Maximizing Parallelism in the Construction of BVHs, Octrees, and k-d Trees" (2012). Slot 0
-is the root. The two halves of a range that splits after the rank g are the slots 2g + 1 and 2g + 2.
+Karras, "Maximizing Parallelism in the Construction of BVHs, Octrees, and k-d Trees" (2012). A box's
+rank is its place in that order. Slot 0 is the root. The two halves of a range that splits after the
+rank g are the slots 2g + 1 and 2g + 2.
 """
 
 from typing import NamedTuple
@@ -37,7 +38,7 @@ class Lbvh(NamedTuple):
 def build_lbvh_hierarchy(
     device: Device, boxes: DeviceArray, set_size: int | None = None
 ) -> LbvhHierarchy:
-    """No slot mixes part of one set of `set_size` rows with another set."""
+    """Build the hierarchy. No slot mixes part of one set of `set_size` rows with another set."""
     xp, count = device.xp, len(boxes)
     if count == 0:
         return LbvhHierarchy(xp.empty(0, np.int64), xp.empty((0, LINK_NUMBERS), np.int32))
@@ -57,7 +58,8 @@ def fit_lbvh(device: Device, hierarchy: LbvhHierarchy, boxes: DeviceArray) -> Lb
 def looseness(device: Device, tree: Lbvh, scale: float) -> float:
     """The summed squared diagonals of the branches over those of the leaves, for finite boxes.
 
-    It grows as motion spoils a hierarchy. `scale` brings the coordinates below 1.
+    This measure of refit quality grows as motion spoils a hierarchy. `scale` brings the coordinates
+    below 1.
     """
     squares = device.xp.empty((2, len(tree.links)), np.float64)
     device.launch(_measure, len(tree.links), tree, scale, squares)
@@ -67,7 +69,7 @@ def looseness(device: Device, tree: Lbvh, scale: float) -> float:
 
 @inline
 def with_known_rows(tree: Lbvh) -> Lbvh:
-    """So that the compiler knows the strides."""
+    """The same LBVH with its row shapes stated, so that the compiler knows the strides."""
     return Lbvh(with_row_shape(tree.links, (LINK_NUMBERS,)), with_row_shape(tree.boxes, (6,)))
 
 
@@ -83,8 +85,8 @@ def _shared_bits(codes: Int64Array, i: int, j: int) -> int:
 
 
 @inline
-def _reach(codes: Int64Array, rank: int, way: int, bits: int, step: int) -> int:
-    """How many ranks on, below twice `step`, the last one is that shares more than `bits`."""
+def _run_length(codes: Int64Array, rank: int, way: int, bits: int, step: int) -> int:
+    """How many ranks along `way`, below twice `step`, share more than `bits` bits with `rank`."""
     length = 0
     while step:
         if _shared_bits(codes, rank, rank + (length + step) * way) > bits:
@@ -101,7 +103,7 @@ def _put_link(links: Int32Array, slot: int, first: int, last: int, child: int, r
 
 @per_thread
 def _link(rank: int, codes: Int64Array, order: Int64Array, links: Int32Array) -> None:
-    """The slots 2 rank and 2 rank + 1 are this rank's leaf, and a branch that ends at it."""
+    """Link slots 2 rank and 2 rank + 1: this rank's leaf, and a branch with one end at it."""
     if rank == len(order) - 1:
         _put_link(links, 2 * rank, rank, rank, LEAF, order[rank])
         return
@@ -110,8 +112,8 @@ def _link(rank: int, codes: Int64Array, order: Int64Array, links: Int32Array) ->
     outside, step = _shared_bits(codes, rank, rank - way), 1
     while _shared_bits(codes, rank, rank + 2 * step * way) > outside:
         step *= 2
-    end = rank + _reach(codes, rank, way, outside, step) * way
-    split = rank + _reach(codes, rank, way, _shared_bits(codes, rank, end), step) * way
+    end = rank + _run_length(codes, rank, way, outside, step) * way
+    split = rank + _run_length(codes, rank, way, _shared_bits(codes, rank, end), step) * way
     if upward:
         _put_link(links, 2 * rank, rank, end, 2 * split + 1, order[rank])
     else:

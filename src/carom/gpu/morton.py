@@ -37,7 +37,7 @@ class _Grid(NamedTuple):
 
 
 def along_curve(device: Device, boxes: DeviceArray, set_size: int) -> Curve:
-    """The rows are sets of `set_size`, and each set keeps its own range of ranks."""
+    """Sort the boxes along the curve. Each set of `set_size` rows keeps its own range of ranks."""
     xp, count = device.xp, len(boxes)
     none, whole = xp.empty(0, np.int64), xp.zeros(1, np.int64)
     codes = _cell_codes(device, boxes, None, whole, none, set_size)
@@ -70,7 +70,7 @@ def _cell_codes(
     cells: DeviceArray,
     set_size: int,
 ) -> DeviceArray:
-    """By rank: the number of the set, followed by the place in a grid over the rank's cell."""
+    """The code of each rank: the number of its set, then its place in a grid over its cell."""
     centers = build_pyramid(device, boxes, order, of_centers=True)
     bounds, codes = range_boxes(device, centers, starts), device.xp.empty(len(boxes), np.int64)
     bits = (_CODE_BITS - (len(boxes) // set_size - 1).bit_length()) // 3 - 1
@@ -82,7 +82,7 @@ def _cell_codes(
 
 @inline
 def _spread(value: int) -> int:
-    """Two zeros between any two of 21 bits."""
+    """Put two zeros between each two bits of a 21-bit number."""
     value = (value | value << 32) & 0x1F00000000FFFF
     value = (value | value << 16) & 0x1F0000FF0000FF
     value = (value | value << 8) & 0x100F00F00F00F00F

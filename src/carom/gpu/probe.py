@@ -1,4 +1,4 @@
-"""Which boxes of a linear tree overlap each of many boxes. Float64 comparisons alone decide."""
+"""Which boxes of an LBVH overlap each of many boxes. Float64 comparisons alone decide."""
 
 from typing import NamedTuple
 
@@ -32,12 +32,12 @@ from carom.gpu.morton import along_curve
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.primitives import int64, local_array
 
-# In branches opened. A box among others of its size takes some 30; a huge one is shared out.
+# Branches opened per thread. A box among others of its size takes some 30; a huge one is shared.
 _BUDGET = 192
 
 
 class Index(NamedTuple):
-    """Boxes in sets of `set_size` rows, and their tree."""
+    """Boxes in sets of `set_size` rows, and their LBVH."""
 
     boxes: Float64Array
     set_size: int
@@ -52,14 +52,14 @@ def build_index(device: Device, boxes: DeviceArray, set_size: int | None = None)
 
 class _Probes(NamedTuple):
     boxes: Float64Array
-    order: Int64Array  # the row that each task starts from
-    per_set: int  # so many tasks in turn search each set of the index
+    order: Int64Array  # the row of `boxes` that each job takes
+    per_set: int  # so many consecutive rows search each set of the index
     set_size: int
     ranks: Int64Array  # of each row in the index itself, so that a pair is met once; or empty
 
 
 def overlaps_within(device: Device, index: Index) -> Traversal:
-    """Its finds are two rows of one set. Each pair comes once, in either order."""
+    """A traversal that finds the overlapping rows of each set, each pair once in either order."""
     order, size = index.hierarchy.order, index.set_size
     ranks = device.xp.empty(len(order), np.int64)
     device.launch(_invert, len(order), order, ranks)
@@ -68,10 +68,10 @@ def overlaps_within(device: Device, index: Index) -> Traversal:
 
 
 def overlaps_with(device: Device, queries: DeviceArray, index: Index) -> Traversal:
-    """Its finds are (query, row of the index). The queries are as many sets as the index has."""
+    """A traversal that finds (query, row of the index). Both come in equally many sets."""
     count, none = len(queries) if len(index.boxes) else 0, device.xp.empty(0, np.int64)
     per_set = count * index.set_size // len(index.boxes) if count else 1
-    # Threads that run together should walk the same way.
+    # Threads that run together should take the same path.
     order = along_curve(device, queries, per_set).order if count else none
     probes = _Probes(queries, order, per_set, index.set_size, none)
     return Traversal(device, _probe, count, probes, index.tree)
@@ -84,7 +84,7 @@ def _invert(rank: int, order: Int64Array, ranks: Int64Array) -> None:
 
 @per_thread
 def _probe(thread: int, frontier: Frontier, probes: _Probes, tree: Lbvh) -> None:
-    """A key is a branch whose children are to be tested."""
+    """Traverse the LBVH for one query box. A key is a branch whose children are to be tested."""
     (links, boxes), (row, key) = with_known_rows(tree), entry_of(frontier, thread)
     row = row if len(frontier.entries) else probes.order[row]
     box, start = given_box(probes.boxes, row), row // probes.per_set * probes.set_size

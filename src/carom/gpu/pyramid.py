@@ -27,7 +27,7 @@ class Pyramid(NamedTuple):
 def build_pyramid(
     device: Device, boxes: DeviceArray, order: DeviceArray | None, *, of_centers: bool = False
 ) -> Pyramid:
-    """Over rows that `given_box` reads, in some order, or over a finite point of each."""
+    """A pyramid over rows that `given_box` reads, in `order`, or over a finite centre of each."""
     xp, count = device.xp, len(boxes)
     levels = xp.empty((count + count // (_RUN - 1), 6), np.float64)
     order = xp.empty(0, np.int64) if order is None else order
@@ -53,14 +53,14 @@ def range_box(pyramid: Pyramid, start: int, stop: int) -> Aabb:
 
 
 def range_boxes(device: Device, pyramid: Pyramid, starts: DeviceArray) -> DeviceArray:
-    """(k, 6): one for each range from a start to the next, or to the end."""
+    """The (k, 6) boxes round the ranges from each start to the next, or to the end."""
     boxes = device.xp.empty((len(starts), 6), np.float64)
     device.launch(_bound_ranges, len(starts), pyramid, starts, boxes)
     return boxes
 
 
 def bounds_of(device: Device, boxes: DeviceArray) -> DeviceArray:
-    """(2, 3): the corners of the box round all the boxes or points."""
+    """The (2, 3) corners of the box round all the boxes or points."""
     whole = device.xp.zeros(1, np.int64)
     return range_boxes(device, build_pyramid(device, boxes, None), whole).reshape(2, 3)
 

@@ -7,7 +7,7 @@ from carom.methods.method import Method
 
 @dataclass(frozen=True)
 class Sweep(Method):
-    """For boxes: sort and prune along one axis."""
+    """For boxes: sweep and prune along one axis."""
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ class Brute(Method):
     _serves = EVERY_JOB
 
     def _search_between(self, search: PairSearch, workers: int | None) -> None:
-        search.walk(search_every_pair, workers)
+        search.traverse(search_every_pair, workers)
 
     def _search_within(self, search: SelfSearch, workers: int | None) -> None:
         search_every_pair_within(search, workers)
@@ -53,7 +53,7 @@ def _explore(
     found: Int32Array,
     cursor: Cursor,
 ) -> None:
-    """An entry of the stack is a range of `face_a * len(b.faces) + face_b`."""
+    """Try every pair of faces. A stack entry is a range of `face_a * len(b.faces) + face_b`."""
     stack, columns, row = cursor.stack, len(b.faces), body_pair[ROW]
     while cursor.depth and cursor.budget > 0:
         cursor.depth -= 1

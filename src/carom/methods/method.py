@@ -36,29 +36,29 @@ class Method(Stamped):
         cls.name = cls.__name__.lower()
 
     def _search_between(self, search: PairSearch, workers: int | None) -> None:
-        """Serves `FACES_BETWEEN`."""
+        """Propose the face pairs of two meshes: the job `FACES_BETWEEN`."""
         raise NotImplementedError
 
     def _search_within(self, search: SelfSearch, workers: int | None) -> None:
-        """Serves `FACES_WITHIN`, for a mesh of two faces or more."""
+        """Propose the face pairs of one mesh, of two faces or more: the job `FACES_WITHIN`."""
         raise NotImplementedError
 
     def _search_elements(self, search: ElementSearch, workers: int | None) -> None:
-        """Serves `ELEMENTS_BETWEEN` and `ELEMENTS_WITHIN`, for meshes that have faces."""
+        """Propose the element pairs of meshes with faces: `ELEMENTS_BETWEEN`, `ELEMENTS_WITHIN`."""
         raise NotImplementedError
 
     def _mark_meeting(
         self, a: Table, b: Table, body_pairs: Int64Array, hits: BoolArray, workers: int | None
     ) -> None:
-        """Set `hits` for the row of each task whose surfaces meet."""
+        """Set `hits` for the result row of each body pair whose surfaces meet."""
         self._search_between(PairSearch(a, b, body_pairs, hits, None), workers)
 
     def _memory(self, snapshot: Snapshot) -> int:
-        """The bytes of what it has built for a mesh so far."""
+        """The bytes of what this method has built for a mesh so far."""
         return kept_bytes(snapshot, self)
 
     def _check_choice(self, parameter: str, choices: Sequence[Any]) -> None:
-        """For `__post_init__`. An equal value of another type, such as NumPy's, is replaced."""
+        """Refuse a parameter that is none of the choices. An equal NumPy value is replaced."""
         value = getattr(self, parameter)
         matches = [x for x in choices if getattr(value, "ndim", 0) == 0 and x == value]
         if not matches:

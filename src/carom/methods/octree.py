@@ -58,7 +58,7 @@ def _search_bodies(chunk: Chunk, cuts: int) -> None:
 
 
 def _search_cells(chunk: Chunk, cells: FragmentCells, pairs: DeviceArray, cuts: int) -> None:
-    """For rows of (task, cell << 32 | cell) that survive after so many cuts."""
+    """Descend from rows of (body pair, cell << 32 | cell) that survive after `cuts` cuts."""
     search, device = chunk.search, chunk.search.device
     search.count(_level(cuts, len(pairs)))
     if cuts < cells.grid.cuts:

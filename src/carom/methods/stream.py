@@ -67,7 +67,7 @@ class Stream(PatchMethod):
         return PlacedMeshes(device.xp.asarray(members), device.xp.asarray(IDENTITY))
 
     def _stream(self, tally: Tally, device: Device, mesh: Any) -> Fragments:
-        """In the mesh's own frame. It is made again after each update."""
+        """The boxes of a mesh's patches in its own frame. They are made again after each update."""
 
         def update() -> Fragments:
             count = self._patches(device, mesh).length

@@ -18,7 +18,7 @@ from carom.shapes.snapshot import Snapshot
 
 @dataclass(frozen=True)
 class Tree(Method):
-    """An 8-wide bounding-volume tree, whose children are tested together in vector lanes.
+    """An 8-wide BVH, in which the children of a node are tested together in SIMD lanes.
 
     Every mesh has one, and for meshes this method is "auto". It also serves boxes.
     """
@@ -26,7 +26,7 @@ class Tree(Method):
     _serves = EVERY_JOB
 
     def _search_between(self, search: PairSearch, workers: int | None) -> None:
-        search.walk(search_trees, workers)
+        search.traverse(search_trees, workers)
 
     def _search_within(self, search: SelfSearch, workers: int | None) -> None:
         search_tree_within(search, workers)
@@ -37,7 +37,7 @@ class Tree(Method):
     def _mark_meeting(
         self, a: Table, b: Table, body_pairs: Int64Array, hits: BoolArray, workers: int | None
     ) -> None:
-        """With no `PairSearch`, which would be a tenth of a small query."""
+        """Search without a `PairSearch`, whose making would be a tenth of a small query's time."""
         mark_meeting(search_trees, a.bodies, b.bodies, body_pairs, hits, workers)
 
     def _memory(self, snapshot: Snapshot) -> int:

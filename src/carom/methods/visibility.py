@@ -32,12 +32,12 @@ from carom.search.device_search import DeviceSearch
 
 _STAGES = {BODY_STAGE: "bodies", PATCH_STAGE: "groups", FACE_STAGE: "faces"}
 _COARSER = 4  # a patch is several faces wide, and needs that many times fewer pixels
-_PIXELS_PER_PATCH = 8  # that take as much memory
+_PIXELS_PER_PATCH = 8  # so many pixels take as much memory as a patch
 
 
 @dataclass(frozen=True)
 class Visibility(PatchMethod):
-    """Pruning with a depth buffer of `resolution` pixels a side, up to 4,096. For CPU and GPU.
+    """Pruning with a depth buffer of `resolution` pixels per side, up to 4,096. For CPU and GPU.
 
     A low resolution prunes less, but never misses. `stats.survivors` has the bodies, the groups of
     faces and the faces that may still collide after their stages, summed over pairs of bodies.
@@ -77,7 +77,7 @@ class Visibility(PatchMethod):
 
 
 def _whole_set(chunk: Chunk, patches: Fragments, body_pairs: Int64Array) -> Colliding:
-    """A body that is in many tasks has its own pieces in each."""
+    """The set before any pruning. A body that is in many pairs has its own fragments in each."""
     device, xp, members = (
         chunk.search.device,
         chunk.search.device.xp,

@@ -74,7 +74,7 @@ class BoxIndex:
         max_pairs: int = DEFAULT_MAX_PAIRS,
         workers: int | None = None,
     ) -> Int64Array:
-        """(row of `boxes`, row of the index) for each pair that overlaps."""
+        """The (k, 2) pairs of a row of `boxes` and a row of the index that overlap."""
         options = read_options(margin, touching, groups, period, sort, max_pairs, workers)
         with self._backend.session():
             return self._find({"boxes": self._read(boxes, options.workers)}, options)

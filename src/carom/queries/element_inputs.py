@@ -14,7 +14,7 @@ from carom.shapes.shape import Placed
 
 
 def read_still_mesh(backend: Backend, value: Any, name: str) -> SweptMesh:
-    """A mesh that does not move, at one pose or none."""
+    """Read a mesh that does not move, at one pose or none."""
     operand = as_operand(value, name)
     mesh = operand._shape if isinstance(operand, Placed) else operand
     if not isinstance(mesh, Mesh):
@@ -30,7 +30,7 @@ def read_still_mesh(backend: Backend, value: Any, name: str) -> SweptMesh:
 
 
 def read_swept_mesh(backend: Backend, value: Any, name: str) -> SweptMesh:
-    """A deforming mesh, or one that stands still."""
+    """Read a deforming mesh, or a mesh that stands still."""
     if isinstance(value, Deformation):
         return read_still_mesh(backend, value._start, name)._replace(end=value._end)
     return read_still_mesh(backend, value, name)

@@ -12,7 +12,7 @@ from carom.runtime.errors import InputError
 def read_groups(backend: Backend, groups: Any, counts: list[int], noun: str) -> Int64Array:
     """The labels of one set or two in one array, which is empty if there are none.
 
-    The vertices of two meshes are numbered in one run, so theirs may also come as one array.
+    The vertices of two meshes are numbered in one run, so their labels may also come as one array.
     """
     if groups is None:
         return backend.xp.empty(0, np.int64)

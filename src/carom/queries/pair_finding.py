@@ -25,7 +25,7 @@ from carom.runtime.pairs import PairCounter
 def find_box_pairs(
     backend: Backend, sets: dict[str, Float64Array], make_finder: MakeFinder, options: Options
 ) -> Int64Array:
-    """For one or two sets. The finder is made for the last."""
+    """The pairs within one set of boxes, or between two. The finder is made for the last set."""
     xp, search, given = backend.xp, _Search(backend, sets, 2, options), list(sets.values())
     if search.is_empty:
         return xp.empty((0, 2), np.int64)
@@ -59,7 +59,7 @@ def find_sphere_pairs(
     make_finder: MakeFinder,
     options: Options,
 ) -> Int64Array:
-    """For one or two sets of centres and radii."""
+    """The pairs within one set of (centres, radii), or between two."""
     xp, given = backend.xp, list(sets.values())
     search = _Search(backend, {name: points for name, (points, _) in sets.items()}, 1, options)
     if search.is_empty:

@@ -33,7 +33,7 @@ def box_pairs(
 
     - `margin` also reports pairs with a gap up to that size along each axis.
     - `touching=False` leaves out the pairs that only touch, or whose gap is just the margin.
-    - `groups` is an integer label a row, or with `other` a pair of such arrays. Rows with the same
+    - `groups` is an integer label per row, or with `other` a pair of such arrays. Rows with one
       label are not paired, unless it is negative.
     - `period` is the length of a periodic domain along each axis, and `inf` where it is open.
     - `sort=False` gives up the order for speed.

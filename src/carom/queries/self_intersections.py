@@ -36,8 +36,8 @@ def self_intersections(
 
     - `frames`, (n, vertices, 3), checks each in place of the mesh's own vertices; `batch` in the
       result is the frame of each pair. The mesh does not change.
-    - `first=True` stops at one pair a frame, which may be any.
-    - `groups` is an integer label a vertex. A pair whose six vertices have one label is skipped,
+    - `first=True` stops at one pair per frame, which may be any.
+    - `groups` is an integer label per vertex. A pair whose six vertices have one label is skipped,
       unless it is negative.
 
     >>> import carom
@@ -56,7 +56,7 @@ def self_intersections(
 
 
 def _read_frames(backend: Backend, mesh: Any, frames: ArrayLike | None) -> Frames:
-    """Each pose of a placed mesh is a frame, since exactness refers to the posed vertices."""
+    """Check the mesh and its frames. A pose is a frame, since exactness is for posed vertices."""
     operand = as_operand(mesh, "mesh")
     shape, poses = (
         (operand._shape, operand._poses) if isinstance(operand, Placed) else (operand, None)

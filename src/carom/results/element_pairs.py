@@ -32,8 +32,9 @@ class Contacts(ElementPairs):
 
     - `kind`, (k,), is `VERTEX_FACE`, `FACE_VERTEX` or `EDGE_EDGE`: 0, 1 or 2.
     - `pairs`, (k, 2), is the element of `a`, then that of `b`. Edges are rows of `Mesh.edges`.
-    - `vertices`, (k, 4), are theirs in that order, among those of `a` followed by those of `b`.
-    - `weights`, (k, 4), sum those vertices to the shortest vector from the first to the second.
+    - `vertices`, (k, 4), are those elements' vertices, numbered through `a` and then `b`.
+    - `weights`, (k, 4), sum those vertices to the shortest vector from the first element to the
+      second. They are the closest points' barycentric coordinates, negated for the first element.
     - `distance`, (k,), is the length of that vector.
 
     The arrays are read-only, and `len` is the number of pairs.

@@ -32,7 +32,7 @@ class Intersections:
 
     @cached_property
     def segments(self) -> Float64Array:
-        """(k, 2, 3): the ends of what each pair shares, in world coordinates.
+        """The (k, 2, 3) ends of the segment that each pair shares, in world coordinates.
 
         The ends are equal for faces that touch in a point. For faces that overlap in a plane they
         are the longest chord of the overlap. They are computed on first use, for the shapes as

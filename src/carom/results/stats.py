@@ -9,7 +9,7 @@ from carom.runtime.stored import Stamped
 class Stats(Stamped):
     """The work that a query did."""
 
-    volume_tests: int  # one bounding volume against another; a node of a tree counts as eight
+    volume_tests: int  # one bounding volume against another; a node of the BVH counts as eight
     primitive_tests: int  # one face against another, exactly
     volume_updates: int = 0  # bounding volumes that the query itself had to recompute
     survivors: tuple[tuple[str, int], ...] = ()  # for a method with stages, what each one left

@@ -1,1 +1,1 @@
-"""What every kernel stands on: compilation, lanes, threads, input checks and errors."""
+"""What every kernel stands on: compilation, SIMD lanes, threads, input checks and errors."""

@@ -23,7 +23,7 @@ def address(array: Array) -> int:
 
 
 def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
-    """Like `np.empty`, but no load of whole lanes from it straddles two cache lines."""
+    """Like `np.empty`, but aligned, so that no load of SIMD lanes straddles two cache lines."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     block = np.empty(size + CACHE_LINE, np.uint8)
     start = -address(block) % CACHE_LINE
@@ -31,7 +31,7 @@ def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
 
 
 def read_only(array: Array) -> Array:
-    """A view of the array that cannot be written to. CuPy has no such views."""
+    """A view of the array that cannot be written to. A CuPy array has none, and stays as it is."""
     if not isinstance(array, np.ndarray):
         return array
     view = array.view()

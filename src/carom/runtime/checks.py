@@ -34,7 +34,7 @@ def real_array(value: Any, name: str) -> Array:
 
 
 def cuda_number(value: Any) -> int | None:
-    """That of the GPU which holds an array, or None for any other value."""
+    """The number of the GPU that holds an array, or None for any other value."""
     if type(value) is np.ndarray or not hasattr(type(value), "__dlpack_device__"):
         return None
     try:
@@ -45,7 +45,7 @@ def cuda_number(value: Any) -> int | None:
 
 
 def _plain(value: Any) -> Any:
-    """One number on a GPU, as a reduction there gives it, is as good as any other."""
+    """A 0-d array on a GPU, such as a reduction gives, as a Python number. Others are unchanged."""
     return value.item() if cuda_number(value) is not None and value.ndim == 0 else value
 
 
@@ -89,25 +89,28 @@ def with_shape(array: Array, name: str, *row_shape: int) -> Array:
 
 
 def first_row(wrong: Array) -> int:
-    """The first row in which anything is true."""
+    """The number of the first row in which any entry is true."""
     return int(np.argmax(wrong.reshape(len(wrong), -1).any(axis=1)))
 
 
 def check_coordinates(array: Float64Array, name: str, noun: str = "row") -> float:
-    """The largest magnitude. Refuses the first row with a NaN, an infinity or a huge number."""
-    reach = largest_magnitude(array.reshape(-1))
-    if not reach <= MAX_COORDINATE:
+    """Return the largest magnitude, or refuse the first row with a NaN or too large a number."""
+    extent = largest_magnitude(array.reshape(-1))
+    if not extent <= MAX_COORDINATE:
         row = first_row(~(np.abs(array) <= MAX_COORDINATE))
         raise InputError(
             f"{name}: {noun} {row} is {array[row].tolist()}; "
             f"coordinates must be finite and at most {MAX_COORDINATE:g} in magnitude"
         )
-    return reach
+    return extent
 
 
 @kernel
 def largest_magnitude(values: Float64Array) -> float:
-    """Magnitudes order as their bits do, with NaN last, and a maximum of integers is vectorised."""
+    """The largest absolute value, or NaN if there is one.
+
+    Magnitudes order as their bits do, with NaN last, and a maximum of integers is vectorised.
+    """
     largest = 0
     for k in range(len(values)):
         magnitude = float_bits(abs(values[k]))
@@ -162,10 +165,10 @@ def length(value: Any, name: str) -> float:
 
 
 def lengths(value: Any, name: str, batch: int | None, *, infinite: bool = False) -> Float64Array:
-    """(1,) for one length that serves every row of a batch, or (batch,) for one a row."""
+    """The value as (1,) lengths if one serves the whole batch, or as (batch,), one per row."""
     array = float_array(value, name)
     if array.ndim and array.shape != (batch,):
-        allowed = "one number" if batch is None else f"one number or {batch}, one a row"
+        allowed = "one number" if batch is None else f"one number or {batch}, one per row"
         raise InputError(f"{name} must be {allowed}, not of shape {array.shape}")
     wrong = np.atleast_1d(~((array >= 0) & ((array <= MAX_COORDINATE) | infinite)))
     if wrong.any():

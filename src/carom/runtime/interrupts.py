@@ -14,7 +14,8 @@ def _allow_interrupt(_: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         python = context.get_python_api(builder)
         state = python.gil_ensure()
-        # By name, since an address would not hold for the process that finds this in the cache.
+        # The module is found by name: an address would be wrong in a process that loads this code
+        # from the cache.
         name = context.insert_const_string(builder.module, checkpoint.__module__)
         module = python.import_module(name)
         result = python.call_method(module, checkpoint.__name__)

@@ -1,6 +1,7 @@
 """Import a package's names on first use, from the modules that its `__init__.pyi` gives for them.
 
-It needs only the standard library, so a bare checkout runs wherever NumPy, SciPy and Numba do.
+This module needs only the standard library, so a bare checkout runs wherever NumPy, SciPy and Numba
+do.
 """
 
 import importlib

@@ -16,12 +16,12 @@ from carom.runtime.threads import parallel_map, weighted_spans
 
 _KEYS_WORTH_BUCKETS = 100_000
 _KEYS_PER_BUCKET = 16_384  # with their copy and their rows they fit a 512 KiB cache
-_MOST_BUCKETS = 2048  # more would be written to than the caches hold lines
+_MOST_BUCKETS = 2048  # with more, the writes would evict each other's cache lines
 _LONGEST_ROW = 12  # on average; NumPy's vectorised sort beats insertion beyond
 
 
 class PairCounter:
-    """Holds a query to its `max_pairs`."""
+    """Counts a query's pairs from any thread, and raises `TooManyPairs` past `max_pairs`."""
 
     def __init__(self, max_pairs: Any) -> None:
         self._limit = integer(max_pairs, "max_pairs", 0)
@@ -40,7 +40,7 @@ class PairCounter:
 
 
 def sorted_triples(triples: Int32Array) -> tuple[Int64Array, Int64Array]:
-    """Rows of (batch, i, j) in order, as the first column and the other two."""
+    """Sort rows of (batch, i, j), and return the (k,) batch numbers and the (k, 2) pairs."""
     batch, i, j = triples.T
     batch_bits, i_bits, j_bits = (
         int(column.max(initial=0)).bit_length() for column in (batch, i, j)
@@ -60,7 +60,7 @@ def sorted_triples(triples: Int32Array) -> tuple[Int64Array, Int64Array]:
 
 @inline
 def pair_key(a: int, b: int) -> int:
-    """Two rows as one integer, the lower first, so that keys sort as pairs do."""
+    """Two row numbers as one integer, the lower first, so that keys sort as pairs do."""
     return (int64(a) << 32 | int64(b)) if a < b else (int64(b) << 32 | int64(a))
 
 
@@ -72,9 +72,9 @@ def key_rows(key: int) -> tuple[int, int]:
 def pairs_from_keys(
     chunks: list[Int64Array], rows: int, offset: int, sort: bool, workers: int | None
 ) -> Int64Array:
-    """Keys whose first rows are below `rows` as (k, 2) pairs, less `offset` in the second column.
+    """Unpack chunks of `pair_key`s into (k, 2) pairs, less `offset` in the second column.
 
-    The list is emptied on the way, to free its memory.
+    The first row of every pair is below `rows`. `chunks` may be emptied, to free its memory.
     """
     ends = list(itertools.accumulate(map(len, chunks), initial=0))
     pairs = np.empty((ends[-1], 2), np.int64)
@@ -148,7 +148,10 @@ def _deal_keys(keys: Int64Array, shift: int, places: Int64Array, out: Int64Array
 
 @kernel
 def _sort_short_rows(keys: Int64Array, row_ends: Int64Array, out: Int64Array) -> bool:
-    """Sort by counting rows and inserting within each. If rows are too long for that, only copy."""
+    """Sort the keys into `out`: a counting sort by first row, then insertion within each row.
+
+    If the rows are too long for insertion, `out` is left grouped by row and the result is False.
+    """
     mask = len(row_ends) - 1
     for row in range(len(row_ends)):
         row_ends[row] = 0

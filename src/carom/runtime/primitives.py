@@ -11,7 +11,7 @@ from numba.np.arrayobj import populate_array
 
 _INT32 = ir.IntType(32)
 
-# Casts, which the stub presents as plain numbers.
+# Casts. `primitives.pyi` types their results as plain Python numbers.
 int64, float32, float64 = np.int64, np.float32, np.float64
 
 
@@ -65,7 +65,7 @@ def count_bits(_: Any, value: Any) -> Any:
 
 @intrinsic
 def prefetch(_: Any, array: Any, offset: Any) -> Any:
-    """Start fetching an element of a contiguous array, counted flat. Any offset is harmless."""
+    """Start fetching the element at a flat offset of a contiguous array. Any offset is safe."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         data = context.make_array(array)(context, builder, args[0]).data
@@ -121,7 +121,7 @@ def array_at(_: Any, address: Any, shape: Any, dtype: Any) -> Any:
 
 @intrinsic
 def with_row_shape(_: Any, array: Any, shape: Any) -> Any:
-    """The same contiguous array, whose rows must have this shape. Constants fold into indexing."""
+    """The same contiguous array, with its row shape stated so that its strides are constants."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         fields = context.make_array(array)(context, builder, args[0])

@@ -1,10 +1,10 @@
-"""How long work tells whoever waits for it how far it is."""
+"""The callback by which long work reports its progress."""
 
 from collections.abc import Callable
 
-# Is told the name of a stage, how many of its items are done, and how many it has.
+# Called with the name of a stage, the number of its items that are done, and their total.
 Progress = Callable[[str, int, int], None]
 
 
 def no_progress(stage: str, done: int, total: int) -> None:
-    """Progress that nobody watches."""
+    """The `Progress` callback that ignores every report."""

@@ -16,7 +16,7 @@ def _mark(context: Any, builder: Any, marks: Any, args: Any) -> Any:
 
 @intrinsic
 def publish(_: Any, marks: Any, index: Any, value: Any) -> Any:
-    """Set one of some contiguous int32, after all that this thread has written so far."""
+    """Set a mark in a contiguous int32 array, after all this thread's writes (a release store)."""
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
         builder.store_atomic(args[2], _mark(context, builder, marks, args), "release", 4)
@@ -27,7 +27,7 @@ def publish(_: Any, marks: Any, index: Any, value: Any) -> Any:
 
 @intrinsic
 def published(_: Any, marks: Any, index: Any) -> Any:
-    """Read a mark, before all that this thread goes on to read."""
+    """Read a mark, before all this thread's later reads (an acquire load)."""
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
         return builder.load_atomic(_mark(context, builder, marks, args), "acquire", 4)

@@ -35,6 +35,6 @@ class Record(Stamped):
     """The base of results that are dataclasses of arrays, with a row for each of a batch."""
 
     def _only_row(self) -> Self:
-        """A batch of one without its leading axis, and with plain numbers."""
+        """The record of a batch of one, without its leading axis and with plain numbers."""
         rows = (array[0] for array in vars(self).values())
         return type(self)(*(row if row.ndim else row.item() for row in rows))

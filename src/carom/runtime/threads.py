@@ -44,7 +44,7 @@ _hold_over_fork(global_compiler_lock)
 
 
 def fork_safe_lock() -> "threading.RLock":
-    """A lock, to last as long as the process, that a child never inherits from another thread."""
+    """A process-wide lock that a forked child never inherits while another thread holds it."""
     lock = threading.RLock()
     _hold_over_fork(lock)
     return lock
@@ -97,7 +97,7 @@ def parallel_map(
 
     others = _start(work, threads - 1)
     work()
-    # One that has not begun would find nothing to do, and may be queued behind its caller.
+    # A worker that has not begun would find nothing to do, and may be queued behind its caller.
     begun = [future for future in others if not future.cancel()]
     try:
         wait(begun)
@@ -123,15 +123,15 @@ def _start(work: Callable[[], None], count: int) -> list[Future[None]]:
 
 
 def spans(count: int, size: int) -> list[tuple[int, int]]:
-    """`range(count)` in equal (start, stop) pieces of at most `size`."""
-    pieces = -(-count // size)
-    return [(count * k // pieces, count * (k + 1) // pieces) for k in range(pieces)]
+    """Cut `range(count)` into nearly equal (start, stop) spans of at most `size` rows."""
+    parts = -(-count // size)
+    return [(count * k // parts, count * (k + 1) // parts) for k in range(parts)]
 
 
 def in_spans(step: Callable[[int, int], Result], count: int, workers: int | None) -> list[Result]:
     """Cover `range(count)` with a `step` that spends a few nanoseconds on each row.
 
-    Returns what it gave for each (start, stop), of which there is at least one.
+    Returns the result of `step(start, stop)` for each span. There is at least one span.
     """
     if count <= _CHEAP_ROWS:
         return [step(0, count)]
@@ -139,7 +139,7 @@ def in_spans(step: Callable[[int, int], Result], count: int, workers: int | None
 
 
 def weighted_spans(ends: Array, weight: int) -> list[tuple[int, int]]:
-    """Rows in (start, stop) pieces of about equal `weight`, given the running sum of their own."""
+    """Cut rows into (start, stop) spans of about `weight`. `ends` is the running sum of weights."""
     if len(ends) == 0 or ends[-1] <= weight:
         return [(0, len(ends))]
     marks = [stop for _, stop in spans(int(ends[-1]), weight)[:-1]]
@@ -150,7 +150,7 @@ def weighted_spans(ends: Array, weight: int) -> list[tuple[int, int]]:
 def finish_spans(
     step: Callable[[int, int], int], pending: Sequence[tuple[int, int]], workers: int | None
 ) -> None:
-    """Cover ranges with a `step` that does some of (start, stop) and returns where it got to."""
+    """Repeat `step(start, stop)`, which returns the row that it reached, until all spans end."""
 
     def finish(span: tuple[int, int]) -> None:
         start, stop = span

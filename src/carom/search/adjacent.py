@@ -1,4 +1,4 @@
-"""Tell the pairs of faces of one mesh that share a joined vertex from those that lie apart."""
+"""Tell the pairs of faces of one mesh that share a welded vertex from those that do not."""
 
 import numpy as np
 
@@ -13,14 +13,14 @@ from carom.shapes.topology.welding import welded_corners
 
 
 def split_adjacent(connectivity: Connectivity, keys: Int64Array) -> tuple[Int64Array, Int64Array]:
-    """The `pair_key`s of those that are adjacent and of the rest, for two faces in either order."""
+    """Split keys of two faces, in either order, into the adjacent and the rest, as `pair_key`s."""
     keys, adjacent = keys.copy(), np.empty(len(keys), np.bool_)
     _mark_adjacent(connectivity.faces, connectivity.welded, keys, adjacent)
     return keys[adjacent], keys[~adjacent]
 
 
 def propose_apart(search: SelfSearch, keys: Int64Array, workers: int | None) -> None:
-    """Test the pairs that `search_fans` does not."""
+    """Test those of the pairs that are not adjacent. `search_fans` tests the others."""
     connectivity, candidates = search.snapshot.connectivity, search.candidates()
 
     def test(span: tuple[int, int]) -> None:

@@ -1,8 +1,8 @@
 """The state of a search for face pairs, which can stop, be divided among threads, and resume.
 
-A search works through tasks, each a pair of placed bodies. What is left of the current task is a
-stack of entries. They are independent of each other, mean what the method wants them to, and
-start as the one entry (0, 0).
+A search works through body pairs, each of two instances. What is left of the current body pair is a
+stack of entries. They are independent of each other, mean what the method wants them to, and start
+as the one entry (0, 0).
 """
 
 import struct
@@ -29,17 +29,17 @@ CURSOR = np.dtype(
         ("volume_tests", np.int64),
         ("primitive_tests", np.int64),
         ("volume_updates", np.int64),
-        ("last_hit", np.int64, (2,)),  # the entry that ended the task before, if a method notes it
+        ("last_hit", np.int64, (2,)),  # the entry that settled the previous body pair, if noted
         ("stack", np.int64, (STACK_ENTRIES, 2)),
     ]
 )
-Cursor = Any  # one record of that type
+Cursor = Any  # one record of `CURSOR`
 
 # A cursor is made from bytes, which takes a quarter of the time of filling in a record.
 _BODY_PAIR_RANGE = struct.Struct("2q")
 _BLANK = bytes(CURSOR.itemsize - _BODY_PAIR_RANGE.size)
 
-# What starting a task is charged, in tests.
+# What starting a body pair is charged to the budget, in tests.
 _BODY_PAIR_COST = 4
 
 
@@ -57,11 +57,11 @@ def resume(
 ) -> bool:
     """Go on until the budget is spent, and return whether the search is finished.
 
-    `explore(own, task, body, body, hits, found, cursor)` works on the stack of the current task,
+    `explore(own, body_pair, a, b, hits, found, cursor)` works on the current body pair's stack,
     where `own` is whatever else the method needs.
 
-    Meeting faces are listed in `found` as (row, face, face); it needs room for `budget` of them. If
-    it has no room at all, only `hits` is set, and a row stops at its first pair.
+    Faces that meet are listed in `found` as (row, face, face), which needs room for `budget` of
+    them. If it has no room at all, only `hits` is set, and a row stops at its first pair.
     """
     cursor = cursors[0]
     cursor.budget, cursor.found = budget, 0
@@ -100,7 +100,7 @@ def settles(
     found: Int32Array,
     cursor: Cursor,
 ) -> bool:
-    """The exact test in which every method ends. True if the task needs no further search."""
+    """Test two faces exactly and record a hit. True if the body pair needs no further search."""
     cursor.primitive_tests += 1
     if not triangles_meet(world_triangle(a, face_a), world_triangle(b, face_b)):
         return False
@@ -112,7 +112,7 @@ def settles(
 
 
 def new_cursor(start: int, stop: int) -> Array:
-    """A search of a range of tasks, as an array of one `CURSOR`."""
+    """A cursor for a range of body pairs, as an array of one `CURSOR`."""
     return np.frombuffer(bytearray(_BODY_PAIR_RANGE.pack(start, stop) + _BLANK), CURSOR)
 
 
@@ -125,7 +125,7 @@ def divide(cursor: Array, parts: int) -> list[Array]:
         int(state["depth"]),
     )
     if start < stop:
-        # Alone, the current task keeps a cursor to itself, so that it can be divided next time.
+        # The current body pair, once alone, keeps a cursor to itself, to be divided next time.
         cuts = sorted({start + (stop - start) * k // parts for k in range(1, parts + 1)})
         state["stop_body_pair"] = cuts[0]
         return [cursor, *map(new_cursor, cuts, cuts[1:])]

@@ -1,8 +1,8 @@
-"""For each of a group of probes, the element of a tree with the least measure.
+"""For each of a group of probes, the element of a BVH with the least measure.
 
-A probe opens its most promising child first, so each of its steps waits for the last, and for
-memory. The probes of a group take their steps in turn, with no branch that depends on one of them,
-and so their waits overlap.
+A probe is a point or a ray, and its measure is a distance or a time. It opens its most promising
+child first, so each of its steps waits for the last, and for memory. The probes of a group take
+their steps in turn, with no branch that depends on one of them, and so their waits overlap.
 """
 
 from collections.abc import Callable
@@ -26,8 +26,8 @@ NEVER = float32(np.inf)  # the key of a child that need not be opened
 # What the record of every kind of probe begins with.
 PROBE_FIELDS = [
     ("best", np.float64),  # the least measure so far, and at first the limit
-    ("label", np.int64),  # of that measure, and at first UNANSWERED
-    ("instance", np.int64),  # the caller's, to find the pose by
+    ("label", np.int64),  # of the element with that measure, and at first UNANSWERED
+    ("instance", np.int64),  # set by the caller, to find the pose by
     ("target", np.int64),  # the node to open next, or ~element
     ("level", np.int64),  # the top of its stack: depth * GROUP + its own number
     ("cutoff", np.float32),
@@ -45,7 +45,7 @@ _STACK_KEYS = _STACK_NODES * WIDTH
 
 @inline
 def offer(probe: Probe, value: float, label: int) -> None:
-    """The lower label wins a tie, so the shape of the tree never shows in a result."""
+    """Keep a measure if it is the probe's best. The lower label wins a tie, whatever the BVH."""
     wins = (value < probe.best) | ((value == probe.best) & (label < probe.label))
     probe.label = label if wins else probe.label
     probe.best = lesser(value, probe.best)

@@ -17,10 +17,10 @@ from carom.shapes.device.bodies import device_body
 
 
 class DeviceSearch(Tally):
-    """Lists the faces that meet, or without a counter one pair of them for each row of the tasks.
+    """Lists the faces that meet or, without a counter, one such pair per result row.
 
-    The tables' shapes are rows of words, and all arrays are the device's. `hits` is nonzero for a
-    row that needs no further candidate, which none is while listing.
+    The tables' shapes are rows of int64 words, and all arrays are the device's. `hits` is nonzero
+    for a row that needs no further candidate. While every pair is being listed, it stays zero.
     """
 
     def __init__(
@@ -38,7 +38,7 @@ class DeviceSearch(Tally):
         self.chunks: list[DeviceArray] = []  # of the candidates that meet
 
     def propose(self, candidates: DeviceArray) -> None:
-        """Test (k, 2) int64 rows of (task, face of a << 32 | face of b). Each comes once."""
+        """Test (k, 2) int64 rows of (body pair, face of a << 32 | face of b). Each comes once."""
         arguments = (
             self.a.bodies,
             self.b.bodies,
@@ -56,7 +56,7 @@ class DeviceSearch(Tally):
 
 @inline
 def faces_of(a: Bodies, b: Bodies, body_pair: Int64Array, key: int) -> tuple[Triangle, Triangle]:
-    """In the world."""
+    """The two triangles that a key names in a body pair, in world coordinates."""
     face_a, face_b = key_rows(key)
     first, second = device_body(a, body_pair[INSTANCE_A]), device_body(b, body_pair[INSTANCE_B])
     return world_triangle(first, face_a), world_triangle(second, face_b)

@@ -49,7 +49,7 @@ def mark_meeting(
     hits: BoolArray,
     workers: int | None,
 ) -> None:
-    """Set `hits` for the row of each task whose surfaces meet."""
+    """Set `hits` for the result row of each body pair whose surfaces meet."""
     cursor = new_cursor(0, len(body_pairs))
     if not search(a[:], b[:], body_pairs, hits, _NO_ROOM, cursor, _FIRST_BUDGET):
         _finish(
@@ -67,7 +67,7 @@ def list_meeting(
     max_pairs: int,
     workers: int | None,
 ) -> tuple[Int32Array, Stats]:
-    """(row, face, face) for all faces that meet, in no order. Rows are below `len(tasks)`."""
+    """List (row, face, face) for faces that meet, unsorted. Rows are below `len(body_pairs)`."""
     chunks: list[Int32Array] = []
     hits, counter = np.zeros(len(body_pairs), np.bool_), PairCounter(max_pairs)
     stats = collect_meeting(search, a, b, body_pairs, hits, counter, chunks, workers)
@@ -84,7 +84,7 @@ def collect_meeting(
     chunks: list[Int32Array],
     workers: int | None,
 ) -> Stats:
-    """Append to `chunks` what `list_meeting` returns."""
+    """Append to `chunks` the rows that `list_meeting` returns, and return the count of the work."""
 
     def step(part: Array, budget: int) -> bool:
         found = np.empty((budget, 3), np.int32)

@@ -1,6 +1,6 @@
-"""The pairs of slots that a walk of two trees has yet to visit, each with a key, least first.
+"""The pairs of slots that a traversal of two BVHs has yet to visit, the least key first.
 
-The children of a node go on a stack, in order. A walk that moves them on to the heap goes best
+The children of a node go on a stack, in order. A traversal that moves them on to the heap goes best
 first. Once the heap is full they stay, and it goes depth first, which cannot overflow.
 """
 
@@ -19,7 +19,7 @@ HEAP_ENTRIES = 4096
 
 class Entries(NamedTuple):
     keys: Float64Array
-    slots: Int64Array  # both of a pair, in one number
+    slots: Int64Array  # both slots of a pair, in one number
 
 
 @inline
@@ -43,7 +43,10 @@ def push_in_order(
 
 @inline
 def move_to_heap(stack: Entries, count: int, heap: Entries, size: int) -> int:
-    """Copy the lowest entries of the stack, for which there must be room. Returns the new size."""
+    """Copy the lowest `count` entries of the stack into the heap, and return its new size.
+
+    The heap must have room for them.
+    """
     keys, slots = heap
     for k in range(count):
         key, place = stack.keys[k], size + k
@@ -56,7 +59,7 @@ def move_to_heap(stack: Entries, count: int, heap: Entries, size: int) -> int:
 
 @inline
 def drop_least(heap: Entries, size: int) -> int:
-    """Remove entry 0. Returns the new size."""
+    """Remove the heap's least entry, which is entry 0, and return the heap's new size."""
     (keys, slots), size, place = heap, size - 1, 0
     while 2 * place + 1 < size:
         child = 2 * place + 1

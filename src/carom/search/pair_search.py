@@ -15,9 +15,9 @@ from carom.shapes.snapshot import Snapshot
 
 
 class PairSearch(Tally):
-    """Lists the faces that meet, or without a counter only sets `hits` for their tasks' rows.
+    """Lists the faces that meet or, without a counter, only sets `hits` for their result rows.
 
-    A method either hands a resumable kernel to `walk`, or passes candidates to `propose`.
+    A method either hands a resumable kernel to `traverse`, or passes candidates to `propose`.
     """
 
     def __init__(
@@ -34,7 +34,7 @@ class PairSearch(Tally):
 
     @property
     def found(self) -> Int32Array:
-        """(row, face, face) for the faces that meet, in no order."""
+        """A row of (result row, face, face) for each two faces that meet, in no order."""
         chunks = self._chunks
         return chunks[0] if len(chunks) == 1 else np.vstack([np.empty((0, 3), np.int32), *chunks])
 
@@ -43,10 +43,10 @@ class PairSearch(Tally):
         """Whether every pair is wanted. If not, a row that is hit needs no further candidate."""
         return self._counter is not None
 
-    def walk(
+    def traverse(
         self, search: SearchKernel, workers: int | None, body_pairs: Int64Array | None = None
     ) -> None:
-        """Run a kernel that calls `cursor.advance` over these tasks, or all."""
+        """Run a kernel that calls `cursor.resume` over the given body pairs, or over all."""
         a, b, hits = self.a.bodies, self.b.bodies, self.hits
         body_pairs = self.body_pairs if body_pairs is None else body_pairs
         if self._counter is None:
@@ -58,7 +58,7 @@ class PairSearch(Tally):
             self.count(stats)
 
     def open_body_pairs(self) -> Int64Array:
-        """The numbers of the tasks that pair two meshes with faces, in a row that is not hit."""
+        """The numbers of the body pairs of two meshes with faces, whose result row is not hit."""
         wanted = ~self.hits[self.body_pairs[:, ROW]]
         for table, column in ((self.a, INSTANCE_A), (self.b, INSTANCE_B)):
             shapes = table.bodies.shapes
@@ -67,7 +67,7 @@ class PairSearch(Tally):
         return np.flatnonzero(wanted)
 
     def propose(self, candidates: Int32Array) -> None:
-        """Test (k, 3) rows of (task, face of a, face of b), which may be overwritten.
+        """Test (k, 3) rows of (body pair, face of a, face of b), which may be overwritten.
 
         Any thread may call it. Over all calls, a candidate must come at most once.
         """
@@ -82,7 +82,7 @@ class PairSearch(Tally):
 def meshes_of(table: Table) -> tuple[list[Snapshot], Int64Array]:
     """The distinct meshes that have faces, and for each body its place among them, or -1.
 
-    Placement `p` is body `p % len(table.bodies.shapes)`.
+    Instance `p` is body `p % len(table.bodies.shapes)`.
     """
     places: dict[Snapshot, int] = {}
     bodies = [
@@ -103,7 +103,10 @@ def _keep_meeting(
     listing: bool,
     candidates: Int32Array,
 ) -> tuple[int, int]:
-    """Move those that meet to the front, with rows for tasks. Returns them and those tested."""
+    """Move the candidates that meet to the front, with result rows in place of body pairs.
+
+    Returns how many meet, and how many were tested.
+    """
     count = tests = 0
     for k in range(len(candidates)):
         body_pair, face_a, face_b = body_pairs[candidates[k, 0]], candidates[k, 1], candidates[k, 2]

@@ -40,7 +40,7 @@ def _explore(
     found: Int32Array,
     cursor: Cursor,
 ) -> None:
-    """An entry of the stack is a slot of each tree."""
+    """Traverse both BVHs for one body pair. An entry of the stack is a slot of each."""
     b_in_a, a_in_b = relate(a.tree, a.pose, b.tree, b.pose)
     b_scale = gain(b.pose.linear) / gain(a.pose.linear) * (a.tree.scale / b.tree.scale)
     stack, depth, budget = cursor.stack, cursor.depth, cursor.budget
@@ -66,9 +66,9 @@ def _explore(
 
 @inline
 def _push_last_hit(a: Bvh, b: Bvh, cursor: Cursor) -> int:
-    """Along a path, the faces that met at one pose often meet at the next, so they go first.
+    """Push the faces that met last, which along a path often meet again. Returns the depth.
 
-    Other bodies may have anything in those slots, but any two faces that meet settle a task.
+    Other bodies may have anything in those slots, but any two faces that meet settle a body pair.
     """
     slot_a, slot_b, cursor.last_hit[0] = cursor.last_hit[0], cursor.last_hit[1], 0
     if slot_a >= a.children.size or slot_b >= b.children.size:

@@ -16,7 +16,7 @@ _RUN = 16  # neighbours that one probe of a group takes in turn
 
 
 def probing_order(points: Float64Array, workers: int | None) -> Int64Array:
-    """Rows along a Z curve, dealt so that most are next to the one `GROUP` places before."""
+    """The rows along a Morton curve, dealt so that most are near the one `GROUP` places before."""
     order = np.empty(len(points), np.int64)
 
     def arrange(span: tuple[int, int]) -> None:
@@ -34,7 +34,7 @@ def probing_order(points: Float64Array, workers: int | None) -> Int64Array:
 
 @inline
 def _spread(share: float) -> int:
-    """The ten bits of a number from 0 to 1, with two zeros after each."""
+    """Quantise a number from 0 to 1 to ten bits, and put two zeros between each two of them."""
     cell = int64(share * _LAST_CELL)
     for shift, mask in ((16, 0x30000FF), (8, 0x300F00F), (4, 0x30C30C3), (2, 0x9249249)):
         cell = (cell | cell << shift) & mask

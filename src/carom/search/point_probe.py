@@ -1,4 +1,4 @@
-"""Lower bounds on the distance in the world from a point to the children of a posed tree."""
+"""Lower bounds on the world distance from a point to the children of a posed BVH's node."""
 
 import math
 from typing import NamedTuple
@@ -33,7 +33,7 @@ class Metric(NamedTuple):
 POINT_PROBE = np.dtype(
     [
         *PROBE_FIELDS,
-        ("error", np.float32),  # of `local`
+        ("error", np.float32),  # the error bound of `local`
         ("point", np.float64, (3,)),  # in the world
         ("local", np.float64, (3,)),  # in the tree
         ("weights", np.float32, (3,)),  # this and the rest as in `Metric`
@@ -46,7 +46,7 @@ POINT_PROBE = np.dtype(
 
 @helper
 def metric_of(frame: Frame) -> Metric:
-    """Tight for rigid poses, and for any scale along the shape's own axes.
+    """The metric of a frame. It is tight for rigid poses, and for scales along the shape's axes.
 
     Rows of unit length lengthen no vector by more than the root of their Gram matrix's gain.
     """
@@ -73,8 +73,8 @@ def aim_at_point(probe: Probe, frame: Frame, metric: Metric, point: Point, limit
 
 @inline
 def squared_cutoff(probe: Probe) -> float:
-    reach = probe.best * probe.scale
-    return reach * reach * _KEY_GROWTH + _KEY_UNDERFLOW
+    radius = probe.best * probe.scale
+    return radius * radius * _KEY_GROWTH + _KEY_UNDERFLOW
 
 
 @inline
@@ -84,7 +84,10 @@ def _excess(gap: Lanes, half: Lanes) -> Lanes:
 
 @inline
 def squared_gaps(tree: Bvh, node: int, probe: Probe) -> Lanes:
-    """The greater of two bounds: to the box, and down to the slab and then along it to the box.
+    """Lower bounds on the squared distance from the probe to each child of a node.
+
+    Each is the greater of two: the way to the box, and the way down to the slab and then along it
+    to the box.
 
     The second holds because |v|² >= (n · v)² + |v - n (n · v)|² for any n at most 1 long. It keeps
     a far point from opening all the boxes whose corners stand out of a slanted surface.

@@ -1,4 +1,4 @@
-"""Lower bounds on how far a ray of the world goes before it enters the children of a posed tree."""
+"""Lower bounds on how far a ray goes before it enters the children of a posed BVH's node."""
 
 import math
 from typing import Any
@@ -26,7 +26,10 @@ _ZERO, _ONE = float32(0.0), float32(1.0)
 RAY_PROBE = np.dtype(
     [
         *PROBE_FIELDS,
-        ("error", np.float32),  # of any point of the ray in the tree, as far as the last face
+        (
+            "error",
+            np.float32,
+        ),  # bounds that of any point of the ray in the BVH, up to the last face
         ("origin", np.float64, (3,)),  # in the world
         ("direction", np.float64, (3,)),
         ("start", np.float64, (3,)),  # in the tree
@@ -46,7 +49,7 @@ def _reciprocal(rate: float) -> float:
 
 @inline
 def aim_along_ray(probe: Probe, tree: Bvh, frame: Frame, ray: Ray, limit: float) -> None:
-    """It starts close to the tree, so that float32 serves a ray from any distance."""
+    """Set up a probe for a ray. It starts close to the BVH, so float32 serves any distance."""
     start, error = into_tree(frame, ray.origin)
     heading = apply(frame.undo, ray.direction)
     speed = max_norm(heading)
@@ -89,6 +92,7 @@ def _passage(gap: Lanes, half: Lanes, slowness: Any) -> tuple[Lanes, Lanes]:
 
 @inline
 def entries(tree: Bvh, node: int, probe: Probe) -> Lanes:
+    """The key at which the ray enters each child's box and slab, or `NEVER` if it misses."""
     volumes = node_volumes(tree, node)
     gap, slack = gaps_to_children(tree, node, probe.start, probe.error)
     x = _passage(gap[0], volumes.half[0] + slack, probe.slowness[0])

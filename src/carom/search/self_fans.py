@@ -1,7 +1,8 @@
 """Pairs of faces that share a vertex. Most fans are cleared whole, with no pair tested.
 
-A closed fan whose faces all turn one way in some view, and go round once, covers each point of
-that view at most once. So none of its faces cross.
+The fan of a vertex, its hub, is the faces round it, which are its blades. A closed fan whose faces
+all turn one way in some view, and go round once, covers each point of that view at most once. So
+none of its faces cross.
 """
 
 import numpy as np
@@ -46,7 +47,10 @@ def search_fans(search: SelfSearch, workers: int | None) -> None:
 def _search_large_fan(
     search: SelfSearch, blades: IndexArray, hub: int, workers: int | None
 ) -> None:
-    """Copies of a face cross the same others and never each other, so one stands for them all."""
+    """Search a fan with a broad phase over the directions of its blades.
+
+    Copies of a face cross the same other faces and never each other, so one stands for them all.
+    """
     vertices = search.surface.vertices
     # A corner that an update has moved onto the hub has no direction, and its faces no area.
     blades = blades[(vertices[blades[:, AFTER:]] != vertices[hub]).any(axis=2).all(axis=1)]
@@ -77,7 +81,7 @@ def _search_large_fan(
 
 
 def _direction_boxes(vertices: Float64Array, blades: IndexArray, hub: int) -> Float64Array:
-    """Seen from the hub a blade is an arc of the unit sphere, and blades cross where arcs meet."""
+    """Boxes round the blades' arcs on the hub's unit sphere. Blades cross where arcs meet."""
     sides = vertices[blades[:, AFTER:]] - vertices[hub]
     sides /= np.abs(sides).max(axis=2, keepdims=True)
     sides /= np.linalg.norm(sides, axis=2, keepdims=True)
@@ -88,7 +92,7 @@ def _direction_boxes(vertices: Float64Array, blades: IndexArray, hub: int) -> Fl
 
 @inline
 def _is_owner(blades: IndexArray, hub: int, i: int, j: int) -> bool:
-    """Faces that share an edge are in two fans. The lower hub tests them."""
+    """Whether this fan tests two blades. Faces with a common edge are left to its lower end."""
     for column in (AFTER, BEFORE):
         corner = blades[i, column]
         if corner < hub and (corner == blades[j, AFTER] or corner == blades[j, BEFORE]):
@@ -118,7 +122,10 @@ def _sides(
 def _lies_flat(
     vertices: Float64Array, blades: IndexArray, hub: Point, scale: float, evenly: bool
 ) -> bool:
-    """For a closed fan, seen along its mean normal: weighted by area, or `evenly`."""
+    """Whether a closed fan goes round once, always turning one way, seen along its mean normal.
+
+    The mean is weighted by area, or `evenly`.
+    """
     view = 0.0, 0.0, 0.0
     for k in range(len(blades)):
         normal = cross(*_sides(vertices, blades, k, hub, scale))
@@ -143,7 +150,7 @@ def _search(
     stop: int,
     keys: Int64Array,
 ) -> tuple[int, int, int]:
-    """Returns the vertex reached, the pairs written and the pairs tested."""
+    """Search a range of fans. Returns the vertex reached, and the pairs written and tested."""
     count = tests = 0
     all_blades = with_row_shape(fans.blades, (3,))
     for hub in range(start, stop):

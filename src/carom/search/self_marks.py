@@ -1,4 +1,4 @@
-"""Tell, for eight children at a time, that an 8-wide tree need not pair faces of one mesh."""
+"""Tell, for eight children at a time, which faces of one mesh a BVH need not pair."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from carom.runtime.simd.lanes import WIDTH, Flags, bits, load
 
 
 class Marks(NamedTuple):
-    """What tells, without geometry, that faces are not for the tree to test."""
+    """What shows, without geometry, that two faces are neighbours or are in one group."""
 
     corners: Int32Array  # as `list_corners` gives them
     hubs: Int32Array  # (nodes, 8): a vertex that all faces in a slot share, or -1
@@ -18,7 +18,7 @@ class Marks(NamedTuple):
 
 @inline
 def with_known_lanes(marks: Marks) -> Marks:
-    """For marks that came from Python, so that the compiler knows their strides."""
+    """The same marks with their row shapes stated, so that the compiler knows the strides."""
     corners, hubs, groups = marks
     return Marks(with_row_shape(corners, (3, WIDTH)), with_row_shape(hubs, (WIDTH,)), groups)
 

@@ -52,7 +52,7 @@ class SelfSearch(Tally):
         self.count(Stats(volume_tests, primitive_tests))
 
     def candidates(self, to_faces: Callable[[Int64Array], Int64Array] | None = None) -> Collector:
-        """A collector that tests what it is given, after `to_faces` has made it keys of faces."""
+        """A collector that tests the keys that it gets, once `to_faces` has made them face keys."""
 
         def test(keys: Int64Array) -> int:
             keys = keys if to_faces is None else to_faces(keys)
@@ -70,7 +70,7 @@ class SelfSearch(Tally):
 
 @inline
 def crosses(surface: Surface, i: int, j: int) -> bool:
-    """The exact test in which every method ends."""
+    """Whether faces `i` and `j` cross and are not in one group. Every method ends in this test."""
     vertices, faces, groups, _ = surface
     if len(groups) and groups[i] >= 0 and groups[i] == groups[j]:
         return False

@@ -1,4 +1,4 @@
-"""The method `tree` within one mesh: the fans take faces that share a vertex, the tree the rest.
+"""The method `tree` within one mesh: fans pair the faces that share a vertex, the BVH the rest.
 
 Each bottom node climbs to the root and looks into the later siblings of its ancestors, so a pair
 of nodes is met once, and any range of nodes is a job for a thread.
@@ -42,9 +42,9 @@ from carom.search.self_search import SelfSearch, Surface, crosses
 _NODES_PER_SPAN = 512
 _BUDGET = 1 << 23  # tests in one call
 _STACK_NODES = 2 * MAX_DEPTH * WIDTH
-# Of the two nodes' radii. With u = 2^-24, the volumes are off by 16u along a normal and three
-# axes, and the offset between the nodes and the sums of a test by under 20u. A slab's slack is
-# twice this.
+# The error bound, relative to the two nodes' radii. With u = 2^-24, the volumes are off by 16u
+# along a normal and three axes, and the offset between the nodes and the sums of a test by under
+# 20u. A slab's slack is twice this.
 _ERROR = float32(2.0**-18)
 
 _FOUND, _VOLUME_TESTS, _PRIMITIVE_TESTS = range(3)

@@ -30,7 +30,7 @@ MeasuredPairs = tuple[Int32Array, Float64Array]
 def ordered_fields(
     elements: Elements, found: list[MeasuredPairs], timed: bool, workers: int | None
 ) -> tuple[Array, Array, Array, Array, Array]:
-    """The fields of either record. `found` is emptied on the way, to free its memory."""
+    """The fields of `Contacts`, or of `Impacts` if `timed`. `found` is emptied to free memory."""
     rows = np.concatenate([np.empty((0, PAIR_NUMBERS), np.int32), *(chunk[0] for chunk in found)])
     measures = np.concatenate([np.empty(0), *(chunk[1] for chunk in found)])
     found.clear()
@@ -51,7 +51,7 @@ def ordered_fields(
 def _name_pairs(
     rows: Int32Array, count_a: int, first_of_b: int, a: EdgeIndex, b: EdgeIndex, keys: Int64Array
 ) -> None:
-    """Within one mesh, `first_of_b` is 0."""
+    """Write the `element_key` of each pair. Within one mesh, `first_of_b` is 0."""
     for k in range(len(rows)):
         row = rows[k]
         if row[FACE] == TWO_EDGES:
@@ -76,7 +76,7 @@ def _arrange(
     first: int,
     stop: int,
 ) -> int:
-    """With no `times`, the weights are for the start."""
+    """Fill a range of the result's rows. With no `times`, the weights are for the start."""
     for k in range(first, stop):
         pair = rows[order[k]]
         points = four_at(start, pair)

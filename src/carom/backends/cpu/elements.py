@@ -26,8 +26,8 @@ def gather_elements(query: ElementQuery) -> Elements:
     _, _, start, end = meshes[0]
     if len(meshes) > 1:
         start, end = np.vstack([start, meshes[1].start]), np.vstack([end, meshes[1].end])
-    reach = max(max(points.max(initial=0), -points.min(initial=0)) for points in (start, end))
-    return Elements(tuple(parts), start, end, labels, float(reach))
+    extent = max(max(points.max(initial=0), -points.min(initial=0)) for points in (start, end))
+    return Elements(tuple(parts), start, end, labels, float(extent))
 
 
 def run_search(search: ElementSearch, method: Method, workers: int | None) -> None:

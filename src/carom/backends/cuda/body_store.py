@@ -25,7 +25,7 @@ class DeviceBodyStore(BodyStore):
         self.device = device
         self._uploaded: DeviceArray | None = None  # the poses
         self._host_is_behind = False
-        self._records: Array | None = None  # from which the table was made
+        self._records: Array | None = None  # the shape records from which `_table` was made
         self._table: Table
 
     @property
@@ -36,7 +36,7 @@ class DeviceBodyStore(BodyStore):
         return super().poses
 
     def read_floats(self, value: Any, name: str) -> DeviceArray:
-        """What is in main memory stays there until it has been checked."""
+        """The value as float64. One in main memory stays there until it has been checked."""
         if cuda_number(value) is None:
             return super().read_floats(value, name)
         return floats(self.device, value, name)
@@ -75,7 +75,7 @@ class DeviceBodyStore(BodyStore):
         self._uploaded, self._host_is_behind = poses, True
 
     def make_rigid(self, poses: Float64Array, rows: Int64Array | None, per_row: int = 1) -> None:
-        """A mesh takes any pose."""
+        """Do nothing: this store holds only meshes, and a mesh takes any pose."""
 
     def table(self) -> Table:
         xp, packed = self.device.xp, self._pack()

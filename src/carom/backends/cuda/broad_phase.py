@@ -1,4 +1,4 @@
-"""The broad phase on a device: which placed bodies may be near each other, as tasks."""
+"""The broad phase on a device: the body pairs whose instances may be near each other."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -30,14 +30,14 @@ _LEVELS = 3  # a turned body is bounded by the boxes so far down its tree
 
 class _Side(NamedTuple):
     filters: Filters
-    boxes: Float64Array  # of each placement
+    boxes: Float64Array  # of each instance
     batched: bool
 
 
 def near_body_pairs(
     device: Device, a: Table, b: Table | None, rows: int, margin: float
 ) -> Iterator[DeviceArray]:
-    """(k, 3) tasks, in each row of a batch: within `a`, or between both."""
+    """Yield chunks of (k, 3) body pairs for each row of a batch: within `a`, or between both."""
     if b is not None and a.ids is None and b.ids is None:
         yield row_body_pairs(a, b, rows, device.xp)
         return
@@ -66,7 +66,7 @@ def _side(device: Device, table: Table, margin: float) -> _Side:
 
 @per_thread
 def _bound(instance: int, bodies: Bodies, margin: float, boxes: Float64Array) -> None:
-    """The upper corner is raised by the margin. An empty body is a point."""
+    """Bound one instance, with the upper corner raised by the margin. An empty body is a point."""
     body = device_body(bodies, instance)
     box = EMPTY_BOX if len(body.faces) else (body.pose.shift, body.pose.shift)
     for path in range(1 << _LEVELS if len(body.faces) else 0):
@@ -87,7 +87,7 @@ def _instance(side: _Side, row: int, body: int) -> int:
 def _list(
     k: int, kept: KeptRows, a: _Side, b: _Side, within: bool, found: Int64Array, start: int
 ) -> None:
-    """For what a tree has found, or else for the pair of bodies that is number `start + k`."""
+    """Keep one body pair if it is near: row `k` of `found`, or without any, pair `start + k`."""
     count_a, count_b = len(a.filters.layers), len(b.filters.layers)
     if len(found):
         (row, i), j = divmod(found[k, 0], count_a), found[k, 1] % count_b

@@ -57,7 +57,10 @@ def box_sides(device: Device, vertices: DeviceArray, used: DeviceArray) -> Point
 def _timed_pairs(
     device: Device, elements: DeviceElements, distance: float, tolerance: float, earliest_only: bool
 ) -> Iterator[DeviceArray]:
-    """The pairs that meet. If only the earliest matters, those after one so far may be left out."""
+    """Yield the pairs that meet, with their times.
+
+    With `earliest_only`, pairs that meet later than one already found may be left out.
+    """
     horizon = device.xp.ones(1, np.float64).view(np.int64)
     for keys in near_pairs(device, elements, distance + tolerance):
         arguments = elements, distance, tolerance, earliest_only, horizon, keys
@@ -73,7 +76,7 @@ def _timed_pairs(
 def _times_on_host(
     device: Device, elements: DeviceElements, keys: DeviceArray, distance: float, tolerance: float
 ) -> Float64Array:
-    """For the rare pairs whose gap at the start takes Python's rational numbers to tell."""
+    """The times of the rare pairs whose gap at the start only exact arithmetic can tell."""
     pairs = device.xp.empty((len(keys), FACE + 1), np.int64)
     device.launch(_list_pair, len(keys), elements, keys, pairs)
     corners = pairs[:, :FACE].reshape(-1)

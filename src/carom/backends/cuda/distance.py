@@ -25,9 +25,9 @@ from carom.shapes.bodies import Bodies, Table
 from carom.shapes.body_pairs import INSTANCE_A, INSTANCE_B, ROW
 from carom.shapes.device.bodies import device_body
 
-# A claim to be the nearest pair of a row is its task, then these.
+# A claim to be the nearest pair of a row is its body pair, its faces' key and its distance's bits.
 _KEY, _BITS, _CLAIM_NUMBERS = 3, 4, 5
-_FEW_PAIRS = 4096  # of bodies
+_FEW_PAIRS = 4096  # body pairs
 
 
 def measure(
@@ -44,7 +44,7 @@ def measure(
 def _best_claims(
     device: Device, a: Table, b: Table, rows: int, limits: Float64Array
 ) -> DeviceArray:
-    """Those that tie for the least distance in their row, if that is within its limit."""
+    """The claims that tie for the least distance in their row, if that is within its limit."""
     xp, hits, claims = device.xp, device.xp.zeros(rows, np.int32), []
     for body_pairs in near_body_pairs(device, a, b, rows, 0.0):
         shared = concatenated(device, mark_sharing(device, search_lbvhs, a, b, body_pairs, hits), 2)
@@ -65,11 +65,11 @@ def _best_claims(
 
 
 def _margins(device: Device, a: Table, b: Table, limit: float) -> list[float]:
-    """Ever wider, so that of many bodies only those near each other are paired if any are."""
+    """Ever wider margins to try, so that distant bodies are paired only if none are near."""
     if len(a.bodies.shapes) * len(b.bodies.shapes) <= _FEW_PAIRS:
         return [limit]
-    reach = max(extent_of(device, table.bodies.poses) for table in (a, b))
-    return [*(reach / 8**k for k in range(5, -1, -1) if reach / 8**k < limit), limit]
+    extent = max(extent_of(device, table.bodies.poses) for table in (a, b))
+    return [*(extent / 8**k for k in range(5, -1, -1) if extent / 8**k < limit), limit]
 
 
 def _ids(device: Device, table: Table, bodies: DeviceArray) -> DeviceArray:
@@ -111,7 +111,7 @@ def _describe(
     points: Float64Array,
     numbers: Int64Array,
 ) -> None:
-    """The first claim of a row wins."""
+    """Write the result of one row from its first claim. The claims are sorted."""
     claim = claims[k]
     row, key, distance = claim[ROW], claim[_KEY], from_bits(claim[_BITS])
     if k and claims[k - 1, ROW] == row:

@@ -1,7 +1,7 @@
 """Propose the vertex-face and edge-edge pairs of one or two meshes on a device.
 
-A pair is known by its key, as in `element_records`. Of vertices that start, end and are labelled
-alike, and of the edges between such, the lowest number stands for all.
+A pair is known by its key, as in `element_keys`. Vertices with the same start, end and label are
+welded, and the lowest number stands for all. So it does among edges whose ends are welded together.
 """
 
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import int64
 from carom.search.elements.search import is_excluded
 
-# Of a box's coordinates and the margin: over the doubt that the test of a pair grants.
+# Relative to a box's coordinates and the margin. It exceeds the error bound of a pair's test.
 _PADDING = 2.0**-42
 
 
@@ -58,7 +58,7 @@ def gather_device_elements(device: Device, query: ElementQuery) -> DeviceElement
 
 
 def near_pairs(device: Device, elements: DeviceElements, margin: float) -> Iterator[DeviceArray]:
-    """The keys of the pairs that count and may come within the margin, each once."""
+    """Yield the keys of the pairs that count and may come within the margin, each once."""
     if not (len(elements.a.faces) and len(elements.b.faces)):
         return
     # The boxes are taken in a frame that moves along, so that common motion cancels.
@@ -86,7 +86,7 @@ class _Listed(NamedTuple):
 
 
 class _Side:
-    """The elements of one mesh that stand for themselves."""
+    """The vertices, edges and faces of one mesh, without welded copies, and their swept boxes."""
 
     def __init__(
         self,

@@ -23,7 +23,7 @@ from carom.shapes.body_pairs import row_body_pairs
 
 _SEGMENTS_PER_LAUNCH = 1 << 20
 
-# The (k, 2, 3, 3) corners for some (k, 2) rows of (pose or frame, key of two faces).
+# Given (k, 2) rows of (pose or frame, key of two faces), it returns their (k, 2, 3, 3) corners.
 Corners = Callable[[DeviceArray], DeviceArray]
 
 
@@ -47,7 +47,7 @@ def intersections(
 def as_result(
     device: Device, chunks: list[DeviceArray], batch: int, stats: Stats, corners: Corners
 ) -> Intersections:
-    """From (k, 2) pieces of (pose or frame, key of two faces), in no order."""
+    """The result for unsorted (k, 2) chunks of (pose or frame, key of two faces)."""
     found = concatenated(device, chunks, 2)
     if batch > 1:
         found = sorted_rows(device, found)

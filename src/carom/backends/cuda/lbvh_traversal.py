@@ -1,4 +1,4 @@
-"""The method `tree` on a device: walk two linear trees together, always opening the larger box."""
+"""The method `tree` on a device: traverse two LBVHs together, always opening the larger box."""
 
 import math
 from typing import NamedTuple
@@ -39,7 +39,7 @@ _NARROW_BUDGET = 48  # breadth first, so that what is left over fits the ring
 
 class Goal(NamedTuple):
     hits: Int32Array  # nonzero for a row that needs no more
-    cutoffs: Int64Array  # the bits of the distance of interest in each row; empty for just meeting
+    cutoffs: Int64Array  # per row, the bits of the largest distance of interest; empty for 0
     least_only: bool  # whether any two points that are found may lower the cutoff
     one_is_enough: bool  # whether finds are to be tested soon
 
@@ -56,8 +56,8 @@ def search_lbvhs(search: DeviceSearch) -> None:
 def near_faces(
     device: Device, a: Bodies, b: Bodies, body_pairs: DeviceArray, goal: Goal
 ) -> Traversal:
-    """Its finds are (task, face of a << 32 | face of b)."""
-    return Traversal(device, _walk, len(body_pairs), a, b, body_pairs, goal)
+    """A traversal that finds (body pair, face of a << 32 | face of b) within the goal's cutoffs."""
+    return Traversal(device, _traverse, len(body_pairs), a, b, body_pairs, goal)
 
 
 @inline
@@ -76,7 +76,7 @@ def _compare(
 
 @inline
 def _some_distance(a: DeviceBody, slot_a: int, b: DeviceBody, slot_b: int) -> float:
-    """Between a vertex under each slot."""
+    """An upper bound on the gap of two slots: the distance between a vertex under each."""
     first = point_at(a.vertices, a.faces[a.tree.links[slot_a, BOX_NUMBER], 0])
     second = point_at(b.vertices, b.faces[b.tree.links[slot_b, BOX_NUMBER], 0])
     return norm(subtract(posed(a.pose, first), posed(b.pose, second)))
@@ -88,7 +88,7 @@ def _size(body: DeviceBody, box: Aabb) -> float:
 
 
 @per_thread
-def _walk(
+def _traverse(
     thread: int,
     frontier: Frontier,
     first: Bodies,
@@ -96,7 +96,7 @@ def _walk(
     body_pairs: Int64Array,
     goal: Goal,
 ) -> None:
-    """A key is a slot of each tree. A root that is a leaf stands for its own only child."""
+    """Traverse from one key, a slot of each LBVH. A root that is a leaf is its own only child."""
     number, key = entry_of(frontier, thread)
     row = body_pairs[number, ROW]
     a = device_body(first, body_pairs[number, INSTANCE_A])

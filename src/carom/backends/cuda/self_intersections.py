@@ -28,7 +28,7 @@ from carom.shapes.mesh_inputs import read_vertices
 
 _ROWS_PER_RUN = 1 << 21  # faces or vertices, over all the frames of a run
 
-# The (n, vertices, 3) checked positions of a range of frames, which nothing else changes.
+# Given a range of frames, it returns a checked (n, vertices, 3) copy of their positions.
 ReadFrames = Callable[[int, int], DeviceArray]
 
 

@@ -1,8 +1,8 @@
 """When a vertex and a face, or two edges, first come within a distance, moving in straight lines.
 
-Conservative advancement (Mirtich, 1996), in which every step is proved with its rounding errors.
-It goes on until no step can be proved, so a miss is a miss down to rounding. The tolerance sets
-how far before that point the answer lies, and ends a long crawl close to the distance.
+Conservative advancement (Mirtich, 1996), in which every step is proved with its rounding errors. It
+goes on until no step can be proved, so a miss is a miss down to rounding. The tolerance sets how
+far before that point the answer lies, and ends a long run of small steps close to the distance.
 """
 
 import math
@@ -33,7 +33,7 @@ _ROUNDED_DOWN = 1 - 2.0**-52  # undoes the rounding of a sum and of this product
 
 @inline
 def _starts_within(start: Four, edges: bool, distance: float) -> bool:
-    """Whether that is certain."""
+    """Whether the pair certainly starts within `distance`: by more than rounding, or touching."""
     a, b, c, d = start
     first, second = ((a, b, b), (c, d, d)) if edges else ((a, a, a), (b, c, d))
     error_bound = GAP_ERROR * max_norm(extent(from_first(start))) + 2.0**-1060
@@ -57,10 +57,11 @@ def first_contact(
     time: float,
     horizon: float,
 ) -> float:
-    """A time before the pair comes within `distance`, when it is within `tolerance` of that.
+    """A time just before the pair comes within `distance`, when it is within `tolerance` of that.
 
-    The pair is known to be clear up to `time`, unless that is 0. The answer is `inf` if it would
-    be after `horizon`, on which it does not otherwise depend, and may be `UNSURE`.
+    The gap is known to exceed `distance` up to `time`, unless `time` is 0. The answer is `inf` if
+    it would be after `horizon`, on which it does not otherwise depend. It is `UNSURE` if float64
+    can prove neither a first step nor that the pair starts in contact.
     """
     first, last = gap_polygon(start, edges), gap_polygon(end, edges)
     size = greater(greater(max_norm(extent(first)), max_norm(extent(last))), distance)
@@ -94,5 +95,5 @@ def first_contact(
 
 @inline
 def _earlier(time: float, retreat: float) -> float:
-    """Leaves a gap that survives the caller's own rounding, and never reaches 0."""
+    """Step back from `time`, to a gap that survives the caller's rounding, but never to 0."""
     return greater(time - retreat, time - 0.5 * time)

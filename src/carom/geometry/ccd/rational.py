@@ -1,4 +1,4 @@
-"""The first step of a pair whose gap is too fine for float64, in Python's exact numbers."""
+"""The first step of a pair whose gap is too fine for float64, in exact integer arithmetic."""
 
 import math
 from collections.abc import Sequence
@@ -6,13 +6,13 @@ from fractions import Fraction
 
 from carom.runtime.arrays import Float64Array
 
-Whole = Sequence[int]
+Integers = Sequence[int]
 
 
 def first_step(start: Float64Array, end: Float64Array, edges: bool, distance: float) -> float:
-    """For two (4, 3) arrays: a time up to which the gap stays above `distance`, or `inf`.
+    """A time up to which the gap stays above `distance`, or `inf`, for (4, 3) start and end.
 
-    It is 0 only if the gap starts at or below the distance, or no float is small enough.
+    The time is 0 only if the gap starts at or below the distance, or no float is small enough.
     """
     *numbers, limit = _as_integers([*start.ravel().tolist(), *end.ravel().tolist(), distance])
     points = [numbers[k : k + 3] for k in range(0, len(numbers), 3)]
@@ -25,8 +25,8 @@ def first_step(start: Float64Array, end: Float64Array, edges: bool, distance: fl
     return 0.0
 
 
-def _time_above(first: Whole, last: Whole, squared_floor: int) -> float:
-    """Half the time for which heights that change linearly surely stay above a floor."""
+def _time_above(first: Integers, last: Integers, squared_floor: int) -> float:
+    """Half of a time for which all heights, each linear from `first` to `last`, exceed a floor."""
     floor = math.isqrt(squared_floor) + 1
     # height - sqrt(f) = (height^2 - f) / (height + sqrt(f)), and this keeps the tiny difference.
     times = [
@@ -38,31 +38,32 @@ def _time_above(first: Whole, last: Whole, squared_floor: int) -> float:
 
 
 def _as_integers(values: Sequence[float]) -> list[int]:
-    """All times one power of two."""
+    """The values, all multiplied by one power of two that makes them integers."""
     ratios = [value.as_integer_ratio() for value in values]
     common = max(denominator for _, denominator in ratios)
     return [numerator * (common // denominator) for numerator, denominator in ratios]
 
 
-def _gap_polygon(points: Sequence[Whole], edges: bool) -> list[Whole]:
+def _gap_polygon(points: Sequence[Integers], edges: bool) -> list[Integers]:
     ends = ((2, 0), (3, 0), (3, 1), (2, 1)) if edges else ((1, 0), (2, 0), (3, 0))
     return [_along(points[head], 1, points[tail], -1) for head, tail in ends]
 
 
-def _directions(corners: Sequence[Whole]) -> list[Whole]:
-    """The ways from the origin to the plane, the sides' lines and the corners, at any length."""
+def _directions(corners: Sequence[Integers]) -> list[Integers]:
+    """The directions from the origin to the polygon's plane, its sides' lines and its corners."""
     sides = [_along(corners[k - 1], 1, corner, -1) for k, corner in enumerate(corners)]
-    to_lines = [_square_to(corner, side) for corner, side in zip(corners, sides, strict=True)]
-    return [_square_to(to_lines[0], _square_to(sides[1], sides[0])), *to_lines, *corners]
+    to_lines = [_rejection(corner, side) for corner, side in zip(corners, sides, strict=True)]
+    return [_rejection(to_lines[0], _rejection(sides[1], sides[0])), *to_lines, *corners]
 
 
-def _square_to(vector: Whole, other: Whole) -> Whole:
+def _rejection(vector: Integers, other: Integers) -> Integers:
+    """The part of `vector` that is perpendicular to `other`, times `other · other`."""
     return _along(vector, _dot(other, other), other, -_dot(vector, other))
 
 
-def _along(a: Whole, times_a: int, b: Whole, times_b: int) -> Whole:
+def _along(a: Integers, times_a: int, b: Integers, times_b: int) -> Integers:
     return [x * times_a + y * times_b for x, y in zip(a, b, strict=True)]
 
 
-def _dot(a: Whole, b: Whole) -> int:
+def _dot(a: Integers, b: Integers) -> int:
     return sum(x * y for x, y in zip(a, b, strict=True))

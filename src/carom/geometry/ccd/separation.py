@@ -42,14 +42,15 @@ class Moment(NamedTuple):
     place_size: Point
     speed_size: Point
     distance: float
-    remaining: float  # of the time, at most 1
+    remaining: float  # the time left until the end of the motion, at most 1
 
 
 @inline
 def _before_root(height: float, slope: float, bend: float) -> float:
     """A length of time for which `height + slope * s - bend * s^2` stays positive.
 
-    The first s has (-slope * s / height) + sqrt(bend * s^2 / height) = 1. The second is where a
+    It is the longer of two. The first solves x + sqrt(y) = 1, for x = max(-slope, 0) * s / height
+    and y = bend * s^2 / height; then y <= 1, so x + y <= 1. The second, slope / bend, is where a
     rising parabola is back at its height.
     """
     step = height / (greater(-slope, 0.0) + math.sqrt(height) * math.sqrt(bend))
@@ -65,7 +66,7 @@ def _step_along(moment: Moment, toward: Point, turn: Point, curve: Point) -> flo
         return 0.0
     unit = math.copysign(1.0 / length, dot(toward, corners[0]))
     toward, turn, curve = scaled(toward, unit), scaled(turn, unit), scaled(curve, unit)
-    # By the inequality of the means, |n(s)| <= 1 + (toward · turn) s + stretch * s^2.
+    # Since sqrt(x) <= (1 + x) / 2, |n(s)| <= 1 + (toward · turn) s + stretch * s^2.
     stretch = (0.5 * dot(turn, turn) + norm(curve)) * (1.0 + _ERROR)
     height_terms = dot(absolute(toward), place_size)
     slope_terms = dot(absolute(turn), place_size) + dot(absolute(toward), speed_size)
@@ -88,7 +89,7 @@ def _step_along(moment: Moment, toward: Point, turn: Point, curve: Point) -> flo
 
 @inline
 def _side(moment: Moment, start: int, end: int) -> tuple[Point, Point]:
-    """A side and its rate of change, scaled so that the side is about 1 long."""
+    """A side of the polygon and its rate of change, scaled so that the side is about 1 long."""
     side = subtract(moment.corners[end], moment.corners[start])
     rate = subtract(moment.velocities[end], moment.velocities[start])
     unit = 1.0 / greater(max_norm(side), 1.0 / _FASTEST_TURN)
@@ -99,7 +100,8 @@ def _side(moment: Moment, start: int, end: int) -> tuple[Point, Point]:
 def _step_over_plane(moment: Moment) -> float:
     u, du = _side(moment, 0, 1)
     v, dv = _side(moment, 0, 3)
-    # Shearing changes no cross product, and keeps that of nearly parallel sides square to both.
+    # Shearing changes no cross product, and keeps that of nearly parallel sides perpendicular to
+    # both.
     shear = dot(u, v) / greater(dot(u, u), 1.0)
     v, dv = subtract(v, scaled(u, shear)), subtract(dv, scaled(du, shear))
     return _step_along(moment, cross(u, v), add(cross(u, dv), cross(du, v)), cross(du, dv))
@@ -114,9 +116,10 @@ def _step_beside(moment: Moment, corner: int) -> float:
 
 @helper
 def safe_step(moment: Moment) -> float:
-    """The longest step by the normal of the plane, of a side, or at the nearest corner.
+    """The longest step that the normal of the plane or of a side, or the nearest corner, proves.
 
-    One of those is the shortest way to the polygon, so the step is 0 only within rounding of it.
+    One of those directions leads to the polygon's closest point, so the step is 0 only if the gap
+    is within rounding of the distance.
     """
     step, nearest = _step_over_plane(moment), moment.corners[0]
     for k in range(4):

@@ -18,7 +18,7 @@ LAST_COLOUR = 62
 
 
 def colour_faces(connectivity: Connectivity) -> Array:
-    """Greedily, in the order of the faces."""
+    """The colour of each face, chosen greedily in the order of the faces."""
     faces, welded = connectivity.faces, connectivity.welded
     colours = np.empty(len(faces), np.uint8)
     _colour(faces, welded, connectivity.fans, np.zeros(len(welded), np.int64), colours)
@@ -29,7 +29,7 @@ def colour_faces(connectivity: Connectivity) -> Array:
 def _colour(
     faces: IndexArray, welded: IndexArray, fans: Fans, taken: Int64Array, colours: Array
 ) -> None:
-    """`taken` has a bit for each colour that is at a vertex, or one edge away from it."""
+    """Colour the faces. `taken` has a bit for each colour at a vertex, or one edge away from it."""
     for face in range(len(faces)):
         a, b, c = welded_corners(faces, welded, face)
         colours[face] = colour = lowest_bit(~(taken[a] | taken[b] | taken[c]))

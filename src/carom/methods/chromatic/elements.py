@@ -15,7 +15,7 @@ from carom.search.elements.search import MeshPart
 
 
 def face_expander(part: MeshPart) -> Expand:
-    """For pairs of faces. It leaves out the pairs of elements that share a vertex."""
+    """The `Expand` for keys of two faces. It leaves out pairs of elements that share a vertex."""
     children = part.snapshot.layout.hierarchy.children.reshape(-1)
     used = np.flatnonzero(children < EMPTY)
     slots = np.empty(len(used), np.int64)

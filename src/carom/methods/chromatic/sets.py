@@ -27,11 +27,11 @@ from carom.runtime.threads import parallel_map
 
 # Faces with a common neighbour are about a face apart, which has to be a few pixels.
 _PIXELS_PER_FACE = 16
-_MOST_PIXELS = 1024  # a side; beyond it, clearing the image takes longer than drawing
+_MOST_PIXELS = 1024  # per side; beyond it, clearing the image takes longer than drawing
 
 
 class SweptFaces(NamedTuple):
-    """Faces on their way. Two matter if the points within `margin` of each meet."""
+    """Faces that move in straight lines. Two matter if the points within `margin` of each meet."""
 
     start: Float64Array
     end: Float64Array
@@ -114,7 +114,10 @@ def _test_and_draw(
     image: Int32Array,
     clear: BoolArray,
 ) -> None:
-    """Those with no neighbour in the set come last, and need only the forward pass."""
+    """Draw one set in order or backward, and unset `clear` for the tested faces that it may meet.
+
+    Tested faces with no neighbour in the set come last, and need only the forward pass.
+    """
     view, (drawn, tested, starts) = view_of(box_at(window, 0), axis, side), order
     for k in range(len(drawn) - 1, -1, -1) if backward else range(len(drawn) + 1):
         for place in range(starts[k], starts[k + 1]):

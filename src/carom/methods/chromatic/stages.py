@@ -21,7 +21,7 @@ from carom.shapes.face_boxes import face_boxes
 from carom.shapes.kept import kept
 from carom.shapes.snapshot import Snapshot
 
-# Takes the `pair_key`s of some faces, on any thread.
+# A function that takes the `pair_key`s of some faces, on any thread.
 Take = Callable[[Int64Array], None]
 
 _NO_BOX = np.repeat([np.inf, -np.inf], 3)

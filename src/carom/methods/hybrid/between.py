@@ -1,4 +1,4 @@
-"""Two placed meshes: walk both trees, fitting a node's boxes when it is first opened."""
+"""Two placed meshes: traverse both trees, fitting a node's boxes when it is first opened."""
 
 from functools import partial
 from typing import NamedTuple
@@ -28,18 +28,18 @@ from carom.search.pair_search import PairSearch, meshes_of
 from carom.shapes.bodies import Body, PlainBodies, Table
 from carom.shapes.body_pairs import INSTANCE_A, INSTANCE_B, ROW
 
-# If two boxes share a point, every term of a test is at most twice the host's half-widths plus the
-# guest's reach and origin as the host sees them. Under 16 roundings of 2^-24 fall on each.
+# If two boxes share a point, every term of a test is at most twice the target's half-widths plus
+# the query's extent and origin as the target sees them. Under 16 roundings of 2^-24 fall on each.
 _ERROR = float32(2.0**-19)
 _NO_RECORD = np.zeros(1, RECORD)
 
 
 class _View(NamedTuple):
-    """How a host tree sees a guest."""
+    """How the target tree, whose node is opened, sees the query tree."""
 
     relation: Relation
-    shift: Vector  # the guest's origin, in float32
-    slack: float  # that all the guest's boxes need
+    shift: Vector  # the query's origin, in float32
+    slack: float  # that all the query's boxes need
 
 
 def search_between(method: HybridParameters, search: PairSearch, workers: int | None) -> None:
@@ -52,7 +52,7 @@ def search_between(method: HybridParameters, search: PairSearch, workers: int | 
 
     first = records(search.a)
     second = first if search.b is search.a else records(search.b)
-    search.walk(partial(_search, first, second), workers)
+    search.traverse(partial(_search, first, second), workers)
 
 
 @kernel
@@ -92,7 +92,7 @@ def _explore(
     found: Int32Array,
     cursor: Cursor,
 ) -> None:
-    """An entry of the stack is a slot of each tree, whose boxes are fitted."""
+    """Traverse both trees for one body pair. An entry is a slot of each, whose box is fitted."""
     of_a = boxes_at(records[0], body_pair[INSTANCE_A], a)
     of_b = boxes_at(records[1], body_pair[INSTANCE_B], b)
     b_in_a, a_in_b = relate(a.tree, a.pose, b.tree, b.pose)
@@ -122,14 +122,14 @@ def _open(
     cursor: Cursor,
     side: int,
 ) -> None:
-    """Push the children that no axis of either box parts from the slot, with the nearest on top."""
+    """Push the children that no axis of either box separates from the slot, the nearest on top."""
     cursor.volume_updates += ensure_fitted(target, node)
     cursor.volume_tests += WIDTH
     centers, halves = center_and_half(node_boxes(target, node))
     center, half = center_and_half(slot_box(query, slot))
     _, forward, backward, forward_gain, backward_gain, _ = view.relation
-    reach = forward_gain * (sum_norm(center) + sum_norm(half))
-    slack = (sum_norm(halves) + reach) * _ERROR + view.slack
+    extent = forward_gain * (sum_norm(center) + sum_norm(half))
+    slack = (sum_norm(halves) + extent) * _ERROR + view.slack
     gap = subtract(centers, add(apply(forward, center), view.shift))
     apart = beyond(gap, halves, apply(magnitudes(forward), half), slack)
     apart |= beyond(

@@ -31,7 +31,7 @@ from carom.runtime.simd.lanes import (
 
 BOUNDS = 6  # lower x, y and z, then the upper ones negated, so that a union is a minimum
 _NODE_NUMBERS = BOUNDS * WIDTH
-_PADDING = 2.0**-22  # of a bound: four times what narrowing it to float32 can cost
+_PADDING = 2.0**-22  # relative to a bound: four times what rounding it to float32 can cost
 _HALF = float32(0.5)
 
 Bounds = tuple[Lanes, Lanes, Lanes, Lanes, Lanes, Lanes]
@@ -40,7 +40,7 @@ Bounds = tuple[Lanes, Lanes, Lanes, Lanes, Lanes, Lanes]
 class NodeBoxes(NamedTuple):
     children: Int32Array  # as in `Hierarchy`
     corners: Int32Array  # as `list_corners` gives them
-    runs: Int64Array  # with `listed`, the vertices of each node, as in `Layout`
+    runs: Int64Array  # with `listed`, the vertices of each node, as in `OctantHierarchy`
     listed: Int32Array
     vertices: Float64Array
     anchor: Anchor
@@ -49,7 +49,7 @@ class NodeBoxes(NamedTuple):
 
 
 class NodeBox(NamedTuple):
-    """Numbers for one box, or lanes for eight."""
+    """Two corners: numbers for one box, or SIMD lanes for eight."""
 
     lower: Vector
     upper: Vector
@@ -57,7 +57,7 @@ class NodeBox(NamedTuple):
 
 @inline
 def with_known_boxes(boxes: NodeBoxes) -> NodeBoxes:
-    """For boxes that came from Python, so that the compiler knows their strides."""
+    """The same boxes with their row shapes stated, so that the compiler knows the strides."""
     children, corners, runs, listed, vertices, anchor, bounds, fitted = boxes
     children, corners = with_row_shape(children, (WIDTH,)), with_row_shape(corners, (3, WIDTH))
     bounds = with_row_shape(bounds, (BOUNDS, WIDTH))
@@ -107,7 +107,7 @@ def _fit(boxes: NodeBoxes, node: int, merging: bool) -> int:
     count, out = count_bits(used_bits(boxes, node)), boxes.bounds[node]
     if boxes.children[node, 0] < EMPTY:
         of_faces = _bound_vertices(boxes.vertices, boxes.corners, 3 * node, 3)
-        _store_narrowed(of_faces, boxes.anchor, out)
+        _store_as_float32(of_faces, boxes.anchor, out)
     elif merging:
         for k in range(WIDTH):
             child = boxes.children[node, k if k < count else 0]
@@ -123,7 +123,7 @@ def _fit(boxes: NodeBoxes, node: int, merging: bool) -> int:
         for k in range(count, WIDTH):
             for bound in range(BOUNDS):
                 exact[bound, k] = exact[bound, 0]
-        _store_narrowed(_node_bounds(exact), boxes.anchor, out)
+        _store_as_float32(_node_bounds(exact), boxes.anchor, out)
     publish(boxes.fitted, node, 1)
     return count
 
@@ -142,7 +142,7 @@ def _put_lane(box: Lanes, rows: Float32Array, k: int) -> None:
 
 @inline
 def _bound_vertices(vertices: Float64Array, listed: Int32Array, first: int, runs: int) -> Bounds:
-    """Lane by lane, over some runs of eight listed vertices."""
+    """Bound some runs of eight listed vertices, lane by lane."""
     x, y, z = right, back, top = gather_points(vertices, 3, listed, first * WIDTH)
     for run in range(first + 1, first + runs):
         p, q, r = gather_points(vertices, 3, listed, run * WIDTH)
@@ -152,7 +152,7 @@ def _bound_vertices(vertices: Float64Array, listed: Int32Array, first: int, runs
 
 
 @inline
-def _store_narrowed(bounds: Bounds, anchor: Anchor, out: Float32Array) -> None:
+def _store_as_float32(bounds: Bounds, anchor: Anchor, out: Float32Array) -> None:
     for bound in range(BOUNDS):
         origin = anchor.origin[bound] if bound < 3 else -anchor.origin[bound - 3]
         exact = bounds[bound] * anchor.scale - origin

@@ -42,7 +42,7 @@ class _Work(NamedTuple):
 def build_octant_hierarchy(
     vertices: Float64Array, faces: IndexArray, anchor: Anchor, split: str
 ) -> OctantHierarchy:
-    """There is at least one face."""
+    """Build the hierarchy of a mesh that has at least one face."""
     work = _Work(face_centers(vertices, faces, anchor), vertices, faces, anchor, split == "center")
     # Room for the worst case. The pages that stay untouched cost nothing.
     room = 2 * len(faces) + 1
@@ -67,7 +67,7 @@ def build_octant_hierarchy(
 def _split_nodes(
     work: _Work, children: Int32Array, ranges: Int32Array, total: Int64Array, first: int, end: int
 ) -> int:
-    """The children of each are appended to the `total` nodes that there are."""
+    """Split a range of nodes, appending their children to the `total[0]` nodes made so far."""
     cuts, budget = local_array(_CUTS, np.int64), _BUDGET
     for node in range(first, end):
         if budget < 0:
@@ -94,7 +94,10 @@ def _split_nodes(
 
 @inline
 def _cut(work: _Work, cuts: Int64Array, evenly: bool) -> None:
-    """Where a point leaves all faces in one octant, the mean is tried next, and then medians."""
+    """Cut a node's faces into octants, at the centre of its box or the mean of their centres.
+
+    Where a point leaves all faces in one octant, the mean is tried next, and then medians.
+    """
     centers, start, stop = work.centers, cuts[0], cuts[WIDTH]
     if not evenly:
         if work.at_center and _cut_at_point(centers, cuts, _box_center(work, start, stop)):
@@ -109,7 +112,7 @@ def _cut(work: _Work, cuts: Int64Array, evenly: bool) -> None:
 
 @helper
 def _cut_at_point(centers: Centers, cuts: Int64Array, point: Point) -> bool:
-    """Returns whether any faces were parted."""
+    """Cut a node's faces into the octants round a point. Returns whether any were separated."""
     parted = False
     for axis in range(3):
         half = 4 >> axis

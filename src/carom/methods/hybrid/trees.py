@@ -1,4 +1,4 @@
-"""What is kept for a mesh: one layout while its faces stay, and boxes for each snapshot."""
+"""What is kept for a mesh: one hierarchy while its faces stay, and boxes for each snapshot."""
 
 from collections.abc import Hashable
 from typing import NamedTuple, Protocol
@@ -46,7 +46,7 @@ class FittedOctantTree(NamedTuple):
 def fitted_octant_tree(
     method: HybridParameters, snapshot: Snapshot, tally: Tally, workers: int | None
 ) -> FittedOctantTree:
-    """With as many levels fitted as the method fits in advance."""
+    """The snapshot's tree, with as many levels fitted as the method fits in advance."""
 
     def build(anchor: Anchor) -> tuple[OctantHierarchy, Int32Array]:
         layout = build_octant_hierarchy(snapshot.vertices, snapshot.faces, anchor, method.split)
@@ -72,7 +72,7 @@ def fitted_octant_tree(
 def _fit_in_advance(
     update: str, layout: OctantHierarchy, boxes: NodeBoxes, parts: int, workers: int | None
 ) -> int:
-    """The lowest of the levels is fitted to its faces. Returns the number of boxes."""
+    """Fit the upper levels, the lowest of them to its faces. Returns the number of boxes fitted."""
     starts = layout.level_starts
     levels = {"bottom-up": len(starts) - 1, "hybrid": len(starts) // 2, "top-down": 0}[update]
     if not levels:

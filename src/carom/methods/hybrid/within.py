@@ -1,4 +1,4 @@
-"""One mesh against itself: the fans take faces that share a vertex, and the tree the rest.
+"""One mesh against itself: fans pair the faces that share a vertex, and the tree the rest.
 
 Each bottom node looks into itself and the later siblings of its ancestors, as in the method `tree`.
 """
@@ -74,7 +74,7 @@ def _near_children(boxes: NodeBoxes, marks: Marks, node: int, slot: int) -> int:
 def _search(
     boxes: NodeBoxes, slots: Int32Array, marks: Marks, start: int, stop: int, keys: Int64Array
 ) -> tuple[int, int, int, int]:
-    """Returns the node reached, the candidates written, and the boxes tested and fitted."""
+    """Search a range of nodes. Returns the node reached and the keys, tests and fits counted."""
     boxes, marks = with_known_boxes(boxes), with_known_lanes(marks)
     stack, count, tests, updates = local_array(_STACK_NODES, np.int32), 0, 0, 0
     for leaf in range(start, stop):

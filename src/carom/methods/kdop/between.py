@@ -18,7 +18,7 @@ _MOST_FRONTS = 4096  # for two meshes that a scene holds many times
 _POSES_WORTH_A_THREAD = 32
 _RUNS_PER_THREAD = 4
 
-# Two bodies, and tasks that pair them.
+# The numbers of two bodies, and body pairs that are instances of those two.
 PoseRun = tuple[tuple[int, int], Int64Array]
 
 
@@ -80,7 +80,7 @@ def _follow(method: DopParameters, search: PairSearch, run: PoseRun) -> None:
             front = with_room(front)
         return finished
 
-    search.walk(step, 1, body_pairs)
+    search.traverse(step, 1, body_pairs)
     if len(fronts) >= _MOST_FRONTS:
         fronts.clear()
     fronts[bodies] = front

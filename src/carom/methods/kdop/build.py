@@ -54,7 +54,7 @@ class _Work(NamedTuple):
 def build_dop_hierarchy(
     vertices: Float64Array, faces: IndexArray, anchor: Anchor, k: int, axis: str, split: str
 ) -> DopHierarchy:
-    """There is at least one face."""
+    """Build the hierarchy of a mesh that has at least one face."""
     directions, centers = DIRECTIONS[k], face_centers(vertices, faces, anchor)
     dops = aligned_empty((len(faces), WIDTH * len(directions)), np.float32)
     if axis != "variance":
@@ -74,7 +74,7 @@ def _bound_faces(directions: Float32Array, points: Float32Array, dops: Float32Ar
 
 @kernel
 def _split_nodes(work: _Work, nodes: Int32Array, depths: Int32Array, first: int, end: int) -> int:
-    """A node of n faces has 2n - 2 below it, so each knows the numbers of its children early."""
+    """Split a range of nodes. One of n faces has 2n - 2 below it, which numbers its children."""
     budget = _BUDGET
     for node in range(first, end):
         if budget < 0:

@@ -1,4 +1,4 @@
-"""A k-DOP: how far a set of points reaches in each of k fixed directions, as rows of lanes.
+"""A k-DOP: the support of a set of points in each of k fixed directions, as rows of SIMD lanes.
 
 A row holds four directions and then their opposites. So a union is a maximum, and a row plus
 another DOP's row with its halves swapped is by how much they overlap, from both sides at once.
@@ -21,8 +21,8 @@ NORMALS = {6: _AXES, 14: _AXES + _CORNERS, 18: _AXES + _EDGES, 26: _AXES + _CORN
 MOST_BOUNDS = 4 * WIDTH
 OPPOSITE = WIDTH // 2  # from a direction's lane to that of its opposite
 
-# Of a corner's summed magnitudes. With u = 2^-24, narrowing it and summing cost 4u. The other 12u
-# cover the sums in a test of two DOPs.
+# Relative to a corner's summed magnitudes. With u = 2^-24, rounding it to float32 and summing cost
+# 4u. The other 12u cover the sums in a test of two DOPs.
 _PADDING = float32(2.0**-20)
 
 
@@ -72,13 +72,13 @@ def unite(a: Float32Array, b: Float32Array, union: Float32Array) -> None:
 
 @inline
 def overlaps(a: Float32Array, b: Float32Array, at: int) -> Lanes:
-    """For the row that starts at this bound. A negative lane is a gap."""
+    """By how much two DOPs overlap, in the row from bound `at` on. A negative lane is a gap."""
     return load(a, at) + swap_halves(load(b, at))
 
 
 @inline
 def least_overlaps(a: Float32Array, b: Float32Array) -> Lanes:
-    """The same, over all the rows of `a`."""
+    """The least of `overlaps` over all the rows of `a`, lane by lane."""
     found = overlaps(a, b, 0)
     for at in range(WIDTH, len(a), WIDTH):
         found = minimum(found, overlaps(a, b, at))
@@ -87,19 +87,19 @@ def least_overlaps(a: Float32Array, b: Float32Array) -> Lanes:
 
 @inline
 def girth(dop: Float32Array) -> float:
-    """The sum of its widths along the axes."""
+    """The sum of a DOP's widths along the axes."""
     widths = overlaps(dop, dop, 0)
     return lane(widths, 0) + lane(widths, 1) + lane(widths, 2)
 
 
 @inline
 def center(dop: Float32Array) -> Point:
-    """Twice that of its box."""
+    """Twice the centre of a DOP's box."""
     return dop[0] - dop[OPPOSITE], dop[1] - dop[OPPOSITE + 1], dop[2] - dop[OPPOSITE + 2]
 
 
 def anchor_faces(vertices: Float64Array, faces: IndexArray, anchor: Anchor) -> Float32Array:
-    """(3 * faces, 3): their corners in the anchor's frame."""
+    """The (3 * faces, 3) corners of the faces, in the anchor's frame."""
     points = np.empty((faces.size, 3), np.float32)
     _anchor_corners(vertices, faces.reshape(-1), anchor, points)
     return points

@@ -1,6 +1,6 @@
 """Contacts and impacts: swept DOPs pair the twigs, nodes of up to eight faces, of both meshes.
 
-From there on the way is that of the method `tree`, with twigs for its bottom nodes.
+From there on the search is that of the method `tree`, with twigs for its bottom nodes.
 """
 
 from functools import partial
@@ -29,13 +29,13 @@ from carom.search.elements.owners import Owners, find_owners
 from carom.search.elements.search import ElementSearch, MeshPart, face_groups
 from carom.shapes.kept import kept
 
-_MARGIN_ERROR = 2.0**-20  # of narrowing it to float32, and of adding it
+_MARGIN_ERROR = 2.0**-20  # for rounding the margin to float32, and for adding it
 
 
 class _Twigs(NamedTuple):
     rows: Int32Array  # for each node that is a twig, its row in the others
     children: Int32Array  # (twigs, 8), as the bottom nodes of a `Hierarchy`
-    owned: dict[str, tuple[IndexArray, Owners]]  # the last joined vertices, and their owners
+    owned: dict[str, tuple[IndexArray, Owners]]  # the last welding, and its owners
 
 
 def search_elements(method: DopParameters, search: ElementSearch, workers: int | None) -> None:
@@ -96,7 +96,7 @@ def _pair_twigs(
     horizon: float,
     out: Int32Array,
 ) -> tuple[int, int]:
-    """From `keys` on, an `Expand`."""
+    """Pair the elements of pairs of twigs. With the arguments before `keys` bound, an `Expand`."""
     a, b, out = with_known_side(a), with_known_side(b), with_row_shape(out, (CAPACITY,))
     boxes_a, boxes_b = local_array(BOX_NUMBERS, np.float32), local_array(BOX_NUMBERS, np.float32)
     taken, count, boxed = 0, 0, -1

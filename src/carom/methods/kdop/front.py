@@ -1,8 +1,8 @@
-"""The front: the pairs of nodes at which the last walk of two trees stopped.
+"""The front: the pairs of nodes at which the last traversal of two trees stopped.
 
-Between them they cover every pair of faces once, whatever the pose, so a walk may start from them
-in place of the roots. They lie in a ring: a walk takes pairs from its head and puts those that it
-has done with at its tail. One that stops at the first hit leaves that pair at the head.
+Between them they cover every pair of faces once, whatever the pose, so a traversal may start from
+them in place of the roots. They lie in a ring: a traversal takes pairs from its head and puts those
+that it has done with at its tail. One that stops at the first hit leaves that pair at the head.
 """
 
 from typing import Any, NamedTuple
@@ -27,19 +27,19 @@ _STATE = np.dtype(
         ("waiting", np.int64),  # pairs from the head on that this pose has yet to test
         ("done", np.int64),  # pairs after those
         ("whole", np.bool_),  # whether the pairs cover all faces
-        ("drift", np.float64),  # how far the guest has moved since the front was last pruned
-        ("pose", np.float64, (1, 3, 4)),  # the last one, from the guest's frame to the host's
-        ("hull", np.int64),  # the serial number of the one that the extremes are on
+        ("drift", np.float64),  # how far the query has moved since the front was last pruned
+        ("pose", np.float64, (1, 3, 4)),  # the last one, from the query's frame to the target's
+        ("hull", np.int64),  # the serial number of the hull that the extremes are on
         ("extremes", np.int32, (MOST_BOUNDS,)),
     ],
     align=True,
 )
-State = Any  # one record of that type
+State = Any  # one record of `_STATE`
 
 
 class CoherentFront(NamedTuple):
-    ring: Int64Array  # of `host node << 32 | guest node`; its length is a power of two
-    states: Array  # one
+    ring: Int64Array  # of `target node << 32 | query node`; its length is a power of two
+    states: Array  # an array of one `State`
 
 
 def new_front() -> CoherentFront:
@@ -47,7 +47,7 @@ def new_front() -> CoherentFront:
 
 
 def with_room(front: CoherentFront) -> CoherentFront:
-    """The same pairs in a longer ring if they are short of room, or at the limit only those due."""
+    """The front, in a longer ring if it is short of room. At the limit it drops the pairs done."""
     ring, state = front.ring, front.states[0]
     if state["waiting"] + state["done"] + _HEADROOM < len(ring):
         return front
@@ -66,7 +66,7 @@ def is_full(ring: Int64Array, waiting: int, done: int) -> bool:
 
 @inline
 def begin_pose(front: CoherentFront, pose: Pose, radius: float, stride: float) -> None:
-    """Make all pairs wait, or only the roots if the guest has moved further than `stride`."""
+    """Make all pairs wait, or only the roots if the query has moved further than `stride`."""
     state = front.states[0]
     (a, b, c), shift = pose_at(state.pose, 0)
     rows = pose.linear

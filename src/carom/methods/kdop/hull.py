@@ -1,4 +1,4 @@
-"""How far a mesh reaches in a direction, by hill climbing on its convex hull.
+"""The support of a mesh in a direction, by hill climbing on its convex hull.
 
 A climb is right only on a hull that is truly convex. So the hull is that of the vertices snapped to
 a grid, too coarse for Qhull's rounding to matter, and heights are compared as exact integers.
@@ -24,7 +24,7 @@ _serials = itertools.count(1)
 
 
 class Hull(NamedTuple):
-    """Its vertices are `center + step * points`. The first is an extreme one."""
+    """A convex hull whose vertices are `center + step * points`. The first is an extreme one."""
 
     points: Float64Array  # (n, 3) integers
     starts: Int32Array  # the neighbours of vertex v are neighbours[starts[v] : starts[v + 1]]
@@ -64,8 +64,8 @@ def hull_of(vertices: Float64Array, faces: IndexArray, anchor: Anchor) -> Hull:
 def climb(hull: Hull, direction: Point, vertex: int) -> tuple[int, float]:
     """The extreme vertex, and a bound on `direction · x` over the mesh.
 
-    It starts from the given vertex only if that is above the first. Then it is not within the
-    lowest side, the only place below the top with no way up.
+    The climb starts from the given vertex only if that is above vertex 0. The start is then not
+    within the lowest side, the only place below the top with no way up.
     """
     x, y, z = scaled(direction, _DIRECTION_GRID / (max_norm(direction) + 2.0**-900))
     upward = np.rint(x), np.rint(y), np.rint(z)

@@ -37,12 +37,12 @@ class SweptDops(NamedTuple):
 class DopTraversal(NamedTuple):
     a: SweptDops
     b: SweptDops
-    alone: bool  # whether the two are one
+    alone: bool  # whether `a` and `b` are the same tree
     margins: Float32Array  # for each bound; empty for trees that stand still and must touch
 
 
 def node_labels(layout: DopHierarchy, kinds: list[Int32Array]) -> Int32Array:
-    """Of each kind of label of the faces, the one that all in a node have, or `NO_LABEL`."""
+    """For each kind of face label, the label that all of a node's faces have, or `NO_LABEL`."""
     labels = np.empty((len(layout.nodes), len(kinds)), np.int32)
     for kind, of_faces in enumerate(kinds):
         _carry_up(layout.nodes, of_faces, kind, labels)
@@ -57,9 +57,10 @@ def for_node_pairs(
     tally: Tally,
     workers: int | None,
 ) -> None:
-    """Hand `take` keys of the largest nodes of at most so many faces, until the horizon is past.
+    """Hand `take` the keys of the largest near nodes that have at most `faces` faces each.
 
-    Within one tree a pair comes once, and each node is also paired with itself.
+    The search ends once `horizon()` is below 0. Within one tree a pair comes once, and each node is
+    also paired with itself.
     """
 
     def below(key: int, faces: int) -> Iterator[Int64Array]:
@@ -123,7 +124,7 @@ def _descend(
     depth: int,
     keys: Int64Array,
 ) -> tuple[int, int, int]:
-    """Returns the new depth of the stack, the keys written and the tests made."""
+    """Resume a traversal. Returns the new depth of the stack, and the keys and tests counted."""
     a, b, alone, _ = traversal
     nodes_a, nodes_b = with_row_shape(a.nodes, (4,)), with_row_shape(b.nodes, (4,))
     count = tests = 0

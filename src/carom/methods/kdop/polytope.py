@@ -51,7 +51,10 @@ def write_corners(directions: Float32Array, k: int, dop: Float32Array, out: Floa
 
 @helper
 def volume_of(directions: Float32Array, k: int, dop: Float32Array) -> float:
-    """As tetrahedra, each on the first corner, an edge, and the first corner of a side at it."""
+    """The volume of a DOP, as a sum of tetrahedra.
+
+    Each is spanned by corner 0, an edge, and the first corner of a side that has this edge.
+    """
     corners = with_rows(local_array(_ROOM_NUMBERS, np.float64), 3)
     planes = local_array(_ROOM, np.int64)
     grid, count = _carve(directions, k, dop, _Polytope(corners, planes))
@@ -106,7 +109,7 @@ def _carve(
 def _plane(
     directions: Float32Array, dop: Float32Array, bound: int, grid: _Grid
 ) -> tuple[Point, float]:
-    """The extra step covers the rounding here, and leaves no polytope flat."""
+    """A bound's normal and grid offset. An extra step covers rounding, and leaves no DOP flat."""
     column = directions[bound // WIDTH, :, bound % WIDTH]
     normal = float64(column[0]), float64(column[1]), float64(column[2])
     return normal, _SUBSTEPS * (math.ceil((dop[bound] - dot(normal, grid.center)) / grid.step) + 1)

@@ -1,4 +1,4 @@
-"""A fitted tree as one flat record of addresses, which a kernel takes in a fraction of the time."""
+"""A fitted tree as one flat record of addresses, which is quicker to pass than named tuples."""
 
 from typing import Any, NamedTuple
 
@@ -22,19 +22,19 @@ _RECORD = np.dtype(
     + [(name, np.int64) for name in ("hull", "starts", "neighbours", "hull_size", "edges")]
     + [("center", np.float64, (3,)), ("step", np.float64), ("serial", np.int64)]
 )
-TreeRecord = Any  # one of that type
+TreeRecord = Any  # one record of `_RECORD`
 
 
 class Pair(NamedTuple):
     target: Fitted
     query: Fitted
-    corners: DopCorners  # of the guest
-    hull: Hull  # of the guest; without one its root is tumbled like any node
+    corners: DopCorners  # of the query
+    hull: Hull  # of the query; without one its root is tumbled like any node
     directions: Float32Array
 
 
 def record_of(tree: Fitted, corners: DopCorners, hull: Hull) -> Array:
-    """The caller keeps the arrays alive."""
+    """The record of a fitted tree, as an array of one. The caller keeps the arrays alive."""
     directions = DIRECTIONS[corners.k]
     fields = (
         *_addresses(tree.nodes, tree.dops, tree.points, directions),

@@ -1,4 +1,4 @@
-"""Walk two DOP trees from their front, tumbling the second mesh's nodes as they are reached."""
+"""Traverse two DOP trees from their front, tumbling the second mesh's nodes as they are reached."""
 
 import math
 
@@ -55,7 +55,7 @@ def search_pair(
     cursors: Array,
     budget: int,
 ) -> bool:
-    """All tasks pair the same two meshes, of one record each. The cursor must not be divided.
+    """Search body pairs that are all of the same two meshes. The cursor must not be divided.
 
     A lone call would spend a microsecond on each named tuple and on making a cursor. So the front
     and the bodies come in parts, and a search that will not be resumed needs no cursor.
@@ -82,7 +82,7 @@ def _explore(
     found: Int32Array,
     cursor: Cursor,
 ) -> None:
-    """The front takes the place of the stack, whose one entry says whether the task is begun."""
+    """Search one body pair from the front. The stack's one entry says whether it is begun."""
     (pair, front), begun = own, cursor.stack[0, 0]
     if not (begun or len(found)) and _still_meet(pair, front, a, b, cursor):
         hits[body_pair[ROW]], cursor.depth = True, 0
@@ -108,7 +108,7 @@ def _explore(
         if state.waiting > 1 and apart(pair, ROOTS, tumbled, cursor):
             restart(front)
     pruning = state.drift > _DRIFT_WORTH_PRUNING * size
-    met = _walk(pair, front, tumbled, pruning, (a, b, body_pair[ROW]), hits, found, cursor)
+    met = _traverse(pair, front, tumbled, pruning, (a, b, body_pair[ROW]), hits, found, cursor)
     cursor.depth = state.waiting > 0 and not met
     if pruning and not state.waiting:
         state.drift = 0.0
@@ -127,7 +127,7 @@ def _still_meet(pair: Pair, front: CoherentFront, a: Body, b: Body, cursor: Curs
 
 @inline
 def _face_size(tree: Fitted) -> float:
-    """Roughly, if the faces form a surface."""
+    """The rough size of one face, if the faces form a surface."""
     return girth(tree.dops[ROOT]) / math.sqrt(tree.nodes[ROOT, COUNT])
 
 
@@ -142,7 +142,7 @@ def _climb(pair: Pair, state: State, tumbled: Tumbled) -> None:
 
 
 @inline
-def _walk(
+def _traverse(
     pair: Pair,
     front: CoherentFront,
     tumbled: Tumbled,
@@ -152,7 +152,7 @@ def _walk(
     found: Int32Array,
     cursor: Cursor,
 ) -> bool:
-    """Until no pair waits, the budget or the ring runs out, or a hit ends the task: then True."""
+    """Traverse until no pair waits or the budget or the ring runs out. True if a hit ends it."""
     (a, b, row), ring, state = body_pair, front.ring, front.states[0]
     head, waiting, done, last = state.head, state.waiting, state.done, len(ring) - 1
     budget, met = cursor.budget, False

@@ -1,4 +1,4 @@
-"""What is kept for a mesh: one layout while its faces stay, and DOPs for each snapshot."""
+"""What is kept for a mesh: one hierarchy while its faces stay, and DOPs for each snapshot."""
 
 import weakref
 from collections.abc import Hashable
@@ -36,15 +36,15 @@ class DopParameters(Hashable, Protocol):
 @dataclass(eq=False)
 class DopTree:
     layout: DopHierarchy
-    shelves: Int32Array  # as in `Corners`
-    # By the guest's tree, then by the numbers of both bodies. A front in use is taken out.
+    shelves: Int32Array  # as in `DopCorners`
+    # By the query's tree, then by the numbers of both bodies. A front in use is taken out.
     fronts: "weakref.WeakKeyDictionary[DopTree, dict[tuple[int, int], CoherentFront]]" = field(
         default_factory=weakref.WeakKeyDictionary
     )
 
 
 class Packed(NamedTuple):
-    """Whoever uses the record holds this, since another thread may replace it."""
+    """A record and its hull. Users of the record hold this, since another thread may replace it."""
 
     record: Array
     hull: Hull
@@ -57,7 +57,7 @@ class FittedDopTree:
         self.packed = Packed(record_of(fitted, self._corners, NO_HULL), NO_HULL)
 
     def as_query(self, snapshot: Snapshot, poses: int) -> Packed:
-        """For so many more poses, and so perhaps with its hull."""
+        """The record for `poses` more poses as the query. Once they repay a hull, it has one."""
         self._poses += poses
         if self.packed.hull is NO_HULL and self._poses >= _POSES_WORTH_A_HULL:
             hull = hull_of(snapshot.vertices, snapshot.faces, self.fitted.anchor)

@@ -1,4 +1,4 @@
-"""The DOPs of a moving mesh, the guest, in the frame and the directions of another, the host.
+"""The DOPs of a moving mesh, the query, in the frame and directions of another, the target.
 
 Each is made from the mesh's own coordinates and the current pose alone, so no error accumulates.
 """
@@ -24,25 +24,25 @@ from carom.runtime.simd.lanes import WIDTH, greatest, load, maximum, store
 
 # A node of no more faces has about as few vertices as its DOP has corners, and they fit tighter.
 _FEW_FACES = 8
-# Of the terms of a bound. With u = 2^-24, narrowing the pose and the point costs 2u, turning the
-# direction 2u, and the sums 5u.
+# The error bound, relative to the terms of a bound. With u = 2^-24, rounding the pose and the point
+# to float32 costs 2u, turning the direction 2u, and the sums 5u.
 _ERROR = float32(2.0**-20)
 
 
 class DopCorners(NamedTuple):
-    """Those of the DOPs of the larger nodes, each found when it is first tumbled."""
+    """The corners of the DOPs of the larger nodes, each found when its node is first tumbled."""
 
-    shelves: Int32Array  # for each such node, its row in the others
+    shelves: Int32Array  # for each larger node, its row in the other arrays
     points: Float32Array  # (rows, 2k, 3): a DOP has at most 2k - 4, and the last may be repeated
     counts: Int32Array  # 0 until they are published
     k: int
 
 
 class Turn(NamedTuple):
-    """What a pose does to the host's directions."""
+    """What a pose does to the target's directions."""
 
-    directions: Float32Array  # as the guest sees them
-    offsets: Float32Array  # a DOP: the guest's origin, with the slack that all its nodes need
+    directions: Float32Array  # as the query sees them
+    offsets: Float32Array  # a DOP: the query's origin, with the slack that all its nodes need
     error_rate: float  # the further slack for each unit of a node's distance from that origin
 
 
@@ -51,7 +51,7 @@ def list_shelves(nodes: Int32Array) -> Int32Array:
 
 
 def blank_corners(shelves: Int32Array, k: int) -> DopCorners:
-    """The pages that stay untouched cost nothing."""
+    """Room for the corners of all the larger nodes. The pages that stay untouched cost nothing."""
     count = shelves[-1] + 1
     return DopCorners(
         shelves, np.empty((count, 2 * k, 3), np.float32), np.zeros(count, np.int32), k
@@ -66,7 +66,10 @@ def make_turn(
     turned: Float32Array,
     offsets: Float32Array,
 ) -> Turn:
-    """Fills the last two arrays. A direction's components sum to at most 3 in magnitude."""
+    """The `Turn` of a pose, which fills `turned` and `offsets`.
+
+    The slack relies on a direction's components summing to at most 3 in magnitude.
+    """
     slack = _ERROR * sum_norm(shift) + 4 * relation.error + LEAST_SLACK
     for row in range(len(directions)):
         lanes = direction_row(directions, row)
@@ -102,11 +105,13 @@ def tumble(
             publish(corners.counts, shelf, stop)
     slack, three = _slack(query, node, turn), three_points(points, start)
     for row in range(len(directions)):
-        reach, first = support_row(turn.directions, row, three), start + 3
+        support, first = support_row(turn.directions, row, three), start + 3
         while first < stop:
-            reach = maximum(reach, support_row(turn.directions, row, three_points(points, first)))
+            support = maximum(
+                support, support_row(turn.directions, row, three_points(points, first))
+            )
             first += 3
-        store(dop, row * WIDTH, reach + (load(turn.offsets, row * WIDTH) + slack))
+        store(dop, row * WIDTH, support + (load(turn.offsets, row * WIDTH) + slack))
 
 
 @inline
@@ -122,5 +127,5 @@ def tumble_root(
             float64(turned[at + WIDTH]),
             float64(turned[at + 2 * WIDTH]),
         )
-        extremes[bound], reach = climb(hull, direction, extremes[bound])
-        dop[bound] = reach + turn.offsets[bound] + slack
+        extremes[bound], support = climb(hull, direction, extremes[bound])
+        dop[bound] = support + turn.offsets[bound] + slack

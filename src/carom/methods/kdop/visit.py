@@ -1,4 +1,4 @@
-"""What a walk of two trees asks about one pair of nodes, `host node << 32 | guest node`."""
+"""What a traversal of two trees asks about one pair of nodes, `target node << 32 | query node`."""
 
 from typing import NamedTuple
 
@@ -22,11 +22,11 @@ _TARGET_BIT, _QUERY_BIT = 1 << 32, 1
 
 
 class Tumbled(NamedTuple):
-    """The guest's DOPs at one pose."""
+    """The query's DOPs at one pose, as far as they are cached."""
 
     turn: Turn
-    linear: Matrix  # from its frame to the host's
-    nodes: Int32Array  # the one in each place, or 0
+    linear: Matrix  # from the query's frame to the target's
+    nodes: Int32Array  # the node whose DOP is in each place, or 0
     dops: Float32Array
 
 
@@ -44,14 +44,14 @@ def apart(pair: Pair, key: int, tumbled: Tumbled, cursor: Cursor) -> bool:
 
 @inline
 def children(pair: Pair, key: int) -> tuple[int, int]:
-    """Of each node, its first child or ~face."""
+    """The first child of each node of a pair, or ~face for a leaf."""
     i, j = key_rows(key)
     return int64(pair.target.nodes[i, FIRST_CHILD]), int64(pair.query.nodes[j, FIRST_CHILD])
 
 
 @inline
 def halves(pair: Pair, key: int, tumbled: Tumbled, nearer_first: bool) -> tuple[int, int]:
-    """Open the larger node of a pair that has just been tested."""
+    """The two pairs that come of opening the larger node of a pair that has just been tested."""
     (i, j), (child_a, child_b) = key_rows(key), children(pair, key)
     target, query, own = pair.target.dops, pair.query.dops, tumbled.dops[j & _PLACE]
     of_target = child_b < 0 or (child_a > 0 and girth(target[i]) > girth(own))
@@ -67,7 +67,7 @@ def halves(pair: Pair, key: int, tumbled: Tumbled, nearer_first: bool) -> tuple[
 
 @inline
 def parent(pair: Pair, key: int, other: int) -> int:
-    """The pair of which two are the halves, or 0."""
+    """The pair of which `key` and `other` are the `halves`, or 0."""
     i, j = key_rows(key)
     if key ^ other == _QUERY_BIT:
         return i << 32 | pair.query.nodes[j, PARENT]

@@ -1,4 +1,4 @@
-"""One mesh against itself: the fans take faces that share a vertex, and the tree the rest."""
+"""One mesh against itself: fans pair the faces that share a vertex, and the tree the rest."""
 
 import numpy as np
 

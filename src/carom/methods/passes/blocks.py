@@ -1,4 +1,4 @@
-"""Cut pairs of ranges of pieces into blocks, so that no thread has much to do."""
+"""Cut pairs of ranges of fragments into blocks, so that no thread has much to do."""
 
 from collections.abc import Iterator
 
@@ -15,7 +15,7 @@ SIDE = 64  # of a block, at most: the bits of a word
 
 
 def blocks_of(device: Device, ranges: DeviceArray, most: int) -> Iterator[DeviceArray]:
-    """Up to `most` at a time. Each has the task that owns its ranges."""
+    """Yield the blocks of some pairs of ranges, up to `most` at a time. Each keeps its `OWNER`."""
     down, across = (
         (ranges[:, stop] - ranges[:, start] + (SIDE - 1)) // SIDE
         for start, stop in ((START_A, STOP_A), (START_B, STOP_B))

@@ -1,4 +1,4 @@
-"""From pairs of cells to the pairs of their octants, and in the end of their pieces."""
+"""From pairs of cells to the pairs of their octants, and in the end of their fragments."""
 
 import numpy as np
 
@@ -32,12 +32,15 @@ _EVERY_A = 0x0101010101010101
 
 
 def octant_pairs(device: Device, cells: FragmentCells, pairs: DeviceArray, cuts: int) -> Traversal:
-    """The octants that hold faces and meet, for (task, cell << 32 | cell) after so many cuts."""
+    """A traversal that finds the octants that hold faces and meet.
+
+    `pairs` has rows of (body pair, cell << 32 | cell), for cells after `cuts` cuts.
+    """
     return Traversal(device, _pair_octants, len(pairs), cells.grid, cells.totals, pairs, cuts)
 
 
 def fragment_ranges(device: Device, cells: FragmentCells, pairs: DeviceArray) -> DeviceArray:
-    """For pairs of the smallest cells."""
+    """The two ranges of fragments, as `blocks_of` takes them, for pairs of the smallest cells."""
     columns = [pairs[:, BODY_PAIR]]
     for cell in (pairs[:, KEY] >> 32, pairs[:, KEY] & 0xFFFFFFFF):
         start = cells.starts[cell]
@@ -46,13 +49,13 @@ def fragment_ranges(device: Device, cells: FragmentCells, pairs: DeviceArray) ->
 
 
 def fragment_pairs(device: Device, cells: FragmentCells, blocks: DeviceArray) -> Traversal:
-    """The pieces whose boxes meet, for blocks of `fragment_ranges`."""
+    """A traversal that finds the fragments whose boxes meet, in blocks of `fragment_ranges`."""
     return Traversal(device, _pair_fragments, len(blocks), cells.fragments, blocks)
 
 
 @inline
 def _half(grid: MemberGrid, cell: int, cuts: int, axis: int, half: int) -> tuple[float, float]:
-    """The ends of half of a cell."""
+    """The two ends, along an axis, of the lower or upper half of a cell."""
     member, finer = cell >> 3 * cuts, grid.cuts - cuts - 1
     first = 2 * place_of(cell, cuts)[axis] + half << finer
     return grid.lows[member, axis, first], grid.highs[member, axis, first + (1 << finer) - 1]
@@ -99,7 +102,10 @@ def _pair_octants(
 def _pair_fragments(
     thread: int, frontier: Frontier, fragments: Fragments, blocks: Int64Array
 ) -> None:
-    """Few pieces of one cell reach the part of the other that is filled, so those go first."""
+    """Pair the fragments of one block.
+
+    Few fragments of one cell reach the filled part of the other, so those are picked out first.
+    """
     block, boxes = blocks[entry_of(frontier, thread)[0]], fragments.boxes
     near, notes = local_array(SIDE, np.int64), local_array(NOTES, np.int64)
     filled, size, count = EMPTY_BOX, 0, 0

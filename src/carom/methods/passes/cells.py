@@ -1,4 +1,4 @@
-"""Deal the faces of each member into the cells of its grid, as a piece for each patch and cell."""
+"""Deal the faces of each member into the cells of its grid, as a fragment per patch and cell."""
 
 from typing import NamedTuple
 
@@ -30,15 +30,16 @@ from carom.runtime.primitives import int64, local_array, with_rows
 MOST_LEVELS = 6
 _MOST_SLICES = 1 << MOST_LEVELS - 1
 _SLICE_NUMBERS = 3 * _MOST_SLICES
-# Faces that are so large as to need more pieces, 150 MB, are not parted by finer cells anyway.
+# Faces that are so large as to need more fragments, 150 MB, are not separated by finer cells
+# anyway.
 _MOST_FRAGMENTS, _MOST_FRAGMENTS_PER_PATCH = 1 << 21, 8
 
 
 class FragmentCells(NamedTuple):
     grid: MemberGrid
     fragments: Fragments
-    starts: Int64Array  # of the pieces of each smallest cell, which may leave a gap after them
-    totals: Int64Array  # the number of pieces in all the cells before
+    starts: Int64Array  # of the fragments of each smallest cell, which may leave a gap after them
+    totals: Int64Array  # the number of fragments in all the cells before
 
 
 def near_partners(
@@ -61,7 +62,7 @@ def cut_into_cells(
     wanted: DeviceArray,
     cuts: int,
 ) -> FragmentCells:
-    """With the faces of the `wanted` patches."""
+    """Deal the faces of the `wanted` patches into cells, with fewer cuts if memory demands."""
     xp, grid = device.xp, grid_over(device, bounds, cuts)
     rooms, counts = (xp.zeros(len(bounds) << 3 * cuts, np.int64) for _ in range(2))
     device.launch(_reserve, len(wanted), patches, wanted, grid, rooms)
@@ -125,7 +126,7 @@ def _deal(
     counts: Int64Array,
     fragments: Fragments,
 ) -> None:
-    """A face is in a cell if it reaches into the cell's slice along each axis."""
+    """Deal one patch. A face is in a cell if it reaches into the cell's slice along each axis."""
     k = wanted[thread]
     member, box = patches.rows[k, MEMBER], box_at(patches.boxes, k)
     first, last = place_at(grid, member, box[0]), place_at(grid, member, box[1])

@@ -1,4 +1,4 @@
-"""A search in chunks of tasks whose pieces fit in memory, and the last steps of every chunk."""
+"""A search in chunks of body pairs whose fragments fit in memory, and each chunk's last steps."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -17,20 +17,20 @@ from carom.runtime.threads import checkpoint, spans
 from carom.search.device_search import DeviceSearch
 from carom.shapes.body_pairs import INSTANCE_A, INSTANCE_B, ROW
 
-MOST_WEIGHT = 1 << 18  # patches in a chunk, unless one task has more: some 20 MB
+MOST_WEIGHT = 1 << 18  # patches in a chunk, unless one body pair has more: some 20 MB
 _MOST_BODY_PAIRS = 1 << 15
-_MOST_ROWS = 1 << 17  # for one walk, whose buffers take a kilobyte for each
-_WAVE = 4  # each is so many times the one before
+_MOST_ROWS = 1 << 17  # for one traversal, whose buffers take a kilobyte per row
+_WAVE = 4  # each wave is so many times as large as the one before
 _SMALLEST_WAVE = 128  # pairs; fewer take less time than their launches
 
 
 @dataclass(frozen=True)
 class Chunk:
-    """Some tasks of a search, numbered from 0, with a member for each of their placements."""
+    """Some body pairs of a search, numbered from 0, with a member for each of their instances."""
 
     search: DeviceSearch
-    numbers: DeviceArray  # of the tasks in the search
-    pairs: Int64Array  # on the host: the two members of each task
+    numbers: DeviceArray  # of the body pairs in the search
+    pairs: Int64Array  # on the host: the two members of each body pair
     placed: PlacedMeshes
     starts: Int64Array  # on the host: each member's first patch, and then the end
 
@@ -40,7 +40,7 @@ class Chunk:
         return whole_patches(self.search.device, self.placed, self.starts)
 
     def waves(self, rows: DeviceArray) -> Iterator[DeviceArray]:
-        """Rows that start with a task, in ever denser samples, less those of tasks that are hit."""
+        """Yield rows that start with a body pair in ever denser samples, less those already hit."""
         search, xp = self.search, self.search.device.xp
         if search.listing:
             yield from in_parts(rows)
@@ -60,7 +60,7 @@ class Chunk:
                 places = places[(places & (done - 1)) != 0]
 
     def propose(self, fragments: Fragments, pairs: DeviceArray) -> None:
-        """Test the faces in rows of (task, piece << 32 | piece)."""
+        """Test the faces in rows of (body pair, fragment << 32 | fragment)."""
         for wave in self.waves(pairs):
             traversal = face_pairs(self.search.device, self.placed, fragments, wave)
             for candidates in traversal:
@@ -76,13 +76,13 @@ def in_parts(rows: DeviceArray) -> list[DeviceArray]:
 def chunks_of(
     search: DeviceSearch, describe: Callable[[Any], list[int]], extra_weight: int = 0
 ) -> Iterator[Chunk]:
-    """The tasks between meshes that have faces. `describe` gives a mesh's `member_row`.
+    """Yield the body pairs of meshes that have faces. `describe` gives a mesh's `member_row`.
 
     A member weighs as much as it has patches, plus `extra_weight`.
     """
     xp, a, b = search.device.xp, search.a.bodies, search.b.bodies
     shared = a.poses is b.poses and search.a.owners is search.b.owners
-    offset = 0 if shared else len(a.poses)  # of b's placements, which follow a's
+    offset = 0 if shared else len(a.poses)  # of b's instances, which follow a's
     for first, last in spans(len(search.body_pairs), _MOST_BODY_PAIRS):
         body_pairs = search.device.to_host(search.body_pairs[first:last])
         instances = body_pairs[:, [INSTANCE_A, INSTANCE_B]]
@@ -108,7 +108,7 @@ def chunks_of(
 def _member_rows(
     search: DeviceSearch, instances: Int64Array, describe: Callable[[Any], list[int]]
 ) -> Int64Array:
-    """(tasks, 2, numbers), with zeros for a mesh that has no faces."""
+    """The `member_row` of both meshes of each body pair, or zeros for a mesh without faces."""
     rows = np.empty((len(instances), 2, MEMBER_NUMBERS), np.int64)
     for side, owners in enumerate((search.a.owners, search.b.owners)):
         bodies, places = np.unique(instances[:, side] % len(owners), return_inverse=True)

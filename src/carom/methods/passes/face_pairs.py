@@ -1,4 +1,4 @@
-"""From pairs of pieces to the pairs of their faces whose boxes meet."""
+"""From pairs of fragments to the pairs of their faces whose boxes meet."""
 
 import numpy as np
 
@@ -35,9 +35,10 @@ def face_pairs(
     *,
     within: bool = False,
 ) -> Traversal:
-    """Its finds are (task, face << 32 | face), for rows of (task, piece << 32 | piece).
+    """A traversal that finds (body pair, face << 32 | face) for pairs of fragments.
 
-    `within` one mesh, a piece that is paired with itself gives two of its faces once.
+    `pairs` has rows of (body pair, fragment << 32 | fragment). `within` one mesh, a fragment that
+    is paired with itself gives each two of its faces once.
     """
     return Traversal(device, _pair_faces, len(pairs), placed, fragments, pairs, within)
 
@@ -46,13 +47,13 @@ def face_pairs(
 def _faces_near(patch: Patch, box: Aabb) -> int:
     """The mask of the faces whose boxes meet a box. Each corner is posed once."""
     (x, y, z), (far_x, far_y, far_z) = box
-    left = right = frontier = back = below = above = 0
+    left = right = front = back = below = above = 0
     for k in range(len(patch.corners)):
         point, users = posed(patch.pose, point_at(patch.vertices, patch.corners[k])), patch.users[k]
         left, right = left | users * (point[0] <= far_x), right | users * (point[0] >= x)
-        frontier, back = frontier | users * (point[1] <= far_y), back | users * (point[1] >= y)
+        front, back = front | users * (point[1] <= far_y), back | users * (point[1] >= y)
         below, above = below | users * (point[2] <= far_z), above | users * (point[2] >= z)
-    return left & right & frontier & back & below & above
+    return left & right & front & back & below & above
 
 
 @per_thread

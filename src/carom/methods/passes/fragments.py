@@ -1,7 +1,7 @@
-"""Pieces: some faces of one patch of a member, with a box in the world.
+"""Fragments: each is some faces of one patch of a member, with a box in the world.
 
-A pair of faces belongs to the pair of pieces whose boxes both hold the lower corner of the overlap
-of the faces' boxes. So a face may be in many pieces, if their boxes share no point.
+A pair of faces belongs to the pair of fragments whose boxes both hold the lower corner of the
+overlap of the faces' boxes. So a face may be in many fragments, if their boxes share no point.
 """
 
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import array_at
 
-# The columns of a piece. Its mask has a bit for each face of the patch that it holds.
+# The columns of a fragment. Its mask has a bit for each face of the patch that it holds.
 MEMBER, NUMBER, MASK = range(3)
 
 
@@ -32,7 +32,7 @@ def blank_fragments(device: Device, count: int) -> Fragments:
 
 
 def whole_patches(device: Device, placed: PlacedMeshes, starts: Int64Array) -> Fragments:
-    """A piece for each patch. `starts`, on the host, is each member's first, and then the end."""
+    """One fragment per patch. `starts`, on the host, is each member's first and then the end."""
     fragments, firsts = blank_fragments(device, int(starts[-1])), device.xp.asarray(starts)
     members = runs_of(device, firsts, 0, len(fragments.rows))
     device.launch(_place, len(members), placed, members, firsts, fragments)
@@ -85,7 +85,10 @@ def _corner(direction: Point, behind: Point, ahead: Point) -> Point:
 
 @inline
 def _extreme(pose: Pose, behind: Point, ahead: Point) -> Point:
-    """Rounding keeps order, so a posed coordinate is extreme at a corner and needs no slack."""
+    """Along each world axis, the posed coordinate of the box's corner furthest toward `ahead`.
+
+    Rounding keeps order, so a posed coordinate is extreme at a corner and needs no slack.
+    """
     x, y, z = pose.linear
     return (
         posed(pose, _corner(x, behind, ahead))[0],
@@ -102,7 +105,7 @@ def _place(
     starts: Int64Array,
     fragments: Fragments,
 ) -> None:
-    """From the box that the mesh keeps for the patch, or else from its vertices."""
+    """Make one patch a fragment, from the box that its mesh keeps or else from its vertices."""
     member = members[fragment]
     number, words = fragment - starts[member], placed.members[member]
     patch = patch_at(placed, member, number)

@@ -23,7 +23,7 @@ _CANDIDATES_PER_SPAN = 1 << 14  # about a millisecond
 
 @dataclass(frozen=True)
 class PatchMethod(DeviceMethod):
-    """It keeps the patches of each mesh for as long as the mesh keeps its connectivity."""
+    """A method that keeps the patches of each mesh for as long as that keeps its connectivity."""
 
     _serves = frozenset({FACES_BETWEEN})
 
@@ -45,7 +45,7 @@ class PatchMethod(DeviceMethod):
 
 
 class HostSearch(DeviceSearch):
-    """A search on the CPU as passes see it: the open tasks between two meshes that have faces."""
+    """A search on the CPU as the passes see it: the open body pairs of meshes that have faces."""
 
     def __init__(self, search: PairSearch, host: Host) -> None:
         self._search, self._numbers, self._workers = search, search.open_body_pairs(), host.workers

@@ -21,7 +21,7 @@ _MOST_CORNERS = 3 * PATCH
 # faces, its vertices, and the faces at each vertex as bits.
 _COUNTS = 2
 
-# The columns of a member of a cast. Each address is followed by its array's length.
+# The columns of a member. Each address is followed by its array's length.
 VERTICES, FACES, PATCHES, BOXES, MEMBER_NUMBERS = range(0, 10, 2)
 
 
@@ -31,7 +31,7 @@ class Patches(NamedTuple):
 
 
 class PlacedMeshes(NamedTuple):
-    """The placed meshes that some passes work on, which are its members."""
+    """The instances that some passes work on, which are called their members."""
 
     members: Int64Array  # as `member_row` gives them
     poses: Float64Array  # (members, 3, 4)
@@ -49,7 +49,7 @@ class Patch(NamedTuple):
 
 
 def build_patches(device: Device, vertices: DeviceArray, faces: DeviceArray) -> Patches:
-    """The largest subtrees of a linear tree that are small enough. There must be some faces."""
+    """Cut an LBVH of the faces into its largest subtrees that fit a patch. There must be faces."""
     xp = device.xp
     order, links = build_lbvh_hierarchy(device, device_face_boxes(device, vertices[None], faces))
     second_halves = links[:, CHILD][links[:, LAST] - links[:, FIRST] >= PATCH] + 1
@@ -66,7 +66,10 @@ def build_patches(device: Device, vertices: DeviceArray, faces: DeviceArray) -> 
 
 
 def member_row(device: Device, mesh: Any, patches: Patches, boxes: DeviceArray) -> list[int]:
-    """The caller keeps the arrays alive. `boxes`, round the patches unposed, may be empty."""
+    """The row of `PlacedMeshes.members` for a mesh. The caller keeps the arrays alive.
+
+    `boxes`, round the patches in the mesh's own frame, may be empty.
+    """
     arrays = mesh.vertices, mesh.faces, patches.words[: patches.length], boxes
     return [word for array in arrays for word in (device.address(array), len(array))]
 
@@ -112,7 +115,7 @@ def _describe(
     sizes: Int64Array,
     words: Int64Array,
 ) -> None:
-    """With no `words`, it only finds how many the patch needs."""
+    """Write one patch into `words`. If that is empty, only count the words that it needs."""
     corners, users = local_array(_MOST_CORNERS, np.int64), local_array(_MOST_CORNERS, np.int64)
     first, size, count = starts[number], starts[number + 1] - starts[number], 0
     for place in range(size):

@@ -1,4 +1,4 @@
-"""Prune the potentially colliding set by drawing one body of each task and testing the other."""
+"""Prune the potentially colliding set by drawing one body of each pair and testing the other."""
 
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import count_bits, lowest_bit
 from carom.runtime.threads import checkpoint
 
-# What leaves the set when it is clear. The first two are drawn as the boxes of their patches.
+# The stages, by what leaves the set when it is clear. The first two draw the boxes of patches.
 BODY_STAGE, PATCH_STAGE, FACE_STAGE = range(3)
 
 
@@ -32,7 +32,7 @@ class Colliding(NamedTuple):
 
     body_pairs: Int64Array  # of each pair
     fragments: Fragments
-    bodies: Int64Array  # of each piece, in order
+    bodies: Int64Array  # of each fragment, in order
 
 
 class _Pass(NamedTuple):
@@ -83,7 +83,7 @@ def count_faces(device: Device, fragments: Fragments) -> int:
 
 @inline
 def _window(current: _Pass, pair: int) -> Aabb:
-    """The only place where the two bodies can meet."""
+    """The overlap of a pair's two boxes, where alone they can meet. Empty for a pruned pair."""
     window = overlap_of(box_at(current.bounds, 2 * pair), box_at(current.bounds, 2 * pair + 1))
     return window if current.alive[pair] and boxes_meet(window, window) else EMPTY_BOX
 
@@ -116,7 +116,7 @@ def _test(
     alive: Int32Array,
     tests: Int64Array,
 ) -> None:
-    """A pair stays alive if anything of its tested body is not clear."""
+    """Test one fragment. A pair stays alive if anything of its tested body is not clear."""
     pair, box, mask = bodies[k] >> 1, box_at(fragments.boxes, k), fragments.rows[k, MASK]
     if bodies[k] & 1 == current.drawn or not mask:
         return

@@ -30,8 +30,9 @@ MOST_RESOLUTION = 1 << 12
 BLANK = 2**31 - 1
 _DEPTH_STEPS = 2.0**18  # in the width of a pixel, so that a depth fits 30 bits
 
-# Of the largest coordinate in the view, plus its width. With u = 2^-53, a coordinate is off by 2u,
-# its height along a direction by 3u more, and what a pixel makes of that by under 16u.
+# The error bound, relative to the largest coordinate in the view plus its width. With u = 2^-53, a
+# coordinate is off by 2u, its height along a direction by 3u more, and what a pixel makes of that
+# by under 16u.
 _ERROR = 2.0**-46
 _FARTHEST = 2.0**40  # pixels; a face that reaches further is drawn as its box
 _STEEPEST = 2.0**10  # a steeper slope bounds no better than the box does
@@ -85,7 +86,7 @@ def _seen_face(view: RasterView, face: Triangle) -> Triangle:
 
 @inline
 def box_footprint(view: RasterView, box: Aabb) -> Footprint:
-    """Its corners may overflow, but only the rounding within the view matters."""
+    """The footprint of a box. Its corners may overflow, but only rounding in the view matters."""
     lower, upper = grown((_seen(view, box[0]), _seen(view, box[1])), _ERROR * view.side)
     band = 0.0, (lower[0], upper[0])
     return Footprint((lower, upper), (band, band, band), (0.0, 0.0), (lower[2], upper[2]))
@@ -93,7 +94,7 @@ def box_footprint(view: RasterView, box: Aabb) -> Footprint:
 
 @inline
 def _heights(direction: Point, start: Triangle, end: Triangle, pad: Point) -> Interval:
-    """Of the padded corners. It is right for any direction, so none needs to be accurate."""
+    """The range of the padded corners along a direction. It holds for any, accurate or not."""
     low = high = dot(direction, start[0])
     for corner in (start[1], start[2], end[0], end[1], end[2]):
         low, high = lesser(low, dot(direction, corner)), greater(high, dot(direction, corner))
@@ -119,12 +120,12 @@ def _band(edge: Point, start: Triangle, end: Triangle, pad: Point) -> Band:
 
 @inline
 def swept_footprint(view: RasterView, start: Triangle, end: Triangle, margin: float) -> Footprint:
-    """Of all that is within `margin`, along each axis, of a face on its way."""
+    """The footprint of all that is within `margin`, along each axis, of a moving face."""
     plain = box_footprint(view, grown(union(triangle_bounds(start), triangle_bounds(end)), margin))
-    reach = greater(max_norm(plain.box[0]), max_norm(plain.box[1]))
-    if reach > _FARTHEST:
+    extent = greater(max_norm(plain.box[0]), max_norm(plain.box[1]))
+    if extent > _FARTHEST:
         return plain
-    error = _ERROR * (reach + view.side)
+    error = _ERROR * (extent + view.side)
     pad = add(_turned(view, (margin, margin, margin)), (error, error, error))
     start, end = _seen_face(view, start), _seen_face(view, end)
     a, b, c = add(start[0], end[0]), add(start[1], end[1]), add(start[2], end[2])
@@ -177,7 +178,7 @@ def _lower(image: Int32Array, place: int, value: int, shared: bool) -> None:
 
 @inline
 def draw(shape: Footprint, image: Int32Array, side: int, shared: bool) -> None:
-    """`shared` says that other threads draw in the image too."""
+    """Draw a shape into an image. `shared` says that other threads draw in that image too."""
     for row in _pixels(shape.box[0][1], shape.box[1][1], side):
         for column in _columns(shape, row, side):
             (near, far), place = _depths(shape, column, row, side), 2 * (row * side + column)
@@ -187,7 +188,7 @@ def draw(shape: Footprint, image: Int32Array, side: int, shared: bool) -> None:
 
 @inline
 def is_clear(shape: Footprint, image: Int32Array, side: int) -> bool:
-    """Whether in each pixel it is wholly in front of all that is drawn, seen from either end."""
+    """Whether, in each of its pixels, the shape is wholly before or behind all that is drawn."""
     for row in _pixels(shape.box[0][1], shape.box[1][1], side):
         for column in _columns(shape, row, side):
             (near, far), place = _depths(shape, column, row, side), 2 * (row * side + column)

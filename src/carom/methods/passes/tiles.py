@@ -23,7 +23,7 @@ _RUNS, _BLOCKS, _ROWS = 1, 1 + SIDE, 1 + SIDE + _MOST_BLOCKS  # the first tile o
 def meeting_boxes(
     device: Device, boxes: DeviceArray, ranges: DeviceArray, *, within: bool = False
 ) -> Iterator[DeviceArray]:
-    """Rows of (task, box << 32 | box), for pairs of ranges as `blocks_of` takes them.
+    """Yield rows of (body pair, box << 32 | box), for pairs of ranges as `blocks_of` takes them.
 
     `within` one range, the second box is never before the first.
     """
@@ -45,7 +45,7 @@ def _test_row(
     within: bool,
     tiles: Int64Array,
 ) -> None:
-    """The boxes are also given by coordinate, so that the compiler can test several at once."""
+    """Test one row of a block. `columns` is the boxes by coordinate, so the loop vectorises."""
     block = blocks[row // SIDE]
     a, first = block[START_A] + row % SIDE, block[START_B]
     if a < block[STOP_A]:
@@ -67,7 +67,7 @@ def _reduce(k: int, first: int, tiles: Int64Array) -> None:
 
 @per_thread
 def _read(thread: int, frontier: Frontier, blocks: Int64Array, tiles: Int64Array) -> None:
-    """A key is a tile. Its parts are left to the next round."""
+    """Read one tile, which is the key. Its parts that hold hits are left to the next round."""
     tile = entry_of(frontier, thread)[1]
     parts, notes = local_array(STACK, np.int64), local_array(NOTES, np.int64)
     hits, row, size, count = tiles[tile], max(tile - _ROWS, 0), 0, 0

@@ -1,4 +1,4 @@
-"""Compare lanes, and combine or exchange the eight of a vector."""
+"""Minima, maxima and sums of SIMD lanes, lane by lane or across them, and their shuffles."""
 
 from collections.abc import Callable
 from typing import Any
@@ -25,7 +25,7 @@ def _exchange(builder: Any, value: Any, distance: int) -> Any:
 
 @intrinsic
 def swap_halves(_: Any, lanes: Any) -> Any:
-    """Lanes 4 to 7, then 0 to 3."""
+    """The lanes in the order 4 to 7, then 0 to 3."""
     return lanes(lanes), lambda context, builder, _, args: _exchange(builder, args[0], WIDTH // 2)
 
 
@@ -105,14 +105,15 @@ _FOLDS = (
     ([0, 1, 8, 9, 4, 5, 12, 13], [2, 3, 10, 11, 6, 7, 14, 15]),
     ([0, 1, 2, 3, 8, 9, 10, 11], [4, 5, 6, 7, 12, 13, 14, 15]),
 )
-# For a tuple of up to eight: lane k of the result is that of the k-th, for the price of three.
+# These take a tuple of up to eight vectors. Lane k of the result is the minimum or the sum across
+# vector k, and all eight cost about as much as three single reductions.
 least_of_each = _each_across_lanes(_lesser)
 total_of_each = _each_across_lanes(_sum)
 
 
 @intrinsic
 def columns(_: Any, array: Any) -> Any:
-    """The eight columns of the first 64 elements, taken as eight rows."""
+    """Transpose the first 64 elements, read as an 8×8 matrix: one vector per column."""
     kind = LaneType(array.dtype)
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:

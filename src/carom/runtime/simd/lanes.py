@@ -1,4 +1,4 @@
-"""Functions on eight lanes at once, for compiled code. `lanes.pyi` gives their types."""
+"""Functions on eight SIMD lanes at once, for compiled code. `lanes.pyi` gives their types."""
 
 from typing import Any
 
@@ -60,7 +60,7 @@ def splat(_: Any, value: Any) -> Any:
 
 @intrinsic
 def lane(_: Any, lanes: Any, index: Any) -> Any:
-    """One of the eight."""
+    """The number in one lane."""
     call = lanes.element(lanes, types.intp)
     return call, lambda context, builder, _, args: builder.extract_element(*args)
 
@@ -94,7 +94,7 @@ def sqrt(_: Any, lanes: Any) -> Any:
 
 @intrinsic
 def to_float32(_: Any, lanes: Any) -> Any:
-    """Float64 or integer lanes, rounded to nearest."""
+    """Convert float64 or integer lanes to float32, rounding to nearest."""
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
         convert = builder.fptrunc if lanes.is_float else builder.sitofp
@@ -105,6 +105,6 @@ def to_float32(_: Any, lanes: Any) -> Any:
 
 @intrinsic
 def to_int32(_: Any, lanes: Any) -> Any:
-    """Float lanes that are within range, rounded toward zero."""
+    """Convert float lanes that are within range to int32, rounding toward zero."""
     call = LaneType(types.int32)(lanes)
     return call, lambda context, builder, _, args: builder.fptosi(args[0], ORDER)

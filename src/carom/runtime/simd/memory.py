@@ -1,4 +1,4 @@
-"""Load, store and gather lanes.
+"""Load, store and gather SIMD lanes.
 
 Arrays are contiguous and their offsets count elements flat, whatever the shape. Accesses are
 checked only when Numba's bounds checks are on, so the caller pads the end of an array.
@@ -30,7 +30,7 @@ def is_contiguous(array: Any) -> bool:
 
 @intrinsic
 def load(_: Any, array: Any, offset: Any) -> Any:
-    """Eight consecutive elements."""
+    """Read eight consecutive elements."""
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
         vector = context.get_value_type(call.return_type)
@@ -55,7 +55,7 @@ def store(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
 
 @intrinsic
 def gather(_: Any, array: Any, rows: Any, stride: Any, column: Any) -> Any:
-    """The elements at `rows * stride + column`, for lanes of rows that are not negative."""
+    """Read the elements at `rows * stride + column`. No lane of `rows` may be negative."""
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
         result = context.get_value_type(call.return_type)(ir.Undefined)
@@ -72,7 +72,7 @@ def gather(_: Any, array: Any, rows: Any, stride: Any, column: Any) -> Any:
 
 @intrinsic
 def gather_points(_: Any, array: Any, stride: Any, rows: Any, offset: Any) -> Any:
-    """The x, y and z at `row * stride`, for the eight rows that `rows` lists from `offset` on."""
+    """Read x, y and z at `row * stride`, for the eight rows that `rows` lists from `offset` on."""
     kind = LaneType(array.dtype)
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:

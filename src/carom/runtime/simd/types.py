@@ -1,6 +1,6 @@
-"""Eight numbers or flags as one Numba type, and the operators on it.
+"""SIMD lanes: eight numbers or flags as one Numba type, and the operators on that type.
 
-The type lowers to an LLVM vector, and LLVM picks the instructions for the host (AVX2, AVX-512,
+The type lowers to an LLVM vector, and LLVM picks the instructions for the CPU (AVX2, AVX-512,
 NEON), so one source is the vector path everywhere. A plain number beside lanes is converted to
 their element type and repeated. Products may fuse into sums: lanes cull, they never decide.
 """
@@ -17,7 +17,7 @@ from numba.extending import lower_builtin, models, register_model
 
 WIDTH = 8
 INT32 = ir.IntType(32)
-ORDER = ir.VectorType(INT32, WIDTH)  # of the lanes in a shuffle
+ORDER = ir.VectorType(INT32, WIDTH)  # the type of a shuffle's lane numbers
 
 
 class LaneType(types.Type):  # type: ignore[misc]
@@ -57,7 +57,7 @@ def as_lanes(context: Any, builder: Any, value: Any, source: Any, target: Any) -
 
 
 def compare_lanes(builder: Any, kind: Any, symbol: str, a: Any, b: Any) -> Any:
-    """Lane by lane. A comparison with NaN is false."""
+    """Compare two vectors lane by lane. A comparison with NaN is false."""
     return (builder.fcmp_ordered if kind.is_float else builder.icmp_signed)(symbol, a, b)
 
 

@@ -28,7 +28,7 @@ BOX_NUMBERS = 6 * _ROW
 
 
 class Side(NamedTuple):
-    """One mesh, with vertex numbers of its own."""
+    """One mesh of a search as the kernels take it. Its arrays number its vertices from 0."""
 
     start: Float64Array
     end: Float64Array
@@ -38,6 +38,8 @@ class Side(NamedTuple):
 
 
 class Leaf(NamedTuple):
+    """A bottom node of one side, and room for the boxes of its elements."""
+
     side: Side
     node: int
     boxes: Float32Array
@@ -45,7 +47,7 @@ class Leaf(NamedTuple):
 
 @inline
 def with_known_side(side: Side) -> Side:
-    """For a side that came from Python, so that the compiler knows its strides."""
+    """The same side with its row shapes stated, so that the compiler knows the strides."""
     children, owners = with_row_shape(side.children, (WIDTH,)), with_known_places(side.owners)
     return Side(side.start, side.end, children, owners, side.first_vertex)
 

@@ -1,4 +1,4 @@
-"""Find an edge's row in `Mesh.edges`. It is built from the owners, who list each edge once."""
+"""Find an edge's row in `Mesh.edges`, by an index that is built from the edges' owning faces."""
 
 import weakref
 from typing import NamedTuple
@@ -22,7 +22,7 @@ _known: "weakref.WeakKeyDictionary[MeshHierarchy, EdgeIndex]" = weakref.WeakKeyD
 
 
 def edge_index(layout: MeshHierarchy, owners: Owners) -> EdgeIndex:
-    """Kept with the layout. Its `owners` are used unless they join vertices."""
+    """The index of a mesh, cached by its hierarchy. `owners` is reused unless it welds vertices."""
     if layout not in _known:
         faces, count = layout.connectivity.faces, len(layout.connectivity.welded)
         if not np.array_equal(owners.corners, owners.welded):

@@ -19,7 +19,7 @@ from carom.search.elements.boxes import (
 )
 from carom.search.elements.owners import PLACES, following
 
-MOST_PAIRS = PLACES * PLACES + 2 * PLACES * WIDTH  # of two nodes
+MOST_PAIRS = PLACES * PLACES + 2 * PLACES * WIDTH  # that two bottom nodes can give
 # Pairs are written to the columns of a (5, CAPACITY) array. At a power of two its rows would
 # compete for the same sets of the cache.
 CAPACITY = 20_000
@@ -30,7 +30,8 @@ _EACH_CORNER = 0x010101  # turns bits for lanes into bits for their places
 @inline
 def _welded_to(one: Leaf, place: int, other: Leaf, alone: bool) -> tuple[Flags, Flags, Flags]:
     """For each corner of the other leaf's faces, whether it is the vertex at this place."""
-    # Between meshes this is -1. A branch would have flags that cross it packed and unpacked.
+    # Between two meshes this is -1, which matches nothing. A branch here would make the compiler
+    # pack and unpack the flags that cross it.
     vertex = one.side.owners.welded[one.node, place] | int64(alone) - 1
     welded = other.side.owners.welded[other.node]
     return (
@@ -52,7 +53,7 @@ def _used(leaf: Leaf) -> int:
 
 @inline
 def _note(notes: Int64Array, count: int, place: int, near: int) -> int:
-    """Add a place and the bits of its partners, if it has any.
+    """Append a note of a place and the bits of its partners, if it has any. Returns the count.
 
     Pairs are noted first and written afterwards, so that no branch depends on a single test.
     """
@@ -62,7 +63,7 @@ def _note(notes: Int64Array, count: int, place: int, near: int) -> int:
 
 @inline
 def _take(notes: Int64Array, row: int) -> tuple[int, int, int]:
-    """Remove a partner from a note: its place, the partner, and the row to take from next."""
+    """Take one partner off a note. Returns the note's place, the partner, and the next row."""
     note = notes[row]
     notes[row] = rest = note & (note - 1)
     return note >> PLACES, lowest_bit(note), row + (rest & _ALL_PLACES == 0)
@@ -120,7 +121,10 @@ def _pair_edges(
 
 @inline
 def pair_leaves(a: Leaf, b: Leaf, alone: bool, out: Int32Array, count: int) -> int:
-    """Append to `count` pairs, and return their new number. `alone` is for two of one mesh."""
+    """Append the element pairs of two leaves to the `count` in `out`, and return the new count.
+
+    `alone` says that both leaves are of one mesh, whose neighbours are then left out.
+    """
     lanes_a = lanes_b = 0
     for lane in range(WIDTH):
         near = bits(overlapping_boxes(a, FACE_BOXES + lane, b, FACE_BOXES))
@@ -144,7 +148,10 @@ def pair_nodes(
     out: Int32Array,
     count: int,
 ) -> int:
-    """Box both within a margin and a horizon, unless `a` is still `boxed`, and pair them."""
+    """Box the elements of two leaves and pair them. `limits` is (margin, horizon).
+
+    `boxed` says that the boxes of `a` are still those of the previous call.
+    """
     anchor, (margin, horizon) = a.side.owners.corners[a.node, 0], limits
     frame = point_at(a.side.start, anchor), point_at(a.side.end, anchor)
     if not boxed:
@@ -160,6 +167,6 @@ def is_nearly_full(count: int) -> bool:
 
 @inline
 def pad_pairs(out: Int32Array, count: int) -> None:
-    """The sieve reads whole lanes."""
+    """Zero the eight columns after the last pair, since the plane filter reads whole lanes."""
     for row in range(PAIR_NUMBERS):
         store(out, row * CAPACITY + count, 0)

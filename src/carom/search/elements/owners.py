@@ -1,6 +1,7 @@
 """Give each vertex and each edge one owning face, so that a search over faces meets it once.
 
-Of the vertices that are joined, and of the edges between such, the lowest number stands for all.
+Among vertices that are welded together, the lowest number stands for all. So it does among edges
+whose ends are welded together.
 """
 
 import weakref
@@ -25,12 +26,12 @@ _SPOT_MASK = (1 << _SPOT_BITS) - 1
 
 
 class Owners(NamedTuple):
-    """The elements in each bottom node of a hierarchy."""
+    """The elements in each bottom node of a hierarchy, and which of them the node owns."""
 
     corners: Int32Array  # (nodes, 24): the vertex at each place
-    welded: Int32Array  # the same, with one number for vertices that are joined
+    welded: Int32Array  # (nodes, 24): one number for all the vertices that are welded together
     vertices: Int32Array  # (nodes,): a bit for each place that owns its vertex
-    edges: Int32Array  # and for each that owns its edge
+    edges: Int32Array  # (nodes,): a bit for each place that owns its edge
 
 
 _known: "weakref.WeakKeyDictionary[MeshHierarchy, tuple[IndexArray, Owners]]" = (
@@ -39,7 +40,7 @@ _known: "weakref.WeakKeyDictionary[MeshHierarchy, tuple[IndexArray, Owners]]" = 
 
 
 def owners_of(layout: MeshHierarchy, welded: IndexArray) -> Owners:
-    """Kept with the layout for as long as the same vertices are joined."""
+    """The owners of a mesh's elements, cached for as long as the same vertices are welded."""
     known = _known.get(layout)
     if known is None or not np.array_equal(known[0], welded):
         seamless = np.array_equal(layout.connectivity.welded, np.arange(len(welded)))
@@ -49,7 +50,10 @@ def owners_of(layout: MeshHierarchy, welded: IndexArray) -> Owners:
 
 
 def unweld_unequal(welded: IndexArray, traits: Array) -> IndexArray:
-    """The same, but with vertices joined only where their rows of `traits` are equal too."""
+    """A copy of `welded` in which vertices stay welded only if their rows of `traits` are equal.
+
+    If that changes nothing, the result is `welded` itself.
+    """
     seams = np.flatnonzero(welded != np.arange(len(welded)))
     if np.array_equal(traits[seams], traits[welded[seams]]):
         return welded
@@ -61,7 +65,7 @@ def unweld_unequal(welded: IndexArray, traits: Array) -> IndexArray:
 def find_owners(
     hierarchy: Hierarchy, faces: IndexArray, welded: IndexArray, corners: Int32Array | None = None
 ) -> Owners:
-    """`corners` spares listing them, if they are at hand with no vertices joined."""
+    """Choose the owners. `corners` may be the result of `list_corners` with nothing welded."""
     numbers = np.arange(len(welded), dtype=np.uint32)
     corners = list_corners(hierarchy, faces, numbers) if corners is None else corners
     common = corners if np.array_equal(welded, numbers) else list_corners(hierarchy, faces, welded)
@@ -82,7 +86,7 @@ def following(place: int) -> int:
 
 @inline
 def with_known_places(owners: Owners) -> Owners:
-    """For tables that came from Python, so that the compiler knows their strides."""
+    """The same owners with their row shapes stated, so that the compiler knows the strides."""
     corners, welded, vertices, edges = owners
     corners, welded = with_row_shape(corners, (PLACES,)), with_row_shape(welded, (PLACES,))
     return Owners(corners, welded, vertices, edges)
@@ -92,7 +96,10 @@ def with_known_places(owners: Owners) -> Owners:
 def _choose_vertices(
     children: Int32Array, owners: Owners, lowest: Int64Array, last: Int64Array, links: Int64Array
 ) -> None:
-    """On the way, chain the spots of the edges from each lower end: `last`, then `links`."""
+    """Give each welded vertex to the place with the lowest vertex number, and chain the edges.
+
+    The spots of the edges whose lower end is vertex v start at `last[v]`, and follow `links`.
+    """
     corners, welded, vertices, _ = with_known_places(owners)
     for node in range(len(children)):
         for lane in range(WIDTH):
@@ -111,7 +118,10 @@ def _choose_vertices(
 
 @kernel
 def _choose_edges(owners: Owners, last: Int64Array, links: Int64Array, claims: Int64Array) -> None:
-    """`claims` holds, for each upper end, the lower end, key and spot of the best edge so far."""
+    """Give each welded edge to the place with the lowest key.
+
+    `claims` holds, for each upper end, the lower end, key and spot of the best edge so far.
+    """
     corners, welded, _, edges = with_known_places(owners)
     for lower in range(len(last)):
         spot = last[lower]

@@ -1,4 +1,4 @@
-"""Discard, eight at a time, the pairs that one fixed plane keeps apart for the whole time."""
+"""Discard the element pairs that one fixed plane separates for the whole time, in SIMD lanes."""
 
 from carom.geometry.element_pairs import FACE, PAIR_NUMBERS, TWO_EDGES, Four, four_scaled
 from carom.geometry.vectors import Vector, add, cross, dot, scaled, subtract, sum_norm
@@ -19,8 +19,9 @@ from carom.runtime.simd.lanes import (
     where,
 )
 
-# Of the size of a pair, and of the margin. With u = 2^-24, a corner is off by 6u of the size, its
-# height adds 6u, and the length of the direction and the product with the margin 6u of that.
+# The error bound, relative to the size of a pair and to the margin. With u = 2^-24, a corner is off
+# by 6u of the size, its height adds 6u, and the length of the direction and the product with the
+# margin 6u of that.
 _ERROR = float32(2.0**-19)
 _LEAST_SIZE = float32(2.0**-100)  # so that underflow, 2^-126 at worst, is below that error
 _TINY = float32(2.0**-100)  # keeps underflow from shortening a direction
@@ -30,7 +31,7 @@ Offsets = tuple[Vector, Vector, Vector]
 
 @inline
 def _offsets(vertices: Float64Array, pairs: Int32Array, first: int) -> Offsets:
-    """The last three points of eight pairs, from the first point."""
+    """The last three points of eight pairs, relative to the first point of each."""
     row, origin = pairs.shape[1], gather_points(vertices, 3, pairs, first)
     return (
         subtract(gather_points(vertices, 3, pairs, first + row), origin),
@@ -40,7 +41,7 @@ def _offsets(vertices: Float64Array, pairs: Int32Array, first: int) -> Offsets:
 
 
 @inline
-def _narrowed(offset: Vector, scale: float) -> Vector:
+def _scaled_to_float32(offset: Vector, scale: float) -> Vector:
     return (
         to_float32(offset[0] * scale),
         to_float32(offset[1] * scale),
@@ -55,11 +56,11 @@ def _pick(flags: Flags, a: Vector, b: Vector) -> Vector:
 
 @inline
 def _polygons(offsets: Offsets, edges: Flags, scale: float) -> tuple[Four, Lanes]:
-    """`gap_polygon` in lanes, and a size that no offset is longer than."""
+    """`gap_polygon` in SIMD lanes, and a size that no offset is longer than."""
     b, c, d = (
-        _narrowed(offsets[0], scale),
-        _narrowed(offsets[1], scale),
-        _narrowed(offsets[2], scale),
+        _scaled_to_float32(offsets[0], scale),
+        _scaled_to_float32(offsets[1], scale),
+        _scaled_to_float32(offsets[2], scale),
     )
     corners = c, d, _pick(edges, subtract(d, b), b), _pick(edges, subtract(c, b), b)
     return corners, maximum(maximum(sum_norm(b), sum_norm(c)), sum_norm(d))
@@ -67,7 +68,7 @@ def _polygons(offsets: Offsets, edges: Flags, scale: float) -> tuple[Four, Lanes
 
 @inline
 def _on_side(start: Vector, end: Vector) -> Vector:
-    """The point that is closest to the origin."""
+    """The point of a segment that is closest to the origin."""
     side = subtract(start, end)
     share = minimum(maximum(dot(start, side) / dot(side, side), 0.0), 1.0)
     return subtract(start, scaled(side, share))
@@ -93,7 +94,7 @@ def _clear_along(direction: Vector, before: Four, after: Four, margin: Lanes) ->
 
 @inline
 def _surely_clear(before: Four, after: Four, margin: Lanes) -> Flags:
-    """Tries the way to the polygon's outline, and to its plane."""
+    """Whether a polygon stays beyond the margin, along the way to its outline or to its plane."""
     a, b, c, d = before
     half = _nearer(_on_side(a, b), _on_side(b, c))
     outline = _nearer(half, _nearer(_on_side(c, d), _on_side(d, a)))
@@ -129,11 +130,11 @@ def filter_by_planes(
     count: int,
     kept: Int32Array,
 ) -> int:
-    """Copy to the rows of `kept` those of `count` columns that may come within the margin.
+    """Copy to rows of `kept` those of `count` columns of `pairs` that may come within the margin.
 
     `scale` brings the coordinates and the margin below 1. Columns up to a multiple of 8 are read.
     """
-    total, reach = 0, float32(margin * scale) * (float32(1.0) + _ERROR)
+    total, scaled_margin = 0, float32(margin * scale) * (float32(1.0) + _ERROR)
     for first in range(0, count, WIDTH):
         edges = load(pairs, FACE * pairs.shape[1] + first) == TWO_EDGES
         p, q, r = _offsets(start, pairs, first)
@@ -142,9 +143,9 @@ def filter_by_planes(
             x, y, z = _offsets(end, pairs, first)
             later = _part_way(p, x, horizon), _part_way(q, y, horizon), _part_way(r, z, horizon)
             after, later_size = _polygons(later, edges, scale)
-            clear = _clear_at_unit_size(before, after, maximum(size, later_size), reach)
+            clear = _clear_at_unit_size(before, after, maximum(size, later_size), scaled_margin)
         else:  # compiled by itself, this does half the work
-            clear = _clear_at_unit_size(before, before, size, reach)
+            clear = _clear_at_unit_size(before, before, size, scaled_margin)
         near = bits(~clear) & (1 << min(count - first, WIDTH)) - 1
         while near:
             lane, near = lowest_bit(near), near & (near - 1)

@@ -24,7 +24,7 @@ _BRUTE_BATCH = 1 << 16
 
 
 class MeshPart(NamedTuple):
-    """One mesh of a search."""
+    """One mesh of a search, and which of its vertices are welded."""
 
     snapshot: Snapshot
     owners: Owners
@@ -39,7 +39,7 @@ class Elements(NamedTuple):
     start: Float64Array
     end: Float64Array
     groups: Int32Array  # a label for each vertex, or empty
-    reach: float  # the largest magnitude of a coordinate
+    extent: float  # the largest magnitude of a coordinate
 
 
 class ElementSearch:
@@ -52,12 +52,12 @@ class ElementSearch:
         self._lock = threading.Lock()
 
     def shorten(self, horizon: float) -> None:
-        """Lose interest in later times. A horizon below 0 ends the search."""
+        """Lower the horizon, so that later times are not searched. One below 0 ends the search."""
         with self._lock:
             self.horizon = min(self.horizon, horizon)
 
     def propose(self, pairs: Int32Array) -> None:
-        """Takes (k, 5) pairs, and may overwrite them."""
+        """Test those of (k, 5) pairs that are not excluded. The array may be overwritten."""
         parts, start, _, groups, _ = self.elements
         count = _admit(start, groups, len(parts) == 1, pairs)
         if count:
@@ -85,14 +85,17 @@ def _share_a_position(start: Float64Array, pair: Any) -> bool:
 
 @inline
 def is_excluded(start: Float64Array, groups: Array, alone: bool, pair: Any) -> bool:
-    """For the five numbers of a pair, as an array or a tuple."""
+    """Whether a pair is left out: as neighbours in one mesh, or as lying within one group.
+
+    `pair` is the five numbers of a pair, as an array or a tuple.
+    """
     neighbours = alone and _share_a_position(start, pair)
     return neighbours or (len(groups) > 0 and _in_one_group(groups, pair))
 
 
 @kernel
 def _admit(start: Float64Array, groups: Int32Array, alone: bool, pairs: Int32Array) -> int:
-    """Keep the pairs that count at the front, with edges in one order whoever proposed them."""
+    """Move the pairs that count to the front and count them. Edges are put in a fixed order."""
     count = 0
     for row in range(len(pairs)):
         pair, kept = pairs[row], pairs[count]
@@ -119,7 +122,7 @@ def search_every_element_pair(search: ElementSearch, workers: int | None) -> Non
 
 
 def _list_elements(part: MeshPart) -> tuple[Array, Array, Array]:
-    """Vertices (n, 1), edges (n, 2), and faces (n, 4) with their numbers last."""
+    """The owned vertices (n, 1) and edges (n, 2), and the faces (n, 4) with their numbers last."""
     owners, faces, places = part.owners, part.snapshot.faces, np.arange(PLACES)
     corners = owners.corners + part.span.start
     ends = np.stack([corners, np.roll(corners, -WIDTH, axis=1)], axis=2)

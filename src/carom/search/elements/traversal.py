@@ -45,7 +45,7 @@ def search_element_trees(search: ElementSearch, workers: int | None) -> None:
         cursor[_LEAF] = span[0] - 1
         while cursor[_LEAF] < span[1] and (horizon := search.horizon) >= 0:
             checkpoint()
-            count = _walk(*meshes, alone, output.margin, horizon, span[1], cursor, output.found)
+            count = _traverse(*meshes, alone, output.margin, horizon, span[1], cursor, output.found)
             output.flush(count, horizon)
 
     parallel_map(finish, spans(len(fitted[0][0].children), _NODES_PER_SPAN), workers)
@@ -72,7 +72,7 @@ def _push_children(
     limits: tuple[float, float],
     cursor: Int32Array,
 ) -> None:
-    """Of some lanes of a node, stack those that meet a slot of `own` and are not in its group."""
+    """Push those of some children of a node that meet a slot of `own` and are not in its group."""
     lanes = children_met(branches.tree, node, lanes, own.tree, slot, limits[0], limits[1])
     group = int64(own.groups[slot >> 3, slot & 7]) if len(own.groups) else NO_LABEL
     if group >= 0:
@@ -84,7 +84,7 @@ def _push_children(
 
 
 @kernel
-def _walk(
+def _traverse(
     a: Side,
     above_a: _Branches,
     b: Side,
@@ -96,7 +96,7 @@ def _walk(
     cursor: Int32Array,
     out: Int32Array,
 ) -> int:
-    """Go on from the cursor until `out` is nearly full, and return the number of its pairs."""
+    """Resume the traversal until `out` is nearly full, and return the number of pairs in it."""
     a, b, out = with_known_side(a), with_known_side(b), with_row_shape(out, (CAPACITY,))
     boxes_a, boxes_b = local_array(BOX_NUMBERS, np.float32), local_array(BOX_NUMBERS, np.float32)
     count, boxed, limits = 0, -1, (margin, horizon)

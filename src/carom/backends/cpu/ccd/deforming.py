@@ -15,9 +15,10 @@ from carom.search.elements.search import ElementSearch
 
 
 def time_of_impact(query: ElementQuery, tolerance: float, workers: int | None) -> float:
-    """A pair's time does not depend on the horizon, and the pair is within the tolerance then.
+    """The earliest time of impact of any pair of elements, or inf.
 
-    So a search with that margin finds the earliest in whatever order it goes.
+    A pair's time does not depend on the horizon, and the pair is within the tolerance at that time.
+    So a search with that margin finds the earliest time in whatever order it goes.
     """
     elements, earliest = gather_elements(query), [math.inf]
     step = TimeStep(elements.start, elements.end, query.distance)

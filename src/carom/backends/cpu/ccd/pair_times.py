@@ -11,7 +11,7 @@ from carom.runtime.arrays import Float64Array, Int32Array
 from carom.runtime.compile.jit import kernel
 from carom.runtime.threads import checkpoint
 
-DEFAULT_TOLERANCE = 1e-6  # of a diagonal
+DEFAULT_TOLERANCE = 1e-6  # relative to an operand's diagonal
 
 
 class TimeStep(NamedTuple):
@@ -52,7 +52,7 @@ def _advance(
     earliest_only: bool,
     times: Float64Array,
 ) -> None:
-    """`times` comes in as the times up to which the pairs are known to be clear."""
+    """Advance each pair from its entry in `times`, up to which it is known to be clear."""
     for row in range(len(pairs)):
         start, end = four_at(step.start, pairs[row]), four_at(step.end, pairs[row])
         edges = pairs[row, FACE] == TWO_EDGES

@@ -55,7 +55,7 @@ def _pose_faces(
 def shared_segments(
     triangles: Callable[[slice], Float64Array], count: int, workers: int | None
 ) -> Float64Array:
-    """The segments of so many pairs, where `triangles` gives (k, 2, 3, 3) corners for some rows."""
+    """The segments of `count` pairs. `triangles` gives the (k, 2, 3, 3) corners for a slice."""
     segments = np.empty((count, 2, 3))
     chunks = [slice(*span) for span in spans(count, _SEGMENTS_PER_CHUNK)]
     parallel_map(lambda rows: _cut(triangles(rows), segments[rows]), chunks, workers)

@@ -24,7 +24,7 @@ from carom.shapes.snapshot import Snapshot
 # Each run of frames starts from the mesh's own tree, and each frame in it from the one before.
 _FRAMES_PER_RUN = 8
 _FACES_WORTH_THREADS = 5000
-# The checked vertices of a frame, and their largest magnitude.
+# Given a frame's number, it returns the checked vertices and their largest magnitude.
 ReadFrame = Callable[[int], tuple[Float64Array, float]]
 
 

@@ -1,4 +1,4 @@
-"""A tree over the boxes of a table's bodies, for rays."""
+"""A BVH over the boxes of a table's bodies, for rays."""
 
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ class BodyTree(NamedTuple):
 
 
 def body_tree(bodies: Bodies, wanted: bool, workers: int | None) -> BodyTree:
-    """Half-spaces are left loose, and so is every body if no tree is `wanted`."""
+    """Build the BVH. Half-spaces are left loose, and so is every body if no tree is `wanted`."""
     present = bodies.shapes["face_count"] > 0
     bounded = present & (bodies.shapes["kind"] != HALF_SPACE) & wanted
     rows, loose = np.flatnonzero(bounded), np.flatnonzero(present & ~bounded)

@@ -38,7 +38,7 @@ _PAST_LIMIT = 1.0 + 2.0**-50
 class _Casts(NamedTuple):
     origins: Float64Array
     directions: Float64Array
-    limits: Float64Array  # one, or one a ray
+    limits: Float64Array  # one for all rays, or one per ray
     distance: Float64Array
     face: Int64Array
     normal: Float64Array
