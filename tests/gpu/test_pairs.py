@@ -6,7 +6,7 @@ import pytest
 
 import carom
 from benchmarks import workloads
-from carom.gpu import frontier as frontier
+from carom.gpu import frontier
 from carom.gpu.probe import build_index, overlaps_within
 from tests.gpu.inputs import FULL_SIZE
 
