@@ -66,6 +66,7 @@ def _method(name: str, ring: carom.Mesh, crumpled: Any) -> None:
     if jobs.FACES_WITHIN in serves:
         carom.self_intersections(ring, crumpled[None], groups=groups, method=name)
         carom.self_intersections(placed, method=name)
+        carom.self_intersections(ring, crumpled.round()[None], groups=groups, method=name)
     if jobs.ELEMENTS_WITHIN in serves:
         carom.contacts(ring, within=0.3, groups=groups, method=name)
         carom.impacts(ring.moving_to(crumpled), method=name)

@@ -26,7 +26,9 @@ def contacts(
     share no vertex, by number or by position. A vertex near two faces is listed with both.
 
     `groups` is an integer label for each vertex of `a` and then of `b`, or a pair of such arrays.
-    A pair whose four vertices have one label is skipped, unless it is negative.
+    A pair whose four vertices have one label is skipped, unless it is negative. Vertices at one
+    position are one vertex only if they are in the same group, or both in none (negative labels).
+    So bodies in different groups that touch at a vertex are in contact there.
 
     >>> import carom
     >>> floor = carom.Mesh([[0, 0, 0], [4, 0, 0], [0, 4, 0]], [[0, 1, 2]])

@@ -38,7 +38,8 @@ def self_intersections(
       result is the frame of each pair. The mesh does not change.
     - `first=True` stops at one pair per frame, which may be any.
     - `groups` is an integer label per vertex. A pair whose six vertices have one label is skipped,
-      unless it is negative.
+      unless it is negative. Vertices at one position are one corner only if they are in the same
+      group, or both in none (negative labels). Otherwise their faces touch there, and are a pair.
 
     >>> import carom
     >>> flap = carom.Mesh([[0, 0, 0], [0, 2, 0], [2, 0, 0], [-1, 1, 0]], [[0, 2, 1], [0, 1, 3]])

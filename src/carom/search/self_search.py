@@ -70,7 +70,10 @@ class SelfSearch(Tally):
 
 @inline
 def crosses(surface: Surface, i: int, j: int) -> bool:
-    """Whether faces `i` and `j` cross and are not in one group. Every method ends in this test."""
+    """Whether faces `i` and `j` cross and are not in one group. Every method ends in this test.
+
+    It takes any two corners at one position for shared. `self_groups` adds what that misses.
+    """
     vertices, faces, groups, _ = surface
     if len(groups) and groups[i] >= 0 and groups[i] == groups[j]:
         return False

@@ -21,6 +21,7 @@ from carom.runtime.arrays import Float64Array, IndexArray, Int32Array, Int64Arra
 from carom.runtime.checks import MAX_COORDINATE
 from carom.runtime.pairs import PairCounter, pair_key
 from carom.runtime.threads import spans
+from carom.search.self_groups import touch_at_split_corner
 from carom.search.self_search import Surface, crosses
 from carom.shapes.device.poses import posed_frames
 from carom.shapes.device.snapshot import device_face_boxes
@@ -43,7 +44,8 @@ def self_intersections(
 ) -> Intersections:
     snapshot, (count, read_frames) = frames.snapshot, _source(device, frames)
     faces, vertex_count = snapshot.faces, len(snapshot.vertices)
-    labels, stats, chunks, runs = face_labels(groups, faces), Stats(0, 0), [], []
+    labels = device.xp.maximum(groups, -1)
+    face_groups, stats, chunks, runs = face_labels(labels, faces), Stats(0, 0), [], []
     for start, stop in spans(count, max(1, _ROWS_PER_RUN // max(len(faces), vertex_count, 1))):
         positions, index = snapshot.vertices[None], snapshot.index
         if read_frames is not None:
@@ -53,7 +55,7 @@ def self_intersections(
         traversal, hits = overlaps_within(device, index), device.xp.zeros(stop - start, np.int32)
         total = 0
         for found in traversal:
-            arguments = positions, faces, labels, first, hits, start, found
+            arguments = positions, faces, face_groups, labels, first, hits, start, found
             chunks.append(compact(device, _keep_crossing, len(found), 2, *arguments))
             stats, total = stats + Stats(0, len(found)), total + counter.add(len(chunks[-1]))
             if first and total == stop - start:
@@ -104,7 +106,8 @@ def _keep_crossing(
     kept: KeptRows,
     frames: Float64Array,
     faces: IndexArray,
-    groups: Int64Array,
+    face_groups: Int64Array,
+    labels: Int64Array,
     first: bool,
     hits: Int32Array,
     first_frame: int,
@@ -112,6 +115,11 @@ def _keep_crossing(
 ) -> None:
     frame = found[k, 0] // len(faces)
     i, j = found[k, 0] - frame * len(faces), found[k, 1] - frame * len(faces)
-    crossing = not hits[frame] and crosses(Surface(frames[frame], faces, groups, first), i, j)
+    if hits[frame]:
+        return
+    surface = Surface(frames[frame], faces, face_groups, first)
+    crossing = crosses(surface, i, j) or (
+        len(labels) > 0 and touch_at_split_corner(surface, labels, i, j)
+    )
     if crossing and not (first and atomic_add(hits, frame, 1)):
         keep(kept, (first_frame + frame, pair_key(i, j)))

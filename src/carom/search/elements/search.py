@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from carom.bvh.labels import face_labels
-from carom.geometry.element_pairs import FACE, PAIR_NUMBERS, TWO_EDGES, four_at
-from carom.geometry.vectors import same
+from carom.geometry.element_pairs import FACE, PAIR_NUMBERS, TWO_EDGES
+from carom.geometry.vectors import point_at, same
 from carom.runtime.arrays import Array, Float64Array, IndexArray, Int32Array
 from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.pairs import key_rows, pair_key
@@ -38,7 +38,7 @@ class Elements(NamedTuple):
     parts: tuple[MeshPart, ...]
     start: Float64Array
     end: Float64Array
-    groups: Int32Array  # a label for each vertex, or empty
+    groups: Int32Array  # a label for each vertex, -1 for no group; or empty
     extent: float  # the largest magnitude of a coordinate
 
 
@@ -76,11 +76,20 @@ def _in_one_group(groups: Array, pair: Any) -> bool:
 
 
 @inline
-def _share_a_position(start: Float64Array, pair: Any) -> bool:
-    a, b, c, d = four_at(start, pair)
+def _one_corner(start: Float64Array, groups: Array, i: int, j: int) -> bool:
+    """Whether two vertices start at one position and have one label, which is -1 for no group."""
+    together = same(point_at(start, i), point_at(start, j))
+    return together and (len(groups) == 0 or groups[i] == groups[j])
+
+
+@inline
+def _share_a_corner(start: Float64Array, groups: Array, pair: Any) -> bool:
+    a, b, c, d = pair[0], pair[1], pair[2], pair[3]
+    if _one_corner(start, groups, a, c) or _one_corner(start, groups, a, d):
+        return True
     if pair[FACE] == TWO_EDGES:
-        return same(a, c) | same(a, d) | same(b, c) | same(b, d)
-    return same(a, b) | same(a, c) | same(a, d)
+        return _one_corner(start, groups, b, c) or _one_corner(start, groups, b, d)
+    return _one_corner(start, groups, a, b)
 
 
 @inline
@@ -89,7 +98,7 @@ def is_excluded(start: Float64Array, groups: Array, alone: bool, pair: Any) -> b
 
     `pair` is the five numbers of a pair, as an array or a tuple.
     """
-    neighbours = alone and _share_a_position(start, pair)
+    neighbours = alone and _share_a_corner(start, groups, pair)
     return neighbours or (len(groups) > 0 and _in_one_group(groups, pair))
 
 

@@ -16,6 +16,7 @@ from carom.results.stats import Stats
 from carom.runtime.arrays import Array, Float64Array, IndexArray, Int64Array, read_only
 from carom.runtime.pairs import PairCounter, pairs_from_keys
 from carom.runtime.threads import checkpoint, parallel_map, spans, thread_count
+from carom.search.self_groups import search_split_corners
 from carom.search.self_search import SelfSearch
 from carom.shapes.mesh_inputs import read_vertices
 from carom.shapes.poses import posed_vertices
@@ -43,16 +44,22 @@ def self_intersections(
     workers: int | None,
 ) -> Intersections:
     snapshot, faces, (count, read_frame) = frames.snapshot, frames.snapshot.faces, _source(frames)
-    labels = face_labels(labels_to_int32(groups), faces)
+    labels = labels_to_int32(groups)
+    face_groups = face_labels(labels, faces)
     threads = thread_count(workers) if count * len(faces) > _FACES_WORTH_THREADS else 1
     runs = spans(count, _FRAMES_PER_RUN)
     across_runs = len(runs) >= threads or len(faces) <= _FACES_WORTH_THREADS
     inner = 1 if across_runs else threads
 
+    def find_pairs(search: SelfSearch, workers: int | None) -> None:
+        method._search_within(search, workers)
+        if len(labels):
+            search_split_corners(search, labels, workers)
+
     def check(state: Snapshot) -> _Frame:
-        search = SelfSearch(state, labels, first, counter)
+        search = SelfSearch(state, face_groups, first, counter)
         if len(faces) > 1:
-            search.run(method._search_within, inner)
+            search.run(find_pairs, inner)
         pairs = pairs_from_keys(search.found.chunks, len(faces), 0, True, inner)
         if state is not snapshot and isinstance(method, Tree):  # the others count their own refits
             search.count(Stats(0, 0, len(state.tree.children) + len(faces)))
