@@ -92,14 +92,14 @@ def test_no_product_can_be_fused(compiled):
 
 def test_posing_is_guarded_even_where_nvvm_is_free_to_fuse():
     from carom.gpu import compiler
-    from carom.gpu.lbvh import Lbvh
+    from carom.gpu.lbvh import Lbvh, _measure
 
     def freely(work, *arguments):
         modules = compiler.lower(work, arguments, SM_90).modules
         return ptx_arithmetic(compiler.nvvm.compile_ir(modules, arch="compute_90", fma=1).decode())
 
     unguarded = Lbvh(np.zeros((0, 4), np.int32), np.zeros((0, 6))), 1.0, POSING[0]
-    assert "fma.rn.f64" in freely(tree._measure, *unguarded)
+    assert "fma.rn.f64" in freely(_measure, *unguarded)
     assert freely(device_poses._pose_vertex, *POSING) == {"mul.rn.f64", "add.f64"}
 
 
