@@ -12,7 +12,7 @@ from benchmarks.harness import REPEATS, best_times, duration, expect, has_data, 
 from benchmarks.workloads import Array, Mesh
 from carom.cli.compare_scenarios import flight
 from carom.methods import Brute, Hybrid, KDop, Method, Tree
-from carom.methods.catalog import serving
+from carom.methods.catalog import methods_serving
 from carom.methods.method import FACES_BETWEEN
 
 POSES = 1000
@@ -134,7 +134,7 @@ def against_brute(mesh: Mesh) -> None:
     start = time.perf_counter()
     expected, brute = pairs(Brute()), time.perf_counter() - start
     print(f"  two bunnies: {len(expected):,} pairs")
-    for method in serving(FACES_BETWEEN):
+    for method in methods_serving(FACES_BETWEEN):
         if method != Brute():
             expect(pairs(method), expected, method.name)
             (seconds,) = best_times(partial(pairs, method))

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from carom.backends.cpu.ccd.pair_times import DEFAULT_TOLERANCE, TimeStep, pair_times
-from carom.geometry.element_pairs import FACE, PAIR_NUMBERS, TWO_EDGES
+from carom.geometry.element_pairs import PAIR_FACE, PAIR_NUMBERS, TWO_EDGES
 from carom.geometry.triangles import triangles_meet
 from carom.geometry.vectors import triangle_of
 from carom.runtime.arrays import BoolArray, Float64Array
@@ -103,7 +103,7 @@ def _times(
     def solve(span: tuple[int, int]) -> Float64Array:
         before, after = first[slice(*span)], last[slice(*span)]
         pairs = np.full((len(before), PAIR_NUMBERS), TWO_EDGES if edges else 0, np.int32)
-        pairs[:, :FACE] = np.arange(4 * len(before)).reshape(-1, 4)
+        pairs[:, :PAIR_FACE] = np.arange(4 * len(before)).reshape(-1, 4)
         heads, tails = ([1, 3], [0, 2]) if edges else ([1, 2, 3], [2, 3, 1])
         sizes = np.abs(before[:, heads] - before[:, tails]).max(axis=(1, 2))
         step = TimeStep(before.reshape(-1, 3), after.reshape(-1, 3), distance)

@@ -11,7 +11,7 @@ from carom.cli.compare_scenarios import flight, scenario_for, wave
 from carom.cli.models import sphere, torus
 from carom.cli.terminal import command
 from carom.methods import Hybrid
-from carom.methods.catalog import serving
+from carom.methods.catalog import methods_serving
 from carom.methods.method import FACES_BETWEEN, FACES_WITHIN
 from tests.io import samples
 from tests.samples import joined
@@ -39,7 +39,7 @@ def test_a_flight_runs_every_method_for_two_meshes(files):
     report = json.loads(result.stdout)
     assert (result.exit_code, report["agree"], report["motion"]) == (0, True, "flight")
     rows = {row["name"]: row for row in report["methods"]}
-    assert set(rows) == {method.name for method in serving(FACES_BETWEEN)}
+    assert set(rows) == {method.name for method in methods_serving(FACES_BETWEEN)}
     a, b = map(carom.load, files[:2])
     found = carom.intersections(a, b.at(flight(a, b, 7)))
     assert report["pairs"] == np.bincount(found.batch, minlength=7).tolist() != [0] * 7
@@ -54,7 +54,7 @@ def test_a_deformation_counts_the_refits(files, alone):
     operands = [files[2]] if alone else [*files[:2], "--deform"]
     report = json.loads(run(*operands, "--steps", 3, "--json").stdout)
     rows = {row["name"]: row for row in report["methods"]}
-    assert set(rows) == {x.name for x in serving(FACES_WITHIN if alone else FACES_BETWEEN)}
+    assert set(rows) == {x.name for x in methods_serving(FACES_WITHIN if alone else FACES_BETWEEN)}
     assert (report["agree"], report["motion"]) == (True, "wave")
     assert min(report["pairs"]) > 0
     assert all(rows[name]["volume_updates"] > 0 for name in ("tree", "kdop", "hybrid"))
@@ -66,7 +66,7 @@ def test_the_table_and_the_plot(files, tmp_path):
     lines = result.stdout.splitlines()
     assert lines[0].startswith("ball (80 faces) flies past ring (128 faces): 1 step, ")
     assert lines[3].split()[::4] == ["brute", "10,240"]
-    assert lines[-1] == f"All {len(serving(FACES_BETWEEN))} methods agree."
+    assert lines[-1] == f"All {len(methods_serving(FACES_BETWEEN))} methods agree."
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
 
 

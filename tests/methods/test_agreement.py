@@ -14,7 +14,7 @@ import carom
 from benchmarks import workloads
 from carom.cli.models import sphere, torus
 from carom.methods import Brute, Hybrid, KDop
-from carom.methods.catalog import serving
+from carom.methods.catalog import methods_serving
 from carom.methods.method import ELEMENTS_BETWEEN, ELEMENTS_WITHIN, FACES_BETWEEN, FACES_WITHIN
 from tests.element_reference import crumpled_sheet
 from tests.samples import box, joined, lattice, pose, soup, surface
@@ -38,7 +38,7 @@ LINEAR_MAPS = [
 
 
 def each_method(job):
-    methods = [*serving(job), *(method for method in VARIANTS if job in method._serves)]
+    methods = [*methods_serving(job), *(method for method in VARIANTS if job in method._serves)]
     return pytest.mark.parametrize("method", [x for x in methods if x != Brute()], ids=repr)
 
 

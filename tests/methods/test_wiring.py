@@ -9,7 +9,7 @@ import pytest
 
 import carom
 from carom.methods import Method
-from carom.methods.catalog import serving
+from carom.methods.catalog import methods_serving
 from carom.methods.method import EVERY_JOB, FACES_BETWEEN
 from carom.results.stats import Stats
 from carom.search.pair_search import meshes_of
@@ -72,7 +72,7 @@ def test_parameters_are_checked(size):
 
 
 def test_every_method_is_public_documented_and_pickles():
-    for method in {method for job in EVERY_JOB for method in serving(job)}:
+    for method in {method for job in EVERY_JOB for method in methods_serving(job)}:
         assert getattr(carom.methods, type(method).__name__)() == method
         assert pickle.loads(pickle.dumps(method)) == method
         assert not method.__doc__.startswith(f"{type(method).__name__}(")

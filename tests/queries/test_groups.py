@@ -5,14 +5,16 @@ import pytest
 
 import carom
 from benchmarks import workloads
-from carom.methods.catalog import serving
+from carom.methods.catalog import methods_serving
 from carom.methods.method import ELEMENTS_WITHIN, FACES_WITHIN
 from tests import group_reference
 from tests.element_reference import contact_by, rational, squared_distance
 from tests.samples import joined
 
-FOR_FACES = pytest.mark.parametrize("method", [each.name for each in serving(FACES_WITHIN)])
-FOR_ELEMENTS = pytest.mark.parametrize("method", [each.name for each in serving(ELEMENTS_WITHIN)])
+FOR_FACES = pytest.mark.parametrize("method", [each.name for each in methods_serving(FACES_WITHIN)])
+FOR_ELEMENTS = pytest.mark.parametrize(
+    "method", [each.name for each in methods_serving(ELEMENTS_WITHIN)]
+)
 
 # Two triangles with a corner each at the origin. The second then passes through the first.
 START = np.array([[0, 0, 0], [4, 0, 0], [0, 4, 0], [0, 0, 0], [1, 0.5, 1], [0.5, 1, 1]])
@@ -88,7 +90,7 @@ def test_contacts_match_fractions(seed):
         ).items()
         if squared_distance(rational(start[four]), edges) <= 0.3**2
     }
-    for method in serving(ELEMENTS_WITHIN):
+    for method in methods_serving(ELEMENTS_WITHIN):
         found = carom.contacts(carom.Mesh(start, faces), within=0.3, groups=labels, method=method)
         names = group_reference.names_of(found, start, start, labels)
         assert (set(names), len(names)) == (expected, len(expected)), method
@@ -108,7 +110,7 @@ def test_impacts_list_every_pair_that_fractions_see_meet(seed):
     assert len(listed) == len(brute)
     assert listed.keys() <= allowed.keys()
     assert all(listed.get(name, np.inf) <= time for name, time in times.items())
-    for method in serving(ELEMENTS_WITHIN):
+    for method in methods_serving(ELEMENTS_WITHIN):
         found = carom.impacts(motion, groups=labels, method=method)
         assert np.array_equal(found.vertices, brute.vertices), method
         assert np.array_equal(found.time, brute.time), method

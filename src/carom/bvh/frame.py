@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from carom.bvh.overlap import FLOAT32_ERROR, posing_error, to_float32, tree_extent
+from carom.bvh.overlap import FLOAT32_ERROR, point_to_float32, posing_error, tree_extent
 from carom.bvh.volumes import Bvh, node_origin, node_radius, node_volumes
 from carom.geometry.transforms import (
     FLOAT64_ERROR,
@@ -52,7 +52,7 @@ def into_tree(frame: Frame, point: Point) -> tuple[Point, float]:
 @inline
 def gaps_to_children(tree: Bvh, node: int, point: Point, error: float) -> tuple[Vector, float]:
     """The vectors from a point to the centres of a node's children, and their volumes' slack."""
-    x, y, z = to_float32(subtract(node_origin(tree, node), point))
+    x, y, z = point_to_float32(subtract(node_origin(tree, node), point))
     slack = FLOAT32_ERROR * node_radius(tree, node) + _OFFSET_ERROR * (abs(x) + abs(y) + abs(z))
     center = node_volumes(tree, node).center
     return (center[0] + x, center[1] + y, center[2] + z), slack + error

@@ -1,6 +1,6 @@
 """Lower bounds on the distance from one volume of a posed BVH to eight volumes of another."""
 
-from carom.bvh.overlap import Relation, query_center, slack_between, to_float32
+from carom.bvh.overlap import Relation, point_to_float32, query_center, slack_between
 from carom.bvh.volumes import Bvh, node_volumes, slab_gap, slot_volume, span_along
 from carom.geometry.transforms import Pose, apply, least_stretch, magnitudes, transposed
 from carom.geometry.vectors import Vector, absolute, dot, lesser, norm, scaled, subtract
@@ -39,7 +39,7 @@ def least_gaps(
     eight, one = node_volumes(target, node), slot_volume(query, slot)
     forward, backward = relation.forward, relation.backward
     center = query_center(target, node, query, slot, relation)
-    far, gap = norm(center), subtract(eight.center, to_float32(center))
+    far, gap = norm(center), subtract(eight.center, point_to_float32(center))
     slack = slack_between(target, node, query, slot, relation) * float32(2.0)
     rough_slack = slack + (float32(1.0) - _KEPT) * float32(far)
 
@@ -48,7 +48,9 @@ def least_gaps(
     direction = scaled(gap, 1.0 / length)
     own_middle, own_half = span_along(eight, direction)
     other_middle, other_half = span_along(one, apply(transposed(forward), direction))
-    beyond_far = dot(eight.center, subtract(gap, to_float32(center))) / (length + float32(far))
+    beyond_far = dot(eight.center, subtract(gap, point_to_float32(center))) / (
+        length + float32(far)
+    )
     along_line = beyond_far + (own_middle - own_half) - (other_middle + other_half) - slack
 
     # Along the axes and the normal of each volume, which separate large volumes that are close.

@@ -56,13 +56,13 @@ class Relation(NamedTuple):
 
 
 @inline
-def to_float32(vector: Point) -> Vector:
+def point_to_float32(vector: Point) -> Vector:
     return float32(vector[0]), float32(vector[1]), float32(vector[2])
 
 
 @inline
 def matrix_to_float32(matrix: Matrix) -> Matrix:
-    return to_float32(matrix[0]), to_float32(matrix[1]), to_float32(matrix[2])
+    return point_to_float32(matrix[0]), point_to_float32(matrix[1]), point_to_float32(matrix[2])
 
 
 @inline
@@ -152,7 +152,9 @@ def overlapping_children(
     forward, backward = relation.forward, relation.backward
     slack = slack_between(target, node, query, slot, relation)
     query_slack = slack * relation.backward_gain
-    gap = subtract(eight.center, to_float32(query_center(target, node, query, slot, relation)))
+    gap = subtract(
+        eight.center, point_to_float32(query_center(target, node, query, slot, relation))
+    )
     query_gap = apply(backward, gap)
 
     apart = beyond(gap, eight.half, apply(magnitudes(forward), one.half), slack)

@@ -1,6 +1,6 @@
 """The boxes of a posed BVH along the world's axes."""
 
-from carom.bvh.overlap import FLOAT32_ERROR, matrix_to_float32, posing_error, to_float32
+from carom.bvh.overlap import FLOAT32_ERROR, matrix_to_float32, point_to_float32, posing_error
 from carom.bvh.volumes import Bvh, node_origin, node_radius, node_volumes, slot_child, used_lanes
 from carom.geometry.transforms import Pose, apply, magnitudes, safe_gain, scaled_matrix
 from carom.geometry.vectors import Point, Vector, add, scaled, subtract
@@ -51,6 +51,6 @@ def in_line_of_ray(tree: Bvh, pose: Pose, node: int, point: Point) -> Flags:
     per_unit = 1.0 / world_unit(tree, pose)
     error = float32(posing_error(tree, pose) * per_unit)
     half = add(half, (error, error, error))
-    gap = add(center, to_float32(scaled(subtract(origin, point), per_unit)))
+    gap = add(center, point_to_float32(scaled(subtract(origin, point), per_unit)))
     missed = (-gap[0] > half[0]) | (abs(gap[1]) > half[1]) | (abs(gap[2]) > half[2])
     return ~missed & used_lanes(tree, node)

@@ -7,7 +7,7 @@ import numpy as np
 
 from carom.backends.cpu.points.surface import closest_to_origin, face_seen_from, primitive_foot
 from carom.bvh.frame import Frame, frame_of, gaps_to_children, into_tree
-from carom.bvh.overlap import to_float32
+from carom.bvh.overlap import point_to_float32
 from carom.bvh.volumes import node_volumes, slot_child, span_along, used_lanes
 from carom.geometry.cells import Cell, meets_cell, plane_of
 from carom.geometry.convex.kinds import is_primitive
@@ -133,7 +133,7 @@ def _outside_cell(mesh: Probed, node: int, cell: Cell, point: Point) -> int:
         (normal, offset), rest = plane_of(cell, lowest_bit(rest)), rest & (rest - 1)
         turned = apply(back, normal)
         shrink = 1.0 / sum_norm(turned)
-        direction = to_float32(scaled(turned, shrink))
+        direction = point_to_float32(scaled(turned, shrink))
         room = (offset - dot(normal, point)) * shrink * tree.scale
         middle, half = span_along(volumes, direction)
         # The slack on each axis also covers the slab, and the rounding of these few terms.

@@ -13,7 +13,7 @@ from carom.cli.compare_table import COUNTS, print_report, title_of
 from carom.cli.terminal import FAULT_FOUND, progress_bar
 from carom.io.loading import load_each
 from carom.methods.brute import Brute
-from carom.methods.catalog import serving
+from carom.methods.catalog import methods_serving
 from carom.methods.method import FACES_BETWEEN, FACES_WITHIN
 from carom.results.stats import Stats
 from carom.runtime.checks import integer
@@ -65,7 +65,7 @@ def compare(
 
 def _report(files: list[str], scenario: Scenario) -> dict[str, Any]:
     faces = [len(mesh.faces) for mesh in scenario.meshes]
-    methods = serving(FACES_WITHIN if len(faces) == 1 else FACES_BETWEEN)
+    methods = methods_serving(FACES_WITHIN if len(faces) == 1 else FACES_BETWEEN)
     too_slow = faces[0] * faces[-1] * scenario.steps > _MOST_BRUTE_TESTS
     skipped = [Brute()] if too_slow else []
     # The first is the reference.

@@ -23,7 +23,7 @@ Four = tuple[Vector, Vector, Vector, Vector]
 FourWeights = tuple[float, float, float, float]
 
 # A pair is a row of five numbers: its four vertices, then its face, or `TWO_EDGES`.
-FACE, PAIR_NUMBERS = 4, 5
+PAIR_FACE, PAIR_NUMBERS = 4, 5
 TWO_EDGES = -1
 
 # The error bound of a gap, relative to the size of its pair. A length made from the four points is
@@ -105,6 +105,6 @@ def contact_between(
 ) -> tuple[bool, float, FourWeights]:
     """Whether a pair is `within` a distance, up to its error bound; its distance; its weights."""
     points = four_at(vertices, pair)
-    weights, gap = shortest_gap(points, pair[FACE] == TWO_EDGES)
+    weights, gap = shortest_gap(points, pair[PAIR_FACE] == TWO_EDGES)
     distance, error_bound = norm(gap), GAP_ERROR * max_norm(extent(from_first(points)))
     return distance <= within + error_bound, lesser(distance, within), weights

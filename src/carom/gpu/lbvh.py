@@ -22,7 +22,7 @@ from carom.runtime.primitives import int64, leading_zeros, with_row_shape
 FIRST, LAST, CHILD, BOX_NUMBER = range(4)
 LINK_NUMBERS = 4
 LEAF = 0  # in place of a child
-MAX_DEPTH = 64 * MOST_WORDS + 32  # each level takes a bit of the codes or of the rank
+MAX_LBVH_DEPTH = 64 * MOST_WORDS + 32  # each level takes a bit of the codes or of the rank
 
 
 class LbvhHierarchy(NamedTuple):

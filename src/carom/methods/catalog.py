@@ -34,11 +34,11 @@ def method_for(job: str, option: Any) -> Method:
     chosen = (_by_name.get(option) or _named(option)) if isinstance(option, str) else option
     if isinstance(chosen, Method) and job in chosen._serves:
         return chosen
-    names = ", ".join(["auto", *(each.name for each in serving(job))])
+    names = ", ".join(["auto", *(each.name for each in methods_serving(job))])
     raise InputError(f"method must be one of {names} for {job}, not {option!r}")
 
 
-def serving(job: str) -> list[Method]:
+def methods_serving(job: str) -> list[Method]:
     """Every method that serves the job, with its default parameters."""
     return [method for method in map(_named, _CLASSES) if method and job in method._serves]
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from carom.bvh.gaps import least_gaps, least_unit
-from carom.bvh.overlap import Relation, relate, to_float32
+from carom.bvh.overlap import Relation, point_to_float32, relate
 from carom.bvh.volumes import node_volumes, slot_child, slot_size, used_lanes
 from carom.geometry.convex.kinds import BOX, CAPSULE, HALF_SPACE, MESH
 from carom.geometry.convex.pair import Gap, gap_between, touching_gap
@@ -198,4 +198,6 @@ def _open(
 def _heights(target: Body, node: int, ground: Body) -> Lanes:
     """Only an order: the children whose centres are lowest over a half-space come first."""
     up = apply(transposed(target.pose.linear), apply(ground.pose.linear, ground.size))
-    return dot(node_volumes(target.tree, node).center, to_float32(scaled(up, 1.0 / max_norm(up))))
+    return dot(
+        node_volumes(target.tree, node).center, point_to_float32(scaled(up, 1.0 / max_norm(up)))
+    )

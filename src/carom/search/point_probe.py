@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from carom.bvh.frame import FARTHEST_PROBE, Frame, gaps_to_children, into_tree
-from carom.bvh.overlap import to_float32
+from carom.bvh.overlap import point_to_float32
 from carom.bvh.volumes import Bvh, node_volumes
 from carom.geometry.transforms import gain, product, scaled_matrix, transposed
 from carom.geometry.vectors import Point, Vector, dot, lesser, max_norm, norm, put, scaled, sum_norm
@@ -55,7 +55,7 @@ def metric_of(frame: Frame) -> Metric:
     x, y, z = norm(a), norm(b), norm(c)
     rows = scaled(a, 1.0 / x), scaled(b, 1.0 / y), scaled(c, 1.0 / z)
     shortest, skew = lesser(lesser(x, y), z), math.sqrt(gain(product(rows, transposed(rows))))
-    weights = to_float32((shortest / x, shortest / y, shortest / z))
+    weights = point_to_float32((shortest / x, shortest / y, shortest / z))
     return Metric(weights, float32(shortest / max_norm((x, y, z))), stretch * shortest * skew)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from carom.bvh.frame import FARTHEST_PROBE, Frame, gaps_to_children, into_tree
-from carom.bvh.overlap import to_float32
+from carom.bvh.overlap import point_to_float32
 from carom.bvh.volumes import Bvh, node_origin, node_radius, node_volumes
 from carom.geometry.rays import Ray
 from carom.geometry.transforms import FLOAT64_ERROR, apply
@@ -62,7 +62,7 @@ def aim_along_ray(probe: Probe, tree: Bvh, frame: Frame, ray: Ray, limit: float)
     error = 3.0 * error + FLOAT64_ERROR * skip
     if not (error + sum_norm(start) < FARTHEST_PROBE and 0.0 < speed < np.inf):
         start, heading, error, skip, speed = (0.0, 0.0, 0.0), (1.0, 1.0, 1.0), np.inf, 0.0, 1.0
-    x, y, z = to_float32(heading)
+    x, y, z = point_to_float32(heading)
     probe.best, probe.label, probe.error = limit, UNANSWERED, error
     probe.skipped, probe.speed = skip / speed, speed
     put(probe.origin, ray.origin)

@@ -9,7 +9,7 @@ import numpy as np
 from carom.broad.collector import BATCH
 from carom.bvh.build import EMPTY, MAX_DEPTH
 from carom.bvh.labels import common_labels
-from carom.bvh.overlap import to_float32
+from carom.bvh.overlap import point_to_float32
 from carom.bvh.volumes import (
     Bvh,
     Volume,
@@ -85,7 +85,7 @@ def _slabs_apart(eight: Volume, one: Volume, gap: Vector, slack: float) -> Flags
 @inline
 def _frame(tree: Bvh, node: int, other: int) -> tuple[Point, float]:
     """The other node's origin in this one's frame, and the slack of a test between the two."""
-    shift = to_float32(subtract(node_origin(tree, other), node_origin(tree, node)))
+    shift = point_to_float32(subtract(node_origin(tree, other), node_origin(tree, node)))
     return shift, _ERROR * (node_radius(tree, node) + node_radius(tree, other))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from carom.backends.element_keys import PairFields, element_key, put_row
 from carom.geometry.element_pairs import (
-    FACE,
+    PAIR_FACE,
     PAIR_NUMBERS,
     TWO_EDGES,
     four_at,
@@ -54,13 +54,13 @@ def _name_pairs(
     """Write the `element_key` of each pair. Within one mesh, `first_of_b` is 0."""
     for k in range(len(rows)):
         row = rows[k]
-        if row[FACE] == TWO_EDGES:
+        if row[PAIR_FACE] == TWO_EDGES:
             kind, first = EDGE_EDGE, edge_number(a, row[0], row[1])
             second = edge_number(b, row[2] - first_of_b, row[3] - first_of_b)
         elif row[0] < count_a:
-            kind, first, second = VERTEX_FACE, row[0], row[FACE]
+            kind, first, second = VERTEX_FACE, row[0], row[PAIR_FACE]
         else:
-            kind, first, second = FACE_VERTEX, row[FACE], row[0] - first_of_b
+            kind, first, second = FACE_VERTEX, row[PAIR_FACE], row[0] - first_of_b
         keys[k] = element_key(kind, first, second)
 
 
@@ -82,5 +82,7 @@ def _arrange(
         points = four_at(start, pair)
         if len(times):
             points = part_way(points, four_at(end, pair), times[order[k]])
-        put_row(columns, k, keys[order[k]], pair, shortest_gap(points, pair[FACE] == TWO_EDGES)[0])
+        put_row(
+            columns, k, keys[order[k]], pair, shortest_gap(points, pair[PAIR_FACE] == TWO_EDGES)[0]
+        )
     return stop

@@ -15,7 +15,7 @@ from carom.backends.cuda.element_rows import (
 )
 from carom.backends.cuda.elements import DeviceElements, gather_device_elements, near_pairs, pair_of
 from carom.geometry.ccd.elements import UNSURE, first_contact
-from carom.geometry.element_pairs import FACE, TWO_EDGES, four_at
+from carom.geometry.element_pairs import PAIR_FACE, TWO_EDGES, four_at
 from carom.geometry.vectors import Point
 from carom.gpu.atomics import lower_to
 from carom.gpu.device import Device, DeviceArray, per_thread
@@ -77,12 +77,12 @@ def _times_on_host(
     device: Device, elements: DeviceElements, keys: DeviceArray, distance: float, tolerance: float
 ) -> Float64Array:
     """The times of the rare pairs whose gap at the start only exact arithmetic can tell."""
-    pairs = device.xp.empty((len(keys), FACE + 1), np.int64)
+    pairs = device.xp.empty((len(keys), PAIR_FACE + 1), np.int64)
     device.launch(_list_pair, len(keys), elements, keys, pairs)
-    corners = pairs[:, :FACE].reshape(-1)
+    corners = pairs[:, :PAIR_FACE].reshape(-1)
     start, end = (device.to_host(points[corners]) for points in elements[:2])
     local = device.to_host(pairs).astype(np.int32)
-    local[:, :FACE] = np.arange(len(start)).reshape(-1, FACE)
+    local[:, :PAIR_FACE] = np.arange(len(start)).reshape(-1, PAIR_FACE)
     return pair_times(TimeStep(start, end, distance), local, tolerance)
 
 
@@ -99,7 +99,7 @@ def _keep_meeting(
 ) -> None:
     pair = pair_of(elements, keys[k])
     start, end = four_at(elements.start, pair), four_at(elements.end, pair)
-    edges = pair[FACE] == TWO_EDGES
+    edges = pair[PAIR_FACE] == TWO_EDGES
     time = first_contact(start, end, edges, distance, tolerance, 0.0, from_bits(horizon[0]))
     if time < math.inf:
         keep(kept, (keys[k], float_bits(time)))
@@ -110,5 +110,5 @@ def _keep_meeting(
 @per_thread
 def _list_pair(k: int, elements: DeviceElements, keys: Int64Array, pairs: Int64Array) -> None:
     pair = pair_of(elements, keys[k])
-    for column in range(FACE + 1):
+    for column in range(PAIR_FACE + 1):
         pairs[k, column] = pair[column]

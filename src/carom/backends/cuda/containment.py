@@ -12,7 +12,7 @@ from carom.gpu.boxes import box_at, boxes_meet
 from carom.gpu.device import Device, DeviceArray, per_thread
 from carom.gpu.frames import world_box
 from carom.gpu.gather import KeptRows, compact, keep
-from carom.gpu.lbvh import BOX_NUMBER, CHILD, LEAF, MAX_DEPTH
+from carom.gpu.lbvh import BOX_NUMBER, CHILD, LEAF, MAX_LBVH_DEPTH
 from carom.runtime.arrays import Int32Array, Int64Array
 from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import int64, local_array
@@ -95,7 +95,7 @@ def _sum_along_ray(
 ) -> int:
     """The sum of `term` over the faces that the ray from the point along +x may meet."""
     (links, boxes), ray = body.tree, (point, (np.inf, point[1], point[2]))
-    stack = local_array(MAX_DEPTH, np.int32)
+    stack = local_array(MAX_LBVH_DEPTH, np.int32)
     stack[0], depth, total = 0, 1, 0
     while depth:
         depth -= 1

@@ -4,7 +4,7 @@ import numpy as np
 
 from carom.backends.cuda.elements import DeviceElements, pair_of
 from carom.backends.element_keys import PairFields, put_row
-from carom.geometry.element_pairs import FACE, TWO_EDGES, four_at, part_way, shortest_gap
+from carom.geometry.element_pairs import PAIR_FACE, TWO_EDGES, four_at, part_way, shortest_gap
 from carom.gpu.device import Device, DeviceArray, per_thread
 from carom.gpu.gather import concatenated
 from carom.runtime.arrays import Int64Array
@@ -36,4 +36,6 @@ def _describe(
     points = four_at(elements.start, pair)
     if timed:
         points = part_way(points, four_at(elements.end, pair), from_bits(rows[k, MEASURE_BITS]))
-    put_row(columns, k, rows[k, PAIR_KEY], pair, shortest_gap(points, pair[FACE] == TWO_EDGES)[0])
+    put_row(
+        columns, k, rows[k, PAIR_KEY], pair, shortest_gap(points, pair[PAIR_FACE] == TWO_EDGES)[0]
+    )

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from carom.backends.cuda.lbvh_traversal import search_lbvhs
-from carom.methods.catalog import method_for, method_name, serving
+from carom.methods.catalog import method_for, method_name, methods_serving
 from carom.methods.device_method import DeviceMethod
 from carom.methods.method import FACES_BETWEEN, Method
 from carom.methods.tree import Tree
@@ -20,7 +20,7 @@ def device_method_for(job: str, option: Any) -> Method:
         require_tree(option)
     chosen = method_for(job, option)
     if not isinstance(chosen, Tree | DeviceMethod):
-        others = [each.name for each in serving(job) if isinstance(each, DeviceMethod)]
+        others = [each.name for each in methods_serving(job) if isinstance(each, DeviceMethod)]
         raise _not_offered(option, others)
     return chosen
 

@@ -16,7 +16,7 @@ from carom.geometry.vectors import ZERO, Point, add, norm, point_at, put, scaled
 from carom.gpu.boxes import box_at
 from carom.gpu.device import Device, DeviceArray, per_thread
 from carom.gpu.frames import axis_gaps, relative_pose
-from carom.gpu.lbvh import BOX_NUMBER, CHILD, LEAF, MAX_DEPTH
+from carom.gpu.lbvh import BOX_NUMBER, CHILD, LEAF, MAX_LBVH_DEPTH
 from carom.gpu.morton import along_curve
 from carom.results.points import Closest
 from carom.runtime.arrays import Array, Float64Array, Int64Array
@@ -79,7 +79,7 @@ def _nearest_face(body: DeviceBody, point: Point) -> tuple[float, int]:
     """Nearest child first. The lower face wins a tie, so the shape of the tree never shows."""
     (links, boxes), spot = body.tree, (ZERO, ZERO)
     view = relative_pose(body.pose, 1.0 / body.scale, Pose(UNPOSED.linear, point), 0.0)
-    slots, bounds = local_array(MAX_DEPTH, np.int32), local_array(MAX_DEPTH, np.float64)
+    slots, bounds = local_array(MAX_LBVH_DEPTH, np.int32), local_array(MAX_LBVH_DEPTH, np.float64)
     slots[0], bounds[0], depth, least, nearest = 0, 0.0, 1, math.inf, -1
     while depth:
         depth -= 1

@@ -3,7 +3,7 @@
 import numpy as np
 
 from carom.bvh.build import EMPTY
-from carom.geometry.element_pairs import FACE, TWO_EDGES
+from carom.geometry.element_pairs import PAIR_FACE, TWO_EDGES
 from carom.runtime.arrays import Int32Array, Int64Array
 from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.pairs import key_rows
@@ -31,7 +31,7 @@ def _pair_vertices(
     corners, welded = owners.corners[slots[face] >> 3], owners.welded[slots[face] >> 3]
     first = slots[face] & 7
     for place in range(lane, PLACES, WIDTH):
-        out[0, count], out[FACE, count] = owners.corners[node, place], face
+        out[0, count], out[PAIR_FACE, count] = owners.corners[node, place], face
         wanted = owners.vertices[node] >> place & 1 == 1
         for k in range(3):
             out[1 + k, count] = corners[first + k * WIDTH]
@@ -50,7 +50,7 @@ def _pair_edges(owners: Owners, slot: int, other_slot: int, out: Int32Array, cou
                 out[k, count], out[2 + k, count] = corners[node, mine], corners[other, its]
                 wanted &= welded[node, mine] != welded[other, theirs]
                 wanted &= welded[node, mine] != welded[other, following(theirs)]
-            out[FACE, count] = TWO_EDGES
+            out[PAIR_FACE, count] = TWO_EDGES
             count += wanted
     return count
 

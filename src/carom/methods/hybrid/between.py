@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from carom.bvh.anchor import LEAST_SLACK, anchored_shift
-from carom.bvh.overlap import Relation, relate, to_float32
+from carom.bvh.overlap import Relation, point_to_float32, relate
 from carom.bvh.volumes import beyond
 from carom.geometry.transforms import apply, gain, magnitudes
 from carom.geometry.vectors import Vector, add, dot, subtract, sum_norm
@@ -72,7 +72,7 @@ def _search(
 
 @inline
 def _view(target: NodeBoxes, query: NodeBoxes, relation: Relation) -> _View:
-    shift = to_float32(anchored_shift(target.anchor, query.anchor, relation))
+    shift = point_to_float32(anchored_shift(target.anchor, query.anchor, relation))
     return _View(relation, shift, _ERROR * sum_norm(shift) + relation.error + LEAST_SLACK)
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from carom.bvh.anchor import LEAST_SLACK
-from carom.bvh.overlap import Relation, to_float32
+from carom.bvh.overlap import Relation, point_to_float32
 from carom.geometry.transforms import apply, transposed
 from carom.geometry.vectors import Point, dot, sum_norm
 from carom.methods.kdop.build import COUNT, ROOT, START
@@ -76,7 +76,7 @@ def make_turn(
         seen = apply(transposed(relation.forward), lanes)
         for axis in range(3):
             store(turned, (3 * row + axis) * WIDTH, seen[axis])
-        store(offsets, row * WIDTH, dot(lanes, to_float32(shift)) + slack)
+        store(offsets, row * WIDTH, dot(lanes, point_to_float32(shift)) + slack)
     return Turn(turned, offsets, float32(3) * _ERROR * relation.forward_gain)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from carom.bvh.build import EMPTY
-from carom.geometry.element_pairs import FACE, PAIR_NUMBERS, TWO_EDGES
+from carom.geometry.element_pairs import PAIR_FACE, PAIR_NUMBERS, TWO_EDGES
 from carom.geometry.vectors import point_at
 from carom.runtime.arrays import Int32Array, Int64Array
 from carom.runtime.compile.jit import inline
@@ -83,7 +83,7 @@ def _pair_vertices(
     while row < noted:
         place, lane, row = _take(notes, row)
         out[0, count] = _vertex(one, place)
-        out[FACE, count] = ~other.side.children[other.node, lane]
+        out[PAIR_FACE, count] = ~other.side.children[other.node, lane]
         for corner in range(3):
             out[1 + corner, count] = _vertex(other, corner * WIDTH + lane)
         count += 1
@@ -114,7 +114,7 @@ def _pair_edges(
         place, theirs, row = _take(notes, row)
         out[0, count], out[1, count] = _vertex(one, place), _vertex(one, following(place))
         out[2, count], out[3, count] = _vertex(other, theirs), _vertex(other, following(theirs))
-        out[FACE, count] = TWO_EDGES
+        out[PAIR_FACE, count] = TWO_EDGES
         count += 1
     return count
 

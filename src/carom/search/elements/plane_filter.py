@@ -1,6 +1,6 @@
 """Discard the element pairs that one fixed plane separates for the whole time, in SIMD lanes."""
 
-from carom.geometry.element_pairs import FACE, PAIR_NUMBERS, TWO_EDGES, Four, four_scaled
+from carom.geometry.element_pairs import PAIR_FACE, PAIR_NUMBERS, TWO_EDGES, Four, four_scaled
 from carom.geometry.vectors import Vector, add, cross, dot, scaled, subtract, sum_norm
 from carom.runtime.arrays import Float64Array, Int32Array
 from carom.runtime.compile.jit import inline, kernel
@@ -136,7 +136,7 @@ def filter_by_planes(
     """
     total, scaled_margin = 0, float32(margin * scale) * (float32(1.0) + _ERROR)
     for first in range(0, count, WIDTH):
-        edges = load(pairs, FACE * pairs.shape[1] + first) == TWO_EDGES
+        edges = load(pairs, PAIR_FACE * pairs.shape[1] + first) == TWO_EDGES
         p, q, r = _offsets(start, pairs, first)
         before, size = _polygons((p, q, r), edges, scale)
         if horizon > 0.0:

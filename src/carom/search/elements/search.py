@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from carom.bvh.labels import face_labels
-from carom.geometry.element_pairs import FACE, PAIR_NUMBERS, TWO_EDGES
+from carom.geometry.element_pairs import PAIR_FACE, PAIR_NUMBERS, TWO_EDGES
 from carom.geometry.vectors import point_at, same
 from carom.runtime.arrays import Array, Float64Array, IndexArray, Int32Array
 from carom.runtime.compile.jit import inline, kernel
@@ -87,7 +87,7 @@ def _share_a_corner(start: Float64Array, groups: Array, pair: Any) -> bool:
     a, b, c, d = pair[0], pair[1], pair[2], pair[3]
     if _one_corner(start, groups, a, c) or _one_corner(start, groups, a, d):
         return True
-    if pair[FACE] == TWO_EDGES:
+    if pair[PAIR_FACE] == TWO_EDGES:
         return _one_corner(start, groups, b, c) or _one_corner(start, groups, b, d)
     return _one_corner(start, groups, a, b)
 
@@ -112,7 +112,7 @@ def _admit(start: Float64Array, groups: Int32Array, alone: bool, pairs: Int32Arr
             continue
         for k in range(PAIR_NUMBERS):
             kept[k] = pair[k]
-        if kept[FACE] == TWO_EDGES:
+        if kept[PAIR_FACE] == TWO_EDGES:
             first, second = pair_key(kept[0], kept[1]), pair_key(kept[2], kept[3])
             kept[0], kept[1] = key_rows(min(first, second))
             kept[2], kept[3] = key_rows(max(first, second))

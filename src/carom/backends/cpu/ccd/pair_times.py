@@ -6,7 +6,7 @@ import numpy as np
 
 from carom.geometry.ccd.elements import UNSURE, first_contact
 from carom.geometry.ccd.rational import first_step
-from carom.geometry.element_pairs import FACE, TWO_EDGES, four_at
+from carom.geometry.element_pairs import PAIR_FACE, TWO_EDGES, four_at
 from carom.runtime.arrays import Float64Array, Int32Array
 from carom.runtime.compile.jit import kernel
 from carom.runtime.threads import checkpoint
@@ -36,7 +36,11 @@ def pair_times(
         checkpoint()
         if earliest_only and not times.all():
             return np.maximum(times, 0.0)
-        one, vertices, edges = slice(row, row + 1), pairs[row, :FACE], pairs[row, FACE] == TWO_EDGES
+        one, vertices, edges = (
+            slice(row, row + 1),
+            pairs[row, :PAIR_FACE],
+            pairs[row, PAIR_FACE] == TWO_EDGES,
+        )
         times[row] = first_step(step.start[vertices], step.end[vertices], edges, step.min_distance)
         if 0 < times[row] < np.inf:
             _advance(step, pairs[one], tolerances[one], horizon, False, times[one])
@@ -55,7 +59,7 @@ def _advance(
     """Advance each pair from its entry in `times`, up to which it is known to be clear."""
     for row in range(len(pairs)):
         start, end = four_at(step.start, pairs[row]), four_at(step.end, pairs[row])
-        edges = pairs[row, FACE] == TWO_EDGES
+        edges = pairs[row, PAIR_FACE] == TWO_EDGES
         times[row] = first_contact(
             start, end, edges, step.min_distance, tolerances[row], times[row], horizon
         )
