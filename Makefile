@@ -8,7 +8,12 @@ EXTRAS := $(addprefix $(VENV)/.,test lint docs bench)
 SMALL_TESTS := $(addprefix tests/,runtime/test_lanes.py runtime/test_pairs.py geometry bvh broad \
 	shapes gpu methods queries clash scene compat io test_elementary.py)
 
-.PHONY: demo test test-bounds test-install lint docs bench gpu-check clean
+# Between them, these reach the lanes, the exact arithmetic, a tree and the GPU's compiler.
+ORDINARY_TESTS := $(addprefix tests/,runtime/test_lanes.py geometry/test_predicates.py \
+	queries/test_collide.py queries/test_intersect.py \
+	gpu/test_cuda.py::test_posing_is_guarded_even_where_nvvm_is_free_to_fuse)
+
+.PHONY: demo test test-bounds test-ordinary test-install lint docs bench gpu-check clean
 
 demo: $(VENV)/.base
 	$(BIN)/carom demo
@@ -19,6 +24,10 @@ test: $(VENV)/.test
 # Every index and every load of lanes is checked. That is a second compilation of all kernels.
 test-bounds: $(VENV)/.test
 	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest -p no:cacheprovider -m "not large" $(SMALL_TESTS)
+
+# The route by which kernels compile on a release of Numba that the fast route was not tested on.
+test-ordinary: $(VENV)/.test
+	CAROM_ORDINARY_NUMBA=1 $(BIN)/python -m pytest -p no:cacheprovider $(ORDINARY_TESTS)
 
 test-install: $(VENV)/.test
 	PYTHON=$(PYTHON) tests/install.sh
@@ -46,6 +55,8 @@ $(VENV)/.base: pyproject.toml constraints.txt
 	$(INSTALL) -e .
 	touch $@
 
+$(VENV)/.test: ALSO := ,cuda,dask,step,view
+$(VENV)/.lint $(VENV)/.bench: ALSO := ,dask,view
 $(EXTRAS): $(VENV)/.%: $(VENV)/.base
-	$(INSTALL) -e ".[$*]"
+	$(INSTALL) -e ".[$*$(ALSO)]"
 	touch $@

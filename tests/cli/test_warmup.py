@@ -1,6 +1,8 @@
+import pytest
 from typer.testing import CliRunner
 
 from carom.cli import app
+from carom.runtime.compile.jit import ROUTE
 from tests.samples import run_python
 
 # In a new process, where no other test has loaded a kernel. A GPU's are in tests/gpu/test_cuda.py.
@@ -8,7 +10,7 @@ UNREACHED = """
 import gc, importlib, pkgutil, carom
 from carom.cli.warmup_tours import tours
 from carom.gpu.device import PerThread
-from carom.runtime.compile.cache import KernelCache
+from carom.runtime.compile.kernel_cache import KernelCache
 from numba.core.registry import CPUDispatcher
 for tour in tours("cpu").values():
     tour()
@@ -27,6 +29,7 @@ print(len(kernels) > 100, missed)
 """
 
 
+@pytest.mark.skipif(ROUTE != "fast", reason="finds the kernels by the fast route's cache")
 def test_the_tours_reach_every_kernel():
     result = run_python("-c", UNREACHED)
     assert result.stdout == "True []\n", result.stderr

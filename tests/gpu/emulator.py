@@ -16,7 +16,7 @@ import numba
 import numpy as np
 
 from carom.gpu.cuda import Cuda
-from carom.runtime.compile.cache import Entry
+from carom.runtime.compile.cache import CacheFile
 from carom.runtime.compile.sources import fingerprint
 
 SM_90 = 9, 0
@@ -46,7 +46,7 @@ def ptx_arithmetic(ptx):
 
 def compile_both_ways(work, arguments):
     keys = fingerprint("carom.gpu.compiler"), Path(__file__).read_text(), llvm.get_host_cpu_name()
-    entry = Entry(f"{work.name}.test", work.sources, *keys, str(numba.typeof(arguments)))
+    entry = CacheFile(f"{work.name}.test", work.sources, *keys, str(numba.typeof(arguments)))
     if stored := entry.read():
         return Compiled(*pickle.loads(stored))
     from carom.gpu.compiler import assemble, link, lower

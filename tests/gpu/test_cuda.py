@@ -17,6 +17,7 @@ from tests.gpu import inputs, test_elements, test_meshes, test_methods, test_pai
 from tests.gpu.conftest import ON_A_GPU, standing_in
 from tests.gpu.emulator import SM_90, Emulated, ptx_arithmetic
 from tests.gpu.test_scenes import mixed, scenes
+from tests.samples import run_python
 
 pytestmark = [
     pytest.mark.large,
@@ -111,3 +112,16 @@ def test_a_cubin_is_compiled_once(tmp_path, monkeypatch):
         other = compiled_kernel(device_poses._pose_vertex, POSING, (8, 6))
     assert (first, len(compilations)) == (again, 2)
     assert b"sm_86" in other[1]
+
+
+def test_a_numpy_without_row_stack_serves_and_is_left_as_it_was():
+    script = """if True:
+        import numpy as np
+        from carom.shapes.device.poses import _pose_vertex
+        vars(np).pop("row_stack", None)
+        from carom.gpu.compiler import lower
+        arrays = np.zeros((0, 3)), np.zeros((0, 3, 4)), np.zeros((0, 0, 3))
+        print("_pose_vertex" in lower(_pose_vertex, arrays, (9, 0)).entry, hasattr(np, "row_stack"))
+    """
+    result = run_python("-c", script)
+    assert result.stdout == "True False\n", result.stderr

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from numba.core.errors import TypingError
 
-from carom.runtime.compile.jit import kernel
+from carom.runtime.compile.jit import ROUTE, kernel
 from carom.runtime.simd import lanes
 from carom.runtime.simd.lanes import load, total
 
@@ -27,6 +27,7 @@ def test_lanes_agree_with_numpy(dtype):
     assert np.array_equal(out[8:], np.minimum(a, b) + np.maximum(np.roll(a, 4), 3))
 
 
+@pytest.mark.skipif(ROUTE != "fast", reason="only the fast route refuses it")
 def test_an_integer_that_would_turn_into_a_float_does_not_compile():
     @kernel
     def mixed(numbers):

@@ -6,9 +6,10 @@ import numba
 import numpy as np
 from llvmlite import binding
 
-import carom
+from carom import __version__
 from carom.gpu import select
 from carom.runtime.compile.cache import cache_folder
+from carom.runtime.compile.jit import ROUTE
 from carom.runtime.errors import InputError
 from carom.runtime.simd.lanes import WIDTH
 from carom.runtime.threads import thread_count
@@ -27,8 +28,8 @@ def info() -> None:
     """Show the vector width, the threads, the compile cache and the GPU."""
     python = platform.python_version()
     rows = {
-        "carom": f"{carom.__version__}, on Python {python}, NumPy {np.__version__}"
-        f" and Numba {numba.__version__}",
+        "carom": f"{__version__}, on Python {python}, NumPy {np.__version__}"
+        f" and Numba {numba.__version__} ({ROUTE} compile route)",
         "vectors": _vectors(),
         "threads": str(thread_count(None)),
         "cache": _cache(),

@@ -16,22 +16,35 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from carom.gpu.device import PerThread
 from carom.runtime import primitives
-from carom.runtime.compile.linking import Helper
+from carom.runtime.compile.jit import HelperSource, helper_source
 
-if not hasattr(np, "row_stack"):  # numba-cuda 0.30 needs it, and NumPy 2.5 has dropped it
+
+@contextlib.contextmanager
+def _with_row_stack() -> Iterator[None]:
+    """Lend NumPy `row_stack`, which NumPy 2.5 has dropped and numba-cuda 0.30 reads on import."""
+    if hasattr(np, "row_stack"):
+        yield
+        return
     vars(np)["row_stack"] = np.vstack
+    try:
+        yield
+    finally:
+        del vars(np)["row_stack"]
 
-from cuda.core import Linker, LinkerOptions, ObjectCode
-from numba import cuda
-from numba.cuda import compiler, dispatcher
-from numba.cuda.cudadrv import nvvm
+
+with _with_row_stack():
+    from cuda.core import Linker, LinkerOptions, ObjectCode
+    from numba import cuda
+    from numba.cuda import compiler, dispatcher
+    from numba.cuda.cudadrv import nvvm
+    from numba.cuda.np import arrayobj  # noqa: F401  the module that reads the name
 
 Capability = tuple[int, int]
 
 # The other primitives and the atomics emit plain LLVM code, which NVVM takes as it is.
 _TWINS = {id(primitives.mul_rn): cuda.libdevice.dmul_rn}
 
-_device_functions: dict[Helper, Any] = {}
+_device_functions: dict[HelperSource, Any] = {}
 
 
 class Lowered(NamedTuple):
@@ -87,10 +100,10 @@ def _for_cuda(function: Callable[..., Any]) -> Callable[..., Any]:
         value = names.get(name)
         if id(value) in _TWINS:
             names[name] = _TWINS[id(value)]
-        elif isinstance(value, Helper):
-            if value not in _device_functions:
-                _device_functions[value] = cuda.jit(_for_cuda(value.py_func), device=True)
-            names[name] = _device_functions[value]
+        elif source := helper_source(value):
+            if source not in _device_functions:
+                _device_functions[source] = cuda.jit(_for_cuda(source.function), device=True)
+            names[name] = _device_functions[source]
     return types.FunctionType(function.__code__, names, function.__name__)
 
 
@@ -98,8 +111,8 @@ def _keep_calls() -> None:
     """A `helper` stays a call here too. NVVM would merge megabytes of exact arithmetic."""
     compiled = (
         function.overloads.values()
-        for helper, function in _device_functions.items()
-        if not helper.targetoptions["forceinline"]
+        for source, function in _device_functions.items()
+        if not source.is_inline
     )
     for result in itertools.chain.from_iterable(compiled):
         result.library.get_function(result.fndesc.llvm_func_name).attributes.add("noinline")

@@ -12,7 +12,7 @@ import numpy as np
 
 from carom.gpu.device import Device, DeviceArray, PerThread
 from carom.runtime.arrays import Array
-from carom.runtime.compile.cache import Entry, announce_compile
+from carom.runtime.compile.cache import CacheFile, announce_compile
 from carom.runtime.compile.sources import fingerprint
 
 _BLOCK = 128  # threads; at 255 registers each, two blocks still fit a multiprocessor
@@ -116,7 +116,7 @@ def compiled_kernel(
     work: PerThread, arguments: tuple[Any, ...], capability: tuple[int, int]
 ) -> tuple[str, bytes]:
     """A kernel's symbol and cubin. If they are in the cache, numba-cuda is not even imported."""
-    entry = Entry(
+    entry = CacheFile(
         f"{work.name}.cuda",
         work.sources,
         fingerprint("carom.gpu.compiler"),

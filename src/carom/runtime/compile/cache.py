@@ -8,26 +8,21 @@ checksum, so a shared, damaged or unwritable folder costs at most a compilation.
 import contextlib
 import hashlib
 import os
-import pickle
 import sys
 import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 import llvmlite
 import numba
 import numpy as np
-from numba.core import compiler, serialize
-
-from carom.runtime.compile.sources import fingerprint
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _observers: list[Callable[[], None]] = []
 
 
 def cache_folder() -> Path:
-    """`CAROM_CACHE_DIR`, or else a folder in the user's cache. Never the installed package."""
+    """The folder of the cache: `CAROM_CACHE_DIR`, or else one in the user's cache folder."""
     if chosen := os.environ.get("CAROM_CACHE_DIR"):
         return Path(chosen)
     base = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
@@ -45,12 +40,17 @@ def on_compile(observer: Callable[[], None]) -> Iterator[None]:
 
 
 def announce_compile() -> None:
+    """Call the observers that `on_compile` has registered."""
     for observer in _observers:
         observer()
 
 
-class Entry:
-    """One file of the cache. `key` tells apart the compilations of one source."""
+class CacheFile:
+    """One file of the cache, for the function `name`.
+
+    `sources` is the fingerprint of the function's source; without one, nothing is read or written.
+    `key` tells apart the compilations of one source, such as those for different argument types.
+    """
 
     def __init__(self, name: str, sources: str | None, *key: object) -> None:
         versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
@@ -59,6 +59,7 @@ class Entry:
         self._file = None if sources is None else f"{name}-{digest[:32]}.bin"
 
     def read(self) -> bytes | None:
+        """What was written, or None if the file is missing or damaged."""
         if self._file is None:
             return None
         try:
@@ -69,6 +70,7 @@ class Entry:
         return payload if hashlib.sha256(payload).digest() == checksum else None
 
     def write(self, payload: bytes) -> None:
+        """Store the payload atomically, or do nothing if the folder cannot be written."""
         if self._file is None:
             return
         with contextlib.suppress(OSError, RuntimeError):
@@ -80,26 +82,3 @@ class Entry:
                 draft.replace(path)
             finally:
                 draft.unlink(missing_ok=True)
-
-
-class KernelCache:
-    """What a Numba dispatcher asks for its compiled code."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._name = f"{function.__module__}.{function.__qualname__}"
-        self._sources = fingerprint(function.__module__)
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
-        stored = self._entry(signature, context.codegen()).read()
-        if stored is not None:
-            return compiler.CompileResult._rebuild(context, *pickle.loads(stored))
-        announce_compile()
-        return None
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        if self._sources is not None and not compiled.library.has_dynamic_globals:
-            self._entry(signature, compiled.codegen).write(serialize.dumps(compiled._reduce()))
-
-    def _entry(self, signature: Any, codegen: Any) -> Entry:
-        return Entry(self._name, self._sources, str(signature), codegen.magic_tuple())

@@ -1,4 +1,4 @@
-"""Two rules that carom adds to Numba's compiler, so that plain integer code is also fast."""
+"""Two rules that the fast route adds to Numba, so that plain integer code is also fast."""
 
 from typing import Any
 

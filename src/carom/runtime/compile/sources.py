@@ -13,6 +13,7 @@ _IMPORT = re.compile(rb"^from (carom[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE
 def fingerprint(module: str) -> str | None:
     """A hash of the module and of all of carom that it imports, or None without the source.
 
+    Only imports of the form `from carom... import`, outside any block, are followed.
     Call it while the module is being imported, so that it describes the code that runs.
     """
     if _source(module) is None:

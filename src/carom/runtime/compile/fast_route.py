@@ -1,17 +1,18 @@
-"""Compile a kernel and its helpers as one unit.
+"""The fast route: compile a kernel and its helpers as one unit.
 
 Left alone, Numba optimises every function and makes machine code for it, together with a fresh
 copy of all that it calls, so the time grows with the depth of the calls. Here a helper stops at
 unoptimised LLVM code, and the kernel links each of them once. This reaches into Numba's compiler,
-which is the reason for the upper bound on its version.
+so it is used only on the releases that `jit.py` lists.
 """
 
 import contextlib
 import functools
 import gc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
+import numba
 from numba import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
@@ -19,9 +20,10 @@ from numba.core.compiler_machinery import PassManager
 from numba.core.registry import CPUDispatcher
 from numba.core.typed_passes import NoPythonSupportedFeatureValidation
 
+from carom.runtime.compile.kernel_cache import KernelCache
 from carom.runtime.compile.passes import PlainIntegers
 
-# Each walks every function in search of something that no kernel holds.
+# Each of these passes searches every function for a construct that no kernel uses.
 _UNUSED_PASSES = {
     *("WithLifting", "InlineClosureLikes", "MakeFunctionToJitFunction", "RewriteDynamicRaises"),
     *("InlineInlinables", "InlineOverloads", "NopythonRewrites", "DumpParforDiagnostics"),
@@ -29,7 +31,21 @@ _UNUSED_PASSES = {
 }
 
 
+def make_kernel(function: Callable[..., Any], options: dict[str, Any], route: str | None) -> Any:
+    """A Numba dispatcher that links the function's helpers once and is cached on disk."""
+    dispatcher = numba.njit(function, pipeline_class=_KernelCompiler, **options)
+    dispatcher._cache = KernelCache(function, route)
+    return dispatcher
+
+
+def make_helper(function: Callable[..., Any], options: dict[str, Any]) -> Any:
+    """A function that compiled code can call."""
+    return _Helper(function, **options)
+
+
 class _HelperLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """A helper's LLVM code, which is neither optimised nor turned into machine code."""
+
     def add_llvm_module(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
         self._final_module.link_in(module)
@@ -39,6 +55,8 @@ class _HelperLibrary(JITCodeLibrary):  # type: ignore[misc]
 
 
 class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """A kernel's LLVM code, with one copy of every helper that it reaches."""
+
     def finalize(self) -> None:
         self._linking_libraries = _callers_first(self)[1:]
         super().finalize()
@@ -47,7 +65,7 @@ class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
         module.data_layout = self._codegen._data_layout
 
     def _optimize_final_module(self) -> None:
-        """Only once: Numba's earlier rounds are there to remove reference counts."""
+        """Optimise once. Numba's earlier rounds remove reference counts, and kernels have none."""
         # A function that nothing outside can call loses its unused arguments and error codes.
         for function in self._final_module.functions:
             if function.linkage.name == "linkonce_odr" and function.name.startswith("_ZN"):
@@ -57,7 +75,10 @@ class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
 
 
 def _callers_first(root: Any) -> list[Any]:
-    """The libraries that `root` needs. The linker drops a function that nothing calls yet."""
+    """`root` and the libraries that it needs, each before those that it calls.
+
+    The order matters because the linker drops a function that nothing calls yet.
+    """
     finished: dict[Any, None] = {}
 
     def visit(library: Any) -> None:
@@ -73,7 +94,7 @@ def _callers_first(root: Any) -> list[Any]:
 
 class _Pipeline(PassManager):  # type: ignore[misc]
     def _runPass(self, index: int, step: Any, state: Any) -> None:
-        """Without the timing, events and checks, which cost more than most passes."""
+        """Run a pass without Numba's timing, events and checks, which cost more than most do."""
         step.analysis = self._analysis
         step.run_pass(state)
 
@@ -89,7 +110,7 @@ class _Compiler(Compiler):  # type: ignore[misc]
 
 @contextlib.contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Compiling makes millions of objects that stay, and each collection would walk them all."""
+    """Pause the garbage collector, which would walk the compiler's millions of live objects."""
     running = gc.isenabled()
     gc.disable()
     try:
@@ -99,7 +120,7 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-class KernelCompiler(_Compiler):
+class _KernelCompiler(_Compiler):
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _KernelLibrary(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
@@ -121,7 +142,7 @@ class _HelperCompiler(_Compiler):
         return compiled._replace(entry_point=entry_point)
 
 
-class Helper(CPUDispatcher):  # type: ignore[misc]
+class _Helper(CPUDispatcher):  # type: ignore[misc]
     """A function that has machine code only within the kernels that call it."""
 
     def __init__(self, function: Any, **options: Any) -> None:
@@ -129,7 +150,7 @@ class Helper(CPUDispatcher):  # type: ignore[misc]
         super().__init__(function, targetoptions=options, pipeline_class=_HelperCompiler)
 
     def get_call_template(self, args: Any, keywords: Any) -> Any:
-        """One compilation serves every constant that is passed. LLVM folds them in afterwards."""
+        """Type a constant argument as a plain number, so that one compilation serves them all."""
         return super().get_call_template(tuple(map(types.unliteral, args)), keywords)
 
     def add_overload(self, compiled: Any) -> None:
