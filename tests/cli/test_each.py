@@ -308,5 +308,5 @@ def test_without_the_extra_the_error_says_what_to_install(data, output):
         "import sys; sys.modules['distributed'] = None; from carom.cli.each import *;"
         " check_each(sys.argv[1:2], CheckOptions(), sys.argv[2], None)"
     )
-    assert "pip install 'carom[dask]'" in run_python("-c", script, data, output).stderr
+    assert "pip install '.[dask]'" in run_python("-c", script, data, output).stderr
     assert not output.exists()

@@ -213,4 +213,4 @@ def test_max_pairs_bounds_one_task():
 
 def test_without_the_extra_the_error_says_what_to_install():
     script = "import sys; sys.modules['dask'] = None; import carom.dask; carom.dask.box_pairs([])"
-    assert "pip install 'carom[dask]'" in run_python("-c", script).stderr.splitlines()[-1]
+    assert "pip install '.[dask]'" in run_python("-c", script).stderr.splitlines()[-1]

@@ -71,4 +71,4 @@ def test_an_export_that_would_do_harm_or_fail_is_refused(gearbox, tmp_path):
 def test_the_view_names_the_extra_that_it_needs(gearbox, monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     result = run("check", gearbox, "--view")
-    assert (result.exit_code, result.stdout, "carom[view]" in result.stderr) == (2, "", True)
+    assert (result.exit_code, result.stdout, "'.[view]'" in result.stderr) == (2, "", True)

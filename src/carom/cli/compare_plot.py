@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from carom.runtime.errors import InputError
+from carom.runtime.extras import how_to_install
 
 _FORMATS = ".png", ".svg", ".pdf"
 
@@ -14,7 +15,7 @@ _FORMATS = ".png", ".svg", ".pdf"
 def check_plot_path(path: Path) -> None:
     """Before the methods run, so that no one waits for an error."""
     if find_spec("matplotlib") is None:
-        raise InputError("--plot needs Matplotlib; install carom[view]")
+        raise InputError(f"--plot needs Matplotlib; {how_to_install('view')}")
     if path.suffix.lower() not in _FORMATS:
         raise InputError(f"--plot: {path} must end in one of {', '.join(_FORMATS)}")
     if not path.parent.is_dir():

@@ -4,6 +4,7 @@ import importlib
 from typing import Any
 
 from carom.runtime.errors import CaromError
+from carom.runtime.extras import how_to_install
 
 
 class MissingDask(CaromError, ImportError):
@@ -15,6 +16,5 @@ def required(module: str) -> Any:
         return importlib.import_module(module)
     except ImportError as error:
         raise MissingDask(
-            f"this needs {module}, which cannot be imported ({error});"
-            " install it with: pip install 'carom[dask]'"
+            f"this needs {module}, which cannot be imported ({error}); {how_to_install('dask')}"
         ) from error

@@ -11,6 +11,7 @@ from carom.gpu.device import Device
 from carom.runtime.arrays import Array
 from carom.runtime.checks import cuda_number
 from carom.runtime.errors import InputError
+from carom.runtime.extras import how_to_install
 
 _NAME = re.compile(r"cuda(?::(\d{1,4}))?")
 NO_SESSION = contextlib.nullcontext()
@@ -95,9 +96,7 @@ def load_cupy() -> Any:
     """CuPy, if all is there that the GPU back end needs."""
     for module, title in (("cupy", "CuPy"), ("numba_cuda", "numba-cuda")):
         if importlib.util.find_spec(module) is None:
-            raise InputError(
-                f"the GPU back end needs {title}; install carom with its extra: carom[cuda]"
-            )
+            raise InputError(f"the GPU back end needs {title}; {how_to_install('cuda')}")
     try:
         cupy = importlib.import_module("cupy")
         cupy.cuda.runtime.getDeviceCount()

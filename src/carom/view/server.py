@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from carom.runtime.errors import InputError
+from carom.runtime.extras import how_to_install
 
 if TYPE_CHECKING:
     from viser import ViserServer
@@ -17,7 +18,7 @@ _FIRST_PORT = 8080  # viser takes the next that is free
 
 def check_installed() -> None:
     if importlib.util.find_spec("viser") is None:
-        raise InputError("--view needs viser: pip install 'carom[view]'")
+        raise InputError(f"--view needs viser; {how_to_install('view')}")
 
 
 @contextlib.contextmanager
