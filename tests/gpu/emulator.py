@@ -49,10 +49,10 @@ def compile_both_ways(work, arguments):
     entry = CacheFile(f"{work.name}.test", work.sources, *keys, str(numba.typeof(arguments)))
     if stored := entry.read():
         return Compiled(*pickle.loads(stored))
-    from carom.gpu.compiler import assemble, link, lower
+    from carom.gpu.compiler import link, lower, to_ptx
 
     lowered = lower(work, arguments, SM_90)
-    ptx = assemble(lowered, SM_90)
+    ptx = to_ptx(lowered, SM_90)
     header = re.search(rf"\.entry {re.escape(lowered.entry)}\((.*?)\)", ptx.decode(), re.DOTALL)[1]
     sizes = [int(bits) // 8 for bits in re.findall(r"\.param \.[a-z](\d+)", header)]
     calls = frozenset(re.findall(r"__nv_\w+", "".join(lowered.modules)))

@@ -17,8 +17,8 @@ from carom.cli.models import sphere
 from carom.view import canvas
 from carom.view.check_page import CheckPage
 from carom.view.demo_page import play_demo
-from carom.view.picture import Part, picture_of
-from carom.view.server import address_of, serving
+from carom.view.picture import DrawnBody, picture_of
+from carom.view.server import address_of, running_server
 from tests.samples import box, pose, soup
 from tests.view.conftest import MARKUP
 
@@ -46,7 +46,7 @@ def test_a_click_flies_to_the_clash_and_names_stay_text(page, inspection, monkey
     picture, requests, errors = picture_of(inspection), [], []
     page.on("request", lambda request: requests.append(request.url))
     page.on("pageerror", lambda error: errors.append(error))
-    with serving("check") as server:
+    with running_server("check") as server:
         CheckPage(server, picture._replace(marks=picture.marks * 4), [MARKUP + "\x1b"])
         page.goto(address_of(server) + COARSE)
         page.get_by_text(MARKUP + "\\x1b", exact=True).wait_for()
@@ -79,7 +79,7 @@ def test_the_list_spells_names_as_they_are(inspection):
         mark._replace(clash=dataclasses.replace(mark.clash, names=("bolt :1", "nut :2")))
         for mark in picture.marks
     ]
-    with serving("check") as server:
+    with running_server("check") as server:
         labels = [row.label for row in CheckPage(server, picture._replace(marks=marks), [])._rows]
     headings = "inside 5 mm", "overlap 1.26 mm", "touch", "near 0.208 mm"
     assert labels == [f"{heading}: bolt :1 / nut :2" for heading in headings]
@@ -101,7 +101,7 @@ def test_the_demo_plays_and_has_a_switch_for_the_boxes(page):
         with contextlib.suppress(KeyboardInterrupt):
             play_demo(server, scene, mesh, step)
 
-    with serving("demo") as server:
+    with running_server("demo") as server:
         thread = threading.Thread(target=play, daemon=True)
         thread.start()
         page.goto(address_of(server) + COARSE)
@@ -141,5 +141,5 @@ def test_the_command_serves_on_loopback_until_ctrl_c(gearbox):
 
 def test_the_outline_of_a_box_is_its_twelve_edges():
     vertices, faces = soup(box().vertices[box().faces])
-    edges = canvas._creases(Part("", vertices, faces, None))
+    edges = canvas._creases(DrawnBody("", vertices, faces, None))
     assert np.linalg.norm(np.diff(edges, axis=1), axis=2).ravel().tolist() == [1] * 12

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from carom.cli.terminal import tell
-from carom.view.server import address_of, serving
+from carom.view.server import address_of, running_server
 
 if TYPE_CHECKING:
     from viser import ViserServer
@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 @contextlib.contextmanager
 def open_page(title: str) -> Iterator["ViserServer"]:
-    """Ctrl-C closes the page, and the command goes on."""
-    with serving(title) as server, contextlib.suppress(KeyboardInterrupt):
+    """Serve a page, and open it if there is a terminal. Ctrl-C leaves the context quietly."""
+    with running_server(title) as server, contextlib.suppress(KeyboardInterrupt):
         sys.stdout.flush()
         tell(f"see {address_of(server)}, and press Ctrl-C to stop")
         if sys.stderr.isatty():

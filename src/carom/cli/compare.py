@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import typer
 
 from carom.cli.compare_plot import check_plot_path, save_plot
-from carom.cli.compare_runs import Run, run_method
-from carom.cli.compare_scenarios import MOST_REACH, Scenario, scenario_for
-from carom.cli.compare_table import COUNTS, print_report, title_of
+from carom.cli.compare_runs import MethodRun, run_method
+from carom.cli.compare_scenarios import LARGEST_COORDINATE, Scenario, scenario_for
+from carom.cli.compare_table import COUNTS, print_comparison, title_of
 from carom.cli.terminal import FAULT_FOUND, progress_bar
 from carom.io.loading import load_each
 from carom.methods.brute import Brute
@@ -19,7 +19,7 @@ from carom.results.stats import Stats
 from carom.runtime.checks import integer
 from carom.runtime.errors import InputError
 
-REPORT_VERSION = 1
+COMPARISON_VERSION = 1
 
 _MOST_STEPS = 100_000
 _MOST_BRUTE_TESTS = 2e9  # up to twenty seconds
@@ -50,13 +50,15 @@ def compare(
     files = [first] if second is None else [first, second]
     meshes = load_each(files, units)
     for file, mesh in zip(files, meshes, strict=True):
-        if abs(mesh.bounds).max() > MOST_REACH:
-            raise InputError(f"{file}: coordinates beyond {MOST_REACH:g} leave it no room to move")
+        if abs(mesh.bounds).max() > LARGEST_COORDINATE:
+            raise InputError(
+                f"{file}: coordinates beyond {LARGEST_COORDINATE:g} leave it no room to move"
+            )
     report = _report(files, scenario_for(meshes, steps, deform))
     if as_json:
         print(json.dumps(report, indent=2))
     else:
-        print_report(report)
+        print_comparison(report)
     if plot is not None:
         save_plot(report, title_of(report), plot)
     if not report["agree"]:
@@ -64,11 +66,12 @@ def compare(
 
 
 def _report(files: list[str], scenario: Scenario) -> dict[str, Any]:
+    """Run every method that serves the scenario, and return what `--json` prints."""
     faces = [len(mesh.faces) for mesh in scenario.meshes]
     methods = methods_serving(FACES_WITHIN if len(faces) == 1 else FACES_BETWEEN)
     too_slow = faces[0] * faces[-1] * scenario.steps > _MOST_BRUTE_TESTS
     skipped = [Brute()] if too_slow else []
-    # The first is the reference.
+    # The first method is the reference that the others must agree with.
     order = {"brute": 0, "tree": 1}
     methods = sorted((x for x in methods if x not in skipped), key=lambda x: order.get(x.name, 2))
     runs = []
@@ -78,27 +81,28 @@ def _report(files: list[str], scenario: Scenario) -> dict[str, Any]:
             runs.append(run_method(method, scenario))
     rows = [_row(run, runs[0]) for run in runs]
     return {
-        "version": REPORT_VERSION,
+        "version": COMPARISON_VERSION,
         "agree": all(row["agrees"] for row in rows),
         "meshes": [
             {"file": file, "faces": count} for file, count in zip(files, faces, strict=True)
         ],
         "motion": "wave" if scenario.deforms else "flight",
-        "pairs": [sample.pairs for sample in runs[0].samples],
+        "pairs": [measurement.pairs for measurement in runs[0].measurements],
         "methods": rows,
         "skipped": [method.name for method in skipped],
     }
 
 
-def _row(run: Run, reference: Run) -> dict[str, Any]:
-    samples = run.samples
-    total = sum((sample.stats for sample in samples), Stats(0, 0))
+def _row(run: MethodRun, reference: MethodRun) -> dict[str, Any]:
+    """One method's entry in the report, with its counts as means per step."""
+    measurements = run.measurements
+    total = sum((measurement.stats for measurement in measurements), Stats(0, 0))
     return {
         "name": run.method.name,
         "agrees": len(run.digests | reference.digests) == 1,
         "build_seconds": run.build_seconds,
-        "query_seconds": [sample.seconds for sample in samples],
+        "query_seconds": [measurement.seconds for measurement in measurements],
         "memory_bytes": run.memory,
-        **{name: getattr(total, name) / len(samples) for name in COUNTS},
-        "survivors": {stage: count / len(samples) for stage, count in total.survivors},
+        **{name: getattr(total, name) / len(measurements) for name in COUNTS},
+        "survivors": {stage: count / len(measurements) for stage, count in total.survivors},
     }

@@ -13,7 +13,7 @@ _FORMATS = ".png", ".svg", ".pdf"
 
 
 def check_plot_path(path: Path) -> None:
-    """Before the methods run, so that no one waits for an error."""
+    """Refuse a plot that could not be saved. Call this before the methods run."""
     if find_spec("matplotlib") is None:
         raise InputError(f"--plot needs Matplotlib; {how_to_install('view')}")
     if path.suffix.lower() not in _FORMATS:
@@ -23,7 +23,7 @@ def check_plot_path(path: Path) -> None:
 
 
 def save_plot(report: dict[str, Any], title: str, path: Path) -> None:
-    """A method has one colour in every panel."""
+    """Draw each method's query times and counts, in the same colour in every panel."""
     from matplotlib.figure import Figure
 
     methods, figure = report["methods"], Figure(figsize=(11, 7), layout="constrained")

@@ -9,6 +9,7 @@ COUNTS = "volume_tests", "primitive_tests", "volume_updates"
 
 
 def title_of(report: dict[str, Any]) -> str:
+    """A phrase that names the meshes and says how they move."""
     a, *others = (
         f"{Path(mesh['file']).stem} ({counted(mesh['faces'], 'face', 'faces')})"
         for mesh in report["meshes"]
@@ -18,7 +19,7 @@ def title_of(report: dict[str, Any]) -> str:
     return f"{a} deforms against {others[0] if others else 'itself'}"
 
 
-def print_report(report: dict[str, Any]) -> None:
+def print_comparison(report: dict[str, Any]) -> None:
     pairs, methods = report["pairs"], report["methods"]
     steps = counted(len(pairs), "step", "steps")
     print(f"{title_of(report)}: {steps}, {min(pairs):,} to {max(pairs):,} pairs of faces\n")

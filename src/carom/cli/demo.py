@@ -41,17 +41,17 @@ def demo(
     size = f"{len(mesh.vertices):,} vertices and {len(mesh.faces):,} faces"
     print(f"{counted(objects, 'body', 'bodies')} of {size} each", flush=True)
 
-    def advance() -> Int64Array:
+    def next_frame() -> Int64Array:
         tumble.step()
         scene.move(tumble.poses)
         return scene.collisions(method=chosen)
 
-    advance()  # compiles or loads the kernels before the clock starts
+    next_frame()  # compiles or loads the kernels before the clock starts
     if view:
         from carom.view.demo_page import play_demo
 
         def step() -> tuple[Any, Any]:
-            pairs, to_host = advance(), scene._device.to_host if scene._device else np.asarray
+            pairs, to_host = next_frame(), scene._device.to_host if scene._device else np.asarray
             return to_host(tumble.poses), to_host(pairs)
 
         with open_page("carom demo") as server:
@@ -61,7 +61,7 @@ def demo(
     counts, seconds = [], 0.0
     for _ in track(range(frames), "frames", console=Console(stderr=True)):
         start = time.perf_counter()
-        counts.append(len(advance()))
+        counts.append(len(next_frame()))
         seconds += time.perf_counter() - start
     mean = sum(counts) / frames
     print(f"{mean:,.1f} colliding pairs a frame ({min(counts):,} to {max(counts):,})")

@@ -19,7 +19,7 @@ from carom.runtime.threads import thread_count
 
 # Ctrl-C reaches the local workers too, and each would print a traceback. Errors travel as results.
 _MUTE_WORKER = "import os; os.dup2(os.open(os.devnull, os.O_WRONLY), 2)\n"
-_MEMORY_PER_PROCESS = 2**30  # at the least: a worker holds 200 MB before it reads a file
+_MEMORY_PER_PROCESS = 2**30  # the least to allow: a worker holds 200 MB before it reads a file
 
 
 def check_each(
@@ -60,7 +60,10 @@ def check_each(
 
 
 def mesh_files(paths: Sequence[str]) -> Iterator[str]:
-    """Absolute, since workers start elsewhere. A folder stands for all the mesh files below it."""
+    """The absolute path of each file, where a folder stands for all mesh files below it.
+
+    The paths are absolute because workers have another working directory.
+    """
     for path in map(_absolute, paths):
         if not os.path.isdir(path):
             yield path
@@ -72,7 +75,10 @@ def mesh_files(paths: Sequence[str]) -> Iterator[str]:
 
 
 def _absolute(path: str) -> str:
-    """Links keep their names, which a cluster may share, unless `..` leads out of one."""
+    """The absolute path. Symbolic links are resolved only where a `..` leads out of one.
+
+    On a cluster, the name of a link may be shared by the workers when its target is not.
+    """
     if not path:
         raise InputError("a path is empty; write . for this folder")
     plain, (folder, name) = os.path.abspath(path), os.path.split(path)
@@ -82,6 +88,8 @@ def _absolute(path: str) -> str:
 
 
 def _below(top: str) -> Iterator[str]:
+    """Every file in the folder `top` and its subfolders. Links to folders are not followed."""
+
     def refuse(error: OSError) -> None:
         raise InputError(f"{error.filename}: the folder cannot be read ({error.strerror})")
 
@@ -93,10 +101,11 @@ def _below(top: str) -> Iterator[str]:
 
 @contextlib.contextmanager
 def _client(scheduler: str | None, files: int) -> Iterator[Any]:
+    """A Dask client of the scheduler at this address, or else of new local processes."""
     if scheduler is None:
         config, preload = required("dask.config"), "distributed.worker.preload"
         settings = {
-            "distributed.scheduler.allowed-failures": 0,  # `outcomes` tries again, and alone
+            "distributed.scheduler.allowed-failures": 0,  # `outcomes` retries each file alone
             # Workers hold nothing that they could spill, so one that paused would never go on.
             "distributed.worker.memory.pause": False,
             preload: [*config.get(preload), _MUTE_WORKER],

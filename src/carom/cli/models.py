@@ -12,14 +12,14 @@ RADIUS = 1.3  # of the ball that holds each model
 
 
 def demo_model(name: str) -> Mesh:
-    """The "torus", the "sphere", or the mesh in a file, centred and brought to their size."""
+    """The "torus", the "sphere" or the mesh in a file, centred and scaled to `RADIUS`."""
     if name in ("torus", "sphere"):
         vertices, faces = torus() if name == "torus" else sphere()
     else:
         mesh = load(name)
         vertices, faces = mesh.vertices - mesh.bounds.mean(axis=0), mesh.faces
-    reach = np.linalg.norm(vertices[faces], axis=2).max()
-    return Mesh(vertices * (RADIUS / reach if reach else 1.0), faces)
+    extent = np.linalg.norm(vertices[faces], axis=2).max()
+    return Mesh(vertices * (RADIUS / extent if extent else 1.0), faces)
 
 
 def torus(steps: int = 48) -> tuple[Float64Array, Int64Array]:
@@ -36,7 +36,7 @@ def torus(steps: int = 48) -> tuple[Float64Array, Int64Array]:
 
 
 def sphere(subdivisions: int = 2) -> tuple[Float64Array, Int64Array]:
-    """A unit sphere, from an icosahedron whose faces are quartered so many times."""
+    """A unit sphere: an icosahedron whose faces are split in four `subdivisions` times."""
     vertices, faces = _icosahedron()
     for _ in range(subdivisions):
         edges = np.sort(np.stack([faces, np.roll(faces, -1, axis=1)], axis=2).reshape(-1, 2))

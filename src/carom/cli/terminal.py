@@ -1,4 +1,4 @@
-"""What all commands share: exit codes, errors in one line, progress, and word of a compilation."""
+"""What all commands share: exit codes, errors in one line, progress, and a compile notice."""
 
 import contextlib
 import functools
@@ -24,6 +24,8 @@ _LOG_INTERVAL = 10.0  # seconds
 
 
 def command(function: Callable[..., None]) -> Callable[..., None]:
+    """Wrap a command so that it announces a compilation and reports an error in one line."""
+
     @functools.wraps(function)
     def run(**options: Any) -> None:
         if isinstance(sys.stdout, io.TextIOWrapper):
@@ -42,12 +44,13 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
 
 
 def tell(message: str) -> None:
+    """Print a message in one line on standard error."""
     print(f"carom: {one_line(message)}", file=sys.stderr, flush=True)
 
 
 @contextlib.contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """On standard error: in a terminal a bar that is cleared, or a line now and then."""
+    """Show progress on standard error: a bar in a terminal, or else a line every ten seconds."""
     last = time.monotonic()
 
     def log(stage: str, done: int, total: int) -> None:
@@ -72,7 +75,7 @@ def progress_bar() -> Iterator[Progress]:
 
 
 def print_table(headings: Sequence[str], names: int, rows: Sequence[Sequence[str]]) -> None:
-    """The first `names` columns are text, which stays plain and whole, and the others numbers."""
+    """Print a table whose first `names` columns are text and whose others are numbers."""
     columns = [
         Column(heading, justify="left" if k < names else "right", overflow="fold")
         for k, heading in enumerate(headings)
@@ -84,4 +87,5 @@ def print_table(headings: Sequence[str], names: int, rows: Sequence[Sequence[str
 
 
 def counted(count: int, one: str, many: str) -> str:
+    """A count with its noun, such as "1 face" or "2,000 faces"."""
     return f"{count:,} {one if count == 1 else many}"

@@ -29,23 +29,27 @@ class Tumble:
         self._device, self._radius = device or Host(1), radius
         with self._device.session():
             arrays = map(self._device.xp.asarray, (poses, turns, random.normal(size=count)))
-            self.poses, self._turns, self._climbs = arrays
+            self.poses, self._turns, self._velocities = arrays
 
     def step(self) -> None:
-        arguments = self.poses, self._turns, self._climbs, self._radius
+        """Move the bodies on by one frame, which changes `poses` in place."""
+        arguments = self.poses, self._turns, self._velocities, self._radius
         with self._device.session():
             self._device.launch(_step, len(self.poses), *arguments)
 
 
 @per_thread
 def _step(
-    body: int, poses: Float64Array, turns: Float64Array, climbs: Float64Array, radius: float
+    body: int, poses: Float64Array, turns: Float64Array, velocities: Float64Array, radius: float
 ) -> None:
-    """One explicit Euler step. A body bounces when its ball reaches the floor, z = 0."""
-    height = poses[body, 2, 3] + climbs[body] * _TIME_STEP
-    climb = climbs[body] - _GRAVITY * _TIME_STEP
+    """One explicit Euler step. A body bounces when its bounding ball reaches the floor, z = 0.
+
+    `turns` holds the rotation per step of each body, and `velocities` its upward speed.
+    """
+    height = poses[body, 2, 3] + velocities[body] * _TIME_STEP
+    velocity = velocities[body] - _GRAVITY * _TIME_STEP
     poses[body, 2, 3] = max(height, radius)
-    climbs[body] = _RESTITUTION * abs(climb) if height < radius else climb
+    velocities[body] = _RESTITUTION * abs(velocity) if height < radius else velocity
     turned = product(triangle_of(turns[body]), pose_at(poses, body).linear)
     for row in range(3):
         put(poses[body, row], turned[row])

@@ -1,4 +1,4 @@
-"""Small calls that between them reach every kernel. A test holds them to that."""
+"""Small calls that between them reach every kernel. A test checks that none is missed."""
 
 import importlib.util
 from collections.abc import Callable
@@ -27,7 +27,7 @@ def _scene(*shapes: Any, count: int, device: str = "cpu") -> carom.Scene:
 
 
 def _ring() -> tuple[carom.Mesh, Float64Array]:
-    """With other vertices, at which it passes through itself."""
+    """A torus, and other vertices for it at which it passes through itself."""
     vertices, faces = torus(12)
     return carom.Mesh(vertices, faces), vertices + 0.4 * np.sin(7 * vertices[:, ::-1])
 
@@ -54,7 +54,7 @@ def _boxes() -> None:
 
 
 def _method(name: str, ring: carom.Mesh, crumpled: Any) -> None:
-    """Every query that the method serves."""
+    """Call every query that the method of this name serves."""
     job = jobs.FACES_WITHIN if name == "chromatic" else jobs.FACES_BETWEEN
     serves = method_for(job, name)._serves
     groups, placed = np.arange(len(crumpled)) // 9, ring.at(position=_PLACES)
@@ -150,7 +150,11 @@ def _gpu(name: str) -> None:
 
 
 def tours(device: str) -> dict[str, Callable[[], None]]:
-    """Those that begin together share few kernels, and the short ones come last."""
+    """The functions that compile all kernels for a device, by the name that is shown for each.
+
+    They run in this order on several processes, so neighbours share few kernels and the short ones
+    come last.
+    """
     if device_named(device) is not None:
         return {"the GPU": partial(_gpu, device)}
     return {

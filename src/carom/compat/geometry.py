@@ -17,26 +17,29 @@ _SAMPLED_FACES = 48
 _CORNER_NOISE = 1e-4
 
 
-class Geometry:
-    """A copy that never changes, so that all objects with the same arrays can share it."""
+class SharedGeometry:
+    """An immutable copy of a mesh, which all objects with the same arrays share."""
 
     def __init__(self, mesh: Mesh) -> None:
         self.mesh, self.is_convex = mesh, mesh.solid
 
     @cached_property
     def hull(self) -> Convex:
-        """Only depths are measured on it. Whether two objects collide is decided on their faces."""
+        """The convex hull, for measuring depths. Collisions are decided on the faces."""
         return Convex(self.mesh.vertices[np.unique(self.mesh.faces)])
 
 
-_by_content: "weakref.WeakValueDictionary[tuple[bytes, bytes], Geometry]"
+_by_content: "weakref.WeakValueDictionary[tuple[bytes, bytes], SharedGeometry]"
 _by_content = weakref.WeakValueDictionary()
 # For each live Trimesh, by identity: keeps its tree between queries that do not add it.
-_last_copy: dict[int, Geometry] = {}
+_last_copy: dict[int, SharedGeometry] = {}
 
 
-def geometry_of(source: Any, name: str) -> Geometry:
-    """The mesh as it is now. Its bytes are compared: trimesh's own hash misses some edits."""
+def geometry_of(source: Any, name: str) -> SharedGeometry:
+    """The shared copy of a `Trimesh` as it is now.
+
+    Copies are looked up by the bytes of the arrays, because trimesh's own hash misses some edits.
+    """
     trimesh = sys.modules.get("trimesh")  # whoever holds a Trimesh has imported it
     if trimesh is None or not isinstance(source, trimesh.Trimesh):
         raise InputError(f"{name} must be a trimesh.Trimesh, not {type(source).__name__}")
@@ -50,7 +53,7 @@ def geometry_of(source: Any, name: str) -> Geometry:
             trimesh.Trimesh(vertices, faces, process=False).is_convex
         ):
             mesh = Mesh(vertices, faces, solid=True)
-        geometry = _by_content[content] = Geometry(mesh)
+        geometry = _by_content[content] = SharedGeometry(mesh)
     if id(source) not in _last_copy:
         weakref.finalize(source, _last_copy.pop, id(source), None)
     _last_copy[id(source)] = geometry
@@ -58,7 +61,10 @@ def geometry_of(source: Any, name: str) -> Geometry:
 
 
 def _may_be_convex(vertices: Float64Array, faces: Int64Array) -> bool:
-    """False if a sample of faces shows a plain hollow. Asking trimesh costs ten trees."""
+    """False if a sample of the faces shows that the mesh is plainly not convex.
+
+    This spares most meshes trimesh's `is_convex`, which costs as much as building ten BVHs.
+    """
     if len(faces) < 2:
         return False
     corners = vertices[faces[np.linspace(0, len(faces) - 1, _SAMPLED_FACES).astype(np.int64)]]

@@ -7,7 +7,7 @@ import numpy as np
 
 from carom.backends.arguments import Criterion
 from carom.backends.cpu.overlap.broad_phase import colliding_bodies, colliding_rows
-from carom.compat.geometry import Geometry
+from carom.compat.geometry import SharedGeometry
 from carom.methods.tree import Tree
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.checks import DEFAULT_MAX_PAIRS
@@ -18,8 +18,10 @@ _TOUCHING = Criterion(Tree(), None)
 
 
 class Member(NamedTuple):
+    """One object of a manager: its name, its mesh and its pose."""
+
     name: Hashable
-    geometry: Geometry
+    geometry: SharedGeometry
     pose: Float64Array  # (1, 3, 4)
 
     @property
@@ -28,16 +30,17 @@ class Member(NamedTuple):
 
 
 class Lineup(NamedTuple):
-    """A name, a geometry and a body of the table for each row."""
+    """The objects of a manager at one moment. Row k of each field describes object k."""
 
     names: list[Hashable]
-    geometries: list[Geometry]
+    geometries: list[SharedGeometry]
     table: Table
 
     def member(self, row: int) -> Member:
         return Member(self.names[row], self.geometries[row], self.table.bodies.poses[row : row + 1])
 
     def only(self, rows: Int64Array) -> "Lineup":
+        """The lineup of only these rows."""
         table, listed = self.table, rows.tolist()
         return Lineup(
             [self.names[row] for row in listed],
@@ -52,23 +55,24 @@ class Lineup(NamedTuple):
 
 
 def lone(member: Member) -> Lineup:
+    """The lineup of one object."""
     return Lineup([member.name], [member.geometry], member.placed._table())
 
 
 def any_collide(first: Lineup, second: Lineup | None) -> bool:
-    """Within the first, or between both."""
+    """Whether two objects of `first` collide, or with `second` one object from each."""
     other = None if second is None else second.table
     return bool(colliding_rows(_TOUCHING, first.table, other, 1, None)[0])
 
 
 def colliding(first: Lineup, second: Lineup | None) -> list[list[int]]:
-    """The pairs of rows, within the first or between both."""
+    """The pairs of rows that collide, within `first` or between `first` and `second`."""
     other = None if second is None else second.table
     return colliding_bodies(_TOUCHING, first.table, other, DEFAULT_MAX_PAIRS, None).tolist()
 
 
 def in_name_order(names: Sequence[Hashable], i: int, j: int) -> tuple[int, int]:
-    """Two rows. Names that cannot be compared stay in the order in which they were added."""
+    """Rows `i` and `j` in the order of their names, or of the rows if those do not compare."""
     try:
         return (j, i) if names[j] < names[i] else (i, j)  # type: ignore[operator]
     except TypeError:

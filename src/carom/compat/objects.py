@@ -1,11 +1,11 @@
-"""The objects of a manager by name, over a roster of bodies."""
+"""The objects of a manager by name, kept in a body store."""
 
 from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
-from carom.compat.geometry import Geometry, geometry_of
+from carom.compat.geometry import SharedGeometry, geometry_of
 from carom.compat.lineup import Lineup, Member
 from carom.runtime.arrays import Float64Array
 from carom.runtime.checks import float_array
@@ -19,13 +19,14 @@ _EVERY_LAYER = (-1, -1)
 
 
 def read_member(name: Hashable, mesh: Any, transform: Any) -> Member:
+    """Check the arguments of `add_object` or of a `_single` query."""
     pose = IDENTITY.copy() if transform is None else read_transform(transform)
     return Member(name, geometry_of(mesh, f"the mesh for {name!r}"), pose)
 
 
 def read_transform(transform: Any) -> Float64Array:
-    """trimesh reads only three rows, so code that is written for it may give no more."""
-    if type(transform) is np.ndarray and transform.shape == (4, 4):  # once an object, every frame
+    """A transform as a (1, 3, 4) pose. It may lack the last row, which trimesh never reads."""
+    if type(transform) is np.ndarray and transform.shape == (4, 4):  # the common, hot case
         return read_poses(transform, "transform")[0]
     given = transform.as_matrix() if hasattr(transform, "as_matrix") else transform
     matrix = float_array(given, "transform")
@@ -37,12 +38,12 @@ def read_transform(transform: Any) -> Float64Array:
 
 
 class Objects:
-    """Both dictionaries are in the order of the roster's rows."""
+    """A manager's objects. `_ids` and `_geometries` are in the order of the store's rows."""
 
     def __init__(self) -> None:
         self._store = BodyStore()
         self._ids: dict[Hashable, int] = {}
-        self._geometries: dict[Hashable, Geometry] = {}
+        self._geometries: dict[Hashable, SharedGeometry] = {}
         self._moves: dict[int, Float64Array] = {}  # applied together, at the next query
         self._added = 0
 
@@ -67,6 +68,7 @@ class Objects:
             self._moves[self._id_of(name)] = pose
 
     def lineup(self) -> Lineup:
+        """Apply the pending moves, and return the objects as they are now."""
         with STATE_LOCK:
             if self._moves:
                 rows = self._store.rows(np.fromiter(self._moves, np.int64))
@@ -75,6 +77,7 @@ class Objects:
             return Lineup(list(self._ids), list(self._geometries.values()), self._store.table())
 
     def one_and_the_rest(self, name: Hashable) -> tuple[Lineup, Lineup]:
+        """The lineup of the named object, and that of all the others."""
         with STATE_LOCK:
             row, lineup = self._store.row(self._id_of(name)), self.lineup()
         rest = np.delete(np.arange(len(lineup.names)), row)
@@ -99,6 +102,6 @@ class Objects:
 
     def restore(self, state: dict[str, Any]) -> None:
         state = unstamped(state)
-        geometries = {mesh: Geometry(mesh) for mesh in state["meshes"]}
+        geometries = {mesh: SharedGeometry(mesh) for mesh in state["meshes"]}
         for name, mesh, pose in zip(state["names"], state["meshes"], state["poses"], strict=True):
             self.add(Member(name, geometries[mesh], read_transform(pose)))

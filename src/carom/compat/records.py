@@ -1,4 +1,4 @@
-"""What `return_data=True` gives."""
+"""The records that a query returns with `return_data=True`."""
 
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
@@ -43,15 +43,15 @@ class ContactData(_PairData):
 
     @property
     def normal(self) -> Float64Array:
-        """(3,), of unit length: the way to move the second object out of the first.
+        """The (3,) unit direction in which to move the second object out of the first.
 
-        Between a convex object and another mesh, it is the way to move the convex one.
+        Between a convex object and another mesh, the convex one is taken to be the second.
         """
         return self._normal
 
     @property
     def point(self) -> Float64Array:
-        """(3,), in the world."""
+        """The (3,) contact point, in world coordinates."""
         return self._point
 
     @property
@@ -73,11 +73,11 @@ class DistanceData(_PairData):
 
     @property
     def distance(self) -> float:
-        """Negative where something reaches into a convex object."""
+        """The distance between the objects, negative if one reaches into a convex object."""
         return self._distance
 
     def point(self, name: Hashable) -> Float64Array:
-        """(3,), in the world: the nearest or deepest point of the object with this name."""
+        """The (3,) nearest or deepest point of the object with this name, in world coordinates."""
         return self._points[name]
 
     def __repr__(self) -> str:

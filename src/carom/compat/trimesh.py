@@ -59,13 +59,21 @@ class CollisionManager:
         return_names: bool = False,
         return_data: bool = False,
     ) -> Any:
-        """Whether a mesh meets any object; the set of their names; a list of `ContactData`."""
-        guest = lone(read_member(_EXTERNAL, mesh, transform))
-        hit, pairs, data = _collide(self._objects.lineup(), guest, return_names, return_data)
+        """Whether a mesh meets any object of the manager.
+
+        `return_names` adds the set of the names of those objects, and `return_data` a list of
+        `ContactData`.
+        """
+        external = lone(read_member(_EXTERNAL, mesh, transform))
+        hit, pairs, data = _collide(self._objects.lineup(), external, return_names, return_data)
         return _answer(hit, {name for name, _ in pairs}, data, return_names, return_data)
 
     def in_collision_internal(self, return_names: bool = False, return_data: bool = False) -> Any:
-        """Whether any two objects meet; a set of sorted pairs of names; a list of `ContactData`."""
+        """Whether any two objects of the manager meet.
+
+        `return_names` adds a set of sorted pairs of names, and `return_data` a list of
+        `ContactData`.
+        """
         found = _collide(self._objects.lineup(), None, return_names, return_data)
         return _answer(*found, return_names, return_data)
 
@@ -75,25 +83,33 @@ class CollisionManager:
         return_names: bool = False,
         return_data: bool = False,
     ) -> Any:
-        """As `in_collision_internal`, for pairs (object of this manager, object of the other)."""
+        """Whether any object of this manager meets one of the other.
+
+        `return_names` adds a set of pairs of names, with this manager's first, and `return_data` a
+        list of `ContactData`.
+        """
         lineups = self._objects.lineup(), _lineup_of(other_manager)
         return _answer(*_collide(*lineups, return_names, return_data), return_names, return_data)
 
     def min_distance_single(
         self, mesh: Any, transform: Any = None, return_name: bool = False, return_data: bool = False
     ) -> Any:
-        """The least distance from a mesh to any object; that object's name; a `DistanceData`."""
-        guest = lone(read_member(_EXTERNAL, mesh, transform))
-        (name, _), found = closest_pair(self._objects.lineup(), guest)
+        """The least distance from a mesh to any object of the manager.
+
+        `return_name` adds that object's name, and `return_data` a `DistanceData`.
+        """
+        external = lone(read_member(_EXTERNAL, mesh, transform))
+        (name, _), found = closest_pair(self._objects.lineup(), external)
         data = DistanceData((name, _EXTERNAL), found)
         return _answer(data.distance, name, data, return_name, return_data)
 
     def min_distance_internal(
         self, name: Hashable = None, return_names: bool = False, return_data: bool = False
     ) -> Any:
-        """The least distance between two objects; their sorted names; a `DistanceData`.
+        """The least distance between two objects of the manager.
 
-        With a `name`, that object is one of the two.
+        With a `name`, that object is one of the two. `return_names` adds their sorted names, and
+        `return_data` a `DistanceData`.
         """
         if name is None:
             names, found = closest_pair(self._objects.lineup(), None)
@@ -109,7 +125,11 @@ class CollisionManager:
         return_names: bool = False,
         return_data: bool = False,
     ) -> Any:
-        """As `min_distance_internal`, for a pair (object of this manager, object of the other)."""
+        """The least distance between an object of this manager and one of the other.
+
+        `return_names` adds their names, with this manager's first, and `return_data` a
+        `DistanceData`.
+        """
         names, found = closest_pair(self._objects.lineup(), _lineup_of(other_manager))
         data = DistanceData(names, found)
         return _answer(data.distance, names, data, return_names, return_data)

@@ -70,7 +70,7 @@ def lower(work: PerThread, arguments: tuple[Any, ...], capability: Capability) -
         return Lowered(library._entry_name, library.llvm_strs)
 
 
-def assemble(lowered: Lowered, capability: Capability) -> bytes:
+def to_ptx(lowered: Lowered, capability: Capability) -> bytes:
     """PTX in which every sum and product is rounded by itself, as on the CPU."""
     architecture = "compute_{}{}".format(*capability)
     return nvvm.compile_ir(lowered.modules, arch=architecture, opt=3, fma=0).rstrip(b"\0")

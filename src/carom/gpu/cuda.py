@@ -126,11 +126,11 @@ def compiled_kernel(
     )
     stored = entry.read()
     if stored is None:
-        from carom.gpu.compiler import assemble, link, lower
+        from carom.gpu.compiler import link, lower, to_ptx
 
         announce_compile()
         lowered = lower(work, arguments, capability)
-        stored = lowered.entry.encode() + b"\0" + link(assemble(lowered, capability), capability)
+        stored = lowered.entry.encode() + b"\0" + link(to_ptx(lowered, capability), capability)
         entry.write(stored)
     symbol, cubin = stored.split(b"\0", 1)
     return symbol.decode(), cubin

@@ -8,29 +8,33 @@ import numpy as np
 from carom.io.model import Geometry, concatenate
 from carom.runtime.arrays import Float64Array
 from carom.shapes.topology.welding import weld_vertices
-from carom.view.picture import YELLOW, Colour, Part
+from carom.view.picture import YELLOW, Colour, DrawnBody
 
 if TYPE_CHECKING:
     from viser import ViserServer
 
-_TUBE = 0.007  # of the distance from which it is seen
+_TUBE = 0.007  # a curve's thickness, as a share of the distance from which it is seen
 _CREASE_COSINE = np.cos(np.radians(35))
 _MOST_FACES_WITH_CREASES = 300_000  # a line costs a browser as much as six faces
 
 
 class Canvas:
-    def __init__(self, server: "ViserServer", parts: Sequence[Part]) -> None:
+    """Adds meshes and lines to a viser scene, scaled so that the assembly's diagonal is 1."""
+
+    def __init__(self, server: "ViserServer", parts: Sequence[DrawnBody]) -> None:
         used = np.vstack([part.vertices[np.unique(part.faces)] for part in parts])
         self._scene, self._center = server.scene, (used.min(axis=0) + used.max(axis=0)) / 2
         self.size = float(np.linalg.norm(np.ptp(used, axis=0))) or 1.0
 
     def local(self, points: Float64Array) -> Float64Array:
+        """World coordinates as the canvas's own."""
         return (points - self._center) / self.size
 
     def mesh(
-        self, name: str, pieces: list[Geometry], colour: Colour, opacity: float | None = None
+        self, name: str, geometries: list[Geometry], colour: Colour, opacity: float | None = None
     ) -> Any:
-        whole = concatenate(pieces)
+        """Add the geometries as one node, and return its handle."""
+        whole = concatenate(geometries)
         return self._scene.add_mesh_simple(
             name,
             self.local(whole.vertices),
@@ -43,13 +47,16 @@ class Canvas:
             receive_shadow=False,
         )
 
-    def curve(self, name: str, pieces: list[Float64Array], seen_from: float) -> Any:
-        """As a tube, to suit a distance in the world: a flat line would be lost in its groove."""
-        points, thickness = self.local(np.concatenate(pieces)), _TUBE * seen_from / self.size
+    def curve(self, name: str, segments: list[Float64Array], seen_from: float) -> Any:
+        """Add segments as a tube, thick enough to see from the world distance `seen_from`.
+
+        A flat line would be hidden in the groove where two surfaces cross.
+        """
+        points, thickness = self.local(np.concatenate(segments)), _TUBE * seen_from / self.size
         return self._scene.add_line_segments(name, points, YELLOW, thickness=thickness)
 
-    def creases(self, name: str, parts: Sequence[Part], colour: Colour) -> None:
-        """Outline the parts, as a drawing would, unless there is too much of them."""
+    def creases(self, name: str, parts: Sequence[DrawnBody], colour: Colour) -> None:
+        """Draw the sharp edges of the bodies, unless they have too many faces."""
         if sum(len(part.faces) for part in parts) <= _MOST_FACES_WITH_CREASES:
             points = self.local(np.concatenate([_creases(part) for part in parts]))
             self._scene.add_line_segments(
@@ -57,8 +64,8 @@ class Canvas:
             )
 
 
-def _creases(part: Part) -> Float64Array:
-    """(k, 2, 3): the edges at which the surface bends sharply, or ends."""
+def _creases(part: DrawnBody) -> Float64Array:
+    """The (k, 2, 3) edges at which the surface bends sharply or ends."""
     starts = weld_vertices(part.vertices)[part.faces].astype(np.int64)
     ends, (a, b, c) = np.roll(starts, -1, axis=1), part.vertices[part.faces].transpose(1, 0, 2)
     keys = (np.minimum(starts, ends) << 32 | np.maximum(starts, ends)).ravel()

@@ -19,7 +19,7 @@ from carom.view.places import coordinates, decimals_for
 if TYPE_CHECKING:
     from viser import ClientHandle, ViserServer
 
-_ROWS = 12  # of the list, at a time
+_ROWS = 12  # clashes on one page of the list
 _BUTTONS: dict[str, Any] = {"inside": "grape", "overlap": "red", "touch": "orange", "near": "blue"}
 _PAIR_COLOURS = (60, 130, 220), (50, 175, 140)
 _OVERVIEW = np.array([0.25, -0.75, 1.0])  # the camera, for an assembly whose diagonal is 1
@@ -27,6 +27,8 @@ _FLIGHT_STEPS, _FLIGHT_SECONDS = 20, 0.5
 
 
 class CheckPage:
+    """Draws a picture on a server, and answers the clicks on its list of clashes."""
+
     def __init__(self, server: "ViserServer", picture: Picture, notes: Iterable[str]) -> None:
         self._server, self._picture, self._lock = server, picture, threading.Lock()
         self._canvas = canvas = Canvas(server, picture.parts)
@@ -60,7 +62,7 @@ class CheckPage:
         self._list(0)
 
     def _list(self, page: int) -> None:
-        """A button's label is plain text, so a name cannot be markup."""
+        """Show one page of the list. A button's label is plain text, so a name cannot be markup."""
         with self._lock:
             while self._rows:
                 self._rows.pop().remove()
@@ -72,7 +74,7 @@ class CheckPage:
                 self._rows.append(button)
 
     def _heading(self, mark: Mark) -> str:
-        """The kind, with the thickness or the distance if there is one."""
+        """The clash's kind, with its thickness or distance if it has one."""
         kind, amount = mark.clash.kind, mark.clash.thickness or mark.clash.distance
         return f"{kind} {amount:.3g} {self._picture.units or ''}".strip() if amount > 0 else kind
 
@@ -108,13 +110,13 @@ class CheckPage:
         )
 
     def _viewing_distance(self, mark: Mark) -> float:
-        """Far enough to see the whole curve, and something of the smaller body."""
+        """A distance from which the whole curve and some of the smaller body can be seen."""
         sizes = [
             np.linalg.norm(np.ptp(self._picture.parts[k].vertices, axis=0)) for k in mark.clash.ids
         ]
-        reach = np.linalg.norm(mark.curve - mark.clash.point, axis=2).max(initial=0)
+        extent = np.linalg.norm(mark.curve - mark.clash.point, axis=2).max(initial=0)
         return float(
-            max(4 * reach, min(sizes) * (0.8 if len(mark.curve) else 3), 1e-5 * self._canvas.size)
+            max(4 * extent, min(sizes) * (0.8 if len(mark.curve) else 3), 1e-5 * self._canvas.size)
         )
 
     def _describe(self, mark: Mark) -> str:
@@ -132,7 +134,7 @@ def _paragraph(text: str, colour: Colour = (50, 55, 62)) -> str:
 
 
 def _fly(client: "ClientHandle", target: Float64Array, back: Float64Array) -> None:
-    """Glide to look at the target from `target + back`."""
+    """Move the camera smoothly until it looks at `target` from `target + back`."""
     camera = client.camera
     start, end = np.array([camera.position, camera.look_at]), np.array([target + back, target])
     camera.near = min(0.01, float(np.linalg.norm(back)) / 50)

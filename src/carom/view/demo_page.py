@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from viser import ViserServer
 
 # Moves the scene on by a frame. Returns its rigid (n, 4, 4) poses and the (k, 2) ids that collide.
-Step = Callable[[], tuple[Float64Array, Int64Array]]
+NextFrame = Callable[[], tuple[Float64Array, Int64Array]]
 
 _FRAME_SECONDS = 1 / 60
 _FRAMES_PER_STATUS = 15
@@ -35,9 +35,9 @@ _BOX_EDGES = np.array(
 
 
 def play_demo(
-    server: "ViserServer", scene: Scene, mesh: Mesh, step: Step, frames: int | None = None
+    server: "ViserServer", scene: Scene, mesh: Mesh, step: NextFrame, frames: int | None = None
 ) -> None:
-    """Show a scene of copies of a mesh for so many frames, or else until Ctrl-C."""
+    """Show a scene of copies of one mesh for `frames` frames, or else until Ctrl-C."""
     count, (poses, pairs), no_lines = len(scene), step(), np.empty((0, 2, 3))
     _set_stage(server, poses[:, :3, 3], float(np.abs(mesh.bounds).max()))
     bodies = server.scene.add_batched_meshes_simple(
@@ -85,7 +85,7 @@ def play_demo(
 
 
 def _set_stage(server: "ViserServer", positions: Float64Array, radius: float) -> None:
-    """A floor at z = 0, and a camera that takes in all the bodies."""
+    """Add a floor at z = 0, and aim the camera so that it sees all the bodies."""
     middle = (positions.min(axis=0) + positions.max(axis=0)) / 2
     side = float(np.ptp(positions, axis=0).max()) + 4 * radius
     server.scene.add_grid(
@@ -102,10 +102,11 @@ def _set_stage(server: "ViserServer", positions: Float64Array, radius: float) ->
 
 
 def _curves(mesh: Mesh, poses: Float64Array, pairs: Int64Array) -> Float64Array:
+    """The (k, 2, 3) segments along which the colliding pairs of bodies intersect."""
     return intersections(mesh.at(poses[pairs[:, 0]]), mesh.at(poses[pairs[:, 1]])).segments
 
 
 def _box_edges(mesh: Mesh, poses: Float64Array) -> Float64Array:
-    """Of the boxes that the broad phase sees."""
+    """The (k, 2, 3) edges of the boxes that the broad phase uses for the bodies."""
     boxes = body_boxes(mesh.at(poses)._table().bodies, 0.0)[:, None, None]
     return np.where(_BOX_EDGES, boxes[..., 3:], boxes[..., :3]).reshape(-1, 2, 3)

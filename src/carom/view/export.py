@@ -1,4 +1,4 @@
-"""A picture as a GLB file."""
+"""Write the picture of a check as a GLB file."""
 
 import json
 import os
@@ -20,7 +20,7 @@ _BODY, _CLASH, _CURVE = range(3)  # materials
 
 
 def check_target(target: str, sources: list[str]) -> None:
-    """Refuse before the work is done what `export_glb` could not or should not write."""
+    """Refuse a path that `export_glb` could not write, or that is one of the checked files."""
     path = Path(target)
     if path.suffix.lower() != ".glb":
         raise InputError(f"--export writes GLB, so {target} must end in .glb")
@@ -31,7 +31,7 @@ def check_target(target: str, sources: list[str]) -> None:
 
 
 def export_glb(picture: Picture, target: str) -> None:
-    """A node for each body and for each clash's curve, in metres if the units are known."""
+    """Write a node for each body and each clash's curve, in metres if the units are known."""
     scale, file = factor(picture.units, "m") if picture.units else 1.0, _Glb()
     for name, vertices, faces, red in picture.parts:
         primitives = [
@@ -59,6 +59,8 @@ def export_glb(picture: Picture, target: str) -> None:
 
 
 class _Glb:
+    """A GLB file that is being put together in memory."""
+
     def __init__(self) -> None:
         self._lists: dict[str, list[Any]] = {
             key: [] for key in ("nodes", "meshes", "accessors", "bufferViews")
@@ -70,7 +72,7 @@ class _Glb:
         return len(self._lists[key]) - 1
 
     def add(self, array: Array) -> int:
-        """The accessor of (n, 3) float32 positions, or of (n,) uint32 indices."""
+        """Store (n, 3) float32 positions or (n,) uint32 indices, and return their accessor."""
         target, details = _INDEX_DATA, {"type": "SCALAR", "componentType": _UNSIGNED_INT}
         if array.ndim == 2:
             bounds = {"min": array.min(axis=0).tolist(), "max": array.max(axis=0).tolist()}

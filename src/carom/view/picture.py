@@ -1,4 +1,4 @@
-"""What there is to draw of a check, whatever shows it."""
+"""The bodies and clashes of a check, in the form that both the page and the GLB export draw."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -21,31 +21,40 @@ GREY, RED, YELLOW = (135, 146, 160), (205, 15, 25), (255, 215, 0)
 BODY_OPACITY = 0.3  # so that a fault shows through the parts round it
 
 
-class Part(NamedTuple):
+class DrawnBody(NamedTuple):
+    """One body of the assembly, with the faces that are to be red."""
+
     name: str
-    vertices: Float64Array  # in the world
+    vertices: Float64Array  # in world coordinates
     faces: Int64Array
     red: BoolArray  # for each face, whether it is in some clash
 
 
 class Mark(NamedTuple):
+    """One clash, with the faces and the curve that show it."""
+
     clash: Clash
     faces: tuple[Int64Array, Int64Array]  # of each body: those that meet, are buried or are nearest
     curve: Float64Array  # (k, 2, 3): where the surfaces meet, or the line across the gap
 
 
 class Picture(NamedTuple):
-    parts: list[Part]  # by id
+    """All that is drawn of one check."""
+
+    parts: list[DrawnBody]  # by id
     marks: list[Mark]  # the worst first
     units: str | None
 
 
 def picture_of(inspection: Inspection, progress: Progress = no_progress) -> Picture:
+    """Find the faces and the curve of every clash of an inspection."""
     loaded, parts, placed = inspection.loaded, [], []
     poses = square_matrices(loaded.scene._table().bodies.poses)
     for name, mesh, pose in zip(loaded.scene.names, loaded.meshes, poses, strict=True):
         world = Geometry(mesh.vertices, mesh.faces).transformed(pose)
-        parts.append(Part(str(name), world.vertices, world.faces, np.zeros(len(world.faces), bool)))
+        parts.append(
+            DrawnBody(str(name), world.vertices, world.faces, np.zeros(len(world.faces), bool))
+        )
         placed.append(mesh.at(pose))
     marks: list[Mark] = []
     for clash in inspection.clashes:
@@ -56,7 +65,7 @@ def picture_of(inspection: Inspection, progress: Progress = no_progress) -> Pict
     return Picture(parts, marks, loaded.units)
 
 
-def _mark(clash: Clash, parts: Sequence[Part], placed: Sequence[Placed]) -> Mark:
+def _mark(clash: Clash, parts: Sequence[DrawnBody], placed: Sequence[Placed]) -> Mark:
     i, j = clash.ids
     if clash.distance > 0:
         gap = distance(placed[i], placed[j])
@@ -70,5 +79,6 @@ def _mark(clash: Clash, parts: Sequence[Part], placed: Sequence[Placed]) -> Mark
     return Mark(clash, (first, second), cut.segments)
 
 
-def _buried(part: Part, other: Placed) -> Int64Array:
+def _buried(part: DrawnBody, other: Placed) -> Int64Array:
+    """The faces of `part` whose first vertex is inside `other`."""
     return np.flatnonzero(contains(other, part.vertices)[part.faces[:, 0]])

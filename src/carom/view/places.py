@@ -7,9 +7,11 @@ from carom.results.clash import Clash
 
 
 def decimals_for(clashes: Sequence[Clash]) -> int:
-    """Five digits of the largest coordinate, so that rounding noise shows as 0.
+    """How many decimal places to show of the points of these clashes.
 
-    Far from the origin that is too few to find a fault, so the largest fault's size shows too.
+    Five significant digits of the largest coordinate let rounding noise show as 0. Far from the
+    origin that is too few to find a fault, so there are always enough to show the size of the
+    largest fault.
     """
     sizes = [x.thickness or x.distance for x in clashes if x.kind != "touch"]
     size = max((x for x in sizes if not math.isnan(x)), default=0.0)
@@ -18,4 +20,5 @@ def decimals_for(clashes: Sequence[Clash]) -> int:
 
 
 def coordinates(point: Iterable[float], decimals: int) -> list[str]:
+    """Each coordinate of a point as text, rounded to `decimals` places and never as -0."""
     return [f"{round(float(x), decimals) + 0.0:.12g}" for x in point]

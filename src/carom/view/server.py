@@ -17,12 +17,14 @@ _FIRST_PORT = 8080  # viser takes the next that is free
 
 
 def check_installed() -> None:
+    """Refuse `--view` if viser is missing."""
     if importlib.util.find_spec("viser") is None:
         raise InputError(f"--view needs viser; {how_to_install('view')}")
 
 
 @contextlib.contextmanager
-def serving(title: str, port: int = _FIRST_PORT) -> Iterator["ViserServer"]:
+def running_server(title: str, port: int = _FIRST_PORT) -> Iterator["ViserServer"]:
+    """A server on the loopback address, at `port` or the next free one, for this context."""
     check_installed()
     import viser
 
