@@ -14,8 +14,9 @@ from carom.methods import Visibility
 
 METHODS = "octree", "stream", "visibility"
 COUNTS = 10, 15, 20, 180
-# An octree of boxes in Unity compute shaders on an RTX 3070 Ti, with 180 bodies: their faces, and
-# the frames a second. It stops at the boxes, and its time includes the drawing.
+# From "Fast Collision Detection Method with Octree-Based Parallel Processing in Unity3D",
+# Eng. Proc. 2025, 89(1), 37: the faces of each of 180 bodies, and the frames a second on an
+# RTX 3070 Ti. That program stops at the boxes, and its time includes the drawing.
 PUBLISHED = {
     "sphere": (320, 533),
     "torus": (4608, 373),

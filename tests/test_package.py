@@ -8,12 +8,16 @@ from pathlib import Path
 import pytest
 
 import carom
+from carom.runtime import moved
 from tests.gpu.conftest import Shuffled, standing_in
 from tests.io import samples
 from tests.samples import run_python
 from tests.stored.public import exported, members, returned
 
 ROOT = Path(__file__).parent.parent
+SOURCE = ROOT / "src/carom"
+# The snippets of every other page must run as pasted, in an empty folder.
+PAGES_THAT_READ_FILES = "files.md", "meshes.md", "distance.md"
 
 
 def test_importing_loads_nothing_that_may_not_be_needed():
@@ -29,10 +33,11 @@ def test_the_snippets_in_the_docs_run(page, tmp_path, monkeypatch):
     if page.name == "gpu.md":
         monkeypatch.setitem(sys.modules, "cupy", standing_in(monkeypatch, Shuffled).xp)
     monkeypatch.chdir(tmp_path)
-    Path("part.stl").write_bytes(samples.binary_stl())
-    Path("tool.obj").write_text(samples.obj())
-    Path("gearbox.glb").write_bytes(samples.glb())
-    Path("lid.3mf").write_bytes(samples.package())
+    if page.name in PAGES_THAT_READ_FILES:
+        Path("part.stl").write_bytes(samples.binary_stl())
+        Path("tool.obj").write_text(samples.obj())
+        Path("gearbox.glb").write_bytes(samples.glb())
+        Path("lid.3mf").write_bytes(samples.package())
     names = {}
     for snippet in re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL):
         exec(snippet, names)
@@ -103,4 +108,22 @@ def test_the_api_reference_lists_every_public_name():
 def test_the_chart_shows_the_figures_of_its_page():
     ratios = pytest.importorskip("benchmarks.chart").ratios
     page, chart = ((ROOT / f"docs/benchmarks.{x}").read_text("utf-8") for x in ("md", "svg"))
-    assert re.findall(r">([\d.]+)×<", chart) == [f"{ratio:g}" for _, ratio, _ in ratios(page)]
+    shown = re.findall(r">([\d.]+)×<", chart)
+    assert len(shown) > 20
+    assert shown == [f"{ratio:g}" for _, ratio in ratios(page)]
+
+
+def test_the_architecture_page_names_only_files_that_exist_and_every_moved_module():
+    page = (ROOT / "docs/architecture.md").read_text("utf-8")
+    paths = set(re.findall(r"`(\w+/[\w/]*(?:\.pyi?)?)`", page))
+    paths -= {"build/site", "cpu/", "cuda/", "convex/", "ccd/", "compile/", "simd/"}
+    assert "search/pair_tree.py" in paths
+    assert {x for x in paths if not ((ROOT / x).exists() or (SOURCE / x).exists())} == set()
+    assert dict(re.findall(r"`(carom\S+)` \| `(carom\S+)`", page)) == moved._MOVED
+
+
+def test_nothing_tells_the_user_to_install_the_name_that_is_not_ours():
+    texts = [ROOT / "README.md", ROOT / "pyproject.toml", *ROOT.glob("docs/*.md")]
+    texts += SOURCE.rglob("*.py")
+    advice = re.compile(r"carom\[|pip install\s+['\"]?carom")
+    assert [path.name for path in texts if advice.search(path.read_text("utf-8"))] == []

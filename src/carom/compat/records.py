@@ -45,7 +45,7 @@ class ContactData(_PairData):
     def normal(self) -> Float64Array:
         """The (3,) unit direction in which to move the second object out of the first.
 
-        Between a convex object and another mesh, the convex one is taken to be the second.
+        Between a convex object and another mesh, it is the convex one that is to move.
         """
         return self._normal
 

@@ -2,5 +2,5 @@
 
 
 def how_to_install(extra: str) -> str:
-    """The advice names a clone, because `carom` on PyPI is another project."""
+    """The advice names a clone, because `carom` on PyPI is not this project."""
     return f"in your clone of carom, run: pip install '.[{extra}]'"
