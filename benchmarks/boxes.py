@@ -89,6 +89,7 @@ def distributions() -> None:
     """The time for each box and pair, as a multiple of that for uniform boxes."""
     cases = workloads.hard_distributions()
     uniform = cases.pop("uniform")
+    expect(carom.box_pairs(uniform), carom.box_pairs(uniform, method="tree"), "uniform")
     uniform_work = len(uniform) + len(carom.box_pairs(uniform))
     for name, boxes in cases.items():
         pairs = carom.box_pairs(boxes)

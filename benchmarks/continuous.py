@@ -8,17 +8,27 @@ import numpy as np
 import carom
 from benchmarks import workloads
 from benchmarks.continuous_inputs import Motion, ccd_queries, rolled_cloth, swarm
-from benchmarks.harness import at_most, best_times, expect, has_data, race, report, two_threads
-from benchmarks.peers_ipctk import collisions_ipctk, contacts_ipctk, step_ipctk
+from benchmarks.harness import (
+    at_most,
+    best_times,
+    expect,
+    expect_close,
+    has_data,
+    race,
+    report,
+    two_threads,
+)
+from benchmarks.peers_ipctk import collisions_ipctk, contacts_ipctk, step_ipctk, tight_step_ipctk
 from carom import contacts, impacts, time_of_impact
 
 WITHIN = 0.02
+SWARM_BEGINNING = 0.03  # of the step; the first impact is within it
 
 
 def run() -> None:
     near_pairs()
     step("rolled_cloth", rolled_cloth(), (0.828, 0.8285853), 8)
-    at_most("100,000 faces cross the scene", *best_times(partial(from_arrays, swarm())), 1)
+    crossing_the_scene()
     if has_data("cloth_ball and the ground truth"):
         (start, faces), (end, _) = map(workloads.load_mesh, ("cloth_ball92", "cloth_ball93"))
         step("cloth_ball", (start, end, faces), (0, 7.492069e-6), 10)
@@ -29,6 +39,16 @@ def run() -> None:
 def from_arrays(motion: Motion) -> float:
     start, end, faces = motion
     return time_of_impact(carom.Mesh(start, faces, workers=1).moving_to(end), workers=1)
+
+
+def crossing_the_scene() -> None:
+    """ipctk cannot list the candidates of the whole step, so it checks the beginning of it."""
+    start, end, faces = motion = swarm()
+    found = from_arrays(motion)
+    expect(0 < found < SWARM_BEGINNING, True, "the swarm's impact comes early")
+    share = tight_step_ipctk(start, start + SWARM_BEGINNING * (end - start), faces)
+    expect_close(found / (SWARM_BEGINNING * share), 1, 0.001, "the swarm's time over ipctk's")
+    at_most("100,000 faces cross the scene", *best_times(partial(from_arrays, motion)), 1)
 
 
 def near_pairs() -> None:
@@ -50,9 +70,11 @@ def near_pairs() -> None:
 def step(name: str, motion: Motion, expected: tuple[float, float], target: float) -> None:
     expect(expected[0] < from_arrays(motion) < expected[1], True, f"{name} within {expected}")
     ours, theirs = partial(from_arrays, motion), partial(step_ipctk, *motion)
+    expect(0 < theirs() < expected[1], True, f"{name}: ipctk's step is safe")
     race(f"time of impact, {name}", ours, "ipctk", theirs, target)
     moving = carom.Mesh(motion[0], motion[2]).moving_to(motion[1])
     two_threads(name, lambda workers: time_of_impact(moving, workers=workers))
+    expect(expected[0] < impacts(moving).time.min() < expected[1], True, f"{name}: its impacts")
     two_threads("its impacts", lambda workers: impacts(moving, workers=workers))
 
 
@@ -60,7 +82,7 @@ def ground_truth(kind: str, allowed: int) -> None:
     start, end, truth = ccd_queries(kind)
     test = partial(getattr(carom.elementary, kind.replace("-", "_")), workers=1)
     hits = test(start, end) < np.inf
-    expect(hits[truth].all(), True, f"no {kind} miss")
+    expect(truth.any() and hits[truth].all(), True, f"no {kind} miss")
     alarms = int((hits & ~truth).sum())
     report(f"{kind}, false alarms", "", str(alarms), f"≤ {allowed}", alarms <= allowed)
     at_most(f"{kind}, mean query", best_times(partial(test, start, end))[0] / len(start), 50e-6)

@@ -47,4 +47,5 @@ def run() -> None:
     race("a frame of 180 tori", ours, "trimesh", theirs, 3, per=10)
     for name, distinct in ("one torus 180 times", 1), ("180 different tori", COUNT):
         ours, theirs = partial(filled, CollisionManager, distinct), partial(filled, PEER, distinct)
+        expect(play(ours()) == play(theirs()), True, name)
         race(f"add {name}", ours, "trimesh", theirs, 20, repeats=3)

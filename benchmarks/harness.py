@@ -1,6 +1,7 @@
 """Timing, checking and printing. A time is the best of five; checking the answer compiles."""
 
 import contextlib
+import dataclasses
 import os
 import time
 from collections.abc import Callable, Iterator
@@ -100,8 +101,19 @@ def at_most(name: str, seconds: float, limit: float) -> None:
     report(name, "", duration(seconds), f"≤ {duration(limit)}", seconds <= limit)
 
 
-def two_threads(name: str, job: Callable[[int], Any]) -> None:
-    """`job` takes the number of workers."""
+def _as_bytes(answer: Any) -> list[bytes]:
+    """A number, an array, or the arrays of a record, in a form in which NaN equals NaN."""
+    if not dataclasses.is_dataclass(answer):
+        return [np.asarray(answer, np.float64).tobytes()]
+    return [x.tobytes() for x in vars(answer).values() if isinstance(x, np.ndarray)]
+
+
+def two_threads(
+    name: str, job: Callable[[int], Any], answer: Callable[[Any], Any] = lambda result: result
+) -> None:
+    """`job` takes the number of workers. The `answer` in its result must not depend on that."""
     if len(CORES) > 1:
         with cores(2):
+            alone, together = (_as_bytes(answer(job(workers))) for workers in (1, 2))
+            expect(bool(alone) and alone == together, True, f"{name}: two threads agree with one")
             race(f"{name}, two threads", lambda: job(2), "one thread", lambda: job(1), 1.6)

@@ -25,6 +25,14 @@ def step_ipctk(start: Array, end: Array, faces: Array) -> float:
     )
 
 
+def tight_step_ipctk(start: Array, end: Array, faces: Array) -> float:
+    """The pipeline with Tight Inclusion, which is slower and stops very near the impact."""
+    import ipctk
+
+    mesh, ccd = _collision_mesh(start, faces), ipctk.TightInclusionCCD()
+    return ipctk.compute_collision_free_stepsize(mesh, start, end, narrow_phase_ccd=ccd)
+
+
 def collisions_ipctk(vertices: Array, faces: Array, within: float) -> int:
     """ipctk's own search and filter by distance, with nothing copied into Python."""
     import ipctk

@@ -114,4 +114,7 @@ def large_meshes() -> None:
     detail = f"{slow * 1e9:.0f} against {quick * 1e9:.0f} ns a face"
     ratio = slow / quick
     report("build, 1M faces against 100,000", detail, f"{ratio:.2f}×", "≤ 1.5×", ratio <= 1.5)
-    two_threads("build", lambda workers: carom.Mesh(*large, workers=workers))
+    link = carom.Mesh(*torus(12)).at(position=[0.3, 0, 0.1])
+    crossing = partial(carom.intersections, link)
+    expect(len(crossing(mesh)) > 0, True, "the tori cross")
+    two_threads("build", lambda workers: carom.Mesh(*large, workers=workers), crossing)

@@ -23,14 +23,16 @@ def run() -> None:
                 np.savetxt(file, points, "v %.17g %.17g %.17g")
                 np.savetxt(file, faces + 1, "f %d %d %d")
 
-        def python(code: int, *arguments: str) -> None:
+        def python(code: int, *arguments: str) -> bytes:
             done = subprocess.run(
                 [sys.executable, *arguments], env=environment, capture_output=True
             )
             expect(done.returncode, code, " ".join(arguments))
+            return done.stdout
 
         def check() -> None:
-            python(1, "-m", "carom", "check", *files)
+            # A traceback ends with 1 too.
+            expect(b"overlap" in python(1, "-m", "carom", "check", *files), True, "the report")
 
         for statement in ("import carom", "from carom import collides"):
             at_most(statement, *best_times(partial(python, 0, "-c", statement)), 1)

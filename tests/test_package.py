@@ -57,7 +57,7 @@ def test_the_particles_example_saves_a_picture(tmp_path):
 def test_the_cloth_example_tears_and_finds_crossings():
     result = run_python(ROOT / "examples/tearing_cloth.py")
     assert re.search(r"[1-9]\d* frames of \d+ had faces that cross", result.stdout), result.stderr
-    assert "cut" in result.stdout
+    assert re.search(r": +[1-9]\d* cuts", result.stdout)
 
 
 def test_the_planner_finds_a_path_round_the_obstacles():

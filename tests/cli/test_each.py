@@ -144,7 +144,7 @@ def test_only_changed_and_new_files_are_checked_again(run, data, output, capsys)
     (data / "empty.stl").unlink()
     run(data, data / "empty.stl")
     after = rows_in(output)
-    assert "4 files (2 from earlier): 3 clear" in capsys.readouterr().out
+    assert capsys.readouterr().out.splitlines()[-1].startswith("4 files (2 from earlier): 3 clear,")
     assert after["CLASH.OBJ"]["report"]["clear"]
     assert all(after[name] == before[name] for name in ("clear.obj", "empty.stl"))
 

@@ -27,7 +27,7 @@ def test_it_needs_no_other_package_and_says_that_the_gpu_is_missing(monkeypatch)
     monkeypatch.chdir(ROOT)
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     result = run_python("-c", BARE, CUDA_VISIBLE_DEVICES="")
-    assert "collected with 0" in result.stdout, result.stdout
+    assert "collected with 0" in result.stdout.splitlines(), result.stdout
     assert result.returncode == 1
     assert result.stderr.startswith(("carom: no CUDA GPU", "carom: the GPU back end needs"))
 

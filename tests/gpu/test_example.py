@@ -16,6 +16,6 @@ def test_the_loss_pushes_the_fold_apart(device):
     if not importlib.util.find_spec("torch"):
         pytest.skip("PyTorch is not installed")
     result = run_python(EXAMPLE, "--device", device)
-    assert "0 pairs of faces cross" in result.stdout, result.stderr
+    assert result.stdout.endswith(", and 0 pairs of faces cross.\n"), result.stderr
     before, after = map(float, re.findall(r"at (0\.\d+)", result.stdout))
     assert before < 0.01 < 0.04 < after

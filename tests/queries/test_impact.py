@@ -190,5 +190,5 @@ def test_bad_input_is_named():
 def test_the_cloth_example_lands_without_crossing():
     result = run_python(Path(__file__).parents[2] / "examples/cloth_drop.py")
     assert re.search(r"[1-9]\d* of \d+ steps were cut short", result.stdout), result.stderr
-    assert "0 faces cross the ball and 0 cross each other" in result.stdout
+    assert result.stdout.splitlines()[-1] == "0 faces cross the ball and 0 cross each other"
     assert float(re.search(r"hem hangs at (\S+)", result.stdout)[1]) < 0.5
