@@ -12,7 +12,7 @@ from carom.dask.files import outcomes
 from carom.dask.local import local_client
 from carom.dask.results import locked_results
 from carom.io.report import CheckOptions, check_files
-from tests.samples import box_arrays, run_python
+from tests.samples import box_arrays
 
 dask = pytest.importorskip("dask")
 pytest.importorskip("distributed")
@@ -303,10 +303,8 @@ def test_a_link_to_the_output_shares_its_lock(output, tmp_path):
         pass
 
 
-def test_without_the_extra_the_error_says_what_to_install(data, output):
-    script = (
-        "import sys; sys.modules['distributed'] = None; from carom.cli.each import *;"
-        " check_each(sys.argv[1:2], CheckOptions(), sys.argv[2], None)"
-    )
-    assert "pip install '.[dask]'" in run_python("-c", script, data, output).stderr
+def test_without_the_extra_the_error_says_what_to_install(data, output, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(carom.CaromError, match=r"pip install '\.\[dask\]'"):
+        check_each([str(data)], OPTIONS, str(output), None)
     assert not output.exists()

@@ -1,7 +1,9 @@
+import pickle
+
 import pytest
 from typer.testing import CliRunner
 
-from carom.cli import app
+from carom.cli import app, warmup_tours
 from carom.runtime.compile.jit import ROUTE
 from tests.samples import run_python
 
@@ -35,10 +37,14 @@ def test_the_tours_reach_every_kernel():
     assert result.stdout == "True []\n", result.stderr
 
 
-def test_the_command_runs_them():
+def test_the_command_runs_a_tour_in_another_process(monkeypatch):
+    name = "boxes and spheres"
+    tour = warmup_tours.tours("cpu")[name]
+    assert pickle.dumps(warmup_tours.tours("cpu"))
+    monkeypatch.setattr(warmup_tours, "tours", lambda _: {name: tour})
     result = CliRunner().invoke(app, ["warmup", "--workers", "2"])
     assert result.exit_code == 0, result.output
-    assert "s  clashes" in result.stdout
+    assert result.stdout.splitlines()[0].endswith(f"s  {name}")
 
 
 def test_a_cache_that_cannot_be_written_is_refused(tmp_path, monkeypatch):

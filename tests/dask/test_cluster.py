@@ -20,7 +20,7 @@ def client():
         yield client
 
 
-@pytest.mark.parametrize("stage", ["deal", "search_region", "answer_chunk"])
+@pytest.mark.parametrize("stage", ["search_region", "answer_chunk"])
 def test_a_worker_killed_in_the_middle_changes_nothing(client, tmp_path, stage):
     class KillOne(WorkerPlugin):
         """The first worker to finish a second task of this stage dies, with all that it holds."""

@@ -119,6 +119,7 @@ def test_a_numpy_without_row_stack_serves_and_is_left_as_it_was():
         import numpy as np
         from carom.shapes.device.poses import _pose_vertex
         vars(np).pop("row_stack", None)
+        np.__all__ = [name for name in np.__all__ if name != "row_stack"]
         from carom.gpu.compiler import lower
         arrays = np.zeros((0, 3)), np.zeros((0, 3, 4)), np.zeros((0, 0, 3))
         print("_pose_vertex" in lower(_pose_vertex, arrays, (9, 0)).entry, hasattr(np, "row_stack"))

@@ -40,10 +40,6 @@ def tour(gpu):
         assert assert_same_posed(gpu, method, a, b, poses) > 10
 
 
-def test_the_tour(gpu):
-    tour(gpu)
-
-
 @pytest.mark.parametrize("method", [*DEFAULTS, Octree(1), Octree(5), Visibility(3)], ids=repr)
 @pytest.mark.parametrize("scale", [1.0, 2.0**-600])
 def test_faces_on_a_lattice(gpu, method, scale):

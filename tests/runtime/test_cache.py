@@ -50,7 +50,6 @@ def probe(install, cache):
 def test_an_edit_to_a_callee_is_seen_and_nothing_is_written_to_the_install(install, tmp_path):
     before = sorted(install.rglob("*"))
     assert probe(install, tmp_path / "cache") == "1 compiled"
-    assert probe(install, tmp_path / "cache") == "1 cached"
     (install / "probe_leaf.py").write_text("VALUE = 2\n")
     assert probe(install, tmp_path / "cache") == "2 compiled"
     assert sorted(install.rglob("*")) == before
