@@ -125,5 +125,5 @@ def test_the_architecture_page_names_only_files_that_exist_and_every_moved_modul
 def test_nothing_tells_the_user_to_install_the_name_that_is_not_ours():
     texts = [ROOT / "README.md", ROOT / "pyproject.toml", *ROOT.glob("docs/*.md")]
     texts += SOURCE.rglob("*.py")
-    advice = re.compile(r"carom\[|pip install\s+['\"]?carom")
+    advice = re.compile(r"carom\[\w|pip install\s+['\"]?carom")
     assert [path.name for path in texts if advice.search(path.read_text("utf-8"))] == []

@@ -34,13 +34,14 @@ def test_a_cloth_of_a_hundred_thousand_faces(gpu):
 @pytest.mark.parametrize("within", [0.0, 1.0])
 def test_contacts_on_a_lattice(gpu, shared, within):
     a, b = (inputs.lattice_mesh(seed, 25, 5, shared) for seed in (0, 1))
-    pose, labels = inputs.lattice_poses(2, 1, 1)[0], np.arange(len(a.vertices)) // 9 - 1
+    pose, labels = inputs.lattice_poses(4, 1, 1)[0], np.arange(len(a.vertices)) // 9 - 1
     for groups in (None, labels):
         expected = carom.contacts(a, within=within, groups=groups)
         assert len(expected)
         gpu.assert_same(carom.contacts(gpu(a), within=within, groups=gpu(groups)), expected)
     for groups in (None, (labels, labels)):
         found = carom.contacts(gpu(a), gpu(b).at(pose), within=within, groups=gpu(groups))
+        assert len(found)
         gpu.assert_same(found, carom.contacts(a, b.at(pose), within=within, groups=groups))
 
 
