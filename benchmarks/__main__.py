@@ -11,6 +11,7 @@ SUITES = [
     "boxes",
     "deforming",
     "distances",
+    "convex",
     "points",
     "continuous",
     "motions",

@@ -1,4 +1,4 @@
-"""Distance, penetration and a robot arm, against python-fcl and coal."""
+"""The distance between meshes, and a robot arm, against python-fcl."""
 
 import itertools
 from functools import partial
@@ -6,19 +6,15 @@ from functools import partial
 import numpy as np
 
 import carom
-from benchmarks import peers, peers_fcl, workloads
+from benchmarks import peers_fcl, workloads
 from benchmarks.harness import expect, expect_close, has_data, race, two_threads
 from benchmarks.workloads import Array
 from carom.cli.models import sphere, torus
-
-CONVEX = {"box": (1, 0.8, 1.2), "capsule": (0.3, 1), "hull": workloads.hull_points()}
 
 
 def run() -> None:
     if has_data("mesh distance"):
         meshes()
-    for first, second in itertools.combinations_with_replacement(CONVEX, 2):
-        convex(first, second)
     arm()
 
 
@@ -34,24 +30,6 @@ def meshes() -> None:
     expect_close(ours(), fcl.distances(poses), 1e-9, "mesh distance")
     race("mesh distance", ours, "python-fcl", partial(fcl.distances, poses), 5, per=1000)
     two_threads("mesh distance", ours)
-
-
-def convex(first: str, second: str) -> None:
-    """coal has one call for both, whose sign tells a distance from a depth."""
-    make = {"box": carom.Box, "capsule": lambda sizes: carom.Capsule(*sizes), "hull": carom.Convex}
-    a, b, poses = make[first](CONVEX[first]), make[second](CONVEX[second]), workloads.convex_poses()
-    matrices = workloads.matrices(poses)
-    coal = peers.convex_coal((first, CONVEX[first]), (second, CONVEX[second]))
-    queries = {
-        "distance": lambda: carom.distance(a, b.at(matrices)).distance,
-        "depth": lambda: carom.penetration(a, b.at(matrices)).depth,
-    }
-    # coal's own tolerance is 1e-6, which its depths exceed a little.
-    signed = queries["distance"]() - queries["depth"]()
-    expect_close(signed, coal(poses), 2e-6, f"{first} and {second}")
-    for name, ours in queries.items():
-        theirs = partial(coal, poses)
-        race(f"{name}, {first} and {second}", ours, "coal", theirs, 4, per=len(matrices))
 
 
 def arm() -> None:

@@ -96,12 +96,12 @@ def boxes_warp(queries: Boxes, boxes: Boxes) -> Array:
 
 
 def convex_coal(first: tuple[str, Any], second: tuple[str, Any]) -> Callable[[Poses], list[float]]:
-    """Signed distances. A shape is ("box", sides), ("capsule", (radius, length)) or ("hull", V)."""
+    """Signed distances. A shape is a name such as "box" with coal's numbers, or a hull's points."""
     import coal
 
     def make(kind: str, numbers: Any) -> Any:
-        if kind != "hull":
-            return {"box": coal.Box, "capsule": coal.Capsule}[kind](*numbers)
+        if not kind.endswith("hull"):
+            return getattr(coal, kind.title())(*numbers)
         points = coal.StdVec_Vec3s()
         points.extend(list(numbers))
         return coal.Convex.convexHull(points, True, "Qt")

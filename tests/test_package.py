@@ -17,7 +17,7 @@ from tests.stored.public import exported, members, returned
 ROOT = Path(__file__).parent.parent
 SOURCE = ROOT / "src/carom"
 # The snippets of every other page must run as pasted, in an empty folder.
-PAGES_THAT_READ_FILES = "files.md", "meshes.md", "distance.md"
+PAGES_THAT_READ_FILES = "files.md", "meshes.md"
 
 
 def test_importing_loads_nothing_that_may_not_be_needed():

@@ -24,7 +24,7 @@ from .results.intersections import Intersections
 from .results.points import Closest, RayHits
 from .runtime.errors import CaromError, InputError, TooManyPairs
 from .scene.scene import Scene
-from .shapes.convex import Box, Capsule, Convex, Cylinder, HalfSpace, Sphere
+from .shapes.convex import Box, Capsule, Cone, Convex, Cylinder, Ellipsoid, HalfSpace, Sphere
 from .shapes.mesh import Mesh
 
 __version__: str
@@ -36,11 +36,13 @@ __all__ = [
     "CaromError",
     "Clash",
     "Closest",
+    "Cone",
     "Contacts",
     "Convex",
     "Cylinder",
     "Distance",
     "DistanceField",
+    "Ellipsoid",
     "HalfSpace",
     "Impacts",
     "InputError",

@@ -51,6 +51,8 @@ def test_what_the_gpu_does_not_offer_is_refused(gpu):
         lambda: carom.raycast(cube, [0, 0, 0], [1, 0, 0]),
         lambda: carom.DistanceField(cube),
         lambda: cube.at(np.eye(4)).moving_to(np.eye(4)),
+        lambda: carom.collides(cube, cube, margin=-0.1),
+        lambda: scene.collisions(margin=-0.1),
         scene.clashes,
     ]:
         with pytest.raises(carom.InputError, match=r'does not offer.*mesh\.to\("cpu"\)'):

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from scipy.spatial import ConvexHull
 
 import carom
-from carom.cli.models import torus
+from carom.backends.cpu.distance import penetration as back_end
+from carom.cli.models import sphere, torus
 from tests.queries.test_convex import scattered
 from tests.samples import box, box_arrays, joined, l_prism, pose
 
@@ -94,3 +96,48 @@ def test_a_concave_mesh_with_the_measures_of_its_hull_is_not_convex():
     pitted = carom.Mesh(np.vstack([[0, 0, 0], np.eye(3), pit]), rim)
     assert pitted.closed
     assert carom.penetration(pitted, carom.Sphere(2e-7).at(position=[0.25, 0.25, 1e-6])).depth == 0
+
+
+def roughened(points, noise, seed):
+    """The faces of a hull, over corners that are moved a little, so that some edges are valleys."""
+    faces = ConvexHull(points).simplices
+    return carom.Mesh(points + np.random.default_rng(seed).normal(size=points.shape) * noise, faces)
+
+
+@pytest.mark.parametrize("noise", [3e-8, 3e-4])
+def test_nearly_convex_meshes_get_their_own_depths_and_not_their_hulls(noise, monkeypatch):
+    mesh, poses = roughened(box().vertices * [1, 0.8, 1.2], noise, 0), scattered(300, 0.5)
+    with monkeypatch.context() as patch:
+        patch.setattr(back_end, "find_escape", None)
+        found = carom.penetration(mesh, mesh.at(poses))
+    hull, deep = carom.Convex(mesh.vertices), found.depth > 0
+    assert np.array_equal(deep, carom.collides(mesh, mesh.at(poses)))
+    shortening = carom.penetration(hull, hull.at(poses)).depth - found.depth
+    assert shortening.min() > -1e-9
+    assert (shortening > noise / 10).sum() > 10
+    poses, steps = poses[deep], (found.depth[:, None] * found.normal)[deep]
+    for extra, expected in ((1e-9, False), (-1e-9, True)):
+        places = poses[:, :3, 3] + steps + extra * found.normal[deep]
+        moved = mesh.at(position=places, rotation=poses[:, :3, :3])
+        assert (carom.collides(mesh, moved) == expected).all()
+    monkeypatch.setattr(back_end, "hull_of", lambda _: None)
+    searched = carom.penetration(mesh, mesh.at(poses[:10])).depth
+    assert (found.depth[deep][:10] <= searched + 1e-8).all()
+
+
+def test_a_thin_washer_and_a_hollow_ball_are_not_taken_for_their_hulls():
+    vertices, faces = torus(12)
+    assert (
+        carom.penetration(carom.Mesh(vertices * [1, 1, 1e-6], faces), carom.Sphere(0.1)).depth == 0
+    )
+    shell = carom.Mesh(
+        *joined(box_arrays((-1,) * 3, (1,) * 3), box_arrays((1 - 1e-5,) * 3, (1e-5 - 1,) * 3))
+    )
+    assert carom.penetration(shell, carom.Sphere(0.1)).depth == 0
+
+
+def test_no_mesh_goes_to_qhull(monkeypatch):
+    monkeypatch.setattr("scipy.spatial.ConvexHull", None)
+    ball = carom.Mesh(*sphere(4))
+    found = carom.penetration(ball, ball.at(position=[1.5, 0, 0]))
+    assert found.depth == pytest.approx(0.5, abs=0.01)

@@ -100,9 +100,22 @@ def _measures() -> None:
     (ring, _), ball = _ring(), carom.Mesh(*sphere(1))
     placed, scene = ring.at(position=_PLACES), _scene(ring, carom.Convex(ring.vertices), count=2)
     carom.collides(scene, placed, margin=0.1)
-    for shape in (ring, ball, carom.HalfSpace([0, 0, 1])):
-        carom.penetration(shape, ball.at(position=_PLACES[0]))
+    carom.distance(ring, placed)
     carom.time_of_impact(placed.moving_to(position=-_PLACES), scene)
+
+
+def _depths() -> None:
+    (ring, _), (corners, faces) = _ring(), sphere(3)
+    ball, block = carom.Mesh(corners, faces), carom.Box([1, 1, 1])
+    rough = carom.Mesh(corners * (1 + 0.004 * np.sin(99 * corners[:, :1])), faces)  # nearly convex
+    carom.penetration(ring, ball.at(position=_PLACES[0]))
+    carom.penetration(rough, ball.at(position=corners))
+    carom.distance(block, block)
+    for shape in (ring, block):
+        carom.time_of_impact(
+            shape.at(position=[9, 0, 0]).moving_to(np.eye(4)), ball, min_distance=-0.1
+        )
+        carom.collides(shape, ball, margin=-0.1)
     if importlib.util.find_spec("trimesh"):  # or there is no use for its stand-in
         convex = importlib.import_module("trimesh").Trimesh(ball.vertices, ball.faces)
         manager = CollisionManager()
@@ -161,6 +174,7 @@ def tours(device: str) -> dict[str, Callable[[], None]]:
         "meshes": _meshes,
         "boxes and spheres": _boxes,
         "distances and motions": _measures,
+        "depths": _depths,
         "kdop and hybrid": _classic_trees,
         "clashes": _clashes,
         "the other methods": partial(_methods, "octree", "stream", "visibility", "chromatic"),

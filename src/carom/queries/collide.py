@@ -28,7 +28,8 @@ def collides(
     """Whether two shapes or scenes share a point: a bool, or (n,) of them for a batch of poses.
 
     Touching counts, and so does lying wholly inside a solid. Between meshes the answer is exact.
-    With a `margin`, one number or one a row, a gap up to that size counts too.
+    `margin` is one number, or one per row. A gap up to a positive margin counts too. With a
+    negative one, an overlap that is no deeper does not count, so a crate may rest on a floor.
 
     Without `b`, a scene's bodies are tested against each other, and a mesh against itself in the
     sense of `self_intersections`.
@@ -66,9 +67,9 @@ def _collides_within(
         raise InputError(
             f"b is missing, and a is {operand!r}; only a mesh or a scene can meet itself"
         )
-    if read_lengths(backend, margin, "margin", batch).any():
+    if read_lengths(backend, margin, "margin", batch, signed=True).any():
         raise InputError(
-            "a mesh is within any margin of itself; use contacts to find where it comes close"
+            "a mesh against itself takes no margin; use contacts to find where it comes close"
         )
     hits = backend.xp.zeros(rows, np.bool_)
     hits[self_intersections(operand, first=True, method=method, workers=workers).batch] = True

@@ -18,7 +18,7 @@ from carom.queries.inputs import read_operands
 from carom.queries.intersections import intersections
 from carom.results.element_pairs import Impacts
 from carom.runtime.arrays import Array
-from carom.runtime.checks import DEFAULT_MAX_PAIRS, length, lengths, worker_limit
+from carom.runtime.checks import DEFAULT_MAX_PAIRS, length, lengths, real_array, worker_limit
 from carom.runtime.errors import InputError
 from carom.runtime.pairs import PairCounter
 from carom.shapes.bodies import Table
@@ -45,6 +45,7 @@ def time_of_impact(
       `groups` is as in `contacts`.
     - `shape.at(start).moving_to(end)` is tested against another such motion, or any shape or scene
       that stands still. A batch of motions gives (n,) times, and may have a `min_distance` each.
+      A negative one allows an overlap of that depth, as a negative `margin` does in `collides`.
 
     Operands that start no further apart than `min_distance` give 0. Otherwise the time is above 0,
     and the gap stays above `min_distance` up to and including it. The gap is then at most
@@ -63,7 +64,10 @@ def time_of_impact(
     with backend.session():
         if isinstance(a, RigidMotion) or isinstance(b, RigidMotion):
             first, second, batch = _read_rigid(backend, a, b, groups, method)
-            rows, gaps = 1 if batch is None else batch, lengths(min_distance, "min_distance", batch)
+            rows, gaps = (
+                1 if batch is None else batch,
+                lengths(min_distance, "min_distance", batch, signed=True),
+            )
             times = backend.rigid_time_of_impact(first, second, rows, gaps, tolerance, workers)
             return float(times[0]) if batch is None else times
         query = _read_deforming(backend, a, b, min_distance, groups, method)
@@ -137,6 +141,11 @@ def _read_deforming(
     if not isinstance(a, Deformation) and not isinstance(b, Deformation):
         given = f"{a!r:.80}" if b is None else f"{a!r:.80} and {b!r:.80}"
         raise InputError(f"a or b must be a motion, such as mesh.moving_to(vertices); got {given}")
+    if real_array(min_distance, "min_distance").ndim == 0 and min_distance < 0:
+        raise InputError(
+            f"min_distance is {min_distance}, and only rigid motions take a negative one; between"
+            " deforming faces it must be 0 or more"
+        )
     meshes = [read_swept_mesh(backend, a, "a")]
     meshes += [] if b is None else [read_swept_mesh(backend, b, "b")]
     return read_element_query(backend, meshes, groups, length(min_distance, "min_distance"), method)

@@ -60,15 +60,15 @@ def paired_rows(backend: Backend, batch: int | None, /, **given: Any) -> list[Fl
 
 
 def read_lengths(
-    backend: Backend, value: Any, name: str, batch: int | None, *, infinite: bool = False
+    backend: Backend, value: Any, name: str, batch: int | None, **kinds: bool
 ) -> Float64Array:
-    """One length for all rows or one per row, in main memory."""
-    return lengths(backend.on_host(value, name), name, batch, infinite=infinite)
+    """One length for all rows or one per row, in main memory. `kinds` are as for `lengths`."""
+    return lengths(backend.on_host(value, name), name, batch, **kinds)
 
 
 def read_criterion(backend: Backend, method: Any, margin: Any, batch: int | None) -> Criterion:
     chosen = backend.method(FACES_BETWEEN, method)
     if type(margin) is float and margin == 0.0:  # the usual call, where a microsecond counts
         return Criterion(chosen, None)
-    margins = read_lengths(backend, margin, "margin", batch)
+    margins = read_lengths(backend, margin, "margin", batch, signed=True)
     return Criterion(chosen, margins if margins.any() else None)

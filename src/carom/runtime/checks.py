@@ -164,16 +164,18 @@ def length(value: Any, name: str) -> float:
     return float(array)
 
 
-def lengths(value: Any, name: str, batch: int | None, *, infinite: bool = False) -> Float64Array:
-    """The value as (1,) lengths if one serves the whole batch, or as (batch,), one per row."""
-    array = float_array(value, name)
+def lengths(
+    value: Any, name: str, batch: int | None, *, infinite: bool = False, signed: bool = False
+) -> Float64Array:
+    """(1,) for one length that serves every row of a batch, or (batch,) for one per row."""
+    array, least = float_array(value, name), -MAX_COORDINATE if signed else 0
     if array.ndim and array.shape != (batch,):
         allowed = "one number" if batch is None else f"one number or {batch}, one per row"
         raise InputError(f"{name} must be {allowed}, not of shape {array.shape}")
-    wrong = np.atleast_1d(~((array >= 0) & ((array <= MAX_COORDINATE) | infinite)))
+    wrong = np.atleast_1d(~((array >= least) & ((array <= MAX_COORDINATE) | infinite)))
     if wrong.any():
         subject = f"{name}: row {first_row(wrong)}" if array.ndim else name
-        limit = "0 or more" if infinite else f"from 0 to {MAX_COORDINATE:g}"
+        limit = "0 or more" if infinite else f"from {least:g} to {MAX_COORDINATE:g}"
         raise InputError(f"{subject} is {array.flat[first_row(wrong)]}; it must be {limit}")
     return array.reshape(-1)
 

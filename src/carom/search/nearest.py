@@ -1,9 +1,10 @@
-"""The nearest points of two placed bodies, by walking their trees nearest first.
+"""The nearest points of two placed bodies, by traversing their BVHs nearest first.
 
-A convex shape is one element, at the root of its tree. Containment is not looked for here.
+A convex shape is one element, at the root of its BVH. Containment is not looked for here.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,9 @@ import numpy as np
 from carom.bvh.gaps import least_gaps, least_unit
 from carom.bvh.overlap import Relation, point_to_float32, relate
 from carom.bvh.volumes import node_volumes, slot_child, slot_size, used_lanes
+from carom.geometry.convex.gap import Gap, touching_gap
 from carom.geometry.convex.kinds import BOX, CAPSULE, HALF_SPACE, MESH
-from carom.geometry.convex.pair import Gap, gap_between, touching_gap
+from carom.geometry.convex.pair import gap_between, overlap_between
 from carom.geometry.convex.support import ConvexSet
 from carom.geometry.transforms import ALLOWANCE, apply, gain, transposed
 from carom.geometry.triangles import triangles_meet
@@ -30,7 +32,7 @@ from carom.search.frontier import (
     move_to_heap,
     push_in_order,
 )
-from carom.shapes.bodies import NO_FACE, Body
+from carom.shapes.bodies import NO_FACE, Body, world_triangle
 from carom.shapes.convex_sets import element_set, slot_box_set
 
 _SMALLEST = 5e-324
@@ -44,6 +46,9 @@ class Nearest(NamedTuple):
     point_b: Point
     face_a: int
     face_b: int
+
+
+Measure = Callable[[Body, int, Body, int, float, float], Nearest]
 
 
 class _Side(NamedTuple):
@@ -73,35 +78,59 @@ def have_a_gap(a: Body, b: Body) -> bool:
     return len(a.faces) > 0 and len(b.faces) > 0 and not both_unbounded
 
 
+@inline
+def nearest_sets(
+    a: ConvexSet, b: ConvexSet, enough: float, limit: float
+) -> tuple[float, Point, Point]:
+    """The distance and the nearest points. Sets that touch are at 0, with a common point."""
+    tolerance = touching_gap(a, b)
+    gap = gap_between(a, b, enough, limit + tolerance)
+    if gap.distance <= tolerance:
+        common = _common_point(a, b, gap)
+        return 0.0, common, common
+    return _up_to_limit(gap.distance, enough, limit, tolerance), gap.point_a, gap.point_b
+
+
+@inline
+def _up_to_limit(distance: float, enough: float, limit: float, tolerance: float) -> float:
+    """Where the limit is a margin, a distance that may be within it counts as the margin."""
+    is_in_doubt = limit < distance <= limit + tolerance and limit > 0.0 and enough >= limit
+    return limit if is_in_doubt else distance
+
+
 @helper
-def nearest_elements(
+def _nearest_elements(
     a: Body, face_a: int, b: Body, face_b: int, enough: float, limit: float
 ) -> Nearest:
-    """The distance is 0 just where they collide, and `limit` where doubt reaches that."""
+    """For a face of a mesh or a whole convex shape on each side. Two faces touch only exactly."""
     first, second = element_set(a, face_a), element_set(b, face_b)
-    tolerance, exact = touching_gap(first, second), a.kind == MESH and b.kind == MESH
-    gap = gap_between(first, second, enough, limit + tolerance)
-    distance, point_a, point_b = gap.distance, gap.point_a, gap.point_b
-    if exact:
-        meet = gap.least <= tolerance + _UNDERFLOW and triangles_meet(first.linear, second.linear)
-        distance = 0.0 if meet else greater(distance, _SMALLEST)
-    elif distance <= tolerance:
-        distance, point_a = 0.0, _common_point(first, second, gap)
-    if limit < distance <= limit + tolerance and limit > 0.0 and enough >= limit:
-        distance = limit
-    point_b = point_a if distance == 0.0 else point_b
-    return Nearest(
-        distance,
-        point_a,
-        point_b,
-        face_a if a.kind == MESH else NO_FACE,
-        face_b if b.kind == MESH else NO_FACE,
-    )
+    faces = face_a if a.kind == MESH else NO_FACE, face_b if b.kind == MESH else NO_FACE
+    if a.kind != MESH or b.kind != MESH:
+        distance, point_a, point_b = nearest_sets(first, second, enough, limit)
+        return Nearest(distance, point_a, point_b, faces[0], faces[1])
+    tolerance = touching_gap(first, second)
+    gap = gap_between(first, second, enough, limit + tolerance + _UNDERFLOW)
+    may_meet = gap.lower <= tolerance + _UNDERFLOW
+    if may_meet and triangles_meet(world_triangle(a, face_a), world_triangle(b, face_b)):
+        return Nearest(0.0, gap.point_a, gap.point_a, face_a, face_b)
+    distance = _up_to_limit(greater(gap.distance, _SMALLEST), enough, limit, tolerance)
+    return Nearest(distance, gap.point_a, gap.point_b, face_a, face_b)
+
+
+@helper
+def _deepest_elements(
+    a: Body, face_a: int, b: Body, face_b: int, enough: float, limit: float
+) -> Nearest:
+    """The signed distance of two elements, raised by the gap that counts as touching."""
+    first, second = element_set(a, face_a), element_set(b, face_b)
+    gap = overlap_between(first, second, greater(limit, 0.0))
+    distance = gap.distance + touching_gap(first, second)
+    return Nearest(distance, gap.point_a, gap.point_b, face_a, face_b)
 
 
 @inline
 def _common_point(a: ConvexSet, b: ConvexSet, gap: Gap) -> Point:
-    """Of pieces that overlap: on the line between the cores, or the deepest in a half-space."""
+    """A point of two sets that overlap: between their cores, or the deepest in a half-space."""
     if a.kind == HALF_SPACE or b.kind == HALF_SPACE:
         return gap.point_b if a.kind == HALF_SPACE else gap.point_a
     return subtract(gap.point_a, scaled(gap.normal, lesser(a.radius, greater(-gap.distance, 0.0))))
@@ -110,11 +139,24 @@ def _common_point(a: ConvexSet, b: ConvexSet, gap: Gap) -> Point:
 @helper
 def nearest_points(a: Body, b: Body, enough: float, limit: float, cull: bool) -> Nearest:
     """The nearest points if they are within `limit`, or any two that are within `enough`."""
+    return _traverse(_nearest_elements, a, b, enough, limit, cull)
+
+
+@helper
+def least_signed_gap(a: Body, b: Body, enough: float, limit: float) -> float:
+    """The least signed distance of two elements, or any up to `enough`; inf if beyond `limit`."""
+    return _traverse(_deepest_elements, a, b, enough, limit, True).distance
+
+
+@inline
+def _traverse(
+    measure: Measure, a: Body, b: Body, enough: float, limit: float, cull: bool
+) -> Nearest:
     best = nothing_near()
     if not have_a_gap(a, b):
         return best
     if a.kind != MESH and b.kind != MESH:
-        found = nearest_elements(a, 0, b, 0, enough, limit)
+        found = measure(a, 0, b, 0, enough, limit)
         return found if found.distance <= limit else best
     unit_a, unit_b = least_unit(a.tree, a.pose), least_unit(b.tree, b.pose)
     b_in_a, a_in_b = relate(a.tree, a.pose, b.tree, b.pose)
@@ -130,7 +172,8 @@ def nearest_points(a: Body, b: Body, enough: float, limit: float, cull: bool) ->
         steps += 1
         if steps % _STEPS_PER_CHECKPOINT == 0:
             allow_interrupt()
-        cutoff = lesser(best.distance, limit * ALLOWANCE) + radii
+        wanted = greater(lesser(best.distance, limit), 0.0)  # volumes bound only gaps, not depths
+        cutoff = greater(lesser(best.distance, limit * ALLOWANCE), 0.0) + radii
         # Best first pays once there is a distance to beat, and only if it must be the least.
         if best.distance < math.inf and size + depth <= HEAP_ENTRIES and enough < limit:
             depth, size = 0, move_to_heap(stack, depth, heap, size)
@@ -143,14 +186,14 @@ def nearest_points(a: Body, b: Body, enough: float, limit: float, cull: bool) ->
             continue
         child_a, child_b = element_in(a, slot_a), element_in(b, slot_b)
         if child_a < 0 and child_b < 0:
-            found = nearest_elements(a, ~child_a, b, ~child_b, enough, lesser(best.distance, limit))
+            found = measure(a, ~child_a, b, ~child_b, enough, lesser(best.distance, limit))
             best = found if found.distance <= limit and found.distance < best.distance else best
         elif child_b < 0 or (
             child_a > 0 and slot_size(a.tree, slot_a) > slot_size(b.tree, slot_b) * b_scale
         ):
-            if not (cull and _clear_of(a, slot_a, b, lesser(best.distance, limit))):
+            if not (cull and _clear_of(a, slot_a, b, wanted)):
                 depth = _open(a, child_a, b, slot_b, open_a, cutoff, stack, depth)
-        elif not (cull and _clear_of(b, slot_b, a, lesser(best.distance, limit))):
+        elif not (cull and _clear_of(b, slot_b, a, wanted)):
             depth = _open(b, child_b, a, slot_a, open_b, cutoff, stack, depth)
     return best
 
@@ -164,9 +207,9 @@ def _clear_of(mesh: Body, slot: int, other: Body, limit: float) -> bool:
 
 @helper
 def _box_is_beyond(mesh: Body, slot: int, other: Body, limit: float) -> bool:
-    box, solid = slot_box_set(mesh, slot), element_set(other, 0)
-    limit += 2.0 * touching_gap(box, solid)
-    return gap_between(box, solid, limit, limit).least > limit
+    box, shape = slot_box_set(mesh, slot), element_set(other, 0)
+    limit += 2.0 * touching_gap(box, shape)
+    return gap_between(box, shape, limit, limit).lower > limit
 
 
 @inline

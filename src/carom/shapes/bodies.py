@@ -35,13 +35,12 @@ SHAPE_RECORD = np.dtype(
         ("node_count", np.int64),
         ("scale", np.float64),
         ("kind", np.int64),
-        # A convex shape is a core grown by `radius`, and its tree bounds the core. For a box,
-        # capsule or cylinder, `size` is the core's half-widths. A half-space is the points with
-        # `size · x <= radius`.
+        # A convex shape is a core grown by `radius`, and its tree bounds the core. `size` is the
+        # core's half-widths, except that a half-space is the points with `size · x <= radius`.
         ("size", np.float64, (3,)),
         ("radius", np.float64),
-        ("columns", np.int64),  # a hull's points as (3, column_count), padded to whole lanes
-        ("column_count", np.int64),
+        ("support_table", np.int64),  # a hull's, as `geometry.convex.support_table` lays it out
+        ("support_table_length", np.int64),
         ("boundary", np.int64),  # (boundary_count, 2): the rims of the holes of an open solid
         ("boundary_count", np.int64),
         ("facing", np.int64),  # a byte a face, as in `Snapshot.facing`
@@ -101,7 +100,7 @@ class Body(NamedTuple):
     kind: int
     size: Point
     radius: float
-    columns: Float64Array
+    support_table: Float64Array
     boundary: IndexArray
     facing: Array
     ball_radius: float
@@ -127,7 +126,7 @@ def body_at(bodies: Bodies, instance: int) -> Body:
         shape.kind,
         (shape.size[0], shape.size[1], shape.size[2]),
         shape.radius,
-        array_at(shape.columns, (3, shape.column_count), np.float64),
+        array_at(shape.support_table, (shape.support_table_length,), np.float64),
         array_at(shape.boundary, (shape.boundary_count, 2), np.uint32),
         array_at(shape.facing, (shape.face_count,), np.int8),
         shape.ball_radius,

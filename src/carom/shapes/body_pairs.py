@@ -6,7 +6,7 @@ import numpy as np
 
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.compile.jit import inline
-from carom.shapes.bodies import Bodies, Table
+from carom.shapes.bodies import Bodies, Body, Table, body_at
 
 _ONE_BODY_PAIR = np.zeros((1, 3), np.int64)
 
@@ -33,12 +33,6 @@ def rows_of(table: Table, rows: slice | Int64Array) -> Table:
     return table._replace(bodies=Bodies(shapes, chosen.reshape(-1, 3, 4)), batch=len(chosen))
 
 
-def rows_per_chunk(first: Table, second: Table) -> int:
-    """So many measures take a few milliseconds: one with a mesh costs a hundred convex ones."""
-    convex = all(table.ids is None and not table.meshes_only for table in (first, second))
-    return 4096 if convex else 32
-
-
 @inline
 def first_instance(bodies: Bodies, row: int) -> int:
     """That of the first body in a row of the batch."""
@@ -53,3 +47,9 @@ def for_row(values: Float64Array, row: int) -> float:
 
 # The columns of a task: the row of the result that it belongs to, and its two placements.
 ROW, INSTANCE_A, INSTANCE_B = range(3)
+
+
+@inline
+def lone_body(bodies: Bodies, row: int) -> Body:
+    """The body of a table that has one, as it is placed in a row of the batch."""
+    return body_at(Bodies(bodies.shapes, bodies.poses[row if len(bodies.poses) > 1 else 0 :]), 0)

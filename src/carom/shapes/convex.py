@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from carom.geometry.convex.kinds import BOX, CAPSULE, CYLINDER, HALF_SPACE, HULL
+from carom.geometry.convex.kinds import BOX, CAPSULE, CONE, CYLINDER, ELLIPSOID, HALF_SPACE, HULL
 from carom.runtime.arrays import Array, Float64Array, read_only
 from carom.runtime.checks import MAX_COORDINATE, coordinates, float_array, length
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
-from carom.shapes.hull import hull_snapshot, supported_record
+from carom.shapes.hull import hull_record, hull_snapshot
 from carom.shapes.primitive_record import primitive_record
 from carom.shapes.shape import Shape
 
@@ -80,15 +80,41 @@ class Cylinder(_Upright):
         self._packed = primitive_record(CYLINDER, (self.radius, self.radius, self.height / 2), 0)
 
 
+class Cone(_Upright):
+    """A solid cone along z, with its base at `-height / 2` and its apex at `height / 2`."""
+
+    _kind = CONE
+
+    def __init__(self, radius: float, height: float) -> None:
+        self._arguments = {"radius": length(radius, "radius"), "height": length(height, "height")}
+        self._packed = primitive_record(CONE, (self.radius, self.radius, self.height / 2), 0)
+
+
+class Ellipsoid(_ConvexShape):
+    """A solid ellipsoid, centred on the origin. `radii` are its half-lengths along x, y and z."""
+
+    _kind = ELLIPSOID
+
+    def __init__(self, radii: ArrayLike) -> None:
+        self._arguments = {"radii": _three_lengths(radii, "radii")}
+        if np.ptp(self.radii):
+            self._packed = primitive_record(ELLIPSOID, self.radii, 0)
+        else:
+            self._packed = primitive_record(CAPSULE, (0, 0, 0), self.radii[0])
+
+    @property
+    def radii(self) -> Float64Array:
+        """(3,), read-only: the half-lengths."""
+        return read_only(self._arguments["radii"])
+
+
 class Box(_ConvexShape):
     """A solid box, centred on the origin. `extents` are its full side lengths along x, y and z."""
 
     _kind = BOX
 
     def __init__(self, extents: ArrayLike) -> None:
-        given = _triple(extents, "extents").tolist()
-        sides = [length(side, f"extents[{axis}]") for axis, side in enumerate(given)]
-        self._arguments = {"extents": np.array(sides)}
+        self._arguments = {"extents": _three_lengths(extents, "extents")}
         self._packed = primitive_record(BOX, self.extents / 2, 0)
 
     @property
@@ -134,7 +160,9 @@ class Convex(_ConvexShape):
 
     def __init__(self, points: ArrayLike) -> None:
         self._arguments = {"points": coordinates(points, "points", 3).copy()}
-        self._packed = supported_record(hull_snapshot(self._arguments["points"]))
+        snapshot = hull_snapshot(self._arguments["points"])
+        record, table = hull_record(snapshot)
+        self._packed = record, (snapshot, table)
 
     @property
     def points(self) -> Float64Array:
@@ -150,3 +178,8 @@ def _triple(value: ArrayLike, name: str) -> Float64Array:
     if array.shape != (3,):
         raise InputError(f"{name} must be three numbers, not of shape {array.shape}")
     return array
+
+
+def _three_lengths(value: ArrayLike, name: str) -> Float64Array:
+    given = _triple(value, name).tolist()
+    return np.array([length(each, f"{name}[{axis}]") for axis, each in enumerate(given)])

@@ -1,55 +1,83 @@
-"""Convex pieces in the world, as their support functions: shapes, faces and the boxes of a tree."""
+"""Shapes, faces and the boxes of a BVH as convex sets in the world."""
 
 from carom.bvh.overlap import FLOAT32_ERROR
 from carom.bvh.volumes import node_origin, node_radius, slot_volume
-from carom.geometry.convex.kinds import BOX, HALF_SPACE, HULL, MESH
-from carom.geometry.convex.support import ConvexSet
-from carom.geometry.transforms import apply, gain
-from carom.geometry.vectors import Point, add, dot, greater, max_norm, norm, scaled, subtract
+from carom.geometry.convex.kinds import ELLIPSOID, HALF_SPACE, HULL, MESH, SKEW_BOX
+from carom.geometry.convex.primitives import unit_or
+from carom.geometry.convex.support import ConvexSet, rolling_radius
+from carom.geometry.convex.support_table import table_center
+from carom.geometry.transforms import apply, gain, magnitudes, transposed
+from carom.geometry.vectors import (
+    ZERO,
+    Point,
+    Triangle,
+    absolute,
+    add,
+    dot,
+    max_norm,
+    norm,
+    scaled,
+    subtract,
+    upper_corner,
+)
+from carom.runtime.arrays import Float64Array
 from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import float64
 from carom.shapes.bodies import Body, world_triangle
 
-# Of a coordinate's terms: posing, and the difference of two supports, round it by under 8u.
+# Of a coordinate's terms: posing rounds it by under 8u, with u = 2^-53.
 _ROUNDING = 2.0**-50
 
 
 @inline
-def _slot_box(body: Body, slot: int) -> tuple[Point, Point]:
-    """The centre and half-widths, in the body's own frame."""
-    tree, volume = body.tree, slot_volume(body.tree, slot)
-    slack = float64(FLOAT32_ERROR * node_radius(tree, slot >> 3))
-    center = add(node_origin(tree, slot >> 3), volume.center)
-    half = add(volume.half, (slack, slack, slack))
-    return scaled(center, 1.0 / tree.scale), scaled(half, 1.0 / tree.scale)
+def _placed_set(body: Body, kind: int, center: Point, half_widths: Point) -> ConvexSet:
+    """A set whose core is within a box along the body's own axes."""
+    linear, shift = body.pose
+    origin, extent = add(apply(linear, center), shift), norm(apply(magnitudes(linear), half_widths))
+    error = _ROUNDING * (gain(linear) * max_norm(center) + max_norm(shift) + extent)
+    axes, radius = transposed(linear), body.radius
+    return ConvexSet(kind, origin, axes, half_widths, radius, body.support_table, extent, error)
 
 
 @inline
 def slot_box_set(body: Body, slot: int) -> ConvexSet:
-    """A box that holds the cores in a slot of the body's tree, grown by the body's radius."""
-    (own_center, half), (linear, shift) = _slot_box(body, slot), body.pose
-    center, reach = add(apply(linear, own_center), shift), gain(linear) * max_norm(half)
-    noise = _ROUNDING * (gain(linear) * max_norm(own_center) + max_norm(shift) + reach)
-    return ConvexSet(BOX, linear, center, half, body.radius, body.columns, center, reach, noise)
+    """A box that holds the cores in a slot of the body's BVH, grown by the body's radius."""
+    tree, volume = body.tree, slot_volume(body.tree, slot)
+    slack, unit = float64(FLOAT32_ERROR * node_radius(tree, slot >> 3)), 1.0 / tree.scale
+    center = add(node_origin(tree, slot >> 3), volume.center)
+    half_widths = add(volume.half, (slack, slack, slack))
+    return _placed_set(body, SKEW_BOX, scaled(center, unit), scaled(half_widths, unit))
+
+
+@inline
+def triangle_set(triangle: Triangle, table: Float64Array) -> ConvexSet:
+    """`table` is any array, which a triangle does not read."""
+    a, b, c = triangle
+    axes = subtract(b, a), subtract(c, a), ZERO
+    extent = norm(upper_corner(absolute(axes[0]), absolute(axes[1])))
+    return ConvexSet(MESH, a, axes, (1.0, 1.0, 0.0), 0.0, table, extent, _ROUNDING * extent)
+
+
+@inline
+def shape_set(body: Body) -> ConvexSet:
+    """The whole of a body that is no mesh."""
+    (linear, shift), table, size = body.pose, body.support_table, body.size
+    if body.kind == HULL:
+        return _placed_set(body, HULL, table_center(table), size)
+    if body.kind == HALF_SPACE:
+        # The normal is carried by the pose's inverse transpose, which for a rigid one is itself.
+        normal = unit_or(apply(linear, size), ZERO)
+        foot = scaled(normal, body.radius + dot(normal, shift))
+        error = _ROUNDING * (abs(body.radius) + max_norm(shift))
+        return ConvexSet(HALF_SPACE, foot, (ZERO, ZERO, normal), ZERO, 0.0, table, 0.0, error)
+    radius, extent = rolling_radius(size) if body.kind == ELLIPSOID else body.radius, norm(size)
+    error = _ROUNDING * (max_norm(shift) + extent)
+    return ConvexSet(body.kind, shift, transposed(linear), size, radius, table, extent, error)
 
 
 @inline
 def element_set(body: Body, face: int) -> ConvexSet:
     """A face of a mesh, or the whole of any other shape."""
-    linear, shift = body.pose
     if body.kind == MESH:
-        a, b, c = world_triangle(body, face)
-        reach = greater(max_norm(subtract(b, a)), max_norm(subtract(c, a)))
-        return ConvexSet(MESH, (a, b, c), shift, a, 0.0, body.columns, a, reach, _ROUNDING * reach)
-    if body.kind == HALF_SPACE:
-        # The normal is carried by the pose's inverse transpose, which for a rigid one is itself.
-        normal = apply(linear, body.size)
-        normal = scaled(normal, 1.0 / norm(normal))
-        level = body.radius + dot(normal, shift)
-        noise = _ROUNDING * (abs(body.radius) + max_norm(shift))
-        foot = scaled(normal, level)
-        return ConvexSet(HALF_SPACE, linear, shift, normal, level, body.columns, foot, 0.0, noise)
-    box = slot_box_set(body, 0)
-    center = box.center if body.kind == HULL else shift
-    size, radius, columns = body.size, body.radius, body.columns
-    return ConvexSet(body.kind, linear, shift, size, radius, columns, center, box.reach, box.noise)
+        return triangle_set(world_triangle(body, face), body.support_table)
+    return shape_set(body)

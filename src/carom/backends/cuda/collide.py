@@ -12,6 +12,7 @@ from carom.gpu.device import Device, DeviceArray, per_thread
 from carom.gpu.frontier import BODY_PAIR, KEY
 from carom.gpu.gather import concatenated, unpacked
 from carom.gpu.inputs import for_each_row
+from carom.gpu.select import not_on_gpu
 from carom.runtime.arrays import Float64Array, Int32Array, Int64Array
 from carom.runtime.pairs import PairCounter
 from carom.search.device_search import DeviceSearch, faces_of
@@ -22,7 +23,7 @@ from carom.shapes.body_pairs import INSTANCE_A, INSTANCE_B, ROW
 def collides(
     device: Device, a: Table, b: Table | None, rows: int, criterion: Criterion, workers: int | None
 ) -> DeviceArray:
-    (method, margins), hits = criterion, device.xp.zeros(rows, np.int32)
+    (method, margins), hits = _offered(criterion), device.xp.zeros(rows, np.int32)
     widest = 0.0 if margins is None else float(margins.max())
     limits = None if margins is None else for_each_row(device, margins, rows)
     for body_pairs in near_body_pairs(device, a, b, rows, widest):
@@ -35,7 +36,7 @@ def collides(
 def colliding_in_scene(
     device: Device, scene: Table, criterion: Criterion, max_pairs: int, workers: int | None
 ) -> DeviceArray:
-    xp, (method, margins), counter = device.xp, criterion, PairCounter(max_pairs)
+    xp, (method, margins), counter = device.xp, _offered(criterion), PairCounter(max_pairs)
     margin, chunks = 0.0 if margins is None else float(margins[0]), []
     for body_pairs in near_body_pairs(device, scene, None, 1, margin):
         count = len(body_pairs)
@@ -45,6 +46,12 @@ def colliding_in_scene(
         chunks.append((body_pairs[:, INSTANCE_A] << 32 | body_pairs[:, INSTANCE_B])[hits != 0])
         counter.add(len(chunks[-1]))
     return unpacked(device, xp.sort(concatenated(device, chunks)))
+
+
+def _offered(criterion: Criterion) -> Criterion:
+    if criterion.margins is not None and criterion.margins.min() < 0:
+        raise not_on_gpu("a shape with a negative margin")
+    return criterion
 
 
 def mark_sharing(

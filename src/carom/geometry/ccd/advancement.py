@@ -1,17 +1,19 @@
-"""Conservative advancement of two convex pieces in rigid motion (after Mirtich, 1996).
+"""Conservative advancement of two convex sets in rigid motion (after Mirtich, 1996).
 
-Each step holds the plane between the pieces fixed, and goes on for as long as a lower bound on
+Each step holds the plane between the sets fixed, and goes on for as long as a lower bound on
 their separation across it stays high enough. The bound is exact for translation and of second
 order in the turning, so sliding or spinning at a small gap takes few steps.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
-from carom.geometry.convex.kinds import HALF_SPACE, MESH
-from carom.geometry.convex.pair import gap_between
-from carom.geometry.convex.support import ConvexSet, support
-from carom.geometry.transforms import Matrix, apply, product
+from carom.geometry.convex.gap import Gap
+from carom.geometry.convex.kinds import HALF_SPACE
+from carom.geometry.convex.pair import gap_between, overlap_between
+from carom.geometry.convex.support import ConvexSet, height_along
+from carom.geometry.transforms import Matrix, apply, product, transposed
 from carom.geometry.vectors import Point, add, cross, dot, greater, max_norm, norm, scaled, subtract
 from carom.runtime.compile.jit import helper, inline
 from carom.runtime.interrupts import allow_interrupt
@@ -29,10 +31,23 @@ class Twist(NamedTuple):
 
 
 class Mover(NamedTuple):
-    """A piece at some time, and the motion from then on."""
+    """A convex set at some time, and the motion from then on."""
 
-    solid: ConvexSet
+    shape: ConvexSet
     motion: Twist
+
+
+MeasureGap = Callable[[ConvexSet, ConvexSet, float], Gap]
+
+
+@inline
+def clearance(a: ConvexSet, b: ConvexSet, keep: float) -> Gap:
+    return gap_between(a, b, keep, math.inf)
+
+
+@inline
+def signed_clearance(a: ConvexSet, b: ConvexSet, keep: float) -> Gap:
+    return overlap_between(a, b, math.inf)
 
 
 @inline
@@ -47,83 +62,67 @@ def _rotation(vector: Point) -> Matrix:
     )
 
 
-@inline
-def _carried(point: Point, turn: Matrix, pivot: Point, moved_pivot: Point) -> Point:
-    return add(moved_pivot, apply(turn, subtract(point, pivot)))
-
-
 @helper
 def at_time(start: Mover, time: float) -> Mover:
-    solid, (pivot, velocity, spin) = start
+    """The mover as it is at a later time."""
+    (kind, origin, axes, half_widths, radius, table, extent, error), twist = start
+    pivot, velocity, spin = twist
     if time * (max_norm(velocity) + max_norm(spin)) == 0.0:
         return start
-    turn = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
+    now, arm = add(pivot, scaled(velocity, time)), subtract(origin, pivot)
+    error += _ROUNDING * (max_norm(now) + max_norm(arm) + extent)
     if time * max_norm(spin) > 0.0:
         turn = _rotation(scaled(spin, time))
-    now, size, radius = add(pivot, scaled(velocity, time)), solid.size, solid.radius
-    linear, center = product(turn, solid.linear), _carried(solid.center, turn, pivot, now)
-    if solid.kind == MESH:
-        a, b, c = solid.linear
-        linear = (
-            _carried(a, turn, pivot, now),
-            _carried(b, turn, pivot, now),
-            _carried(c, turn, pivot, now),
-        )
-    if solid.kind == HALF_SPACE:
-        size = apply(turn, size)
-        radius = dot(size, center)
-    reach = solid.reach * math.sqrt(3.0)
-    noise = solid.noise + _ROUNDING * (
-        max_norm(now) + max_norm(subtract(solid.center, pivot)) + reach
-    )
-    shift = _carried(solid.shift, turn, pivot, now)
-    moved = ConvexSet(solid.kind, linear, shift, size, radius, solid.columns, center, reach, noise)
+        arm, axes = apply(turn, arm), product(axes, transposed(turn))
+    moved = ConvexSet(kind, add(now, arm), axes, half_widths, radius, table, extent, error)
     return Mover(moved, Twist(now, velocity, spin))
 
 
 @inline
 def _arm(mover: Mover) -> float:
-    """How far the core reaches from its pivot."""
-    return (
-        norm(subtract(mover.solid.center, mover.motion.pivot)) + math.sqrt(3.0) * mover.solid.reach
-    )
+    """How far the core extends from its pivot."""
+    return norm(subtract(mover.shape.origin, mover.motion.pivot)) + mover.shape.extent
 
 
 @helper
 def _top(mover: Mover, other: Mover, direction: Point, step: float) -> float:
-    """An upper bound, convex in `step`, on the height of the piece along a unit direction."""
-    solid, (pivot, velocity, spin) = mover
-    swing = cross(spin, direction)
-    if solid.kind == HALF_SPACE:
-        # Its own normal is the direction. As that tilts, the other's height changes by their reach.
+    """An upper bound, convex in `step`, on the set's height along a unit direction by then."""
+    shape, (pivot, velocity, spin) = mover
+    swing, arm = cross(spin, direction), subtract(shape.origin, pivot)
+    if shape.kind == HALF_SPACE:
+        # The direction is its own normal. As that tilts, the other set rises by its lever arm.
         lever = norm(subtract(other.motion.pivot, pivot)) + _arm(other)
         lever += step * norm(subtract(other.motion.velocity, velocity))
-        return solid.radius + step * (dot(direction, velocity) + norm(swing) * lever)
-    # Turning the piece is turning the direction back: a tilt, and a remainder of second order.
+        rate = dot(direction, velocity) + norm(swing) * lever
+        return dot(direction, shape.origin) + step * rate
+    # Turning the set is turning the direction back: a tilt, and a remainder of second order.
     tilted = subtract(direction, scaled(swing, step))
-    top = dot(direction, add(pivot, scaled(velocity, step))) + dot(
-        tilted, subtract(support(solid, tilted), pivot)
-    )
-    # The remainder is square to the axis, so only the distance from the axis counts.
-    whirl = (
-        norm(cross(spin, subtract(solid.center, pivot))) + norm(spin) * math.sqrt(3.0) * solid.reach
-    )
-    return top + solid.radius + 0.5 * step * step * norm(swing) * whirl
+    top = dot(direction, add(pivot, scaled(velocity, step)))
+    top += dot(tilted, arm) + height_along(shape, tilted)
+    # The remainder is at right angles to the axis, so only the distance from the axis counts.
+    whirl = norm(cross(spin, arm)) + norm(spin) * shape.extent
+    return top + shape.radius + 0.5 * step * step * norm(swing) * whirl
 
 
 @inline
 def _spare(a: Mover, b: Mover, normal: Point, step: float, keep: float) -> float:
-    """Concave in `step`, so where it is positive at both ends of a step it is throughout."""
+    """A lower bound on the gap across a plane after `step`, less `keep`.
+
+    It is concave in `step`, so where it is positive at both ends of a step it is throughout.
+    """
     return -_top(b, a, scaled(normal, -1.0), step) - _top(a, b, normal, step) - keep
 
 
 @helper
 def _time_to_stray(target: Mover, query: Mover, length: float) -> float:
-    """How long no point of the guest's core can move further than `length`, as the host sees it.
+    """For how long no point of the query's core moves further than `length` in the target's frame.
 
-    No plane in the world stays between two pieces that turn together, and this does not need one.
+    No plane in the world stays between two sets that turn together, and this needs none. In the
+    target's frame the query's pivot has the velocity `drift - spin × (offset + t drift)`, and its
+    other points add the relative spin times their arm. So none is faster than `speed` plus
+    `t |spin × drift|`, and the integral of that reaches `length` at the root of a quadratic.
     """
-    if query.solid.kind == HALF_SPACE:
+    if query.shape.kind == HALF_SPACE:
         return 0.0
     spin, offset = target.motion.spin, subtract(query.motion.pivot, target.motion.pivot)
     drift = subtract(query.motion.velocity, target.motion.velocity)
@@ -136,26 +135,34 @@ def _time_to_stray(target: Mover, query: Mover, length: float) -> float:
 
 
 @inline
-def _noise(a: Mover, b: Mover) -> float:
+def _error_bound(a: Mover, b: Mover) -> float:
     reach = max_norm(a.motion.pivot) + max_norm(b.motion.pivot) + _arm(a) + _arm(b)
     speed = max_norm(a.motion.velocity) + max_norm(b.motion.velocity)
-    return a.solid.noise + b.solid.noise + _ROUNDING * (reach + speed)
+    return a.shape.error + b.shape.error + _ROUNDING * (reach + speed)
 
 
 @helper
 def advance_conservatively(
-    a: Mover, b: Mover, time: float, end: float, keep: float, close: float, steps: int
+    measure: MeasureGap,
+    a: Mover,
+    b: Mover,
+    time: float,
+    end: float,
+    keep: float,
+    close: float,
+    steps: int,
 ) -> float:
     """From `time`, a time up to which the gap stays above `keep`, or inf if it does until `end`.
 
-    At that time the gap is at most `close`, unless the steps ran out first.
+    At that time the gap is at most `close`, unless the steps ran out first. `measure` is
+    `clearance`, or `signed_clearance` if `keep` is negative.
     """
     for step in range(1, steps + 1):
         if step % _STEPS_PER_CHECKPOINT == 0:
             allow_interrupt()
         first, second = at_time(a, time), at_time(b, time)
-        gap = gap_between(first.solid, second.solid, keep, math.inf)
-        floor, high = keep + _noise(first, second), end - time
+        gap = measure(first.shape, second.shape, keep)
+        floor, high = keep + _error_bound(first, second), end - time
         at_start = _spare(first, second, gap.normal, 0.0, floor)
         if not at_start > 0.0:
             return time

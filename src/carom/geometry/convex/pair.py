@@ -1,196 +1,162 @@
-"""The gap and the overlap between two convex pieces."""
+"""The gap and the overlap between two convex sets, each as a pair of bounds that agree."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from carom.geometry.closest import between, closest_between_segments
-from carom.geometry.convex.epa import POLYTOPE_NUMBERS, epa, square_to
-from carom.geometry.convex.gjk import SIMPLEX_NUMBERS, GjkResult, gjk
-from carom.geometry.convex.kinds import CAPSULE, CYLINDER, HALF_SPACE
-from carom.geometry.convex.support import ConvexSet, support
-from carom.geometry.transforms import transposed
-from carom.geometry.vectors import Point, add, cross, dot, greater, max_norm, norm, scaled, subtract
+from carom.geometry.convex.box_pair import between_boxes
+from carom.geometry.convex.closed_forms import closed_form
+from carom.geometry.convex.depth_search import least_depth
+from carom.geometry.convex.epa import POLYTOPE_NUMBERS, EpaResult, epa
+from carom.geometry.convex.gap import UP, Gap, grown_gap
+from carom.geometry.convex.gjk import SUPPORT_ERROR, GjkResult, gjk
+from carom.geometry.convex.kinds import BOX, CAPSULE, CONE, CYLINDER, ELLIPSOID
+from carom.geometry.convex.primitives import unit_or
+from carom.geometry.convex.simplex import SIMPLEX_NUMBERS, witness
+from carom.geometry.convex.support import (
+    ConvexSet,
+    Difference,
+    difference_of,
+    difference_support,
+    moved_set,
+)
+from carom.geometry.vectors import (
+    NOWHERE,
+    ZERO,
+    Point,
+    add,
+    cross,
+    greater,
+    lesser,
+    max_norm,
+    norm,
+    scaled,
+    subtract,
+)
 from carom.runtime.arrays import Float64Array
 from carom.runtime.compile.jit import helper, inline
 from carom.runtime.primitives import local_array
 
-# Both are shares of the pieces' size. A gap is sought to the first, and below the second it is
-# doubt, which counts as touching.
-_PRECISION = 2.0**-44
-_TOUCHING = 2.0**-36
-_SIDEWAYS_SAMPLES = 64
-_UP = (0.0, 0.0, 1.0)
-
-
-class Gap(NamedTuple):
-    """Where the cores overlap, both distances are at most 0 and mean no more than that."""
-
-    least: float  # no two points are closer, rounding aside
-    distance: float  # of the two points
-    normal: Point  # unit, from a to b
-    point_a: Point
-    point_b: Point
-
-
-class _Pair(NamedTuple):
-    a: ConvexSet
-    b: ConvexSet
-    scale: float  # brings the differences of their points to a size of about 1
+# Shares of the size of the cores, to which bounds must agree: those on a gap, those on a depth, and
+# those on a depth that EPA gives up on.
+_GAP_PRECISION, _DEPTH_PRECISION, _TIE_PRECISION = 2.0**-42, 2.0**-38, 2.0**-32
 
 
 @inline
-def touching_gap(a: ConvexSet, b: ConvexSet) -> float:
-    """The gap up to which two pieces count as touching."""
-    size = a.reach + b.reach + _rounding_radius(a) + _rounding_radius(b)
-    return _TOUCHING * size + a.noise + b.noise
+def _precision(a: ConvexSet, b: ConvexSet, sets: Difference, share: float) -> float:
+    """A share of the size of the cores, at the scale of their difference."""
+    return share * (a.extent + b.extent) * sets.scale + 8.0 * SUPPORT_ERROR
 
 
 @inline
-def _rounding_radius(solid: ConvexSet) -> float:
-    return 0.0 if solid.kind == HALF_SPACE else solid.radius
-
-
-@inline
-def _paired(a: ConvexSet, b: ConvexSet) -> tuple[_Pair, float]:
-    """With the precision that can be had, in the pair's own scale."""
-    scale = 1.0 / (a.reach + b.reach + max_norm(subtract(a.center, b.center)) + 2.0**-1020)
-    precision = _PRECISION * (a.reach + b.reach) * scale + (a.noise + b.noise) * scale + 2.0**-51
-    return _Pair(a, b, scale), precision
-
-
-@inline
-def _support(pair: _Pair, direction: Point) -> tuple[Point, Point]:
-    point_a = support(pair.a, direction)
-    return scaled(subtract(point_a, support(pair.b, scaled(direction, -1.0))), pair.scale), point_a
-
-
-@inline
-def _approach(
-    pair: _Pair, enough: float, too_far: float, precision: float, simplex: Float64Array
+def _run_gjk(
+    sets: Difference, enough: float, too_far: float, precision: float, simplex: Float64Array
 ) -> GjkResult:
-    guess = scaled(subtract(pair.b.center, pair.a.center), pair.scale)
-    return gjk(_support, pair, guess, greater(enough, precision), too_far, precision, simplex)
+    guess = scaled(sets.offset, -1.0) if max_norm(sets.offset) > SUPPORT_ERROR else UP
+    enough, too_far = greater(enough * sets.scale, precision), too_far * sets.scale
+    return gjk(difference_support, sets, guess, enough, too_far, precision, simplex)
 
 
 @inline
-def _grown(
-    a: ConvexSet, b: ConvexSet, least: float, distance: float, normal: Point, core_a: Point
+def _gap_found(
+    a: ConvexSet, b: ConvexSet, scale: float, found: GjkResult, simplex: Float64Array
 ) -> Gap:
-    """From the gap between the cores to that between the pieces."""
-    radii = a.radius + b.radius
-    point_a = add(core_a, scaled(normal, a.radius))
-    point_b = add(core_a, scaled(normal, distance - b.radius))
-    return Gap(least - radii, distance - radii, normal, point_a, point_b)
+    unit = 1.0 / scale
+    nearest, normal = witness(simplex, found.feature), unit_or(found.feature.direction, UP)
+    on_a = scaled(nearest.on_a, unit)
+    # If the steps ran out, the lower bound is reported, so that doubt counts as touching.
+    distance = found.feature.distance if found.is_settled else greater(found.lower, 0.0)
+    return grown_gap(a, b, found.lower * unit, distance * unit, normal, on_a)
 
 
 @inline
-def _direction(vector: Point, length: float) -> Point:
-    return (vector[0] / length, vector[1] / length, vector[2] / length) if length > 0.0 else _UP
-
-
-@inline
-def _gap_found(pair: _Pair, found: GjkResult) -> Gap:
-    normal = _direction(scaled(found.gap, -1.0), found.distance)
-    least, distance = found.least / pair.scale, found.distance / pair.scale
-    return _grown(pair.a, pair.b, least, distance, normal, found.point_a)
-
-
-@inline
-def _ends(capsule: ConvexSet) -> tuple[Point, Point]:
-    axis = scaled(transposed(capsule.linear)[2], capsule.size[2])
-    return subtract(capsule.shift, axis), add(capsule.shift, axis)
-
-
-@inline
-def _above_plane(ground: ConvexSet, other: ConvexSet, is_first: bool) -> Gap:
-    up = ground.size
-    lowest = subtract(support(other, scaled(up, -1.0)), scaled(up, other.radius))
-    height = dot(up, lowest) - ground.radius
-    foot = subtract(lowest, scaled(up, height))
-    if is_first:
-        return Gap(height, height, up, foot, lowest)
-    return Gap(height, height, scaled(up, -1.0), lowest, foot)
+def _beyond(a: ConvexSet, b: ConvexSet, lower: float, normal: Point) -> Gap:
+    """For cores that a plane shows to be too far apart to be measured."""
+    return Gap(lower - (a.radius + b.radius), math.inf, normal, NOWHERE, NOWHERE)
 
 
 @helper
 def gap_between(a: ConvexSet, b: ConvexSet, enough: float, too_far: float) -> Gap:
-    """It may stop once the distance is at most `enough`, or the least is above `too_far`."""
-    if a.kind == HALF_SPACE or b.kind == HALF_SPACE:
-        return _above_plane(a, b, True) if a.kind == HALF_SPACE else _above_plane(b, a, False)
-    if a.kind == CAPSULE and b.kind == CAPSULE:
-        (p, q), (r, s) = _ends(a), _ends(b)
-        along_a, along_b = closest_between_segments(p, q, r, s)
-        core_a = between(p, q, along_a)
-        offset = subtract(between(r, s, along_b), core_a)
-        distance = norm(offset)
-        return _grown(a, b, distance, distance, _direction(offset, distance), core_a)
-    pair, precision = _paired(a, b)
-    radii = a.radius + b.radius
-    simplex = local_array(SIMPLEX_NUMBERS, np.float64)
-    found = _approach(
-        pair, (enough + radii) * pair.scale, (too_far + radii) * pair.scale, precision, simplex
+    """The distance, if it is above `enough` and at most `too_far`.
+
+    Below that range the points are any two within `enough`, and beyond it the distance may be inf.
+    Where the cores overlap, the distance is at most 0 and is no depth.
+    """
+    settled, gap = closed_form(a, b, False)
+    if settled:
+        return gap
+    sets, radii = difference_of(a, b), a.radius + b.radius
+    simplex, precision = (
+        local_array(SIMPLEX_NUMBERS, np.float64),
+        _precision(a, b, sets, _GAP_PRECISION),
     )
-    return _gap_found(pair, found)
+    found = _run_gjk(sets, enough + radii, too_far + radii, precision, simplex)
+    if found.lower > (too_far + radii) * sets.scale:
+        return _beyond(a, b, found.lower / sets.scale, found.normal)
+    return _gap_found(a, b, sets.scale, found, simplex)
 
 
 @helper
-def overlap_between(a: ConvexSet, b: ConvexSet) -> Gap:
-    """As `gap_between`, but an overlap has its depth as a negative distance, and its way out."""
-    tolerance = touching_gap(a, b)
-    radii = a.radius + b.radius
-    if a.kind == HALF_SPACE or b.kind == HALF_SPACE or (a.kind == CAPSULE and b.kind == CAPSULE):
-        gap = gap_between(a, b, -math.inf, tolerance)
-        # Between cores that all but meet, the closed form's direction would be mostly rounding.
-        if a.kind != b.kind or gap.distance + radii > 2.0**12 * tolerance:
-            return gap
-    pair, precision = _paired(a, b)
-    corners = local_array(POLYTOPE_NUMBERS, np.float64)
-    found = _approach(pair, 0.0, (tolerance + radii) * pair.scale, precision, corners)
-    if found.distance > 2 * precision and found.least > 0.0:
-        return _gap_found(pair, found)
-    # Among long, thin shapes the search may have stalled just short of the origin.
-    precision = greater(precision, found.distance)
-    depth, normal, point = epa(_support, pair, precision, corners, found.corners)
-    if math.isnan(point[0]):
-        for solid in (a, b):
-            if solid.kind == CYLINDER:
-                depth, normal = _way_out_sideways(pair, transposed(solid.linear)[2], depth, normal)
-        point = _touching_point(a, b, scaled(normal, depth / pair.scale))
-    return _grown(a, b, -depth / pair.scale, -depth / pair.scale, normal, point)
+def overlap_between(a: ConvexSet, b: ConvexSet, too_far: float) -> Gap:
+    """The signed distance, if it is at most `too_far`. Beyond that it may be inf.
+
+    Moving `b` by `-distance * normal` leaves the sets just touching, at `point_a`.
+    """
+    if (a.kind == BOX) & (b.kind == BOX):
+        settled, gap = between_boxes(a, b, too_far)
+    else:
+        settled, gap = closed_form(a, b, True)
+    if settled:
+        return gap
+    sets, radii = difference_of(a, b), a.radius + b.radius
+    corners, precision = (
+        local_array(POLYTOPE_NUMBERS, np.float64),
+        _precision(a, b, sets, _GAP_PRECISION),
+    )
+    found = _run_gjk(sets, 0.0, too_far + radii, precision, corners)
+    if found.lower > (too_far + radii) * sets.scale:
+        return _beyond(a, b, found.lower / sets.scale, found.normal)
+    if found.feature.distance > precision:
+        return _gap_found(a, b, sets.scale, found, corners)
+    precision, unit = _precision(a, b, sets, _DEPTH_PRECISION), 1.0 / sets.scale
+    depth = epa(sets, precision, corners, found.feature.corners)
+    if math.isnan(depth.on_a[0]):
+        return _overlap_the_slow_way(a, b, depth)
+    return grown_gap(
+        a, b, -depth.upper * unit, -depth.upper * unit, depth.normal, scaled(depth.on_a, unit)
+    )
 
 
 @helper
-def _touching_point(a: ConvexSet, b: ConvexSet, step: Point) -> Point:
-    """Where the cores touch once `b` has taken the step."""
-    shift, center = add(b.shift, step), add(b.center, step)
-    moved = ConvexSet(b.kind, b.linear, shift, b.size, 0.0, b.columns, center, b.reach, b.noise)
-    core = ConvexSet(a.kind, a.linear, a.shift, a.size, 0.0, a.columns, a.center, a.reach, a.noise)
-    return gap_between(core, moved, 0.0, math.inf).point_a
+def _overlap_the_slow_way(a: ConvexSet, b: ConvexSet, depth: EpaResult) -> Gap:
+    """Finish what EPA has begun, and find where the cores touch once `b` has moved."""
+    sets = difference_of(a, b)
+    precision = _precision(a, b, sets, _TIE_PRECISION)
+    depth = least_depth(sets, depth, _common_axis(a, b, 0.25 * precision / sets.scale), precision)
+    upper, step = depth.upper / sets.scale, scaled(depth.normal, depth.upper / sets.scale)
+    # The origin of A is taken as zero, so that the move adds no rounding of the coordinates.
+    moved = moved_set(b, add(subtract(b.origin, a.origin), step))
+    touch = gap_between(moved_set(a, ZERO), moved, -math.inf, math.inf)
+    on_a = subtract(touch.point_a, scaled(touch.normal, a.radius))
+    return grown_gap(a, b, -upper, -upper, depth.normal, on_a)
 
 
-@helper
-def _depth_sideways(pair: _Pair, axis: Point, angle: float) -> tuple[float, Point]:
-    across = square_to(axis)
-    way = add(scaled(across, math.cos(angle)), scaled(cross(axis, across), math.sin(angle)))
-    return dot(_support(pair, way)[0], way), way
+@inline
+def _own_axis(shape: ConvexSet) -> tuple[Point, float]:
+    """The axis that a core is most nearly round about, and how far it is from round."""
+    x, y, z = shape.half_widths
+    if shape.kind != ELLIPSOID:
+        is_round = shape.kind == CAPSULE or shape.kind == CYLINDER or shape.kind == CONE
+        return shape.axes[2], 0.0 if is_round else shape.extent
+    k = 2 if abs(x - y) <= lesser(abs(y - z), abs(z - x)) else 0 if abs(y - z) <= abs(z - x) else 1
+    return shape.axes[k], lesser(abs(x - y), lesser(abs(y - z), abs(z - x)))
 
 
-@helper
-def _way_out_sideways(pair: _Pair, axis: Point, depth: float, way: Point) -> tuple[float, Point]:
-    """Search the circle round a cylinder, where ways out can tie too closely for EPA."""
-    for k in range(_SIDEWAYS_SAMPLES):
-        step = 2 * math.pi / _SIDEWAYS_SAMPLES
-        angle, (least, best) = k * step, _depth_sideways(pair, axis, k * step)
-        before = _depth_sideways(pair, axis, angle - step)
-        after = _depth_sideways(pair, axis, angle + step)
-        while least <= before[0] and least <= after[0] and step > _PRECISION:
-            step, middle = step / 2, angle
-            for tried in (middle - step, middle + step):
-                own, direction = _depth_sideways(pair, axis, tried)
-                if own < least:
-                    angle, least, best = tried, own, direction
-        if least < depth:
-            depth, way = least, best
-    return depth, way
+@inline
+def _common_axis(a: ConvexSet, b: ConvexSet, tolerance: float) -> Point:
+    """A unit vector about which both cores are round to within a tolerance, or else zero."""
+    (axis_a, error_a), (axis_b, error_b) = _own_axis(a), _own_axis(b)
+    axis = axis_a if a.extent >= b.extent else axis_b
+    error = error_a + error_b + norm(cross(axis_a, axis_b)) * lesser(a.extent, b.extent)
+    error += norm(cross(axis, subtract(a.origin, b.origin)))
+    return unit_or(axis, ZERO) if 2.0 * error <= tolerance else ZERO

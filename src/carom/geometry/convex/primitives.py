@@ -1,11 +1,12 @@
-"""Points and rays against boxes, cylinders, capsules and half-spaces, each in its own frame."""
+"""The point of a primitive's surface that is closest to another, in the primitive's own frame."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from carom.geometry.rays import Ray, power_to_one
+from carom.geometry.convex.kinds import BOX, CAPSULE, CONE, ELLIPSOID, HALF_SPACE
+from carom.geometry.rays import power_to_one
 from carom.geometry.vectors import (
     Point,
     absolute,
@@ -22,12 +23,9 @@ from carom.geometry.vectors import (
 )
 from carom.runtime.compile.jit import helper, inline
 
-# The times at which a line enters a solid and leaves it. It misses if they are out of order.
-Passage = tuple[float, float]
-_MISS = (np.inf, -np.inf)
-_ALWAYS = (-np.inf, np.inf)
-_ERROR_BOUND = 2.0**-50  # a line that misses by 4 ulps of the terms of the test may yet touch
-_X_AXIS = (1.0, 0.0, 0.0)
+_X_AXIS, _DOWN = (1.0, 0.0, 0.0), (0.0, 0.0, -1.0)
+_MOST_NEWTON_STEPS = 200  # ten are usual; next to a plane of symmetry each may gain only half a bit
+_NEGLIGIBLE = 2.0**-200  # of an ellipsoid and a point, so that no square underflows
 
 
 class Foot(NamedTuple):
@@ -48,8 +46,15 @@ def unit_or(vector: Point, otherwise: Point) -> Point:
     return scaled(vector, 1.0 / math.sqrt(dot(vector, vector)))
 
 
+@inline
+def square_to(vector: Point) -> Point:
+    """Some unit vector at right angles to another."""
+    x, y, z = vector
+    return unit_or((y, -x, 0.0) if abs(x) > abs(z) else (0.0, z, -y), _X_AXIS)
+
+
 @helper
-def box_foot(half: Point, point: Point) -> Foot:
+def _box_foot(half: Point, point: Point) -> Foot:
     within = lower_corner(upper_corner(point, scaled(half, -1.0)), half)
     gap = subtract(point, within)
     if max_norm(gap) > 0.0:
@@ -64,18 +69,83 @@ def box_foot(half: Point, point: Point) -> Foot:
 
 
 @inline
-def cylinder_foot(radius: float, half_height: float, point: Point) -> Foot:
-    """In the plane through the axis and the point, a cylinder is a rectangle."""
+def _cone_section_foot(radius: float, half_height: float, point: Point) -> Foot:
+    """For a point with x >= 0 and y = 0, where a cone's section is a triangle."""
+    rim, apex = (radius, 0.0, -half_height), (0.0, 0.0, half_height)
+    side, outward = subtract(apex, rim), unit_or((2.0 * half_height, 0.0, radius), _X_AXIS)
+    over_side, under_base = dot(outward, subtract(point, rim)), -half_height - point[2]
+    within = point[0] <= radius and point[2] <= half_height  # which matters where it has no volume
+    if within and over_side <= 0.0 and under_base <= 0.0:
+        height, normal = (over_side, outward) if over_side > under_base else (under_base, _DOWN)
+        return Foot(height, subtract(point, scaled(normal, height)), normal)
+    if under_base > 0.0 and point[0] < radius:
+        return Foot(under_base, (point[0], 0.0, -half_height), _DOWN)
+    along = dot(subtract(point, rim), (-outward[2], 0.0, outward[0]))
+    if 0.0 < along < norm(side):
+        return Foot(abs(over_side), subtract(point, scaled(outward, over_side)), outward)
+    corner = rim if along <= 0.0 else apex
+    return Foot(norm(subtract(point, corner)), corner, unit_or(subtract(point, corner), outward))
+
+
+@inline
+def _revolved_foot(kind: int, radius: float, half_height: float, point: Point) -> Foot:
+    """For a cone or a cylinder, in the plane through its axis and the point."""
     across = point[0], point[1], 0.0
-    x, y, _ = unit_or(across, _X_AXIS)
-    height, foot, normal = box_foot((radius, np.inf, half_height), (norm(across), 0.0, point[2]))
+    (x, y, _), flat = unit_or(across, _X_AXIS), (norm(across), 0.0, point[2])
+    if kind == CONE:
+        height, foot, normal = _cone_section_foot(radius, half_height, flat)
+    else:
+        height, foot, normal = _box_foot((radius, np.inf, half_height), flat)
     return Foot(
         height, (x * foot[0], y * foot[0], foot[2]), (x * normal[0], y * normal[0], normal[2])
     )
 
 
 @inline
-def capsule_foot(radius: float, half_height: float, point: Point) -> Foot:
+def _termwise(a: Point, b: Point) -> Point:
+    return a[0] * b[0], a[1] * b[1], a[2] * b[2]
+
+
+@inline
+def _reciprocals(excess: Point, t: float) -> Point:
+    return 1.0 / (excess[0] + t), 1.0 / (excess[1] + t), 1.0 / (excess[2] + t)
+
+
+@helper
+def _ellipsoid_foot(radii: Point, point: Point) -> Foot:
+    """By Lagrange's condition, as in Eberly, "Distance from a Point to an Ellipsoid" (2013).
+
+    With c the least radius, the foot has the coordinates r² p / (r² - c² + t) for the one t > 0
+    that puts it on the surface. Let u be the foot over the radii. Then 1 / |u| is concave and
+    rising in t, so Newton's method climbs to its root from below. A point on a plane of symmetry
+    may have no such t, and is moved off it by a negligible amount.
+    """
+    scale = power_to_one(max_norm(radii) + max_norm(point) + 2.0**-1000)
+    floor = _NEGLIGIBLE, _NEGLIGIBLE, _NEGLIGIBLE
+    r, p = (
+        upper_corner(scaled(radii, scale), floor),
+        upper_corner(absolute(scaled(point, scale)), floor),
+    )
+    c = lesser(lesser(r[0], r[1]), r[2])
+    excess, weighted = _termwise(subtract(r, (c, c, c)), add(r, (c, c, c))), _termwise(r, p)
+    starts = subtract(weighted, excess)
+    t = greater(greater(starts[0], starts[1]), starts[2])
+    for _ in range(_MOST_NEWTON_STEPS):
+        factors = _reciprocals(excess, t)
+        u = _termwise(weighted, factors)
+        squared = dot(u, u)
+        step = (math.sqrt(squared) - 1.0) * squared / dot(_termwise(u, u), factors)
+        if not step > 2.0**-52 * t or squared <= 1.0 + 2.0**-51:
+            break
+        t += step
+    signs = math.copysign(1.0, point[0]), math.copysign(1.0, point[1]), math.copysign(1.0, point[2])
+    gradient = _termwise(_termwise(p, _reciprocals(excess, t)), signs)
+    foot, length = _termwise(_termwise(r, gradient), radii), norm(gradient)
+    return Foot((t - c * c) * length / scale, foot, unit_or(gradient, _X_AXIS))
+
+
+@inline
+def _capsule_foot(radius: float, half_height: float, point: Point) -> Foot:
     core = 0.0, 0.0, lesser(greater(point[2], -half_height), half_height)
     gap = subtract(point, core)
     normal = unit_or(gap, _X_AXIS)
@@ -83,67 +153,20 @@ def capsule_foot(radius: float, half_height: float, point: Point) -> Foot:
 
 
 @inline
-def half_space_foot(normal: Point, offset: float, point: Point) -> Foot:
+def _half_space_foot(normal: Point, offset: float, point: Point) -> Foot:
     height = dot(normal, point) - offset
     return Foot(height, subtract(point, scaled(normal, height)), normal)
 
 
-@inline
-def _common(a: Passage, b: Passage) -> Passage:
-    enters, leaves = greater(a[0], b[0]), lesser(a[1], b[1])
-    return (enters, leaves) if enters <= leaves + _ERROR_BOUND * abs(leaves) else _MISS
-
-
 @helper
-def _range_passage(low: float, high: float, start: float, rate: float) -> Passage:
-    if rate == 0.0:
-        return _ALWAYS if low <= start <= high else _MISS
-    first, second = (low - start) / rate, (high - start) / rate
-    return lesser(first, second), greater(first, second)
-
-
-@helper
-def _ball_passage(radius: float, start: Point, direction: Point) -> Passage:
-    """From the line's closest approach, which unlike the quadratic does not cancel from afar."""
-    speed = norm(direction)
-    if speed == 0.0:
-        return _ALWAYS if norm(start) <= radius else _MISS
-    heading = unit_or(direction, _X_AXIS)
-    ahead = -dot(start, heading)
-    closest = absolute(add(start, scaled(heading, ahead)))
-    surely = subtract(closest, scaled(absolute(heading), _ERROR_BOUND * abs(ahead)))
-    if norm(upper_corner(surely, (0.0, 0.0, 0.0))) > radius + _ERROR_BOUND * radius:
-        return _MISS
-    aside = norm(closest)
-    chord = radius * math.sqrt(1.0 - (aside / radius) ** 2) if aside < radius else 0.0
-    return (ahead - chord) / speed, (ahead + chord) / speed
-
-
-@inline
-def box_passage(half: Point, ray: Ray) -> Passage:
-    passage = _ALWAYS
-    for k in range(3):
-        along = _range_passage(-half[k], half[k], ray.origin[k], ray.direction[k])
-        passage = _common(passage, along)
-    return passage
-
-
-@helper
-def cylinder_passage(radius: float, half_height: float, ray: Ray) -> Passage:
-    (x, y, z), direction = ray
-    tube = _ball_passage(radius, (x, y, 0.0), (direction[0], direction[1], 0.0))
-    return _common(tube, _range_passage(-half_height, half_height, z, direction[2]))
-
-
-@inline
-def capsule_passage(radius: float, half_height: float, ray: Ray) -> Passage:
-    enters, leaves = cylinder_passage(radius, half_height, ray)
-    for z in (-half_height, half_height):
-        cap = _ball_passage(radius, subtract(ray.origin, (0.0, 0.0, z)), ray.direction)
-        enters, leaves = lesser(enters, cap[0]), greater(leaves, cap[1])
-    return enters, leaves
-
-
-@inline
-def half_space_passage(normal: Point, offset: float, ray: Ray) -> Passage:
-    return _range_passage(-np.inf, offset, dot(normal, ray.origin), dot(normal, ray.direction))
+def foot_on(kind: int, size: Point, radius: float, point: Point) -> Foot:
+    """`size` and `radius` are as in a shape's record."""
+    if kind == BOX:
+        return _box_foot(size, point)
+    if kind == CAPSULE:
+        return _capsule_foot(radius, size[2], point)
+    if kind == ELLIPSOID:
+        return _ellipsoid_foot(size, point)
+    if kind == HALF_SPACE:
+        return _half_space_foot(size, radius, point)
+    return _revolved_foot(kind, size[0], size[2], point)

@@ -1,48 +1,48 @@
-"""The time of impact of shapes in rigid motion.
+"""The time of impact of shapes in rigid motion: a broad phase on their paths, then each pair."""
 
-Both trees are walked in the order of time. A pair of boxes is advanced until it comes close, and
-its children go on from there, so a pair of faces is advanced only over the time that it may matter.
-"""
-
+import itertools
 import math
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from carom.backends.arguments import MovingBodies
+from carom.backends.arguments import Criterion, MovingBodies
 from carom.backends.cpu.ccd.pair_times import DEFAULT_TOLERANCE
-from carom.backends.cpu.distance.nearest import (
-    SEARCH_COST,
-    BoxedTable,
-    after_work,
-    measure,
-    nearest_bodies,
-)
-from carom.bvh.volumes import used_lanes
-from carom.geometry.ccd.advancement import Mover, Twist, advance_conservatively
+from carom.backends.cpu.distance.nearest import SEARCH_COST, BoxedTable, after_work, nearest_bodies
+from carom.backends.cpu.overlap.allowance import stand_ins
+from carom.backends.cpu.overlap.collide import collides
+from carom.geometry.ccd.advancement import MeasureGap, Twist, clearance, signed_clearance
 from carom.geometry.convex.kinds import HALF_SPACE
-from carom.geometry.convex.support import ConvexSet
-from carom.geometry.transforms import apply
-from carom.geometry.vectors import greater, lesser, max_norm, norm, point_at, subtract
-from carom.runtime.arrays import Float64Array
-from carom.runtime.compile.jit import helper, inline, kernel
-from carom.runtime.interrupts import allow_interrupt
-from carom.runtime.primitives import local_array, lowest_bit
-from carom.runtime.simd.lanes import WIDTH, bits
+from carom.geometry.transforms import apply, transposed
+from carom.geometry.vectors import greater, lesser, max_norm, norm, point_at, put, subtract
+from carom.methods.tree import Tree
+from carom.runtime.arrays import Float64Array, Int64Array
+from carom.runtime.compile.jit import inline, kernel
+from carom.runtime.primitives import int64
 from carom.runtime.threads import parallel_map, spans
-from carom.search.frontier import STACK_ENTRIES, Entries, entry, push_in_order
-from carom.search.nearest import element_in, have_a_gap
-from carom.shapes.bodies import Body, body_at
+from carom.search.nearest import have_a_gap, least_signed_gap
+from carom.search.rigid_impact import first_approach
+from carom.shapes.bodies import Bodies, Body, Table, body_at
 from carom.shapes.body_bounds import body_boxes, may_meet
-from carom.shapes.body_pairs import first_instance, for_row, rows_of
-from carom.shapes.convex_sets import element_set, slot_box_set
+from carom.shapes.body_pairs import INSTANCE_A, INSTANCE_B, ROW, first_instance, for_row, rows_of
+from carom.shapes.convex_sets import slot_box_set
 
-_MOST_ELEMENT_STEPS = 100_000
-_MOST_BOX_STEPS = 6  # after these, opening a box is the quicker way on
-_BOX_CLOSENESS = 0.1  # of the boxes' reach
 _SOONEST = 5e-324  # a time that is above 0 but moves nothing
 _LATEST = 1 - 2.0**-53
+_BOX_TESTS_PER_BLOCK = 1 << 18  # so that the list of body pairs stays small
 _ROWS_PER_CHUNK = 4
-_STEPS_PER_CHECKPOINT = 128  # each opens a node
+
+
+class _Question(NamedTuple):
+    """What all the body pairs of a call share. The first three have one row, or one per row."""
+
+    twists_a: Float64Array
+    twists_b: Float64Array
+    min_distances: Float64Array
+    tolerance: float  # NaN for the default
+    most_tolerance: float
 
 
 def rigid_time_of_impact(
@@ -53,18 +53,58 @@ def rigid_time_of_impact(
     tolerance: float | None,
     workers: int | None,
 ) -> Float64Array:
-    times, tolerance = np.empty(rows), math.nan if tolerance is None else tolerance
-    first, second = (
-        BoxedTable(x.bodies, x.filters, body_boxes(x.bodies, 0.0)) for x in (a.start, b.start)
-    )
-    arguments = first, a.twists, second, b.twists, min_distances, tolerance, times
-    parallel_map(lambda span: _find_times(*arguments, *span), spans(rows, _ROWS_PER_CHUNK), workers)
+    times, tolerance = np.full(rows, math.inf), math.nan if tolerance is None else tolerance
+    question = _Question(a.twists, b.twists, min_distances, tolerance, math.inf)
+    boxed = [BoxedTable(x.bodies, x.filters, body_boxes(x.bodies, 0.0)) for x in (a.start, b.start)]
+    per_row = max(len(a.start.bodies.shapes) * len(b.start.bodies.shapes), 1)
+    for start, stop in spans(rows, max(_BOX_TESTS_PER_BLOCK // per_row, 1)):
+        body_pairs = np.empty(((stop - start) * per_row, 3), np.int64)
+        body_pairs = body_pairs[
+            : _list_near_paths(boxed[0], boxed[1], question, start, stop, body_pairs)
+        ]
+        allows = np.broadcast_to(min_distances < 0, rows)[body_pairs[:, ROW]]
+        _lower_times(_lower_to_gap, a.start, b.start, body_pairs[~allows], question, times, workers)
+        if allows.any():
+            _allow_depths(a.start, b.start, body_pairs[allows], question, times, workers)
     # The path ends on a true rotation, which a float32 end pose misses by a little.
     if len(clear := np.flatnonzero(times > 1)):
-        limits = min_distances[clear] if len(min_distances) > 1 else min_distances
-        ends = measure(rows_of(a.end, clear), rows_of(b.end, clear), len(clear), limits, workers)
-        times[clear[ends.distance < math.inf]] = _LATEST
+        margins = min_distances[clear] if len(min_distances) > 1 else min_distances
+        ends = rows_of(a.end, clear), rows_of(b.end, clear)
+        criterion = Criterion(Tree(), margins if margins.any() else None)
+        times[clear[collides(*ends, len(clear), criterion, workers)]] = _LATEST
     return times
+
+
+def _allow_depths(
+    a: Table,
+    b: Table,
+    body_pairs: Int64Array,
+    question: _Question,
+    times: Float64Array,
+    workers: int | None,
+) -> None:
+    """For rows with a negative `min_distance`, whose tolerance must leave mere touching free."""
+    for first, second, pairs, depth, are_inset in stand_ins(
+        a, b, body_pairs, question.min_distances, workers
+    ):
+        least, lower = (0.0, _lower_to_gap) if are_inset else (-depth, _lower_to_depth)
+        own = question._replace(min_distances=np.array([least]), most_tolerance=depth / 2)
+        _lower_times(lower, first, second, pairs, own, times, workers)
+
+
+def _lower_times(
+    lower: Callable[..., None],
+    a: Table,
+    b: Table,
+    body_pairs: Int64Array,
+    question: _Question,
+    times: Float64Array,
+    workers: int | None,
+) -> None:
+    """Run a kernel over body pairs that are in order of row. Each row stays with one thread."""
+    firsts = np.flatnonzero(np.diff(body_pairs[:, ROW], prepend=-1))[::_ROWS_PER_CHUNK].tolist()
+    chunks = [body_pairs[i:j] for i, j in itertools.pairwise([*firsts, len(body_pairs)])]
+    parallel_map(partial(lower, a.bodies, b.bodies, question, times), chunks, workers)
 
 
 @inline
@@ -96,117 +136,94 @@ def _paths_apart(
     return False
 
 
-@kernel
-def _find_times(
-    a: BoxedTable,
-    twists_a: Float64Array,
-    b: BoxedTable,
-    twists_b: Float64Array,
-    least: Float64Array,
-    tolerance: float,
-    times: Float64Array,
-    start: int,
-    stop: int,
-) -> None:
-    work = 0
-    for row in range(start, stop):
-        time, keep = math.inf, for_row(least, row)
-        for i in range(len(a.bodies.shapes)):
-            for j in range(len(b.bodies.shapes)):
-                at_a, at_b = first_instance(a.bodies, row) + i, first_instance(b.bodies, row) + j
-                first, second = body_at(a.bodies, at_a), body_at(b.bodies, at_b)
-                motion_a, motion_b = _motion(first, twists_a, row), _motion(second, twists_b, row)
-                wanted = (
-                    time > 0.0
-                    and may_meet(a.filters, i, b.filters, j, False)
-                    and have_a_gap(first, second)
-                )
-                wanted = wanted and not _paths_apart(
-                    a.boxes[at_a], motion_a, b.boxes[at_b], motion_b, 2 * keep
-                )
-                work = after_work(work, 8 * SEARCH_COST if wanted else 1)
-                if wanted:
-                    time = lesser(
-                        time,
-                        _first_contact(first, motion_a, second, motion_b, keep, tolerance, time),
-                    )
-        times[row] = time
-
-
 @inline
 def _diagonal(body: Body) -> float:
     """Of the body's own box, or inf where that says nothing about the scale."""
     box = slot_box_set(body, 0)
-    diagonal = 2.0 * (norm(apply(box.linear, box.size)) + math.sqrt(3.0) * body.radius)
-    return diagonal if body.kind != HALF_SPACE and diagonal > 2.0**20 * box.noise else math.inf
-
-
-@helper
-def _first_contact(
-    a: Body, motion_a: Twist, b: Body, motion_b: Twist, least: float, tolerance: float, end: float
-) -> float:
-    if math.isnan(tolerance):
-        size = lesser(_diagonal(a), _diagonal(b))
-        tolerance = DEFAULT_TOLERANCE * (
-            size if size < math.inf else norm(subtract(motion_a.velocity, motion_b.velocity))
-        )
-    gap = nearest_bodies(a, b, least + 2.0 * tolerance).distance - least
-    if gap <= 0.0:
-        return 0.0
-    # Bodies that start close must come closer to count as meeting, so they can part or slide.
-    tolerance = lesser(tolerance, gap / 2)
-    time = _walk(
-        a, motion_a, b, motion_b, least + tolerance / 2, least + tolerance, lesser(end, 1.0)
+    diagonal = 2.0 * (
+        norm(apply(transposed(box.axes), box.half_widths)) + math.sqrt(3.0) * body.radius
     )
-    return greater(time, _SOONEST)
+    return diagonal if body.kind != HALF_SPACE and diagonal > 2.0**20 * box.error else math.inf
 
 
-@helper
-def _piece(body: Body, slot: int) -> ConvexSet:
-    child = element_in(body, slot)
-    return element_set(body, ~child) if child < 0 else slot_box_set(body, slot)
+@kernel
+def _list_near_paths(
+    a: BoxedTable, b: BoxedTable, question: _Question, start: int, stop: int, body_pairs: Int64Array
+) -> int:
+    """List the body pairs of some rows whose paths may come near each other, and count them."""
+    count = int64(0)
+    for row in range(start, stop):
+        gap = 2.0 * greater(for_row(question.min_distances, row), 0.0)
+        for i in range(len(a.bodies.shapes)):
+            for j in range(len(b.bodies.shapes)):
+                at_a, at_b = first_instance(a.bodies, row) + i, first_instance(b.bodies, row) + j
+                first, second = body_at(a.bodies, at_a), body_at(b.bodies, at_b)
+                motion_a = _motion(first, question.twists_a, row)
+                motion_b = _motion(second, question.twists_b, row)
+                wanted = may_meet(a.filters, i, b.filters, j, False) and have_a_gap(first, second)
+                if wanted and not _paths_apart(
+                    a.boxes[at_a], motion_a, b.boxes[at_b], motion_b, gap
+                ):
+                    put(body_pairs[count], (row, at_a, at_b))
+                    count += 1
+    return count
 
 
-@helper
-def _walk(
-    a: Body, motion_a: Twist, b: Body, motion_b: Twist, keep: float, close: float, end: float
-) -> float:
-    """The stack holds pairs of slots, never both elements, by the time that they come close."""
-    if element_in(a, 0) < 0 and element_in(b, 0) < 0:
-        movers = Mover(_piece(a, 0), motion_a), Mover(_piece(b, 0), motion_b)
-        return advance_conservatively(
-            movers[0], movers[1], 0.0, end, keep, close, _MOST_ELEMENT_STEPS
-        )
-    stack = Entries(local_array(STACK_ENTRIES, np.float64), local_array(STACK_ENTRIES, np.int64))
-    depth, best, steps = push_in_order(stack, 0, 0, 0.0, 0, 0), math.inf, 0
-    while depth:
-        steps += 1
-        if steps % _STEPS_PER_CHECKPOINT == 0:
-            allow_interrupt()
-        depth = first = depth - 1
-        since, slot_a, slot_b = entry(stack, depth)
-        if since >= best:
+@inline
+def _lower_to_first_contact(
+    start_gap: Callable[[Body, Body, float], float],
+    measure: MeasureGap,
+    a: Bodies,
+    b: Bodies,
+    question: _Question,
+    times: Float64Array,
+    body_pairs: Int64Array,
+) -> None:
+    """Lower the time of each body pair's row to that pair's own, where that is sooner."""
+    work = 0
+    for pair in body_pairs:
+        row, work = pair[ROW], after_work(work, 8 * SEARCH_COST)
+        if times[row] == 0.0:
             continue
-        child_a, child_b = element_in(a, slot_a), element_in(b, slot_b)
-        open_a = child_b < 0 or (child_a > 0 and _piece(a, slot_a).reach > _piece(b, slot_b).reach)
-        node = child_a if open_a else child_b
-        rest = bits(used_lanes(a.tree if open_a else b.tree, node))
-        while rest:
-            child, rest = node * WIDTH + lowest_bit(rest), rest & (rest - 1)
-            own_a, own_b = (child, slot_b) if open_a else (slot_a, child)
-            one, other = Mover(_piece(a, own_a), motion_a), Mover(_piece(b, own_b), motion_b)
-            if element_in(a, own_a) < 0 and element_in(b, own_b) < 0:
-                best = lesser(
-                    best,
-                    advance_conservatively(
-                        one, other, since, lesser(best, end), keep, close, _MOST_ELEMENT_STEPS
-                    ),
-                )
-                continue
-            near = close + _BOX_CLOSENESS * lesser(one.solid.reach, other.solid.reach)
-            time = advance_conservatively(
-                one, other, since, lesser(best, end), keep, near, _MOST_BOX_STEPS
-            )
-            if time < best:
-                depth = push_in_order(stack, first, depth, time, own_a, own_b)
-    return best
+        first, second = body_at(a, pair[INSTANCE_A]), body_at(b, pair[INSTANCE_B])
+        motion_a = _motion(first, question.twists_a, row)
+        motion_b = _motion(second, question.twists_b, row)
+        least, tolerance = for_row(question.min_distances, row), question.tolerance
+        if math.isnan(tolerance):
+            size = lesser(_diagonal(first), _diagonal(second))
+            travel = norm(subtract(motion_a.velocity, motion_b.velocity))
+            tolerance = DEFAULT_TOLERANCE * (size if size < math.inf else travel)
+        tolerance = lesser(tolerance, question.most_tolerance)
+        gap = start_gap(first, second, least + 2.0 * tolerance) - least
+        if gap <= 0.0:
+            times[row] = 0.0
+            continue
+        # Bodies that start close must come closer to count as meeting, so they can part or slide.
+        tolerance, end = lesser(tolerance, gap / 2), lesser(times[row], 1.0)
+        keep, close = least + tolerance / 2, least + tolerance
+        time = first_approach(measure, first, motion_a, second, motion_b, keep, close, end)
+        times[row] = lesser(times[row], greater(time, _SOONEST))
+
+
+@inline
+def _distance(a: Body, b: Body, limit: float) -> float:
+    return nearest_bodies(a, b, limit).distance
+
+
+@inline
+def _signed_distance(a: Body, b: Body, limit: float) -> float:
+    return least_signed_gap(a, b, -math.inf, limit)
+
+
+@kernel
+def _lower_to_gap(
+    a: Bodies, b: Bodies, question: _Question, times: Float64Array, body_pairs: Int64Array
+) -> None:
+    _lower_to_first_contact(_distance, clearance, a, b, question, times, body_pairs)
+
+
+@kernel
+def _lower_to_depth(
+    a: Bodies, b: Bodies, question: _Question, times: Float64Array, body_pairs: Int64Array
+) -> None:
+    _lower_to_first_contact(_signed_distance, signed_clearance, a, b, question, times, body_pairs)

@@ -15,7 +15,7 @@ from carom.backends.cpu.distance.nearest import measure, nearest_bodies
 from carom.backends.cpu.overlap.narrow_phase import mark_colliding
 from carom.geometry.convex.kinds import MESH
 from carom.geometry.convex.pair import gap_between
-from carom.geometry.convex.support import ConvexSet, support
+from carom.geometry.convex.support import ConvexSet, height_along
 from carom.geometry.vectors import Point, cross, dot, greater, norm, scaled, subtract
 from carom.methods.tree import Tree
 from carom.runtime.arrays import BoolArray, Float64Array
@@ -168,8 +168,7 @@ def _obstacle(a: Bodies, b: Bodies) -> tuple[int, Point, float]:
     # At a seam, the plane of a face lets a slide go on where the plane between two edges tilts.
     for solid in (first, second):
         if solid.kind == MESH:
-            p, q, r = solid.linear
-            flat = cross(scaled(subtract(q, p), 1.0 / solid.reach), subtract(r, p))
+            flat = cross(scaled(solid.axes[0], 1.0 / solid.extent), solid.axes[1])
             flat = scaled(flat, math.copysign(1.0 / norm(flat), dot(flat, normal)))
             if _separation(first, second, flat) > gap / 2:
                 return _CROSSING, flat, _separation(first, second, flat)
@@ -178,5 +177,5 @@ def _obstacle(a: Bodies, b: Bodies) -> tuple[int, Point, float]:
 
 @helper
 def _separation(a: ConvexSet, b: ConvexSet, normal: Point) -> float:
-    between_cores = subtract(support(b, scaled(normal, -1.0)), support(a, normal))
-    return dot(normal, between_cores) - a.radius - b.radius
+    heights = height_along(a, normal) + height_along(b, scaled(normal, -1.0))
+    return dot(normal, subtract(b.origin, a.origin)) - heights - a.radius - b.radius

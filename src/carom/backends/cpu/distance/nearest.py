@@ -1,13 +1,14 @@
 """The nearest points of two shapes or scenes."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from carom.geometry.convex.kinds import MESH
 from carom.geometry.transforms import posed
-from carom.geometry.vectors import lesser, point_at
+from carom.geometry.vectors import NOWHERE, lesser, point_at, put
 from carom.results.distance import Distance
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.compile.jit import helper, inline, kernel
@@ -15,18 +16,21 @@ from carom.runtime.interrupts import allow_interrupt
 from carom.runtime.primitives import int64
 from carom.runtime.threads import parallel_map, spans
 from carom.search.containment import held_vertex
-from carom.search.nearest import Nearest, nearest_points, nothing_near
-from carom.shapes.bodies import NO_FACE, Bodies, Body, Filters, Table, body_at
+from carom.search.nearest import Nearest, have_a_gap, nearest_points, nearest_sets, nothing_near
+from carom.shapes.bodies import NO_FACE, Bodies, Body, Filters, PlainBodies, Table, body_at
 from carom.shapes.body_bounds import body_boxes, box_gap, may_meet
-from carom.shapes.body_pairs import first_instance, for_row, rows_per_chunk
+from carom.shapes.body_pairs import first_instance, for_row, lone_body
+from carom.shapes.convex_sets import shape_set
 
-# In tests of two bodies' boxes.
+# What a traversal is charged, in tests of two bodies' boxes.
 SEARCH_COST = 1 << 13
 _WORK_PER_CHECKPOINT = 1 << 20
+# Each takes a few milliseconds: a mesh costs as much as a hundred convex pairs.
+_ROWS_PER_CHUNK, CONVEX_ROWS_PER_CHUNK = 32, 4096
 
 
 class BoxedTable(NamedTuple):
-    """A table as a kernel sees it, with the boxes of its placements if it has several bodies."""
+    """A table as a kernel sees it, with the boxes of its instances if it has several bodies."""
 
     bodies: Bodies
     filters: Filters
@@ -35,10 +39,14 @@ class BoxedTable(NamedTuple):
 
 def measure(a: Table, b: Table, rows: int, limits: Float64Array, workers: int | None) -> Distance:
     distances, points = np.empty(rows), np.empty((2, rows, 3))
+    if _is_lone_convex(a) and _is_lone_convex(b):
+        step = partial(_measure_convex, a.bodies[:], b.bodies[:], limits, distances, points)
+        parallel_map(lambda span: step(*span), spans(rows, CONVEX_ROWS_PER_CHUNK), workers)
+        return Distance(distances, points[0], points[1], *np.full((4, rows), -1))
     numbers = np.empty((4, rows), np.int64)  # both faces, then both bodies
     several = len(a.bodies.shapes) * len(b.bodies.shapes) > 1
     boxed = _boxed(a, several), _boxed(b, several)
-    chunks = spans(rows, rows_per_chunk(a, b))
+    chunks = spans(rows, _ROWS_PER_CHUNK)
     parallel_map(
         lambda span: _measure(*boxed, limits, distances, points, numbers, *span), chunks, workers
     )
@@ -47,6 +55,34 @@ def measure(a: Table, b: Table, rows: int, limits: Float64Array, workers: int | 
         for table, found in zip((a, b), numbers[2:], strict=True)
     ]
     return Distance(distances, points[0], points[1], numbers[0], numbers[1], *ids)
+
+
+def _is_lone_convex(table: Table) -> bool:
+    return table.ids is None and not table.meshes_only
+
+
+@kernel
+def _measure_convex(
+    plain_a: PlainBodies,
+    plain_b: PlainBodies,
+    limits: Float64Array,
+    distances: Float64Array,
+    points: Float64Array,
+    start: int,
+    stop: int,
+) -> None:
+    """Two lone convex shapes need no traversal, which would cost as much as their GJK."""
+    a, b = Bodies(*plain_a), Bodies(*plain_b)
+    for row in range(start, stop):
+        first, second, limit = lone_body(a, row), lone_body(b, row), for_row(limits, row)
+        distance, point_a, point_b = math.inf, NOWHERE, NOWHERE
+        if have_a_gap(first, second):
+            found = nearest_sets(shape_set(first), shape_set(second), 0.0, limit)
+            if found[0] <= limit:
+                distance, point_a, point_b = found
+        distances[row] = distance
+        put(points[0, row], point_a)
+        put(points[1, row], point_b)
 
 
 def _boxed(table: Table, several: bool) -> BoxedTable:

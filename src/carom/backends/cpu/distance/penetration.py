@@ -1,82 +1,97 @@
-"""How deeply two shapes overlap: by EPA where both are convex, and otherwise by `escape`."""
+"""How deeply two shapes overlap.
 
-import weakref
+Convex shapes go to EPA. A mesh that is nearly convex goes there as its hull, and the result is then
+settled on its own faces. Any other pair, and a pose that does not settle, goes to `escape`.
+"""
+
+from functools import partial
 
 import numpy as np
 
+from carom.backends.cpu.distance.convexity import Hull, hull_of
 from carom.backends.cpu.distance.escape import find_escape
+from carom.backends.cpu.distance.nearest import CONVEX_ROWS_PER_CHUNK
+from carom.backends.cpu.distance.settling import OverlapFields, set_apart, settle_on_faces
+from carom.geometry.convex.gap import touching_gap
 from carom.geometry.convex.kinds import HALF_SPACE
-from carom.geometry.convex.pair import overlap_between, touching_gap
-from carom.geometry.vectors import greater
+from carom.geometry.convex.pair import overlap_between
+from carom.geometry.vectors import NOWHERE, ZERO, greater, put
 from carom.results.distance import Penetration
 from carom.runtime.arrays import Float64Array
 from carom.runtime.compile.jit import kernel
 from carom.runtime.threads import parallel_map, spans
 from carom.search.nearest import have_a_gap
-from carom.shapes.bodies import Bodies, Table, body_at
-from carom.shapes.body_pairs import first_instance, rows_of
-from carom.shapes.convex_sets import element_set
-from carom.shapes.hull import is_convex, supported_record
+from carom.shapes.bodies import Bodies, PlainBodies, Table
+from carom.shapes.body_pairs import lone_body, rows_of
+from carom.shapes.convex_sets import shape_set
+from carom.shapes.hull import hull_record
 from carom.shapes.snapshot import Snapshot
 
-_ROWS_PER_CHUNK = 2048
-_convexity: "weakref.WeakKeyDictionary[Snapshot, bool]" = weakref.WeakKeyDictionary()
+_ROWS_WORTH_A_TABLE = 256  # for the hull of a mesh against a half-space
 
 
 def penetration(a: Table, b: Table, rows: int, workers: int | None) -> Penetration:
-    depths, vectors = np.zeros(rows), np.full((3, rows, 3), np.nan)
-    vectors[0] = 0
+    found = OverlapFields(np.empty(rows), *np.empty((3, rows, 3)))
     on_plane = any(table.bodies.shapes["kind"][0] == HALF_SPACE for table in (a, b))
-    if on_plane or (_is_convex(a) and _is_convex(b)):
-        hulls = _as_hull(a), _as_hull(b)
-        parallel_map(
-            lambda span: _overlap(hulls[0].bodies, hulls[1].bodies, depths, vectors, *span),
-            spans(rows, _ROWS_PER_CHUNK),
-            workers,
-        )
+    hull_a, hull_b = _as_hull(a, on_plane, rows), _as_hull(b, on_plane, rows)
+    if hull_a is None or hull_b is None:
+        unsettled = np.arange(rows)
     else:
+        hulls = (hull_a.record, a.bodies.poses), (hull_b.record, b.bodies.poses)
+        step = partial(_overlap, *hulls, *found)
+        parallel_map(lambda span: step(*span), spans(rows, CONVEX_ROWS_PER_CHUNK), workers)
+        if not (hull_a.concavity or hull_b.concavity):
+            return Penetration(*found)
+        unsettled = settle_on_faces(a, b, (hull_a.concavity, hull_b.concavity), found, workers)
 
-        def escape(row: int) -> None:
-            found = find_escape(rows_of(a, slice(row, row + 1)), rows_of(b, slice(row, row + 1)))
-            if found is not None:
-                depths[row], vectors[:, row] = found
+    def escape(row: int) -> None:
+        way = find_escape(rows_of(a, slice(row, row + 1)), rows_of(b, slice(row, row + 1)))
+        if way is None:
+            set_apart(found, row)
+        else:
+            found.depth[row], (found.normal[row], found.point_a[row], found.point_b[row]) = way
 
-        parallel_map(escape, range(rows), workers)
-    return Penetration(depths, *vectors)
+    parallel_map(escape, unsettled.tolist(), workers)
+    return Penetration(*found)
 
 
-def _mesh_of(table: Table) -> Snapshot | None:
+def _as_hull(table: Table, on_plane: bool, rows: int) -> Hull | None:
+    """Against a half-space, any mesh is as deep as its hull."""
     (owner,) = table.owners
-    return owner if table.meshes_only and isinstance(owner, Snapshot) else None
-
-
-def _is_convex(table: Table) -> bool:
-    mesh = _mesh_of(table)
-    if mesh is not None and mesh not in _convexity:
-        _convexity[mesh] = is_convex(mesh)
-    return mesh is None or _convexity[mesh]
-
-
-def _as_hull(table: Table) -> Table:
-    mesh = _mesh_of(table)
-    if mesh is None:
-        return table
-    record, owner = supported_record(mesh)
-    bodies = Bodies(record, table.bodies.poses)
-    return table._replace(bodies=bodies, owners=(owner,), meshes_only=False)
+    if not (table.meshes_only and isinstance(owner, Snapshot)):
+        return Hull(table.bodies.shapes, np.empty(0), 0.0)
+    if on_plane:
+        return Hull(*hull_record(owner, one_list=rows < _ROWS_WORTH_A_TABLE), 0.0)
+    return hull_of(owner)
 
 
 @kernel
 def _overlap(
-    a: Bodies, b: Bodies, depths: Float64Array, vectors: Float64Array, start: int, stop: int
+    plain_a: PlainBodies,
+    plain_b: PlainBodies,
+    depths: Float64Array,
+    normals: Float64Array,
+    points_a: Float64Array,
+    points_b: Float64Array,
+    start: int,
+    stop: int,
 ) -> None:
+    a, b = Bodies(*plain_a), Bodies(*plain_b)
     for row in range(start, stop):
-        first, second = body_at(a, first_instance(a, row)), body_at(b, first_instance(b, row))
-        if not have_a_gap(first, second):
-            continue
-        solids = element_set(first, 0), element_set(second, 0)
-        gap = overlap_between(*solids)
-        if gap.distance <= touching_gap(*solids):
-            depths[row] = greater(-gap.distance, 0.0)
-            for k, vector in enumerate((gap.normal, gap.point_a, gap.point_b)):
-                vectors[k, row, 0], vectors[k, row, 1], vectors[k, row, 2] = vector
+        first, second = lone_body(a, row), lone_body(b, row)
+        depth, normal, point_a, point_b = 0.0, ZERO, NOWHERE, NOWHERE
+        if have_a_gap(first, second):
+            set_a, set_b = shape_set(first), shape_set(second)
+            tolerance = touching_gap(set_a, set_b)
+            gap = overlap_between(set_a, set_b, tolerance)
+            if gap.distance <= tolerance:
+                depth, normal, point_a, point_b = (
+                    greater(-gap.distance, 0.0),
+                    gap.normal,
+                    gap.point_a,
+                    gap.point_b,
+                )
+        depths[row] = depth
+        put(normals[row], normal)
+        put(points_a[row], point_a)
+        put(points_b[row], point_b)

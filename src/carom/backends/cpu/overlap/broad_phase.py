@@ -34,7 +34,7 @@ def colliding_bodies(
 
     Candidates are tested in batches as the broad phase finds them, so memory follows the result.
     """
-    margin = 0.0 if criterion.margins is None else float(criterion.margins[0])
+    margin = 0.0 if criterion.margins is None else float(criterion.margins.max(initial=0))
     boxes, other = body_boxes(a.bodies, margin), a if b is None else b
     offset = 0 if b is None else len(boxes)
     balls = body_balls(a.bodies, margin)

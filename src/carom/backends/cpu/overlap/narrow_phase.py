@@ -1,15 +1,20 @@
-"""Which tasks collide, or come within a margin: the part of `collides` after the broad phase."""
+"""The narrow phase: which of the body pairs from a broad phase collide, within their margins."""
+
+from functools import partial
+from typing import cast
 
 import numpy as np
 
 from carom.backends.arguments import Criterion
+from carom.backends.cpu.overlap.allowance import stand_ins
 from carom.geometry.convex.kinds import MESH
 from carom.methods.brute import Brute
+from carom.methods.tree import Tree
 from carom.runtime.arrays import BoolArray, Float64Array, Int64Array
 from carom.runtime.compile.jit import kernel
 from carom.runtime.threads import parallel_map, spans
 from carom.search.containment import mark_contained
-from carom.search.nearest import nearest_points
+from carom.search.nearest import least_signed_gap, nearest_points
 from carom.shapes.bodies import Bodies, Table, body_at
 from carom.shapes.body_pairs import INSTANCE_A, INSTANCE_B, ROW, for_row
 
@@ -24,8 +29,12 @@ def mark_colliding(
     hits: BoolArray,
     workers: int | None,
 ) -> None:
-    """Set `hits` for the row of each task that collides."""
+    """Set `hits` for the row of each body pair that collides."""
     method, margins = criterion
+    if margins is not None and margins.min() < 0:
+        allows = np.broadcast_to(margins < 0, hits.shape)[body_pairs[:, ROW]]
+        _mark_too_deep(criterion, a, b, body_pairs[allows], hits, workers)
+        body_pairs = body_pairs[~allows]
     if margins is None:
         method._mark_meeting(a, b, body_pairs, hits, workers)
     if margins is not None or not (a.meshes_only and b.meshes_only):
@@ -36,12 +45,49 @@ def mark_colliding(
             not isinstance(method, Brute),
             hits,
         )
-        chunks = [
-            body_pairs[start:stop] for start, stop in spans(len(body_pairs), _BODY_PAIRS_PER_CHUNK)
-        ]
-        parallel_map(lambda chunk: _mark_within(*arguments, chunk), chunks, workers)
+        parallel_map(lambda chunk: _mark_within(*arguments, chunk), _in_chunks(body_pairs), workers)
     if len(hits) != 1 or not hits[0]:
         mark_contained(a.bodies, b.bodies, body_pairs, hits, workers)
+
+
+def _mark_too_deep(
+    criterion: Criterion,
+    a: Table,
+    b: Table,
+    body_pairs: Int64Array,
+    hits: BoolArray,
+    workers: int | None,
+) -> None:
+    """For rows with negative margins. Only the pairs that collide at all need stand-ins."""
+    alone, meet = body_pairs.copy(), np.zeros(len(body_pairs), np.bool_)
+    alone[:, ROW] = np.arange(len(alone))
+    mark_colliding(criterion._replace(margins=None), a, b, alone, meet, workers)
+    if not meet.any():
+        return
+    margins = cast(Float64Array, criterion.margins)
+    for first, second, pairs, depth, are_inset in stand_ins(
+        a, b, body_pairs[meet], margins, workers
+    ):
+        if are_inset:
+            mark_colliding(Criterion(Tree(), None), first, second, pairs, hits, workers)
+        else:
+            mark = partial(_mark_deeper, first.bodies, second.bodies, depth, hits)
+            parallel_map(mark, _in_chunks(pairs), workers)
+
+
+def _in_chunks(body_pairs: Int64Array) -> list[Int64Array]:
+    return [body_pairs[start:stop] for start, stop in spans(len(body_pairs), _BODY_PAIRS_PER_CHUNK)]
+
+
+@kernel
+def _mark_deeper(
+    a: Bodies, b: Bodies, depth: float, hits: BoolArray, body_pairs: Int64Array
+) -> None:
+    for pair in body_pairs:
+        if not hits[pair[ROW]]:
+            first, second = body_at(a, pair[INSTANCE_A]), body_at(b, pair[INSTANCE_B])
+            if least_signed_gap(first, second, -depth, -depth) <= -depth:
+                hits[pair[ROW]] = True
 
 
 @kernel

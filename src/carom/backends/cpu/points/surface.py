@@ -6,15 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from carom.geometry.closest import closest_on_triangle, from_barycentric
-from carom.geometry.convex.kinds import BOX, CAPSULE, CYLINDER, HULL
-from carom.geometry.convex.primitives import (
-    Foot,
-    box_foot,
-    capsule_foot,
-    cylinder_foot,
-    half_space_foot,
-    unit_or,
-)
+from carom.geometry.convex.kinds import HULL
+from carom.geometry.convex.primitives import Foot, foot_on, unit_or
 from carom.geometry.rays import power_to_one
 from carom.geometry.transforms import Pose, apply, gain, inverse, posed, scaled_matrix
 from carom.geometry.vectors import (
@@ -82,16 +75,10 @@ def primitive_foot(body: Body, point: Point) -> Foot:
     return Foot(height, posed(body.pose, foot), posed_normal(body.pose, normal))
 
 
-@helper
+@inline
 def own_foot(body: Body, point: Point) -> Foot:
     """In the body's own frame, for a shape that has no faces."""
-    if body.kind == BOX:
-        return box_foot(body.size, point)
-    if body.kind == CAPSULE:
-        return capsule_foot(body.radius, body.size[2], point)
-    if body.kind == CYLINDER:
-        return cylinder_foot(body.size[0], body.size[2], point)
-    return half_space_foot(body.size, body.radius, point)
+    return foot_on(body.kind, body.size, body.radius, point)
 
 
 @inline

@@ -9,13 +9,8 @@ from carom.backends.cpu.points.surface import (
     own_foot,
     posed_normal,
 )
-from carom.geometry.convex.kinds import BOX, CAPSULE, CYLINDER, is_primitive
-from carom.geometry.convex.primitives import (
-    box_passage,
-    capsule_passage,
-    cylinder_passage,
-    half_space_passage,
-)
+from carom.geometry.convex.kinds import is_primitive
+from carom.geometry.convex.passages import primitive_passage
 from carom.geometry.rays import Ray, triangle_time
 from carom.geometry.transforms import apply, inverse
 from carom.geometry.vectors import Point, add, max_norm, scaled, subtract
@@ -77,12 +72,5 @@ def _primitive_time(body: Body, ray: Ray) -> float:
     error_bound = TOUCHING * (max_norm(ray.origin) + max_norm(own.origin))
     if abs(own_foot(body, own.origin).height) <= error_bound:
         return 0.0
-    if body.kind == BOX:
-        enters, leaves = box_passage(body.size, own)
-    elif body.kind == CAPSULE:
-        enters, leaves = capsule_passage(body.radius, body.size[2], own)
-    elif body.kind == CYLINDER:
-        enters, leaves = cylinder_passage(body.size[0], body.size[2], own)
-    else:
-        enters, leaves = half_space_passage(body.size, body.radius, own)
+    enters, leaves = primitive_passage(body.kind, body.size, body.radius, own)
     return enters if enters >= 0.0 else leaves if leaves >= 0.0 else np.inf
