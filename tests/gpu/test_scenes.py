@@ -125,3 +125,14 @@ def test_distance_pairs_only_the_near_bodies_of_mingled_scenes(gpu, monkeypatch)
     assert expected > 0
     assert carom.distance(gpu_a, gpu_b).distance == pytest.approx(expected)
     assert sum(body_pairs) < 300 * 300 / 50
+
+
+@pytest.mark.parametrize("count", [0, 1, 5, 300])
+def test_the_distance_within_a_scene(gpu, count):
+    scenes, cube = (carom.Scene(), carom.Scene(device="cuda")), samples.box()
+    for place in np.random.default_rng(0).uniform(0, 400, (count, 3)):
+        for scene in scenes:
+            scene.add(cube.at(position=place))
+    expected, found = map(carom.distance, scenes)
+    assert (found.body_a, found.body_b) == (expected.body_a, expected.body_b)
+    assert found.distance == pytest.approx(expected.distance)

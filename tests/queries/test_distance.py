@@ -142,3 +142,23 @@ def test_zero_means_colliding_among_subnormal_coordinates_too():
     meet = carom.elementary.triangles(pairs[:, 0], pairs[:, 1])
     assert [carom.distance(*map(surface, pair)).distance == 0 for pair in pairs] == meet.tolist()
     assert 30 < meet.sum() < 270
+
+
+def test_within_a_scene_it_is_between_the_nearest_bodies_that_may_meet():
+    scene, places = carom.Scene(), [0, 7, 3, 9.5, 20]
+    assert carom.distance(scene).distance == np.inf
+    for k, x in enumerate(places):
+        scene.add((box() if k % 2 else carom.Sphere(0.5)).at(position=[x, 0, 0]))
+        assert (carom.distance(scene).distance == np.inf) == (k == 0)
+    found = carom.distance(scene)
+    assert (found.distance, found.body_a, found.body_b) == (pytest.approx(1.5), 1, 3)
+    scene.ignore(3, 1)
+    scene.remove(0)
+    found = carom.distance(scene)
+    assert (found.distance, found.body_a, found.body_b) == (pytest.approx(3), 1, 2)
+    assert carom.distance(scene, max_distance=2).distance == np.inf
+    poses = np.tile(np.eye(4), (2, 4, 1, 1))
+    poses[1, :, 0, 3] = [0, 10, 20, 22]
+    assert carom.distance(scene.at(poses)).distance == pytest.approx([0, 1])
+    with pytest.raises(carom.InputError, match=r"b is missing.*only a scene"):
+        carom.distance(box())

@@ -146,7 +146,7 @@ class Backend(ABC):
 
     @abstractmethod
     def distance(
-        self, a: Table, b: Table, rows: int, limits: Float64Array, workers: int | None
+        self, a: Table, b: Table | None, rows: int, limits: Float64Array, workers: int | None
     ) -> Distance:
         """The nearest points per row, if within `limits`, which is in main memory."""
 

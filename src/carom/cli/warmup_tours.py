@@ -97,7 +97,7 @@ def _meshes() -> None:
 
 
 def _measures() -> None:
-    (ring, _), ball = _ring(), carom.Mesh(*sphere(1))
+    ring, _ = _ring()
     placed, scene = ring.at(position=_PLACES), _scene(ring, carom.Convex(ring.vertices), count=2)
     carom.collides(scene, placed, margin=0.1)
     carom.distance(ring, placed)

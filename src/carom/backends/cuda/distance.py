@@ -31,9 +31,10 @@ _FEW_PAIRS = 4096  # body pairs
 
 
 def measure(
-    device: Device, a: Table, b: Table, rows: int, limits: Float64Array, workers: int | None
+    device: Device, a: Table, b: Table | None, rows: int, limits: Float64Array, workers: int | None
 ) -> Distance:
     xp, claims = device.xp, sorted_rows(device, _best_claims(device, a, b, rows, limits))
+    b = a if b is None else b
     distances, points = xp.full(rows, math.inf), xp.full((2, rows, 3), math.nan)
     numbers = xp.full((4, rows), -1, np.int64)
     device.launch(_describe, len(claims), a.bodies, b.bodies, claims, distances, points, numbers)
@@ -42,11 +43,12 @@ def measure(
 
 
 def _best_claims(
-    device: Device, a: Table, b: Table, rows: int, limits: Float64Array
+    device: Device, a: Table, b: Table | None, rows: int, limits: Float64Array
 ) -> DeviceArray:
     """The claims that tie for the least distance in their row, if that is within its limit."""
     xp, hits, claims = device.xp, device.xp.zeros(rows, np.int32), []
-    for body_pairs in near_body_pairs(device, a, b, rows, 0.0):
+    other, b = b, a if b is None else b
+    for body_pairs in near_body_pairs(device, a, other, rows, 0.0):
         shared = concatenated(device, mark_sharing(device, search_lbvhs, a, b, body_pairs, hits), 2)
         zeros = xp.zeros((len(shared), 1), np.int64)
         claims.append(xp.hstack([body_pairs[shared[:, BODY_PAIR]], shared[:, KEY:], zeros]))
@@ -54,7 +56,7 @@ def _best_claims(
     least = longest.copy().view(np.int64)
     goal = Goal(hits, least.copy(), True, False)
     for margin in _margins(device, a, b, float(limits.max(initial=0))):
-        for body_pairs in near_body_pairs(device, a, b, rows, margin):
+        for body_pairs in near_body_pairs(device, a, other, rows, margin):
             for found in near_faces(device, a.bodies, b.bodies, body_pairs, goal):
                 arguments = a.bodies, b.bodies, body_pairs, found, longest, goal.cutoffs, least
                 claims.append(compact(device, _measure, len(found), _CLAIM_NUMBERS, *arguments))

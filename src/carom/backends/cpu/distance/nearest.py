@@ -37,7 +37,10 @@ class BoxedTable(NamedTuple):
     boxes: Float64Array
 
 
-def measure(a: Table, b: Table, rows: int, limits: Float64Array, workers: int | None) -> Distance:
+def measure(
+    a: Table, b: Table | None, rows: int, limits: Float64Array, workers: int | None
+) -> Distance:
+    within, b = b is None, a if b is None else b
     distances, points = np.empty(rows), np.empty((2, rows, 3))
     if _is_lone_convex(a) and _is_lone_convex(b):
         step = partial(_measure_convex, a.bodies[:], b.bodies[:], limits, distances, points)
@@ -48,7 +51,9 @@ def measure(a: Table, b: Table, rows: int, limits: Float64Array, workers: int | 
     boxed = _boxed(a, several), _boxed(b, several)
     chunks = spans(rows, _ROWS_PER_CHUNK)
     parallel_map(
-        lambda span: _measure(*boxed, limits, distances, points, numbers, *span), chunks, workers
+        lambda span: _measure(*boxed, within, limits, distances, points, numbers, *span),
+        chunks,
+        workers,
     )
     ids = [
         np.full(rows, -1) if table.ids is None else np.append(table.ids, -1)[found]
@@ -107,9 +112,9 @@ def nearest_bodies(a: Body, b: Body, limit: float) -> Nearest:
 
 
 @inline
-def _least_gap(a: BoxedTable, b: BoxedTable, row: int, i: int, j: int) -> float:
-    """Between the boxes of two bodies, or inf if they are not to be tested."""
-    if not may_meet(a.filters, i, b.filters, j, False):
+def _least_gap(a: BoxedTable, b: BoxedTable, within: bool, row: int, i: int, j: int) -> float:
+    """The gap between the boxes of two bodies, or inf if they are not to be tested."""
+    if (within and i >= j) or not may_meet(a.filters, i, b.filters, j, within):
         return math.inf
     if len(a.boxes) == 0:
         return 0.0
@@ -130,6 +135,7 @@ def after_work(work: int, more: int) -> int:
 def _measure(
     a: BoxedTable,
     b: BoxedTable,
+    within: bool,
     limits: Float64Array,
     distances: Float64Array,
     points: Float64Array,
@@ -147,12 +153,15 @@ def _measure(
         for i in range(len(a.bodies.shapes) if pairs > 1 else 0):
             work = after_work(work, columns)
             for j in range(columns):
-                gap = _least_gap(a, b, row, i, j)
+                gap = _least_gap(a, b, within, row, i, j)
                 if gap < least:
                     likeliest, least = i * columns + j, gap
         i, j = divmod(likeliest, columns) if pairs > 1 else (0, 0)
         for _ in range(pairs):
-            limit, gap = lesser(best.distance, for_row(limits, row)), _least_gap(a, b, row, i, j)
+            limit, gap = (
+                lesser(best.distance, for_row(limits, row)),
+                _least_gap(a, b, within, row, i, j),
+            )
             wanted = gap <= limit and gap < math.inf and best.distance > 0.0
             work = after_work(work, SEARCH_COST if wanted and pairs > 1 else 1)
             if wanted:
