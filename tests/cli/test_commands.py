@@ -8,6 +8,7 @@ import carom
 from carom.cli import app, terminal
 from carom.cli.models import sphere, torus
 from carom.cli.tumble import Tumble
+from carom.runtime.compile.cache import cache_folder
 from tests.io import samples
 from tests.samples import box_arrays, joined, run_python
 
@@ -108,7 +109,7 @@ def test_an_open_body_gets_a_warning_or_is_a_fault(write):
     assert (result.exit_code, strict.exit_code) == (0, 1)
     assert strict.stderr == "carom: warning: not closed, so nothing is found inside: tray\n"
     assert result.stderr.startswith(strict.stderr)
-    assert strict.stdout.endswith("1 body is not closed\n")
+    assert strict.stdout.endswith("\n1 body is not closed\n")
     assert json.loads(run("check", "--json", tray, pin).stdout)["clashes"][0]["thickness"] is None
     assert run("check", tray, pin).stdout.splitlines()[1].split()[3] == "open"
 
@@ -170,7 +171,7 @@ def test_check_self_reports_three_counts_and_fails_only_on_crossings(write):
         [0, 1, 2],
     ]
     assert result.exit_code == 1
-    assert "1 body intersects itself" in run("check", "--self", *files).stdout
+    assert "\n1 body intersects itself" in run("check", "--self", *files).stdout
 
 
 @pytest.mark.parametrize(
@@ -193,6 +194,11 @@ def test_bad_input_is_one_line_and_exit_2(tmp_path, name, content, cause):
 
 def test_the_first_run_says_that_it_compiles_and_the_next_does_not(write, tmp_path):
     arguments = "-m", "carom", "check", "--json", write("a.obj", *BLOCK), write("b.obj", *THROUGH)
+    # The cache lacks only a few small kernels, so that the test need not compile them all again.
+    (tmp_path / "cache").mkdir()
+    for file in cache_folder().glob("*.bin"):
+        if not file.name.startswith("carom.runtime."):
+            (tmp_path / "cache" / file.name).symlink_to(file.resolve())
     first, second = (run_python(*arguments, CAROM_CACHE_DIR=tmp_path / "cache") for _ in range(2))
     assert [each.stderr.count("compiling") for each in (first, second)] == [1, 0]
     assert (first.returncode, first.stdout) == (1, second.stdout)
