@@ -5,8 +5,6 @@ import numpy as np
 import pytest
 
 import carom
-from carom.clash.find import find_clashes
-from carom.clash.tolerances import Limits
 from carom.cli.models import sphere, torus
 from tests.parts import saved, scene_of, sheet, some_pose, tube
 from tests.samples import box, box_arrays, joined, pose
@@ -183,8 +181,8 @@ FLOOR = sheet((-2, -2, 0), 4 * X, 4 * Y)
         (FLOOR, box_arrays((0, 0, 0), (1, 1, 1)), "touch"),
         (FLOOR, box_arrays((0, 0, -0.01), (1, 1, 1)), "overlap"),
         (FLOOR, box_arrays((-3, -3, -1), (3, 3, 1)), "inside"),
-        ((BLOCK[0], BLOCK[1][1:]), (lid(0)[0], lid(0)[1][1:]), "touch"),
-        ((BLOCK[0], BLOCK[1][1:]), (lid(-0.1)[0], lid(-0.1)[1][1:]), "overlap"),
+        ((BLOCK[0], BLOCK[1][4:]), (lid(0)[0], lid(0)[1][:10]), "touch"),
+        ((BLOCK[0], BLOCK[1][4:]), (lid(-0.1)[0], lid(-0.1)[1][:10]), "overlap"),
     ],
 )
 def test_open_surfaces_overlap_when_they_cross(first, second, expected, seed):
@@ -193,10 +191,6 @@ def test_open_surfaces_overlap_when_they_cross(first, second, expected, seed):
         clash = only(*(saved(part, matrix) for part in bodies), touching=True)
         assert (clash.kind, math.isnan(clash.thickness)) == (expected, expected != "touch")
         assert np.isfinite(clash.point).all()
-
-
-def test_an_open_body_holds_nothing():
-    assert kinds((BLOCK[0], BLOCK[1][1:]), box_arrays((1, 1, 1), (2, 2, 2))) == []
 
 
 def test_a_mesh_with_every_face_on_both_sides_is_a_surface():
@@ -210,8 +204,9 @@ def test_a_mesh_with_every_face_on_both_sides_is_a_surface():
 
 def test_facets_widen_the_default_tolerance_and_excuse_a_gap_drawn_at_the_clearance():
     def found(*bodies, clearance=0.0):
-        limits = Limits(clearance, None, False, faceting=0.02)
-        return [x.kind for x in find_clashes(scene_of(*bodies)._table(), [None] * 2, limits)]
+        scene = scene_of(*bodies)
+        scene._store.shapes[0]._faceting = 0.01
+        return [x.kind for x in scene.clashes(clearance=clearance, touching=False)]
 
     hub, pin = tube(5.5, 9, 0, 20), tube(0, 5, -5, 30, 41)  # 0.488 apart
     assert (found(hub, pin, clearance=0.5), found(hub, pin, clearance=0.52)) == ([], ["near"])

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import carom
-from carom.clash import skin
 from tests.parts import saved, scene_of, some_pose, tube
 from tests.samples import box_arrays, joined, posed
 
@@ -75,8 +74,3 @@ def test_a_seam_does_not_split_an_overlap_into_touches():
 def test_scale_and_mirror(scale):
     cube = carom.Mesh(*HALVES).at(np.diag([-scale, 2 * scale, 2 * scale, 1]))
     assert thickness(cube, cube) / scale == pytest.approx(4, rel=0.01)
-
-
-def test_the_thickness_errs_low_when_the_cuts_run_out(monkeypatch):
-    monkeypatch.setattr(skin, "_MOST_CUTS", 0)
-    assert thickness(HALVES, CUBE) == pytest.approx(2, rel=0.01)

@@ -16,7 +16,7 @@ EVERYWHERE = np.array([[-500.0] * 3, [500.0] * 3])
 
 def ball(a, b, least=1e-6):
     table = scene_of(a, b)._table()
-    return thickness.largest_ball(table.bodies, 0, 1, EVERYWHERE, least)
+    return thickness.largest_ball(thickness.with_skins(table.bodies, 0, 1), EVERYWHERE, least)
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -147,7 +147,7 @@ def test_pytorch_tensors_go_in_and_results_come_out_without_a_copy(gpu, monkeypa
 @pytest.mark.parametrize("missing", ["cupy", "numba_cuda"])
 def test_a_missing_extra_is_named(monkeypatch, missing):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None if name == missing else name)
-    with pytest.raises(carom.InputError, match=r"install.*carom\[cuda\]"):
+    with pytest.raises(carom.InputError, match=r"install.*\.\[cuda\]"):
         carom.Scene(device="cuda")
 
 

@@ -66,4 +66,4 @@ def test_a_bad_file_is_refused_and_nothing_is_printed(refusal, capfd, text, caus
 
 def test_the_extra_is_named(refusal, monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    assert "carom[step]" in refusal("a.step", TEXT)
+    assert ".[step]" in refusal("a.step", TEXT)

@@ -69,12 +69,12 @@ def visit(a: Skinned, b: Skinned, surface: bool, pool: Pool, state: BallSearch) 
     """Drop the cell just above the pending ones, or replace it by its parts."""
     cell, radius = pool.cells[pool.order[state.pending]], GROWTH * state.radius
     middle, state.visits = middle_of(cell), state.visits + 1
-    reach = norm(farthest_corner(cell, middle))
+    spread = norm(farthest_corner(cell, middle))
     solid, found = a.skin, depth_under(a, middle)
-    face = _obstacle(solid, found, cell, middle, reach, radius)
+    face = _obstacle(solid, found, cell, middle, spread, radius)
     if face != _RULED_OUT and not surface:
         other = depth_under(b, middle)
-        other_face = _obstacle(b.skin, other, cell, middle, reach, radius)
+        other_face = _obstacle(b.skin, other, cell, middle, spread, radius)
         if other_face == _RULED_OUT or other.depth < found.depth:
             solid, found, face = b.skin, other, other_face
     if face == _RULED_OUT:
@@ -98,10 +98,10 @@ def visit(a: Skinned, b: Skinned, surface: bool, pool: Pool, state: BallSearch) 
 
 @helper
 def _obstacle(
-    solid: Probed, found: Depth, cell: Cell, middle: Point, reach: float, radius: float
+    solid: Probed, found: Depth, cell: Cell, middle: Point, spread: float, radius: float
 ) -> int:
     """The face to cut along, NO_FACE for a shape with none, or _RULED_OUT if all is too shallow."""
-    if found.depth + reach <= radius:
+    if found.depth + spread <= radius:
         return _RULED_OUT
     if found.face == NO_FACE:
         rise = extent_along(cell, found.inward)[1] - dot(found.inward, middle)
@@ -111,7 +111,7 @@ def _obstacle(
         return _RULED_OUT
     if found.depth > 0.0 or meets_cell(cell, nearest):
         return found.face
-    face = face_through(solid, cell, middle, GROWTH * reach)
+    face = face_through(solid, cell, middle, GROWTH * spread)
     return _RULED_OUT if face == NO_FACE else face
 
 

@@ -5,6 +5,7 @@ rays, and the surfaces cross if rays of the one and the other alternate round th
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,21 +29,30 @@ from carom.geometry.vectors import (
 )
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.compile.jit import helper, inline, kernel
+from carom.runtime.interrupts import allow_interrupt
 from carom.runtime.primitives import int64, local_array
 from carom.runtime.threads import checkpoint, spans
 from carom.shapes.bodies import Bodies, body_at, world_triangle
 
 _FACES_PER_STEP = 4096
-_MOST_FACES = 32  # round one point; more are left out
-_RAY_NUMBERS = 4 * _MOST_FACES
+_TESTS_PER_CHECKPOINT = 10_000
 # The tolerance is at most this share of a face, or a fine mesh would have no rays.
 _SHARE_OF_FACE = 1 / 16
 
 
+class _Room(NamedTuple):
+    """Buffers that are large enough even if every face of a mesh is near one point."""
+
+    crossed: Int64Array  # the faces that pass through one face
+    near: Int64Array  # the faces round one point
+    rays: Float64Array  # (2, 4 * faces): per mesh, the angle and the length of two rays per face
+
+
 def crossing_point(bodies: Bodies, a: int, b: int, tolerance: float) -> Float64Array | None:
-    """A point at which the faces of two placements cross by more than the tolerance."""
+    """A point at which the faces of two instances cross by more than the tolerance."""
     (fewer, a), (more, b) = sorted((int(bodies.shapes["face_count"][k]), k) for k in (a, b))
-    point, room = np.empty(3), np.empty(more, np.int64)
+    point = np.empty(3)
+    room = _Room(np.empty(more, np.int64), np.empty(more, np.int64), np.empty((2, 4 * more)))
     for span in spans(fewer, _FACES_PER_STEP):
         checkpoint()
         if _find(bodies, a, b, tolerance, room, point, *span):
@@ -56,7 +66,7 @@ def _find(
     a: int,
     b: int,
     tolerance: float,
-    room: Int64Array,
+    room: _Room,
     point: Float64Array,
     start: int,
     stop: int,
@@ -67,13 +77,15 @@ def _find(
         own = world_triangle(first.body, face)
         wrap_triangle(own, lesser(tolerance, _SHARE_OF_FACE * _size(own)), cells[0], cells[1])
         middle = middle_of(cells[0])
-        reach = norm(farthest_corner(cells[0], middle))
-        for k in range(faces_through(second, cells[0], middle, reach, room)):
-            other = world_triangle(second.body, room[k])
+        limit = norm(farthest_corner(cells[0], middle))
+        for k in range(faces_through(second, cells[0], middle, limit, room.crossed)):
+            other = world_triangle(second.body, room.crossed[k])
             if triangles_meet(own, other):
                 slack = lesser(tolerance, _SHARE_OF_FACE * lesser(_size(own), _size(other)))
                 p, q = shared_segment(own, other)
-                if norm(subtract(q, p)) > 4.0 * slack and _alternate(first, second, p, q, slack):
+                if norm(subtract(q, p)) > 4.0 * slack and _alternate(
+                    first, second, p, q, slack, room
+                ):
                     put(point, between(p, q, 0.5))
                     return True
     return False
@@ -86,12 +98,15 @@ def _size(triangle: Triangle) -> float:
 
 
 @helper
-def _alternate(a: Probed, b: Probed, p: Point, q: Point, slack: float) -> bool:
+def _alternate(a: Probed, b: Probed, p: Point, q: Point, slack: float, room: _Room) -> bool:
     """Whether two rays of `a` part two of `b`, round the middle of a segment."""
     axes, middle = triangle_axes((p, q, q)), between(p, q, 0.5)
-    rays_a, rays_b = local_array(_RAY_NUMBERS, np.float64), local_array(_RAY_NUMBERS, np.float64)
-    count_a, count_b = _rays(a, middle, axes, slack, rays_a), _rays(b, middle, axes, slack, rays_b)
+    rays_a, rays_b = room.rays[0], room.rays[1]
+    count_a = _rays(a, middle, axes, slack, room.near, rays_a)
+    count_b = _rays(b, middle, axes, slack, room.near, rays_b)
     for i in range(count_a):
+        if i * count_b > _TESTS_PER_CHECKPOINT:
+            allow_interrupt()
         for j in range(i):
             inside = outside = False
             for k in range(count_b):
@@ -113,13 +128,15 @@ def _apart(first: Float64Array, i: int, second: Float64Array, j: int, slack: flo
 
 
 @helper
-def _rays(mesh: Probed, point: Point, axes: Matrix, slack: float, rays: Float64Array) -> int:
-    """The angle and length to each end of the sections, across the first axis, of near faces."""
-    cell, faces = local_array(1, CELL)[0], local_array(_MOST_FACES, np.int64)
+def _rays(
+    mesh: Probed, point: Point, axes: Matrix, slack: float, faces: Int64Array, rays: Float64Array
+) -> int:
+    """Section the faces near a point across the first axis, and list a ray to each end."""
+    cell = local_array(1, CELL)[0]
     place, half = apply(axes, point), (slack, slack, slack)
     make_box(cell, axes, subtract(place, half), add(place, half))
     count = int64(0)
-    for face in faces[: lesser(faces_through(mesh, cell, point, slack, faces), _MOST_FACES)]:
+    for face in faces[: faces_through(mesh, cell, point, slack, faces)]:
         triangle = face_seen_from(mesh.body, face, point)
         for k in range(3):
             start, end = apply(axes, triangle[k]), apply(axes, triangle[(k + 1) % 3])

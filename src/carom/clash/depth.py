@@ -66,23 +66,23 @@ def depth_in(solid: Probed, point: Point) -> Depth:
 
 
 @helper
-def face_through(mesh: Probed, cell: Cell, middle: Point, reach: float) -> int:
-    """Of the faces that meet a cell within reach of its middle, the nearest to that; or NO_FACE."""
+def face_through(mesh: Probed, cell: Cell, middle: Point, limit: float) -> int:
+    """The face nearest to a cell's middle among those that meet the cell in `limit`, or NO_FACE."""
     found = local_array(1, np.int64)
-    return found[0] if _walk(mesh, middle, reach, cell, found, True) else int64(NO_FACE)
+    return found[0] if _walk(mesh, middle, limit, cell, found, True) else int64(NO_FACE)
 
 
 @helper
-def faces_through(mesh: Probed, cell: Cell, middle: Point, reach: float, found: Array) -> int:
-    """List all those faces as far as there is room, and count them."""
-    return _walk(mesh, middle, reach, cell, found, False)
+def faces_through(mesh: Probed, cell: Cell, middle: Point, limit: float, found: Array) -> int:
+    """Count the faces that meet a cell within `limit` of its middle, and list as many as fit."""
+    return _walk(mesh, middle, limit, cell, found, False)
 
 
 @inline
-def _walk(mesh: Probed, point: Point, reach: float, cell: Cell, found: Array, only: bool) -> int:
-    """With `only`, each face that is found replaces the last and shortens the reach."""
+def _walk(mesh: Probed, point: Point, limit: float, cell: Cell, found: Array, only: bool) -> int:
+    """With `only`, each face that is found replaces the last and shortens the limit."""
     body, probe = mesh.body, local_array(1, POINT_PROBE)[0]
-    aim_at_point(probe, mesh.frame, mesh.metric, point, reach)
+    aim_at_point(probe, mesh.frame, mesh.metric, point, limit)
     stack = Entries(local_array(STACK_ENTRIES, np.float64), local_array(STACK_ENTRIES, np.int64))
     depth, count = push_in_order(stack, 0, 0, 0.0, 0, 0), int64(0)
     while depth:
@@ -111,7 +111,7 @@ def _walk(mesh: Probed, point: Point, reach: float, cell: Cell, found: Array, on
 
 @inline
 def _passes(body: Body, face: int, cell: Cell) -> bool:
-    """A face with two equal corners bounds nothing: a lathe leaves those along a part's axis."""
+    """Whether a face meets the cell, if any. One with two equal corners bounds nothing."""
     a, b, c = world_triangle(body, face)
     if same(a, b) or same(b, c) or same(c, a):
         return False

@@ -1,11 +1,15 @@
 """Which bodies of an assembly interfere, in what way, and by how much."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import cast
 
-from carom.clash.assembly import Assembly
-from carom.clash.tolerances import Limits
+import numpy as np
+
+from carom.clash.assembly import Assembly, Finding
+from carom.clash.parts import split_into_parts
+from carom.clash.tolerances import Limits, Tolerances
 from carom.results.clash import KINDS, Clash
 from carom.runtime.arrays import BoolArray, Int64Array, read_only
 from carom.runtime.checks import DEFAULT_MAX_PAIRS, worker_limit
@@ -20,6 +24,7 @@ def find_clashes(
     table: Table,
     names: Sequence[str | None],
     limits: Limits,
+    tolerances: Tolerances,
     max_pairs: int = DEFAULT_MAX_PAIRS,
     workers: int | None = None,
     progress: Progress = no_progress,
@@ -31,25 +36,44 @@ def find_clashes(
     """
     workers, ids = worker_limit(workers), cast(Int64Array, table.ids)
     progress("finding neighbours", 0, 1)
-    assembly = Assembly(table, limits, max_pairs, workers)
-    pairs, clashes = assembly.pairs, []
+    parts, bodies = split_into_parts(table, workers)
+    assembly = Assembly(parts, limits, tolerances.of_rows(bodies), max_pairs, workers)
+    pairs, findings = assembly.pairs, defaultdict(list)
     if ignored is not None:
-        pairs = pairs[~ignored(ids[pairs])]
+        pairs = pairs[~ignored(ids[bodies[pairs]])]
     for start, stop in spans(len(pairs), _PAIRS_PER_REPORT):
         progress("measuring pairs", start, len(pairs))
-        for (i, j), finding in zip(
-            ids[pairs[start:stop]].tolist(), assembly.examine(pairs[start:stop]), strict=True
-        ):
+        some = pairs[start:stop]
+        for (i, j), finding in zip(bodies[some].tolist(), assembly.examine(some), strict=True):
             if finding is not None:
-                kind, distance, thickness, point = finding
-                point = read_only(point.copy())
-                clashes.append(
-                    Clash((i, j), (names[i], names[j]), kind, distance, thickness, point)
-                )
+                findings[i, j].append(finding)
     progress("measuring pairs", len(pairs), len(pairs))
+    clashes, part_counts = [], np.bincount(bodies)
+    for rows, found in sorted(findings.items()):
+        i, j = ids[list(rows)].tolist()
+        kind, distance, thickness, point, depth, _ = _of_bodies(found, bodies, part_counts)
+        point = read_only(point.copy())
+        clashes.append(Clash((i, j), (names[i], names[j]), kind, distance, thickness, point, depth))
     return sorted(clashes, key=_severity)
 
 
-def _severity(clash: Clash) -> tuple[int, float, float]:
-    thickness = 0.0 if math.isnan(clash.thickness) else clash.thickness
-    return KINDS.index(clash.kind), -thickness, clash.distance
+def _of_bodies(findings: list[Finding], bodies: Int64Array, part_counts: Int64Array) -> Finding:
+    """The finding for two bodies, given those for their parts: the worst of them.
+
+    A body is inside another only if all of its parts are, and no surfaces cross.
+    """
+    held = {finding.inner for finding in findings if finding.kind == "inside"}
+    holders = bodies[list(held)].tolist()
+    whole = any(holders.count(body) == part_counts[body] for body in holders)
+    if not whole or any(finding.kind == "overlap" for finding in findings):
+        findings = [x._replace(kind="overlap") if x.kind == "inside" else x for x in findings]
+    worst = min(findings, key=_severity)
+    # An overlap of solids keeps its thickness and its point, even beside a sheet that is deeper.
+    solids = [x for x in findings if x.thickness > 0]
+    depths = [x.depth for x in findings if not math.isnan(x.depth)]
+    return min(solids or [worst], key=_severity)._replace(depth=max(depths, default=math.nan))
+
+
+def _severity(clash: Clash | Finding) -> tuple[int, float, float]:
+    amount = max(x for x in (clash.thickness, clash.depth) if not math.isnan(x))
+    return KINDS.index(clash.kind), -amount, clash.distance

@@ -26,8 +26,8 @@ def are_surfaces(bodies: Bodies) -> BoolArray:
 
 def nested_pairs(
     table: Table, pairs: Int64Array, workers: int | None
-) -> tuple[BoolArray, Float64Array]:
-    """For pairs of rows, whether either lies in the other, and if so a point of the inner one."""
+) -> tuple[Int64Array, Float64Array]:
+    """Per pair of rows, the one that lies in the other or else -1, and a point of that one."""
     bodies, kinds = table.bodies, table.bodies.shapes["kind"]
     both = np.vstack([pairs, pairs[:, ::-1]])
     outer, inner = both.T
@@ -46,14 +46,15 @@ def nested_pairs(
         body_pairs = np.column_stack([rows, both[rows]])
         mark_colliding(Criterion(Tree(), None), hollow, hollow, body_pairs, meet, workers)
     first, second = np.split(held & ~meet, 2)
-    return first | second, np.where(first[:, None], *np.split(points, 2))
+    inner = np.where(first, pairs[:, 1], np.where(second, pairs[:, 0], -1))
+    return inner, np.where(first[:, None], *np.split(points, 2))
 
 
 @kernel
 def _mark_in_meshes(
     bodies: Bodies, pairs: Int64Array, rows: Int64Array, shares: Float64Array, points: Float64Array
 ) -> None:
-    """The share of the second body's pieces that are in the first, if the surfaces do not meet."""
+    """The share of the second body's components in the first, if the surfaces do not meet."""
     for row in rows:
         outer, inner, held = body_at(bodies, pairs[row, 0]), body_at(bodies, pairs[row, 1]), 0
         for vertex in inner.components:

@@ -18,7 +18,7 @@ _PAIRS_PER_CHUNK = 16
 def pair_gaps(
     bodies: Bodies, pairs: Int64Array, limits: Float64Array, workers: int | None
 ) -> tuple[Float64Array, Float64Array]:
-    """Each distance, which is inf beyond its limit, and a point: common, or amid the gap."""
+    """Per pair, the distance (inf beyond its limit) and a common point or the middle of the gap."""
     distances, points = np.empty(len(pairs)), np.empty((len(pairs), 3))
     step = partial(_measure, bodies, pairs, limits, distances, points)
     parallel_map(lambda span: step(*span), spans(len(pairs), _PAIRS_PER_CHUNK), workers)

@@ -25,16 +25,17 @@ from carom.geometry.vectors import (
 from carom.runtime.arrays import Float64Array, IndexArray, Int64Array
 from carom.runtime.compile.jit import kernel
 from carom.runtime.threads import parallel_map
-from carom.shapes.bodies import NONZERO_WINDING, Bodies, Table
-from carom.shapes.snapshot import Snapshot
+from carom.shapes.bodies import NONZERO_WINDING, UNION_OF_SHELLS, WOUND_INWARD, Bodies, Table
+from carom.shapes.snapshot import Snapshot, is_union
 
 
 def shrunk_table(
     table: Table, rows: Int64Array, distances: Float64Array, workers: int | None
 ) -> Table:
-    """With the solid meshes of some rows drawn in, each by up to its distance in the world."""
+    """The table with the solids of some rows drawn in, each by up to its distance in the world."""
     records, poses = table.bodies.shapes.copy(), table.bodies.poses
-    rows, own = rows[records["inside"][rows] == NONZERO_WINDING], distances.copy()
+    wound = np.isin(records["inside"][rows], (NONZERO_WINDING, UNION_OF_SHELLS))
+    rows, own = rows[wound], distances.copy()
     own[rows] /= np.linalg.norm(poses[rows, :, :3], 2, axis=(1, 2))
     # Instances of a mesh share a shrunk one, if their distances are within a factor of two.
     groups: dict[tuple[Snapshot, int], list[int]] = {}
@@ -51,8 +52,11 @@ def shrunk_table(
 
 def _shrunk(snapshot: Snapshot, distance: float) -> Snapshot:
     vertices, welded = np.zeros_like(snapshot.vertices), snapshot.connectivity.welded
-    _draw_in(snapshot.vertices, snapshot.faces, welded, distance, np.zeros_like(vertices), vertices)
-    return snapshot.moved(vertices, np.abs(vertices).max(), 1)
+    faces = snapshot.faces
+    if is_union(snapshot):
+        faces = np.where(snapshot.face_codes[:, None] & WOUND_INWARD, faces[:, ::-1], faces)
+    _draw_in(snapshot.vertices, faces, welded, distance, np.zeros_like(vertices), vertices)
+    return snapshot.moved(vertices, np.abs(vertices).max(), 1).with_cavities_of(snapshot)
 
 
 @kernel
@@ -64,7 +68,7 @@ def _draw_in(
     normals: Float64Array,
     moved: Float64Array,
 ) -> None:
-    """Along the mean of the normals round each vertex, weighted by the faces' angles there."""
+    """Move each vertex inward along the mean normal of its faces, weighted by their angles."""
     volume, origin = 0.0, point_at(vertices, faces[0, 0])
     for face in range(len(faces)):
         corners = triangle_at(vertices, faces, face)

@@ -14,7 +14,7 @@ _CRACKS_PER_STEP = 8.0
 
 
 class Rows(NamedTuple):
-    """Where a body is in a table. One with no buried faces is its own skin."""
+    """The rows of a table that hold a body and its skin. With no buried face they are the same."""
 
     solid: int
     skin: int
@@ -34,7 +34,7 @@ def skinned(bodies: Bodies, rows: Rows) -> Skinned:
 
 @helper
 def _solid_at(body: Body, point: Point, step: float) -> bool:
-    """Also in a crack that rounding left between two shells, out of which a step will lead."""
+    """Whether a point is in the solid, or in a crack between shells that a step leads out of."""
     inside = False
     for probe in (point, add(point, scaled(_ASKEW[0], step)), add(point, scaled(_ASKEW[1], step))):
         inside = inside or is_inside(body, body.pose, probe)
@@ -43,6 +43,7 @@ def _solid_at(body: Body, point: Point, step: float) -> bool:
 
 @inline
 def depth_under(body: Skinned, point: Point) -> Depth:
+    """The distance from a point to a body's skin, negative outside the body."""
     found = depth_in(body.skin, point)
     step = lesser(_CRACKS_PER_STEP * body.crack, 0.5 * abs(found.depth))
     if step > 0.0 and _solid_at(body.solid, point, step) != (found.depth > 0.0):

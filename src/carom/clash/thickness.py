@@ -8,8 +8,6 @@ import numpy as np
 from carom.backends.cpu.points.surface import UNPOSED
 from carom.clash.carving import BALL_SEARCH, GROWTH, BallSearch, Pool, offer_center, visit
 from carom.clash.depth import Depth
-from carom.clash.shells import may_bury_faces
-from carom.clash.skin import skin_of
 from carom.clash.skinned import Rows, Skinned, depth_under, skinned
 from carom.geometry.cells import CELL, make_box
 from carom.geometry.prisms import wrap_triangle
@@ -17,7 +15,8 @@ from carom.geometry.vectors import Point, add, point_at, scaled
 from carom.runtime.arrays import Array, Float64Array
 from carom.runtime.compile.jit import helper, kernel
 from carom.runtime.threads import checkpoint, spans
-from carom.shapes.bodies import Bodies, Table, body_at, world_triangle
+from carom.shapes.bodies import Bodies, body_at, world_triangle
+from carom.shapes.snapshot import Snapshot
 
 _BREADTH = 128  # cells; with fewer the most hopeful goes first, and with more the last
 _FIRST_CELLS = 2 * _BREADTH
@@ -25,8 +24,6 @@ _BUDGET = 5_000  # cells, or some tens of milliseconds
 _POLISHING_STEPS = 40
 _FACE_GAP = 1e-5  # of the least depth that counts: how far a cell stands off from a surface's face
 _SPARE_CELLS = 2
-# A skin may have slits a few cracks wide, into which a ball this large sinks by well under 1%.
-_CRACKS_PER_RADIUS = 32
 
 
 class Ball(NamedTuple):
@@ -35,44 +32,47 @@ class Ball(NamedTuple):
     visits: int  # the cells that it took
 
 
-def largest_ball(bodies: Bodies, a: int, b: int, box: Float64Array, least: float) -> Ball | None:
-    """In two solids whose common part is in a (2, 3) box. None if its radius is up to `least`.
+class SkinnedPair(NamedTuple):
+    """Two bodies and their skins, in a table of their own. It does not keep them alive."""
 
-    The ball crosses no face, not even one that is buried.
-    """
-    return _search_box(bodies, Rows(a, a), Rows(b, b), box, least)
-
-
-def larger_ball_across_shells(
-    table: Table, a: int, b: int, box: Float64Array, least: float, crack: float
-) -> Ball | None:
-    """One that beats `least` by crossing buried faces, and cracks up to some width."""
-    if least < _CRACKS_PER_RADIUS * crack or (box[1] - box[0]).min() <= 2 * least:
-        return None
-    pair = Bodies(table.bodies.shapes[[a, b, a, b]], table.bodies.poses[[a, b, a, b]])
-    rows, skins = [Rows(0, 0), Rows(1, 1)], []  # a record does not keep its skin alive
-    for k, row in enumerate((a, b)):
-        if may_bury_faces(table.owners[row]) and (skin := skin_of(pair, k, 1 - k, box, crack)):
-            skins.append(skin)
-            rows[k] = Rows(k, k + 2, crack)
-            pair.shapes[k + 2], pair.poses[k + 2] = skin.record[0], np.eye(3, 4)
-    return _search_box(pair, rows[0], rows[1], box, least) if skins else None
+    bodies: Bodies
+    a: Rows
+    b: Rows
 
 
-def _search_box(bodies: Bodies, a: Rows, b: Rows, box: Float64Array, least: float) -> Ball | None:
+def with_skins(
+    bodies: Bodies,
+    a: int,
+    b: int,
+    skins: tuple[Snapshot | None, Snapshot | None] = (None, None),
+    crack: float = 0.0,
+) -> SkinnedPair:
+    """Two rows of a table. A body with no skin is measured to all its faces, even buried ones."""
+    pair = Bodies(bodies.shapes[[a, b, a, b]], bodies.poses[[a, b, a, b]])
+    rows = [Rows(0, 0), Rows(1, 1)]
+    for k, skin in enumerate(skins):
+        if skin is not None:
+            pair.shapes[k + 2], rows[k] = skin.record[0], Rows(k, k + 2, float(crack))
+    return SkinnedPair(pair, *rows)
+
+
+def largest_ball(pair: SkinnedPair, box: Float64Array, least: float) -> Ball | None:
+    """The largest ball in two solids that meet within a (2, 3) box, if its radius beats `least`."""
     search = _Search(least)
     _seed_box(box, search.pool)
-    return search.finish(bodies, a, b, False, 1)
+    return search.finish(*pair, False, 1)
 
 
-def buried_point(bodies: Bodies, solid: int, surface: int, least: float) -> Ball | None:
-    """Some point of a surface that is deeper than `least` in a solid, as a ball of that depth."""
-    search, rows = _Search(least), (Rows(solid, solid), Rows(surface, surface))
-    for start, stop in spans(int(bodies.shapes["face_count"][surface]), _BREADTH):
-        _seed_faces(bodies, surface, _FACE_GAP * least, search.pool, start, stop)
-        if found := search.finish(bodies, *rows, True, stop - start):
-            return found
-    return None
+def deepest_point(pair: SkinnedPair, least: float) -> Ball | None:
+    """The point of surface `b` that is deepest in solid `a`, if beyond `least`, as a ball's centre.
+
+    The ball's radius is the depth.
+    """
+    search, found, surface = _Search(least), None, pair.b.solid
+    for start, stop in spans(int(pair.bodies.shapes["face_count"][surface]), _BREADTH):
+        _seed_faces(pair.bodies, surface, _FACE_GAP * least, search.pool, start, stop)
+        found = search.finish(*pair, True, stop - start)
+    return found
 
 
 class _Search:
@@ -112,9 +112,8 @@ def _advance(bodies: Bodies, a: Rows, b: Rows, surface: bool, pool: Pool, states
     first, second, state = skinned(bodies, a), skinned(bodies, b), states[0]
     order, hopes = pool.order, pool.hopes
     for _ in range(_BUDGET):
-        found = not math.isnan(state.center[0])
-        if state.pending == 0 or (surface and found):
-            if found and not surface:
+        if state.pending == 0:
+            if not (surface or math.isnan(state.center[0])):
                 _polish(first, second, state)
             return True
         if state.pending + _SPARE_CELLS > len(order):

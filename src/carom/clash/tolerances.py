@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from carom.geometry.convex.kinds import HALF_SPACE
-from carom.runtime.arrays import BoolArray, Float64Array
+from carom.runtime.arrays import BoolArray, Float64Array, Int64Array
 from carom.runtime.checks import flag, length
 from carom.shapes.bodies import Bodies
 from carom.shapes.body_bounds import body_boxes
@@ -26,7 +26,27 @@ class Limits(NamedTuple):
     clearance: float
     tolerance: float | None
     touching: bool
-    faceting: float = 0.0  # how far two surfaces may be from those that their facets stand for
+
+
+class Tolerances(NamedTuple):
+    """Lengths in the world, one per body. A pair of bodies has the larger of its two."""
+
+    boxes: Float64Array  # (bodies, 2, 3)
+    rounding: Float64Array  # how far a mesh file's float32 may have moved two faces
+    faceting: Float64Array  # how far two surfaces may be from those that their facets stand for
+    allowed: Float64Array  # the gap or overlap that counts as a touch
+
+    @property
+    def default(self) -> Float64Array:
+        """What is allowed when no tolerance is given."""
+        return np.maximum(self.rounding, self.faceting)
+
+    def of_rows(self, rows: Int64Array) -> "Tolerances":
+        return Tolerances(*(array[rows] for array in self))
+
+    def blurred(self) -> BoolArray:
+        """Per body, whether its tolerance is so coarse as to hide much of it."""
+        return self.allowed > _COARSE * (self.boxes[:, 1] - self.boxes[:, 0]).max(axis=1)
 
 
 def read_limits(clearance: float, tolerance: float | None, touching: bool | None) -> Limits:
@@ -38,31 +58,20 @@ def read_limits(clearance: float, tolerance: float | None, touching: bool | None
     )
 
 
-def file_rounding(bodies: Bodies, boxes: Float64Array) -> Float64Array:
-    """For each body, given its (2, 3) box in the world.
-
-    A pose's shift counts, since a mesh that was drawn far from its origin was rounded there.
-    """
-    shapes = bodies.shapes
-    reach = np.where(shapes["kind"] == HALF_SPACE, 0, np.abs(boxes).max(axis=(1, 2), initial=0))
-    return _FILE_ROUNDING * np.maximum(reach, np.abs(bodies.poses[:, :, 3]).max(axis=1, initial=0))
-
-
-def tolerances_of(limits: Limits, rounding: Float64Array) -> Float64Array:
-    """For each body, given its `file_rounding`. A pair has the larger of its two."""
-    if limits.tolerance is None:
-        return np.maximum(rounding, limits.faceting)
-    return np.full_like(rounding, limits.tolerance)
-
-
-def blurred_bodies(bodies: Bodies, limits: Limits) -> BoolArray:
-    """For each body, whether its default tolerance is so coarse as to hide much of it."""
-    boxes = body_boxes(bodies, 0.0).reshape(-1, 2, 3)
-    sizes = (boxes[:, 1] - boxes[:, 0]).max(axis=1)
-    coarse = tolerances_of(limits, file_rounding(bodies, boxes)) > _COARSE * sizes
-    return coarse & (limits.tolerance is None)
+def tolerances_of(bodies: Bodies, deviations: Float64Array, limits: Limits) -> Tolerances:
+    """`deviations` is how far each body's facets may be from its true surface, in its own frame."""
+    boxes, poses = body_boxes(bodies, 0.0).reshape(-1, 2, 3), bodies.poses
+    extents = np.abs(boxes).max(axis=(1, 2), initial=0)
+    extents[bodies.shapes["kind"] == HALF_SPACE] = 0
+    # A pose's shift counts, since a mesh that was drawn far from its origin was rounded there.
+    rounding = _FILE_ROUNDING * np.maximum(extents, np.abs(poses[:, :, 3]).max(axis=1, initial=0))
+    faceting, faceted = 2 * deviations, np.flatnonzero(deviations)
+    faceting[faceted] *= np.linalg.norm(poses[faceted, :, :3], 2, axis=(1, 2))
+    default = np.maximum(rounding, faceting)
+    allowed = default if limits.tolerance is None else np.full_like(default, limits.tolerance)
+    return Tolerances(boxes, rounding, faceting, allowed)
 
 
 def smallest_radius(box: Float64Array) -> float:
-    """Of a ball that can be found in a (2, 3) box, however small the tolerance."""
+    """The radius of the smallest ball that can be found in a (2, 3) box, at any tolerance."""
     return max(_OF_SIZE * (box[1] - box[0]).max(), _OF_COORDINATES * np.abs(box).max(), 1e-300)

@@ -5,6 +5,8 @@ such parts is several times slower. Turning moves a vertex by a few ulps, so it 
 and not answers that must be exact.
 """
 
+from typing import cast
+
 import numpy as np
 
 from carom.bvh.build import face_hierarchy
@@ -23,16 +25,15 @@ _WORTHWHILE = 0.7  # of the area of the faces' boxes
 
 
 def rows_by_mesh(table: Table, rows: Int64Array) -> dict[Snapshot, list[int]]:
-    """Those of the rows that are meshes, by the snapshot that they place."""
-    records, groups = table.bodies.shapes, dict[Snapshot, list[int]]()
-    snapshots = {x.record.tobytes(): x for x in table.owners if isinstance(x, Snapshot)}
-    for row in rows[records["kind"][rows] == MESH].tolist():
-        groups.setdefault(snapshots[records[row].tobytes()], []).append(row)
+    """The given rows that are meshes, grouped by the snapshot that they are instances of."""
+    groups = dict[Snapshot, list[int]]()
+    for row in rows[table.bodies.shapes["kind"][rows] == MESH].tolist():
+        groups.setdefault(cast(Snapshot, table.owners[row]), []).append(row)
     return groups
 
 
 def upright_table(table: Table, rows: Int64Array, workers: int | None) -> Table:
-    """With each mesh of some rows turned, if that makes its faces' boxes much smaller."""
+    """The table with the meshes of some rows turned, where that shrinks their faces' boxes."""
     records, poses, owners = table.bodies.shapes.copy(), table.bodies.poses.copy(), [*table.owners]
     groups = rows_by_mesh(table, rows[records["face_count"][rows] >= _FEWEST_FACES])
     turned = parallel_map(_upright, list(groups), workers)
@@ -40,7 +41,8 @@ def upright_table(table: Table, rows: Int64Array, workers: int | None) -> Table:
         if found is not None:
             snapshot, axes = found
             records[members], poses[members, :, :3] = snapshot.record, poses[members, :, :3] @ axes
-            owners.append(snapshot)
+            for row in members:
+                owners[row] = snapshot
     return table._replace(bodies=Bodies(records, poses), owners=owners)
 
 
@@ -56,9 +58,9 @@ def _upright(snapshot: Snapshot) -> tuple[Snapshot, Float64Array] | None:
         return None
     vertices = np.empty_like(snapshot.vertices)
     _turn(snapshot.vertices, np.ascontiguousarray(axes), vertices)
-    hierarchy, reach = face_hierarchy(vertices, faces, 1), np.abs(vertices).max()
-    turned = first_fit(vertices, reach, snapshot.marked_solid, snapshot.connectivity, hierarchy, 1)
-    return turned, axes
+    hierarchy, extent = face_hierarchy(vertices, faces, 1), np.abs(vertices).max()
+    turned = first_fit(vertices, extent, snapshot.marked_solid, snapshot.connectivity, hierarchy, 1)
+    return turned.with_cavities_of(snapshot), axes
 
 
 @kernel

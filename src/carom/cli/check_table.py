@@ -42,12 +42,18 @@ def summary(report: Report) -> str:
 
 
 def _row(clash: dict[str, Any], places: int) -> list[str]:
-    thickness, shared = clash["thickness"], clash["kind"] in ("inside", "overlap")
+    shared = clash["kind"] in ("inside", "overlap")
     return [
         clash["kind"],
         *clash["names"],
-        "" if not shared else "open" if thickness is None else f"{thickness:.3g}",
+        _amount(clash["thickness"], clash["depth"]) if shared else "",
         "" if shared else f"{clash['distance']:.3g}",
         "" if clash["face_pairs"] is None else f"{clash['face_pairs']:,}",
         " ".join(coordinates(clash["point"], places)),
     ]
+
+
+def _amount(thickness: float | None, depth: float | None) -> str:
+    """The thickness of an overlap of solids, the depth of a sheet, or both."""
+    solid = [] if thickness is None else [f"{thickness:.3g}"]
+    return "; ".join(solid if depth is None else [*solid, f"open, {depth:.3g} deep"])

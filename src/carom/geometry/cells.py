@@ -10,16 +10,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from carom.geometry.clipping import clip_polygon, put_triangle
 from carom.geometry.closest import between
 from carom.geometry.transforms import Matrix, apply, transposed
 from carom.geometry.vectors import Point, Triangle, add, dot, greater, lesser, scaled, subtract
-from carom.runtime.arrays import Array
 from carom.runtime.compile.jit import helper, inline
-from carom.runtime.primitives import count_bits, int64, local_array, lowest_bit
+from carom.runtime.primitives import count_bits, int64, local_array, lowest_bit, with_rows
 
 _MOST_PLANES = 40
 _MOST_CORNERS = 2 * _MOST_PLANES - 4  # by Euler's formula
-_POLYGON_NUMBERS = 3 * (3 + _MOST_PLANES)
+_POLYGON_NUMBERS = 3 * 2 * (3 + _MOST_PLANES)
 
 CELL = np.dtype(
     [
@@ -34,7 +34,7 @@ Cell = Any
 
 
 class Plane(NamedTuple):
-    """It keeps the points with `normal · x <= offset`. The normal is of unit length."""
+    """A plane that keeps the points with `normal · x <= offset`. The normal has length 1."""
 
     normal: Point
     offset: float
@@ -70,7 +70,7 @@ def _set_plane(cell: Cell, k: int, plane: Plane) -> None:
 
 @helper
 def make_box(cell: Cell, axes: Matrix, lower: Point, upper: Point) -> None:
-    """The points between the bounds along three orthonormal axes."""
+    """Make `cell` the box between two bounds along three orthonormal axes."""
     cell.count = cell.used = 0
     for axis in range(3):
         _set_plane(cell, 2 * axis, reversed_plane(Plane(axes[axis], lower[axis])))
@@ -95,7 +95,7 @@ def middle_of(cell: Cell) -> Point:
 
 @inline
 def farthest_corner(cell: Cell, point: Point) -> Point:
-    """The step to it from the point."""
+    """The vector from a point to the corner of the cell that is farthest from it."""
     longest, step = -1.0, (0.0, 0.0, 0.0)
     for k in range(cell.count):
         gap = subtract(corner_of(cell, k), point)
@@ -144,34 +144,14 @@ def clip(cell: Cell, plane: Plane, kept: Cell) -> bool:
 @helper
 def meets_cell(cell: Cell, triangle: Triangle) -> bool:
     """Whether anything is left of a triangle that is clipped by each plane. Right to rounding."""
-    polygon = local_array(_POLYGON_NUMBERS, np.float64)
-    clipped = local_array(_POLYGON_NUMBERS, np.float64)
-    for k in range(3):
-        _append(polygon, k, triangle[k])
+    polygon = with_rows(local_array(_POLYGON_NUMBERS, np.float64), 3)
+    clipped = with_rows(local_array(_POLYGON_NUMBERS, np.float64), 3)
+    put_triangle(polygon, triangle)
     count, rest = int64(3), cell.used
     while rest and count:
+        if 2 * count > len(clipped):
+            return True  # rounding has made the polygon zigzag over the planes
         (normal, offset), rest = plane_of(cell, lowest_bit(rest)), rest & (rest - 1)
-        start, left = _vertex(polygon, count - 1), int64(0)
-        for k in range(count):
-            end = _vertex(polygon, k)
-            before, after = dot(normal, start) - offset, dot(normal, end) - offset
-            if 3 * (left + 2) > _POLYGON_NUMBERS:
-                return True  # rounding has made the polygon zigzag over a plane
-            if (before > 0.0) != (after > 0.0):
-                left = _append(clipped, left, between(start, end, before / (before - after)))
-            if after <= 0.0:
-                left = _append(clipped, left, end)
-            start = end
-        polygon, clipped, count = clipped, polygon, left
+        count = clip_polygon(polygon[:count], normal, offset, clipped)
+        polygon, clipped = clipped, polygon
     return count > 0
-
-
-@inline
-def _vertex(polygon: Array, k: int) -> Point:
-    return polygon[3 * k], polygon[3 * k + 1], polygon[3 * k + 2]
-
-
-@inline
-def _append(polygon: Array, count: int, point: Point) -> int:
-    polygon[3 * count], polygon[3 * count + 1], polygon[3 * count + 2] = point
-    return count + 1

@@ -1,12 +1,10 @@
-"""Triangles that are moved, drawn in from their edges, or cut by a plane."""
+"""Clip polygons, segments and triangles by planes. All of it is right to rounding."""
 
-from carom.geometry.closest import between, from_barycentric
-from carom.geometry.convex.primitives import unit_or
-from carom.geometry.vectors import ZERO, Point, Triangle, add, cross, dot, norm, put, subtract
+from carom.geometry.closest import between
+from carom.geometry.vectors import Point, Triangle, dot, point_at, put
 from carom.runtime.arrays import Float64Array
 from carom.runtime.compile.jit import helper, inline
-
-MOST_PARTS = 3
+from carom.runtime.primitives import int64
 
 
 @inline
@@ -16,47 +14,42 @@ def put_triangle(corners: Float64Array, triangle: Triangle) -> None:
 
 
 @inline
-def shifted(triangle: Triangle, step: Point) -> Triangle:
-    return add(triangle[0], step), add(triangle[1], step), add(triangle[2], step)
+def clip_polygon(polygon: Float64Array, normal: Point, offset: float, kept: Float64Array) -> int:
+    """Write the corners of the part with `normal · x <= offset`, and count them.
+
+    This is one step of Sutherland and Hodgman's algorithm. `kept` needs twice the polygon's rows.
+    """
+    start, count = point_at(polygon, len(polygon) - 1), int64(0)
+    for k in range(len(polygon)):
+        end = point_at(polygon, k)
+        before, after = dot(normal, start) - offset, dot(normal, end) - offset
+        if (before > 0.0) != (after > 0.0):
+            put(kept[count], between(start, end, before / (before - after)))
+            count += 1
+        if after <= 0.0:
+            put(kept[count], end)
+            count += 1
+        start = end
+    return count
 
 
 @helper
-def incircle(triangle: Triangle) -> tuple[Point, float]:
-    """The centre and the radius."""
-    a, b, c = triangle
-    bc, ca, ab = norm(subtract(c, b)), norm(subtract(a, c)), norm(subtract(b, a))
-    if ab == 0.0:
-        return a, 0.0
-    length = bc + ca + ab
-    center = from_barycentric(triangle, (bc / length, ca / length, ab / length))
-    return center, norm(cross(unit_or(subtract(b, a), ZERO), subtract(center, a)))
-
-
-@inline
-def drawn_toward(triangle: Triangle, point: Point, share: float) -> Triangle:
-    a, b, c = triangle
-    return between(a, point, share), between(b, point, share), between(c, point, share)
+def clip_segment(p: Point, q: Point, normal: Point, offset: float) -> tuple[bool, Point, Point]:
+    """Whether any of a segment has `normal · x <= offset`, and the ends of that part."""
+    at_p, at_q = dot(normal, p) - offset, dot(normal, q) - offset
+    if (at_p > 0.0) == (at_q > 0.0):
+        return at_p <= 0.0, p, q
+    crossing = between(p, q, at_p / (at_p - at_q))
+    return (True, crossing, q) if at_p > 0.0 else (True, p, crossing)
 
 
 @helper
-def split_triangle(
-    triangle: Triangle, origin: Point, normal: Point, noise: float, parts: Float64Array
-) -> int:
-    """Write its parts and count them: none unless it reaches beyond the noise on both sides."""
+def plane_section(triangle: Triangle, normal: Point, offset: float) -> tuple[bool, Point, Point]:
+    """Whether a triangle passes through the plane `normal · x = offset`, and between which ends."""
+    found, p, q = False, triangle[0], triangle[0]
     for k in range(3):
-        a, b, c = triangle[k], triangle[(k + 1) % 3], triangle[(k + 2) % 3]
-        to_a, to_b = dot(normal, subtract(a, origin)), dot(normal, subtract(b, origin))
-        if min(to_a, to_b) >= -noise or max(to_a, to_b) <= noise:
-            continue
-        on_ab, to_c = between(a, b, to_a / (to_a - to_b)), dot(normal, subtract(c, origin))
-        if abs(to_c) <= noise:
-            put_triangle(parts[0], (a, on_ab, c))
-            put_triangle(parts[1], (on_ab, b, c))
-            return 2
-        if (to_c > 0.0) == (to_b > 0.0):  # or else the next edge has the lone corner first
-            on_ac = between(a, c, to_a / (to_a - to_c))
-            put_triangle(parts[0], (a, on_ab, on_ac))
-            put_triangle(parts[1], (on_ab, b, c))
-            put_triangle(parts[2], (on_ab, c, on_ac))
-            return 3
-    return 0
+        start, end = triangle[k], triangle[(k + 1) % 3]
+        before, after = dot(normal, start) - offset, dot(normal, end) - offset
+        if (before > 0.0) != (after > 0.0):
+            found, p, q = True, q, between(start, end, before / (before - after))
+    return found, p, q

@@ -58,7 +58,7 @@ def _across(axis: Point, hint: Point) -> Point:
 
 @helper
 def triangle_axes(triangle: Triangle) -> Matrix:
-    """Along the longest edge, across it, and the normal. Even a sliver lies flat in them."""
+    """Unit axes along the longest edge, across it and normal to the triangle, even a sliver."""
     longest, along, third = 0.0, ZERO, ZERO
     for k in range(3):
         edge = subtract(triangle[(k + 1) % 3], triangle[k])
@@ -95,7 +95,7 @@ def wrap_triangle(triangle: Triangle, gap: float, cell: Cell, spare: Cell) -> No
 
 @helper
 def all_within(cell: Cell, triangle: Triangle, radius: float) -> bool:
-    """The distance to a triangle is convex, so the cell's corners decide."""
+    """Whether all of a cell is within the radius of a triangle. By convexity its corners decide."""
     for k in range(cell.count):
         point = corner_of(cell, k)
         if (
@@ -112,14 +112,18 @@ def prism_round(triangle: Triangle, point: Point, radius: float) -> tuple[Triang
 
     The core is the triangle, or its nearest edge or corner if the point is too far to one side.
     """
-    axes, weights = triangle_axes(triangle), closest_on_triangle(point, triangle)
-    foot = from_barycentric(triangle, weights)
+    axes, barycentric = triangle_axes(triangle), closest_on_triangle(point, triangle)
+    foot = from_barycentric(triangle, barycentric)
     gap = subtract(point, foot)
     if math.hypot(dot(gap, axes[0]), dot(gap, axes[1])) < 0.9 * _OVERHANG * radius:
         return triangle, axes
     start = end = foot
     for k in range(3):
-        if weights[k] == 0.0 and weights[(k + 1) % 3] > 0.0 and weights[(k + 2) % 3] > 0.0:
+        if (
+            barycentric[k] == 0.0
+            and barycentric[(k + 1) % 3] > 0.0
+            and barycentric[(k + 2) % 3] > 0.0
+        ):
             start, end = triangle[(k + 1) % 3], triangle[(k + 2) % 3]
     along = unit_or(subtract(end, start), _across(unit_or(gap, axes[2]), ZERO))
     normal = _across(along, gap)

@@ -38,16 +38,24 @@ def load_each(paths: Sequence[str], units: str | None) -> list[Mesh]:
 
 
 def _one_mesh(model: Model, path: str, units: str | None, solid: bool | None) -> Mesh:
-    whole = model.merged()
+    whole, scale = model.merged(), _scale(model, units)
     with blaming(path):
-        return Mesh(whole.vertices * _scale(model, units), whole.faces, solid=solid)
+        return _mesh_of(
+            Geometry(whole.vertices * scale, whole.faces), model.deviation * scale, solid
+        )
+
+
+def _mesh_of(geometry: Geometry, deviation: float, solid: bool | None = None) -> Mesh:
+    mesh = Mesh(geometry.vertices, geometry.faces, solid=solid)
+    mesh._faceting = deviation
+    return mesh
 
 
 def load_scene(*paths: FilePath, units: str | None = None) -> Scene:
     """A scene with a named body for each part in the files. Instances of a mesh share one tree.
 
-    `units` converts the files that state theirs. Without it the numbers are kept, and files that
-    state different units are refused.
+    `units` converts the files that state theirs, by scaling the meshes and not their poses. Without
+    it the numbers are kept, and files that state different units are refused.
     """
     return read_scene(paths, units).scene
 
@@ -60,11 +68,10 @@ class Loaded(NamedTuple):
     files: list[str]  # of each body
     units: str | None  # those asked for, or else those stated
     unitless: list[str]  # the files that state none
-    deviation: float  # the most by which facets that a reader made miss their surfaces
 
 
 def _common_units(models: Sequence[tuple[Model, str]], units: str | None) -> str | None:
-    """Those asked for, or else those that the files state, which must agree."""
+    """The units asked for, or else those that the files state, which must agree."""
     stated = {model.units: path for model, path in models if model.units}
     if units is None and len(stated) > 1:
         clash = " but ".join(f"{path} is in {unit}" for unit, path in stated.items())
@@ -81,20 +88,18 @@ def read_scene(
         models.append((read(source), os.fsdecode(source)))
     common = _common_units(models, units)
     unitless = [path for model, path in models if not model.units]
-    deviation = max((model.deviation * _scale(model, units) for model, _ in models), default=0.0)
-    loaded = Loaded(Scene(), [], [], common, unitless, deviation)
+    models = [(model.scaled(_scale(model, units)), path) for model, path in models]
+    loaded = Loaded(Scene(), [], [], common, unitless)
     names, bodies = _Names(), sum(len(model.instances) for model, _ in models)
     for model, path in models:
         built: dict[Geometry, Mesh] = {}
         for instance in model.instances:
             progress("building bodies", len(loaded.meshes), bodies)
             name, geometry = names.unique(instance.name or Path(path).stem), instance.geometry
-            pose = instance.pose.copy()
-            pose[:3] *= _scale(model, units)
             with blaming(f"{path}: {name}"):
                 if geometry not in built:
-                    built[geometry] = Mesh(geometry.vertices, geometry.faces)
-                loaded.scene.add(built[geometry].at(pose), name=name)
+                    built[geometry] = _mesh_of(geometry, model.deviation)
+                loaded.scene.add(built[geometry].at(instance.pose), name=name)
             loaded.meshes.append(built[geometry])
             loaded.files.append(path)
     return loaded

@@ -1,7 +1,7 @@
 """What a mesh file holds, whatever its format."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -28,7 +28,7 @@ class Geometry:
 
 @dataclass(frozen=True, eq=False)
 class Instance:
-    """One placement of a geometry. Its name is the file's: it may be empty, or repeat."""
+    """A geometry at a pose. Its name is the file's: it may be empty, or repeat."""
 
     name: str
     geometry: Geometry
@@ -52,6 +52,21 @@ class Model:
     def of(cls, geometry: Geometry) -> "Model":
         """The model of a file that holds one nameless mesh."""
         return cls([Instance("", geometry)] if len(geometry.faces) else [], whole=geometry)
+
+    def scaled(self, factor: float) -> "Model":
+        """The model with every length multiplied. The poses do not take on the scale."""
+        if factor == 1:
+            return self
+        geometries = {each.geometry for each in self.instances}
+        with np.errstate(over="ignore"):  # a mesh refuses what has become infinite
+            scaled = {x: Geometry(x.vertices * factor, x.faces) for x in geometries}
+            whole = self.whole and Geometry(self.whole.vertices * factor, self.whole.faces)
+            instances = [
+                replace(x, geometry=scaled[x.geometry], pose=x.pose.copy()) for x in self.instances
+            ]
+            for each in instances:
+                each.pose[:3, 3] *= factor
+        return Model(instances, self.units, whole, self.deviation * factor)
 
     def merged(self) -> Geometry:
         """The whole file as one mesh in world coordinates, its triangles in file order."""

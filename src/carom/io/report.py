@@ -10,8 +10,9 @@ import numpy as np
 
 from carom.backends.cpu.overlap.broad_phase import count_face_pairs
 from carom.clash.find import find_clashes
+from carom.clash.parts import parts_of
 from carom.clash.shells import is_two_sided
-from carom.clash.tolerances import Limits, blurred_bodies, read_limits
+from carom.clash.tolerances import Limits, Tolerances, read_limits
 from carom.io.loading import FilePath, Loaded, read_scene
 from carom.io.units import canonical
 from carom.queries.self_intersections import self_intersections
@@ -28,11 +29,17 @@ DEFECTS = "self_intersections", "degenerate_faces", "duplicate_faces"
 Report = dict[str, Any]
 
 _NAMES_IN_WARNING = 5
+# By whether each of the parts of a body that is not closed is solid.
+_UNCLOSED: dict[tuple[bool, ...], str] = {
+    (False,): "not closed, so nothing is found inside",
+    (True,): "not closed, but taken as solid since the gaps are small",
+    (True, False): "not closed, and taken as a solid with stray sheets",
+}
 
 
 @dataclass(frozen=True)
 class CheckOptions:
-    """Those of `carom check`. A bad one is refused here, before any file is read."""
+    """The options of `carom check`. A bad one is refused here, before any file is read."""
 
     units: str | None = None
     clearance: float = 0.0
@@ -73,8 +80,8 @@ def inspect_files(
 ) -> Inspection:
     """The report, with what it takes to draw it."""
     loaded, limits = read_scene(paths, options.units, progress), options.limits()
-    limits = limits._replace(faceting=2 * loaded.deviation)
-    table, names = loaded.scene._table(), [str(name) for name in loaded.scene.names]
+    table, named, tolerances = loaded.scene._for_clashes(limits)
+    names = [str(name) for name in named]
     matches = {pattern: _matching(names, pattern) for pair in options.ignore for pattern in pair}
 
     def ignored(pairs: Int64Array) -> BoolArray:
@@ -84,7 +91,7 @@ def inspect_files(
         return found
 
     clashes = find_clashes(
-        table, names, limits, workers=workers, progress=progress, ignored=ignored
+        table, names, limits, tolerances, workers=workers, progress=progress, ignored=ignored
     )
     counts = _face_pair_counts(table, clashes, workers)
     bodies = _describe_bodies(loaded, options.each_body, workers, progress)
@@ -101,20 +108,20 @@ def inspect_files(
         "require_closed": options.require_closed,
         "bodies": bodies,
         "clashes": [_describe_clash(clash, counts.get(clash.ids, 0)) for clash in clashes],
-        "warnings": _warnings(loaded, options, limits, unmatched, unclosed),
+        "warnings": _warnings(loaded, options, tolerances, unmatched, bodies),
     }
     return Inspection(loaded, clashes, report)
 
 
 def _matching(names: list[str], pattern: str) -> BoolArray:
-    """A name also matches itself, whatever brackets it holds."""
+    """Which names match a pattern. A name also matches itself, whatever brackets it holds."""
     return np.array([x == pattern or fnmatch.fnmatchcase(x, pattern) for x in names], np.bool_)
 
 
 def _face_pair_counts(
     table: Table, clashes: list[Clash], workers: int | None
 ) -> dict[tuple[int, int], int]:
-    """By the ids of each two bodies that overlap."""
+    """How many pairs of faces meet, by the ids of each two bodies that overlap."""
     crossing = [clash.ids for clash in clashes if clash.kind == "overlap"]
     pairs = np.array(crossing, np.int64).reshape(-1, 2)
     counts = count_face_pairs(search_trees, table, pairs, workers)
@@ -122,17 +129,27 @@ def _face_pair_counts(
 
 
 def _warnings(
-    loaded: Loaded, options: CheckOptions, limits: Limits, unmatched: list[str], unclosed: list[str]
+    loaded: Loaded,
+    options: CheckOptions,
+    tolerances: Tolerances,
+    unmatched: list[str],
+    bodies: list[dict[str, Any]],
 ) -> list[str]:
     warnings = [f"no body is named like {pattern!r}" for pattern in unmatched]
-    if unclosed:
-        warnings.append(f"not closed, so nothing is found inside: {_some(unclosed)}")
+    unclosed: dict[tuple[bool, ...], list[str]] = {}
+    for body, mesh in zip(bodies, loaded.meshes, strict=True):
+        if not body["closed"]:
+            solids = tuple(part.solid for part in parts_of(mesh._snapshot))
+            unclosed.setdefault(solids, []).append(body["name"])
+    warnings += [f"{_UNCLOSED[solids]}: {_some(names)}" for solids, names in unclosed.items()]
     if loaded.units and loaded.unitless and options.units is None:
         warnings.append(f"taken to be in {loaded.units}, like the rest: {_some(loaded.unitless)}")
-    if limits.tolerance is None and limits.faceting:
-        tolerance = f"{limits.faceting:.3g} {loaded.units}"
+    if options.tolerance is not None:
+        return warnings
+    if tolerances.faceting.any():
+        tolerance = f"{tolerances.faceting.max():.3g} {loaded.units}"
         warnings.append(f"curved surfaces were faceted, so the tolerance is at least {tolerance}")
-    rows = np.flatnonzero(blurred_bodies(loaded.scene._table().bodies, limits))
+    rows = np.flatnonzero(tolerances.blurred())
     if len(rows) and len(loaded.meshes) > 1:
         names = loaded.scene.names
         warnings.append(
@@ -177,6 +194,7 @@ def _describe_clash(clash: Clash, face_pairs: int) -> dict[str, Any]:
         "kind": clash.kind,
         "distance": clash.distance,
         "thickness": None if math.isnan(clash.thickness) else clash.thickness,
+        "depth": None if math.isnan(clash.depth) else clash.depth,
         "point": clash.point.tolist(),
         "face_pairs": None if clash.kind == "touch" else face_pairs,  # there, rounding decides
     }

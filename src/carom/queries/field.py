@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from carom.backends.cpu.points.field import FieldGrid, interpolate
 from carom.backends.select import CPU
+from carom.backends.union_distance import distances_to_outside
 from carom.geometry.convex.kinds import HALF_SPACE
 from carom.queries.inputs import paired_rows
 from carom.queries.points import closest_points, signed_distance
@@ -23,6 +24,7 @@ from carom.shapes.mesh import Mesh
 from carom.shapes.operands import as_instance
 from carom.shapes.shape import Placed, Shape
 from carom.shapes.topology.welding import find_topology
+from carom.shapes.union.skin_mesh import kept_skin
 
 MAX_SAMPLES = 2**28  # a gibibyte of float32
 
@@ -65,7 +67,7 @@ class DistanceField:
             self._shape = Placed(shape._frozen(), pose[None].copy(), None)
         padding = None if padding is None else length(padding, "padding")
         self._grid = _blank_grid(self._shape, resolution, padding)
-        parallel_map(self._sample, spans(self._grid.samples.size, _SAMPLES_PER_SPAN), workers)
+        self._fill(workers)
         self._error = self._error_bound()
 
     def __call__(self, points: ArrayLike, *, workers: int | None = None) -> Float64Array:
@@ -110,10 +112,18 @@ class DistanceField:
         parallel_map(lambda x: step(*x), spans(len(rows), _POINTS_PER_SPAN), worker_limit(workers))
         return rows, results
 
+    def _fill(self, workers: int | None) -> None:
+        kept_skin(self._shape._table().owners[0])  # or each thread would find it anew
+        parallel_map(self._sample, spans(self._grid.samples.size, _SAMPLES_PER_SPAN), workers)
+
     def _sample(self, span: tuple[int, int]) -> None:
         samples, lower, spacing = self._grid
         steps = np.stack(np.unravel_index(np.arange(*span), samples.shape), axis=1)
-        distances = signed_distance(self._shape, steps * spacing + lower, workers=1)
+        # A sample may fall in the crack that rounding leaves between two shells that share a face.
+        # It would stand for a whole cell of points that are deep inside.
+        crack = _PLACE_ERROR * float(np.abs(self.bounds).max())
+        points = np.ascontiguousarray(steps * spacing + lower)
+        distances = distances_to_outside(CPU, self._shape._table(), points, 1, crack)
         samples.reshape(-1)[slice(*span)] = distances / spacing
 
     def _error_bound(self) -> float:
@@ -122,8 +132,8 @@ class DistanceField:
         cells = _CELL_ERROR + _SAMPLE_ERROR * (largest + max(samples.shape))
         if _is_solid_with_holes(self._shape._shape):
             cells += 2 * largest  # across a hole the distance jumps from inside to outside
-        reach = float(np.abs(self.bounds).max()) if samples.size else 0.0
-        return cells * spacing + _PLACE_ERROR * reach
+        extent = float(np.abs(self.bounds).max()) if samples.size else 0.0
+        return cells * spacing + _PLACE_ERROR * extent
 
     def __repr__(self) -> str:
         counts = "×".join(map(str, self._grid.samples.shape))
@@ -139,11 +149,14 @@ class DistanceField:
             state["shape"],
             FieldGrid(samples, state["lower"], state["spacing"]),
         )
+        if state["version"] == 1 and kept_skin(self._shape._table().owners[0]) is not None:
+            self._grid = self._grid._replace(samples=samples.copy())
+            self._fill(None)  # the samples were measured to buried faces
         self._error = self._error_bound()
 
 
 def _is_solid_with_holes(shape: Shape) -> bool:
-    """A mesh still counts as closed after an update has pulled its seams open."""
+    """Whether the sign can jump. A mesh counts as closed even after an update opens its seams."""
     if not isinstance(shape, Mesh) or not shape.solid:
         return False
     connectivity = shape._snapshot.connectivity

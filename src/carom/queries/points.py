@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 from carom.backends.interface import Backend
 from carom.backends.select import backend_of
+from carom.backends.union_distance import distances_to_outside
 from carom.queries.inputs import paired_rows
 from carom.results.points import Closest
 from carom.runtime.arrays import BoolArray, Float64Array
@@ -19,7 +20,8 @@ from carom.shapes.shape import Placed, Shape
 def closest_points(shape: Any, points: ArrayLike, *, workers: int | None = None) -> Closest:
     """The point of the shape's surface that is closest to each of (n, 3) points.
 
-    A batch of poses is paired with the points row by row.
+    Every face of a mesh counts, even one that is buried in another shell. A batch of poses is
+    paired with the points row by row.
 
     >>> import carom
     >>> found = closest_points(carom.Box([2, 2, 2]), [[3, 0, 0], [0, 0, 0.75]])
@@ -34,7 +36,8 @@ def closest_points(shape: Any, points: ArrayLike, *, workers: int | None = None)
 def signed_distance(shape: Any, points: ArrayLike, *, workers: int | None = None) -> Float64Array:
     """(n,): the distance from each point to the surface, negative inside a solid.
 
-    It is 0 or less exactly where `contains` is true.
+    It is 0 or less exactly where `contains` is true. Where the shells of a mesh overlap or share
+    faces, it is measured to the outside of their union, and not to the faces that are buried.
 
     >>> import carom
     >>> signed_distance(carom.Sphere(1), [[3, 0, 0], [0, 0, 0]])
@@ -42,7 +45,7 @@ def signed_distance(shape: Any, points: ArrayLike, *, workers: int | None = None
     """
     backend, workers = backend_of(shape=shape, points=points), worker_limit(workers)
     with backend.session():
-        return backend.signed_distance(*_shape_and_points(backend, shape, points), workers)
+        return distances_to_outside(backend, *_shape_and_points(backend, shape, points), workers)
 
 
 def contains(shape: Any, points: ArrayLike, *, workers: int | None = None) -> BoolArray:

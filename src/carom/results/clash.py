@@ -1,5 +1,6 @@
 """The result of `Scene.clashes`."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -18,8 +19,11 @@ class Clash(Record):
     - `kind` is "inside", "overlap", "touch" or "near".
     - `distance` is between them, and 0 if they collide.
     - `thickness` is the diameter of the largest ball inside both. It is 0 for a touch or a near
-      miss, and otherwise NaN if one is an open surface.
-    - `point`, (3,), is the centre of that ball, or of the gap, or where they meet.
+      miss, and NaN where all that overlaps is a sheet, which has no inside.
+    - `point`, (3,), is the centre of that ball or of the gap, the deepest point of a sheet in a
+      solid, or a point where the two meet.
+    - `depth` is how far a sheet reaches into the other body, or through the other's sheet. It is
+      NaN if no sheet overlaps.
     """
 
     ids: tuple[int, int]
@@ -28,3 +32,4 @@ class Clash(Record):
     distance: float
     thickness: float
     point: Float64Array
+    depth: float = math.nan

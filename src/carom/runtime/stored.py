@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from carom.runtime.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def stamped(**fields: Any) -> dict[str, Any]:

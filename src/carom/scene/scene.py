@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from carom.backends.select import backend_on
 from carom.clash.find import find_clashes
-from carom.clash.tolerances import read_limits
+from carom.clash.tolerances import Limits, Tolerances, read_limits, tolerances_of
 from carom.gpu.select import device_named, name_of, not_on_gpu
 from carom.methods.method import Method
 from carom.queries.inputs import read_criterion
@@ -149,8 +149,10 @@ class Scene(Operand):
     ) -> list[Clash]:
         """The faults, the worst first: bodies that are `inside`, `overlap`, `touch` or are `near`.
 
-        A gap or an overlap of up to `tolerance` is a touch; the default covers float32 rounding.
-        A touch is a fault only with `touching`, which is the default if a `clearance` is asked for.
+        A gap or an overlap of up to `tolerance` is a touch; the default covers float32 rounding,
+        and the faceting of a body that was read from a STEP file. A touch is a fault only with
+        `touching`, which is the default if a `clearance` is asked for. An open mesh whose holes are
+        small is judged as the solid that it was meant to be.
 
         >>> import carom
         >>> scene, block = carom.Scene(), carom.Box([1, 1, 1])
@@ -160,9 +162,15 @@ class Scene(Operand):
         [((1, 2), 'overlap', 0.1)]
         """
         limits = read_limits(clearance, tolerance, touching)
+        table, names, tolerances = self._for_clashes(limits)
+        return find_clashes(table, names, limits, tolerances, max_pairs, workers)
+
+    def _for_clashes(self, limits: Limits) -> tuple[Table, list[str | None], Tolerances]:
+        """The bodies as they are now, their names by id, and their tolerances."""
         with STATE_LOCK:
             table, names = self._table(), self.names
-        return find_clashes(table, names, limits, max_pairs, workers)
+            deviations = np.array([shape._faceting for shape in self._store.shapes], np.float64)
+        return table, names, tolerances_of(table.bodies, deviations, limits)
 
     def _table(self) -> Table:
         if self._device is not None:
@@ -198,7 +206,7 @@ class Scene(Operand):
 
 
 def _bit_set(value: Any, name: str) -> int:
-    """64 bits, signed or not, as int64."""
+    """A checked integer of 64 bits, signed or not, as the int64 with the same bits."""
     bits = integer(value, name)
     if not -(2**63) <= bits < 2**64:
         raise InputError(f"{name} must fit in 64 bits, not {bits}")

@@ -20,18 +20,24 @@ from carom.runtime.interrupts import allow_interrupt
 from carom.runtime.primitives import int64, local_array, lowest_bit
 from carom.runtime.simd.lanes import WIDTH, bits
 from carom.runtime.threads import finish_spans, spans
+from carom.search.shell_tally import NO_MORE, TALLY_NUMBERS, count_crossing, finish_pass, start_pass
 from carom.shapes.bodies import (
     GENERALISED_WINDING,
     NOTHING,
     ODD_CROSSINGS,
+    UNION_OF_SHELLS,
     Bodies,
     Body,
     PlainBodies,
     body_at,
+    face_code,
 )
 from carom.shapes.body_pairs import INSTANCE_A, INSTANCE_B, ROW
 
 OUTSIDE, ON_SURFACE, INSIDE = range(3)
+
+Term = Callable[[Triangle, Point], int]  # what one face adds along a point's ray
+RaySum = Callable[[Any, Pose, Point, Term, Int64Array | None], tuple[int, int]]  # per back end
 
 # What a face that holds the point adds to a count of crossings: more than all others can undo.
 _TOUCH = 2**32
@@ -51,7 +57,8 @@ def mark_contained(
 ) -> None:
     """Set `hits` where one body is inside the other, in the rows whose surfaces do not meet.
 
-    Surfaces that do not meet leave each connected piece wholly in or out, so one vertex decides.
+    Surfaces that do not meet leave each connected component wholly in or out, so one of its
+    vertices decides.
     """
     reached = _mark(a[:], b[:], body_pairs, hits, 0, len(body_pairs))
     if reached < len(body_pairs):
@@ -65,7 +72,7 @@ def mark_contained(
 def _mark(
     a: PlainBodies, b: PlainBodies, body_pairs: Int64Array, hits: BoolArray, start: int, stop: int
 ) -> int:
-    """Work on a range of tasks for a while, and return the first that is left."""
+    """Work on a range of body pairs for a while, and return the first that is left."""
     budget = _BUDGET
     for body_pair in range(start, stop):
         if budget <= 0:
@@ -107,8 +114,9 @@ def held_vertex(outer: Body, inner: Body) -> int:
 
 @inline
 def is_inside(body: Body, pose: Pose, point: Point) -> bool:
-    """For a solid that has faces, at any pose, and a point that is not on them."""
-    return encloses(body, pose, point, _sum_along_ray(body, pose, point, ray_crossing)[0])
+    """Whether a solid that has faces, at any pose, holds a point that is not on them."""
+    crossings, _ = count_along_ray(body, pose, point, ray_crossing, _sum_along_ray)
+    return encloses(body, pose, point, crossings)
 
 
 @helper
@@ -116,13 +124,13 @@ def locate(body: Body, point: Point) -> tuple[int, int]:
     """OUTSIDE, ON_SURFACE or INSIDE, for a body that has faces, and what it cost to find out."""
     if not _within(world_bounds(body.tree, body.pose), point):
         return OUTSIDE, 1
-    crossings, cost = _sum_along_ray(body, body.pose, point, touch_or_crossing)
+    crossings, cost = count_along_ray(body, body.pose, point, touch_or_crossing, _sum_along_ray)
     return place_by(body, point, crossings), cost
 
 
 @inline
 def place_by(body: Any, point: Point, crossings: int) -> int:
-    """From the sum of `touch_or_crossing` along the ray, for a `Body` or a `DeviceBody`."""
+    """OUTSIDE, ON_SURFACE or INSIDE, given the `count_along_ray` of `touch_or_crossing`."""
     if crossings > _TOUCH // 2:
         return ON_SURFACE
     solid = body.inside != NOTHING
@@ -148,6 +156,7 @@ def touch_or_crossing(triangle: Triangle, point: Point) -> int:
 
 @inline
 def encloses(body: Any, pose: Pose, point: Point, crossings: int) -> bool:
+    """Whether a solid holds a point, given the `count_along_ray` of `ray_crossing`."""
     if body.inside != GENERALISED_WINDING:
         return (crossings & 1 if body.inside == ODD_CROSSINGS else crossings) != 0
     angle = 4.0 * math.pi * crossings
@@ -159,10 +168,51 @@ def encloses(body: Any, pose: Pose, point: Point, crossings: int) -> bool:
 
 
 @inline
-def _sum_along_ray(
-    body: Body, pose: Pose, point: Point, term: Callable[[Triangle, Point], int]
+def count_along_ray(
+    body: Any, pose: Pose, point: Point, term: Term, sum_along_ray: RaySum
 ) -> tuple[int, int]:
-    """The sum of `term` over the faces that the point's ray along +x may meet, and the cost."""
+    """The sum of `term` along the point's ray, and the cost, for a `Body` or a `DeviceBody`.
+
+    A union of shells counts the solid shells round the point less the cavities, and at least 0.
+    """
+    if body.inside == UNION_OF_SHELLS:
+        return _count_shells(body, pose, point, term, sum_along_ray)
+    return sum_along_ray(body, pose, point, term, None)
+
+
+@helper
+def _count_shells(
+    body: Any, pose: Pose, point: Point, term: Term, sum_along_ray: RaySum
+) -> tuple[int, int]:
+    tally = local_array(TALLY_NUMBERS, np.int64)
+    layers, cost, first = int64(0), int64(0), int64(0)
+    while first != NO_MORE:
+        start_pass(tally, first)
+        total, visits = sum_along_ray(body, pose, point, term, tally)
+        if total > _TOUCH // 2:
+            return total, visits
+        found, first = finish_pass(tally)
+        layers, cost = layers + found, cost + visits
+    return max(layers, 0), cost
+
+
+@inline
+def face_term(
+    body: Any, pose: Pose, point: Point, face: int, term: Term, tally: Int64Array | None
+) -> int:
+    """`term` of one face, which is also credited to the face's shell if there is a tally."""
+    crossing = term(posed_triangle(pose, triangle_at(body.vertices, body.faces, face)), point)
+    if tally is not None:  # noqa: SIM102, since Numba drops only a plain test for None
+        if crossing:
+            count_crossing(tally, face_code(body, face), crossing)
+    return crossing
+
+
+@inline
+def _sum_along_ray(
+    body: Body, pose: Pose, point: Point, term: Term, tally: Int64Array | None
+) -> tuple[int, int]:
+    """The sum of `face_term` over the faces that the ray along +x may meet, and the cost."""
     stack = local_array(_STACK_NODES, np.int32)
     stack[0], depth, total = slot_child(body.tree, 0), 1, 0
     cost, due = len(body.boundary), _COST_PER_CHECKPOINT
@@ -173,9 +223,7 @@ def _sum_along_ray(
         depth, cost = depth - 1, cost + 1
         node = stack[depth]
         if node < 0:
-            total += term(
-                posed_triangle(pose, triangle_at(body.vertices, body.faces, ~node)), point
-            )
+            total += face_term(body, pose, point, ~node, term, tally)
             continue
         rest = bits(in_line_of_ray(body.tree, pose, node, point))
         while rest:

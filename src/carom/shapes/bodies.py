@@ -18,7 +18,12 @@ from carom.runtime.primitives import array_at
 from carom.runtime.simd.lanes import WIDTH
 
 # What counts as inside the faces of a mesh or a hull.
-NOTHING, NONZERO_WINDING, ODD_CROSSINGS, GENERALISED_WINDING = range(4)
+NOTHING, NONZERO_WINDING, ODD_CROSSINGS, GENERALISED_WINDING, UNION_OF_SHELLS = range(5)
+# In a union of shells each face has a code: its shell's number times `SHELL_STEP`, plus these bits.
+WOUND_INWARD = 1  # the face's own normal points into the material
+CAVITY = 2  # its shell takes material away
+INCONSISTENT = 4  # its shell holds the points with an odd number of crossings
+SHELL_STEP = 8
 NO_FACE = -1  # in a result, for a shape that has none
 
 SHAPE_RECORD = np.dtype(
@@ -45,12 +50,13 @@ SHAPE_RECORD = np.dtype(
         ("boundary_count", np.int64),
         ("facing", np.int64),  # a byte a face, as in `Snapshot.facing`
         ("ball_radius", np.float64),  # of the faces or the core, in the tree's units
+        ("face_codes", np.int64),  # an int64 per face, only for a union of shells
     ]
 )
 
 
 class Bodies(NamedTuple):
-    """What kernels see of a table. A placement is a row of `poses`."""
+    """What kernels see of a table. An instance is a row of `poses`."""
 
     shapes: Array  # (bodies,) of SHAPE_RECORD
     poses: Float64Array  # (configurations * bodies, 3, 4)
@@ -83,13 +89,13 @@ class Table(NamedTuple):
 def lone_table(
     record: Array, owner: object, poses: Float64Array, batch: int | None, is_mesh: bool
 ) -> Table:
-    """For one shape. Every small query makes two, so it skips the slow constructors."""
+    """The table of one shape. Every small query makes two, so it skips the constructors."""
     bodies = tuple.__new__(Bodies, (record, poses))
     return tuple.__new__(Table, (bodies, batch, (owner,), is_mesh, OPEN_FILTERS, None))
 
 
 class Body(NamedTuple):
-    """One placement, unpacked."""
+    """One instance of a shape at a pose, unpacked from its record."""
 
     inside: int
     vertices: Float64Array
@@ -104,6 +110,7 @@ class Body(NamedTuple):
     boundary: IndexArray
     facing: Array
     ball_radius: float
+    face_codes: int  # an address, which `face_code` reads
 
 
 @inline
@@ -130,10 +137,17 @@ def body_at(bodies: Bodies, instance: int) -> Body:
         array_at(shape.boundary, (shape.boundary_count, 2), np.uint32),
         array_at(shape.facing, (shape.face_count,), np.int8),
         shape.ball_radius,
+        shape.face_codes,
     )
 
 
 @inline
+def face_code(body: Any, face: int) -> int:
+    """The code of a face in a union of shells, which is a `Body` or a `DeviceBody`."""
+    return array_at(body.face_codes, (len(body.faces),), np.int64)[face]
+
+
+@inline
 def world_triangle(body: Any, face: int) -> Triangle:
-    """Of a `Body` or a `DeviceBody`."""
+    """The corners in the world of a face of a `Body` or a `DeviceBody`."""
     return posed_triangle(body.pose, triangle_at(body.vertices, body.faces, face))

@@ -19,7 +19,7 @@ _FEW_BODIES = 8
 
 
 class BodyStore:
-    """It trusts its arguments and takes no lock. A table that it has given out never changes."""
+    """The store trusts its arguments and takes no lock. A table that it gives out never changes."""
 
     def __init__(self) -> None:
         self.ids: list[int] = []
@@ -46,7 +46,7 @@ class BodyStore:
         return integer_array(np.atleast_1d(real_array(ids, "ids")), "ids")
 
     def admit(self, shape: Shape) -> None:
-        """Refuse a shape that cannot be in this roster."""
+        """Refuse a shape that cannot be in this body store."""
         if shape._device is not None:
             raise InputError(
                 f"shape is on {shape._device.name} but the scene is on the CPU; use"
@@ -101,8 +101,9 @@ class BodyStore:
         return rows
 
     def make_rigid(self, poses: Float64Array, rows: Int64Array | None, per_row: int = 1) -> None:
-        """For poses of these rows, or of every row in one configuration after another.
+        """Make the poses of convex primitives exactly rigid in place, or refuse them.
 
+        The poses are those of `rows`, or else of every row in one configuration after another.
         `per_row` is for naming a fault where each row of the caller's array held so many poses.
         """
         if rows is not None and len(rows) <= _FEW_BODIES:
@@ -142,7 +143,7 @@ class BodyStore:
 
 
 class _Packed:
-    """What stays the same from frame to frame."""
+    """The arrays of a table that stay the same while bodies only move."""
 
     def __init__(self, store: BodyStore) -> None:
         self.ids = np.array(store.ids, np.int64)

@@ -29,7 +29,7 @@ def kept(
 
 
 def if_kept(owner: Connectivity | Snapshot, method: Hashable, name: str) -> Any:
-    """The same, or None where it would have to be built."""
+    """The structure that `kept` would return, or None if it has not been built."""
     return owner.kept.get((method, name))
 
 

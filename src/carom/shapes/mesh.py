@@ -1,5 +1,6 @@
 """The triangle mesh."""
 
+import warnings
 from typing import Any, cast
 
 from numpy.typing import ArrayLike
@@ -16,13 +17,16 @@ from carom.shapes.device.snapshot import DeviceSnapshot, take_device_snapshot
 from carom.shapes.mesh_inputs import read_faces, read_vertices
 from carom.shapes.shape import Shape
 from carom.shapes.snapshot import Snapshot, scale_for, take_snapshot
+from carom.shapes.topology.shells import Shells
 
 
 class Mesh(Shape):
     """Any triangle soup: `vertices` (n, 3), and `faces` (m, 3) of vertex numbers. Both are copied.
 
-    A closed mesh is a solid, so a shape wholly inside it collides with it. Pass `solid=False` for
-    a room or a container, and `solid=True` to fill a mesh that has holes, which is not exact.
+    A closed mesh is a solid, so a shape wholly inside it collides with it. Several shells make up
+    their union, but a shell that lies within another and is wound against it is a cavity. Pass
+    `solid=False` for a room or a container, and `solid=True` to fill a mesh that has holes, which
+    is not exact.
     With `vertices` on a GPU, the mesh is built there. `at` places it without a copy.
 
     >>> corners = [[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1]]
@@ -42,6 +46,7 @@ class Mesh(Shape):
         self._device = device_of(vertices)
         with session(self._device):
             self._state = self._built(vertices, faces, worker_limit(workers))
+        _warn_if_faceless(self._state)
 
     def update(
         self, vertices: ArrayLike, faces: ArrayLike | None = None, *, workers: int | None = None
@@ -49,24 +54,26 @@ class Mesh(Shape):
         """Deform the mesh in place. With `faces`, cut, tear or remesh it.
 
         The tree is refitted, and rebuilt once deformation has spoiled it. Placed shapes and scenes
-        see the change at their next query. Whether the mesh is closed is decided anew only when
-        faces are given.
+        see the change at their next query. Whether the mesh is closed, and which faces make up each
+        of its shells, is decided anew only when faces are given.
         """
         workers = worker_limit(workers)
         with session(self._device):
             if faces is None:
                 old = self._state
-                points, reach = read_vertices(vertices, "vertices", self._device)
+                points, extent = read_vertices(vertices, "vertices", self._device)
                 if len(points) != len(old.vertices):
                     raise InputError(
                         f"vertices has {len(points)} rows, but the mesh has {len(old.vertices)};"
                         " to change their number, give faces too"
                     )
-                state = old.moved(points, reach, workers)
+                state = old.moved(points, extent, workers)
             else:
                 state = self._built(vertices, faces, workers)
+                _warn_if_faceless(state)
         with STATE_LOCK:
             self._state, Shape._revision = state, object()
+            self._faceting = self._faceting if faces is None else 0.0
 
     def to(self, device: Any) -> "Mesh":
         """A copy on "cuda", "cuda:1" or "cpu", or the mesh itself if it is there already."""
@@ -94,11 +101,11 @@ class Mesh(Shape):
 
     def _built(self, vertices: Any, faces: Any, workers: int | None) -> Snapshot | DeviceSnapshot:
         device = self._device
-        points, reach = read_vertices(vertices, "vertices", device)
+        points, extent = read_vertices(vertices, "vertices", device)
         corners = read_faces(faces, len(points), device)
         if device is None:
-            return take_snapshot(points, reach, corners, self._solid, workers)
-        return take_device_snapshot(device, points, scale_for(reach), corners, self._solid)
+            return take_snapshot(points, extent, corners, self._solid, workers)
+        return take_device_snapshot(device, points, scale_for(extent), corners, self._solid)
 
     def _exposed(self, array: Array) -> Array:
         """CuPy has no read-only views, so a GPU's array is copied."""
@@ -132,7 +139,7 @@ class Mesh(Shape):
 
     @property
     def closed(self) -> bool:
-        """Whether each edge has an even number of faces, with equal positions joined."""
+        """Whether each edge has an even number of faces, with equal positions welded."""
         return self._state.connectivity.topology.closed
 
     @property
@@ -155,7 +162,7 @@ class Mesh(Shape):
 
     @property
     def _snapshot(self) -> Snapshot:
-        """For what runs only on the CPU."""
+        """The current state, for code that runs only on the CPU."""
         state = self._state
         if not isinstance(state, Snapshot):
             raise not_on_gpu("the mesh")
@@ -175,21 +182,38 @@ class Mesh(Shape):
 
     def __getstate__(self) -> dict[str, Any]:
         state = self._state
-        closed, oriented, _ = state.connectivity.topology
+        closed, oriented, _, shells = state.connectivity.topology
         return stamped(
             vertices=host_array(self._device, state.vertices),
             faces=host_array(self._device, state.faces),
             solid=self._solid,
             closed=closed,
             oriented=oriented,
+            shells=None if shells is None else tuple(shells),
+            faceting=self._faceting,
             device=self.device,
         )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = unstamped(state)
-        device = device_named(state["device"])
+        self._device = device = device_named(state["device"])
+        self._solid, self._faceting = state["solid"], state.get("faceting", 0.0)
         with session(device):
             vertices = state["vertices"] if device is None else device.xp.asarray(state["vertices"])
-            Mesh.__init__(self, vertices, state["faces"], solid=state["solid"])
+            built = self._built(vertices, state["faces"], None)
+        if "shells" in state:
+            shells = None if state["shells"] is None else Shells(*state["shells"])
+        else:  # version 1 stored none
+            shells = built.connectivity.topology.shells if state["closed"] else None
         # These were decided when the faces were given, perhaps for other vertices.
-        self._state = self._state.decided(state["closed"], state["oriented"])
+        self._state = built.decided(state["closed"], state["oriented"], shells)
+
+
+def _warn_if_faceless(state: Snapshot | DeviceSnapshot) -> None:
+    if len(state.vertices) and not len(state.faces):
+        warnings.warn(
+            "this mesh has vertices but no faces, so it collides with nothing: a mesh is only its"
+            " faces. For points, use spheres, as in carom.sphere_pairs or carom.Sphere(radius).at("
+            "position=points)",
+            stacklevel=3,
+        )

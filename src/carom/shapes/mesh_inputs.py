@@ -12,13 +12,13 @@ from carom.runtime.arrays import Array, Float64Array, IndexArray
 from carom.runtime.checks import check_coordinates, first_row, integer_array, real_array, with_shape
 from carom.runtime.errors import InputError
 
-_MAX_VERTICES = 2**30 - 1  # so that a place in the table that joins them fits in 32 bits
+_MAX_VERTICES = 2**30 - 1  # so that a place in the table that welds them fits in 32 bits
 
 
 def read_vertices(
     vertices: Any, name: str, device: Device | None = None
 ) -> tuple[Float64Array, float]:
-    """A checked copy, and the largest magnitude in it."""
+    """A checked copy of the vertices, and their extent: the largest magnitude of a coordinate."""
     check_device(vertices, name, device, "the mesh")
     if device is None:
         with np.errstate(over="ignore"):

@@ -28,6 +28,8 @@ class Shape(Operand):
     # A new object after any shape has changed, so that a scene need not ask each of its own.
     _revision: ClassVar[object] = object()
     _kind: ClassVar[int] = MESH
+    # How far its faces may lie from the curved surfaces that a file reader made them for.
+    _faceting = 0.0
 
     def at(
         self,

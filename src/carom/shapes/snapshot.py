@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -31,12 +31,17 @@ from carom.shapes.bodies import (
     NOTHING,
     ODD_CROSSINGS,
     SHAPE_RECORD,
+    UNION_OF_SHELLS,
 )
 from carom.shapes.topology.connectivity import Connectivity
 from carom.shapes.topology.defects import find_degenerate, find_duplicates
+from carom.shapes.topology.shells import Shells
 from carom.shapes.topology.welding import weld_vertices
+from carom.shapes.union.cavities import find_face_codes
+from carom.shapes.union.shell_set import ShellSet
 
 _FACES_WORTH_THREADS = 10_000
+_FACE_CODES = __name__, "face codes"
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,27 +85,45 @@ class Snapshot:
     def faces(self) -> IndexArray:
         return self.layout.connectivity.faces
 
-    def moved(self, vertices: Float64Array, reach: float, workers: int | None) -> "Snapshot":
+    def moved(self, vertices: Float64Array, extent: float, workers: int | None) -> "Snapshot":
         """The same faces over other checked vertices: refitted, or rebuilt if that fits badly."""
         layout, connectivity = self.layout, self.connectivity.following(vertices)
         if connectivity is not layout.connectivity:
             corners = list_corners(layout.hierarchy, connectivity.faces, connectivity.welded)
             layout = replace(layout, connectivity=connectivity, corners=corners)
         tree, crowding = fit_tree(
-            layout.hierarchy, layout.corners, vertices, scale_for(reach), workers
+            layout.hierarchy, layout.corners, vertices, scale_for(extent), workers
         )
         if needs_rebuild(layout.baseline, crowding):
-            # A mesh may have collapsed, and faces are skipped in bulk only by their joined corners.
+            # A mesh may have collapsed, and faces are skipped in bulk only by their welded corners.
             hierarchy = face_hierarchy(vertices, self.faces, workers)
             connectivity = connectivity.rewelded(vertices)
-            return first_fit(vertices, reach, self.marked_solid, connectivity, hierarchy, workers)
+            return first_fit(vertices, extent, self.marked_solid, connectivity, hierarchy, workers)
         return Snapshot(vertices, self.marked_solid, layout, tree)
 
-    def decided(self, closed: bool, oriented: bool) -> "Snapshot":
-        """The same, but closed and oriented or not as given."""
-        topology = self.connectivity.topology._replace(closed=closed, oriented=oriented)
+    def decided(self, closed: bool, oriented: bool, shells: Shells | None) -> "Snapshot":
+        """A copy whose topology is as given, and not as its welded faces would have it."""
+        topology = self.connectivity.topology
+        topology = topology._replace(closed=closed, oriented=oriented, shells=shells)
         layout = replace(self.layout, connectivity=replace(self.connectivity, inherited=topology))
         return replace(self, layout=layout)
+
+    def shell_set(self, shells: Shells) -> ShellSet:
+        return ShellSet(self.vertices, self.faces, shells, self.tree.scale)
+
+    @property
+    def face_codes(self) -> Int64Array:
+        """The code of each face, for a mesh that has `Shells`. All threads get the same array."""
+        if _FACE_CODES not in self.kept:
+            shells = cast(Shells, self.connectivity.topology.shells)
+            self.kept.setdefault(_FACE_CODES, find_face_codes(self.shell_set(shells)))
+        return self.kept[_FACE_CODES]
+
+    def with_cavities_of(self, original: "Snapshot") -> "Snapshot":
+        """This new snapshot, with the same shells as cavities as in one that it was moved from."""
+        if is_union(original):
+            self.kept[_FACE_CODES] = original.face_codes
+        return self
 
     @cached_property
     def record(self) -> Array:
@@ -125,15 +148,23 @@ class Snapshot:
         return read_only(find_duplicates(self.vertices, self.faces))
 
 
+def is_union(snapshot: Any) -> bool:
+    """Whether a `Snapshot` or a `DeviceSnapshot` is a closed solid with more than one shell."""
+    shells = snapshot.connectivity.topology.shells
+    return shells is not None and len(shells.tangled) > 1 and snapshot.solid
+
+
 def mesh_record(
     snapshot: Any, children: Array, volumes: Array, scale: float, address: Callable[[Array], int]
 ) -> Array:
-    """For a `Snapshot` or a `DeviceSnapshot`."""
-    closed, oriented, components = snapshot.connectivity.topology
+    """The `SHAPE_RECORD` of a `Snapshot` or a `DeviceSnapshot`, given its tree's arrays."""
+    closed, oriented, components, _ = snapshot.connectivity.topology
     if not snapshot.solid:
         inside = NOTHING
     elif not closed:
         inside = GENERALISED_WINDING
+    elif is_union(snapshot):
+        inside = UNION_OF_SHELLS
     else:
         inside = NONZERO_WINDING if oriented else ODD_CROSSINGS
     boundary = snapshot.connectivity.boundary if inside == GENERALISED_WINDING else components[:0]
@@ -145,16 +176,21 @@ def mesh_record(
         *(address(children), address(volumes), len(children)),
         *(scale, MESH, (0, 0, 0), 0, 0, 0),
         *(address(boundary), len(boundary), address(snapshot.facing), math.inf),
+        address(snapshot.face_codes) if inside == UNION_OF_SHELLS else 0,
     )
     return np.array([fields], SHAPE_RECORD)
 
 
 def take_snapshot(
-    vertices: Float64Array, reach: float, faces: IndexArray, solid: bool | None, workers: int | None
+    vertices: Float64Array,
+    extent: float,
+    faces: IndexArray,
+    solid: bool | None,
+    workers: int | None,
 ) -> Snapshot:
     """Build all that queries need from checked arrays, which the snapshot then owns.
 
-    `reach` is the largest magnitude among the vertices.
+    `extent` is the largest magnitude among the vertices.
     """
     workers = workers if len(faces) > _FACES_WORTH_THREADS else 1
     jobs: list[Callable[[], Any]] = [
@@ -162,23 +198,23 @@ def take_snapshot(
         partial(weld_vertices, vertices),
     ]
     hierarchy, welded = parallel_map(lambda job: job(), jobs, workers)
-    return first_fit(vertices, reach, solid, Connectivity(faces, welded), hierarchy, workers)
+    return first_fit(vertices, extent, solid, Connectivity(faces, welded), hierarchy, workers)
 
 
 def first_fit(
     vertices: Float64Array,
-    reach: float,
+    extent: float,
     solid: bool | None,
     connectivity: Connectivity,
     hierarchy: Hierarchy,
     workers: int | None,
 ) -> Snapshot:
     corners = list_corners(hierarchy, connectivity.faces, connectivity.welded, workers)
-    tree, crowding = fit_tree(hierarchy, corners, vertices, scale_for(reach), workers)
+    tree, crowding = fit_tree(hierarchy, corners, vertices, scale_for(extent), workers)
     layout = MeshHierarchy(connectivity, hierarchy, corners, baseline_of(hierarchy, crowding))
     return Snapshot(vertices, solid, layout, tree)
 
 
-def scale_for(reach: float) -> float:
+def scale_for(extent: float) -> float:
     """The power of two that brings coordinates of at most this magnitude below 1."""
-    return math.ldexp(1.0, -math.frexp(max(reach, 2.0**-1000))[1])
+    return math.ldexp(1.0, -math.frexp(max(extent, 2.0**-1000))[1])

@@ -76,6 +76,7 @@ class CheckPage:
     def _heading(self, mark: Mark) -> str:
         """The clash's kind, with its thickness or distance if it has one."""
         kind, amount = mark.clash.kind, mark.clash.thickness or mark.clash.distance
+        amount = amount if amount >= 0 else mark.clash.depth  # a sheet's thickness is NaN
         return f"{kind} {amount:.3g} {self._picture.units or ''}".strip() if amount > 0 else kind
 
     def show(self, mark: Mark | None, client: "ClientHandle | None") -> None:

@@ -48,7 +48,8 @@ class Picture(NamedTuple):
 
 def picture_of(inspection: Inspection, progress: Progress = no_progress) -> Picture:
     """Find the faces and the curve of every clash of an inspection."""
-    loaded, parts, placed = inspection.loaded, [], []
+    loaded, parts, placed, filled = inspection.loaded, [], [], []
+    solids: dict[Mesh, Mesh] = {}  # what the check took each mesh to hold
     poses = square_matrices(loaded.scene._table().bodies.poses)
     for name, mesh, pose in zip(loaded.scene.names, loaded.meshes, poses, strict=True):
         world = Geometry(mesh.vertices, mesh.faces).transformed(pose)
@@ -65,7 +66,9 @@ def picture_of(inspection: Inspection, progress: Progress = no_progress) -> Pict
     return Picture(parts, marks, loaded.units)
 
 
-def _mark(clash: Clash, parts: Sequence[DrawnBody], placed: Sequence[Placed]) -> Mark:
+def _mark(
+    clash: Clash, parts: Sequence[DrawnBody], placed: Sequence[Placed], filled: Sequence[Placed]
+) -> Mark:
     i, j = clash.ids
     if clash.distance > 0:
         gap = distance(placed[i], placed[j])

@@ -1,11 +1,9 @@
 """Whether a point, or a whole body, is inside a solid mesh on a device."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from carom.geometry.transforms import Pose, posed, posed_triangle
-from carom.geometry.vectors import Point, Triangle, point_at, triangle_at
+from carom.geometry.transforms import Pose, posed
+from carom.geometry.vectors import Point, point_at
 from carom.geometry.winding import ray_crossing
 from carom.gpu.atomics import atomic_add
 from carom.gpu.boxes import box_at, boxes_meet
@@ -16,12 +14,20 @@ from carom.gpu.lbvh import BOX_NUMBER, CHILD, LEAF, MAX_LBVH_DEPTH
 from carom.runtime.arrays import Int32Array, Int64Array
 from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import int64, local_array
-from carom.search.containment import OUTSIDE, encloses, place_by, touch_or_crossing
+from carom.search.containment import (
+    OUTSIDE,
+    Term,
+    count_along_ray,
+    encloses,
+    face_term,
+    place_by,
+    touch_or_crossing,
+)
 from carom.shapes.bodies import NOTHING, Bodies
 from carom.shapes.body_pairs import INSTANCE_A, INSTANCE_B, ROW
 from carom.shapes.device.bodies import DeviceBody, device_body
 
-_THREADS_TO_FILL = 1 << 16  # few tasks share out the pieces of their bodies among so many
+_THREADS_TO_FILL = 1 << 16  # few body pairs share out their components among so many threads
 _MOST_SHARES = 1024
 
 
@@ -30,7 +36,7 @@ def mark_contained(
 ) -> DeviceArray:
     """Set `hits` where one body is inside the other, in the rows whose surfaces do not meet.
 
-    For each new hit, returns (task, key), with a key below 0 that `held_point` reads.
+    For each new hit, returns (body pair, key), with a key below 0 that `held_point` reads.
     """
     shares = 2 * max(1, min(_THREADS_TO_FILL // max(len(body_pairs), 1), _MOST_SHARES))
     return compact(device, _mark, shares * len(body_pairs), 2, a, b, body_pairs, hits, shares)
@@ -52,7 +58,7 @@ def _mark(
     hits: Int32Array,
     shares: int,
 ) -> None:
-    """Surfaces that do not meet leave each connected piece wholly in or out."""
+    """Surfaces that do not meet leave each connected component wholly in or out."""
     share, number = divmod(thread, len(body_pairs))
     row, b_is_inner = body_pairs[number, ROW], share & 1
     first = device_body(a, body_pairs[number, INSTANCE_A])
@@ -77,23 +83,25 @@ def _in_bounds(body: DeviceBody, point: Point) -> bool:
 
 @inline
 def is_inside(body: DeviceBody, pose: Pose, point: Point) -> bool:
-    """For a solid that has faces, at any pose, and a point that is not on them."""
-    return encloses(body, pose, point, _sum_along_ray(body, pose, point, ray_crossing))
+    """Whether a solid that has faces, at any pose, holds a point that is not on them."""
+    crossings, _ = count_along_ray(body, pose, point, ray_crossing, _sum_along_ray)
+    return encloses(body, pose, point, crossings)
 
 
 @inline
 def locate(body: DeviceBody, point: Point) -> int:
-    """OUTSIDE, ON_SURFACE or INSIDE."""
+    """Whether the point is OUTSIDE the body, ON_SURFACE or INSIDE."""
     if len(body.faces) == 0 or not _in_bounds(body, point):
         return OUTSIDE
-    return place_by(body, point, _sum_along_ray(body, body.pose, point, touch_or_crossing))
+    crossings, _ = count_along_ray(body, body.pose, point, touch_or_crossing, _sum_along_ray)
+    return place_by(body, point, crossings)
 
 
 @inline
 def _sum_along_ray(
-    body: DeviceBody, pose: Pose, point: Point, term: Callable[[Triangle, Point], int]
-) -> int:
-    """The sum of `term` over the faces that the ray from the point along +x may meet."""
+    body: DeviceBody, pose: Pose, point: Point, term: Term, tally: Int64Array | None
+) -> tuple[int, int]:
+    """The sum of `face_term` over the faces that the ray along +x may meet. No cost is counted."""
     (links, boxes), ray = body.tree, (point, (np.inf, point[1], point[2]))
     stack = local_array(MAX_LBVH_DEPTH, np.int32)
     stack[0], depth, total = 0, 1, 0
@@ -103,8 +111,7 @@ def _sum_along_ray(
         if boxes_meet(world_box(pose, 1.0 / body.scale, box_at(boxes, slot)), ray):
             child = links[slot, CHILD]
             if child == LEAF:
-                triangle = triangle_at(body.vertices, body.faces, links[slot, BOX_NUMBER])
-                total += term(posed_triangle(pose, triangle), point)
+                total += face_term(body, pose, point, links[slot, BOX_NUMBER], term, tally)
             else:
                 stack[depth], stack[depth + 1], depth = child, child + 1, depth + 2
-    return total
+    return total, 0

@@ -14,6 +14,7 @@ from carom.io.messages import quoted
 from carom.io.model import Model
 from carom.io.units import factor
 from carom.runtime.errors import InputError
+from carom.runtime.extras import how_to_install
 
 _DEVIATION = 0.01  # in mm: how far a facet may lie from its surface
 _ANGLE = 0.3  # in radians: how far the surface may turn over one facet
@@ -47,8 +48,7 @@ def read_step(data: bytes) -> Model:
     text = decoded(plain_text(data)).strip()
     _check_text(text)
     model, units = read_gltf(_faceted(text), Path(), node_names=False), _stated_units(text)
-    for instance in model.instances:
-        instance.pose[:3] *= factor("m", units)
+    model = model.scaled(factor("m", units))
     return replace(model, units=units, deviation=_DEVIATION * factor("mm", units))
 
 
@@ -69,7 +69,7 @@ def _check_text(text: str) -> None:
 
 def _faceted(text: str) -> bytes:
     if importlib.util.find_spec("cascadio") is None:
-        raise InputError("reading STEP needs cascadio: pip install 'carom[step]'")
+        raise InputError(f"reading STEP needs cascadio; {how_to_install('step')}")
     with tempfile.TemporaryDirectory() as folder:
         target = Path(folder, "model.glb")
         command = [sys.executable, "-P", "-c", _CONVERT, str(target)]

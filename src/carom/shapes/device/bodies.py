@@ -1,7 +1,7 @@
 """A table of meshes as per-thread functions read it.
 
 CuPy has no records, so each `SHAPE_RECORD` is a row of int64 words. On a GPU, `children` and
-`volumes` are the links and boxes of a linear tree.
+`volumes` are the links and boxes of an LBVH.
 """
 
 from typing import Any, NamedTuple, cast
@@ -28,6 +28,7 @@ _VERTICES, _FACES, _COMPONENTS, _BOUNDARY = map(
 )
 _LINKS, _BOXES, _SLOTS = map(_word, ("children", "volumes", "node_count"))
 _INSIDE, _KIND, _SCALE, _FACING = map(_word, ("inside", "kind", "scale", "facing"))
+_FACE_CODES = _word("face_codes")
 
 
 def as_words(records: Array) -> Int64Array:
@@ -35,7 +36,7 @@ def as_words(records: Array) -> Int64Array:
 
 
 class DeviceBody(NamedTuple):
-    """One placement, with the fields of `Body` that a mesh needs."""
+    """One instance, with the fields of `Body` that a mesh needs."""
 
     inside: int
     vertices: Float64Array
@@ -47,6 +48,7 @@ class DeviceBody(NamedTuple):
     kind: int
     boundary: IndexArray
     facing: Array
+    face_codes: int
 
 
 @inline
@@ -69,4 +71,5 @@ def device_body(bodies: Bodies, instance: int) -> DeviceBody:
         words[_KIND],
         array_at(words[_BOUNDARY], (words[_BOUNDARY + 1], 2), np.uint32),
         array_at(words[_FACING], (words[_FACES + 1],), np.int8),
+        words[_FACE_CODES],
     )

@@ -1,8 +1,8 @@
-"""One immutable state of a mesh on a device: its vertices, its connectivity and its linear tree."""
+"""One immutable state of a mesh on a device: its vertices, its connectivity and its LBVH."""
 
 import functools
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from carom.shapes.device.bodies import as_words
 from carom.shapes.device.connectivity import DeviceConnectivity, on_first_use, weld_on_device
 from carom.shapes.poses import IDENTITY
 from carom.shapes.snapshot import Snapshot, mesh_record, scale_for
+from carom.shapes.topology.shells import Shells
+from carom.shapes.union.cavities import find_face_codes
+from carom.shapes.union.shell_set import ShellSet
 
 # A new tree costs about as much as one query, so it is built once queries are some way slower.
 _MOST_LOOSENING = 1.5
@@ -27,7 +30,7 @@ _MOST_LOOSENING = 1.5
 
 @dataclass(frozen=True, eq=False)
 class DeviceSnapshot:
-    """As `Snapshot`. Its methods are called within a session of the device."""
+    """The counterpart of `Snapshot` on a device. Call its methods inside `device.session()`."""
 
     device: Device
     vertices: DeviceArray
@@ -46,18 +49,29 @@ class DeviceSnapshot:
     def faces(self) -> DeviceArray:
         return self.connectivity.faces
 
-    def moved(self, vertices: DeviceArray, reach: float, workers: int | None) -> "DeviceSnapshot":
+    def moved(self, vertices: DeviceArray, extent: float, workers: int | None) -> "DeviceSnapshot":
         """The same faces over other checked vertices: refitted, or rebuilt if that fits badly."""
         device, connectivity = self.device, self.connectivity.following(vertices)
-        boxes, scale = device_face_boxes(device, vertices[None], self.faces), scale_for(reach)
+        boxes, scale = device_face_boxes(device, vertices[None], self.faces), scale_for(extent)
         index = self.index._replace(boxes=boxes, tree=fit_lbvh(device, self.index.hierarchy, boxes))
         if looseness(device, index.tree, scale) > _MOST_LOOSENING * self.first_looseness:
             return _with_new_tree(connectivity, vertices, boxes, scale, self.marked_solid)
         return replace(self, vertices=vertices, scale=scale, connectivity=connectivity, index=index)
 
-    def decided(self, closed: bool, oriented: bool) -> "DeviceSnapshot":
-        """The same, but closed and oriented or not as given."""
-        return replace(self, connectivity=replace(self.connectivity, decided=(closed, oriented)))
+    def decided(self, closed: bool, oriented: bool, shells: Shells | None) -> "DeviceSnapshot":
+        """A copy whose topology is as given, and not as its welded faces would have it."""
+        connectivity = replace(self.connectivity, decided=(closed, oriented, shells))
+        return replace(self, connectivity=connectivity)
+
+    def shell_set(self, shells: Shells) -> ShellSet:
+        """A copy in main memory: the CPU decides how shells nest, so both back ends agree."""
+        vertices, faces = self.device.to_host(self.vertices), self.device.to_host(self.faces)
+        return ShellSet(vertices, faces, shells, self.scale)
+
+    @on_first_use
+    def face_codes(self) -> DeviceArray:
+        shells = cast(Shells, self.connectivity.topology.shells)
+        return self.device.xp.asarray(find_face_codes(self.shell_set(shells)))
 
     @on_first_use
     def facing(self) -> DeviceArray:
@@ -73,7 +87,7 @@ class DeviceSnapshot:
         return self.device.xp.asarray(as_words(self.record))
 
     def table(self) -> Table:
-        """Of this one body, unposed."""
+        """The table that has just this mesh, unposed."""
         identity, filters = _lone_arrays(self.device)
         return Table(Bodies(self._words, identity), None, (self,), True, filters)
 
@@ -118,7 +132,8 @@ def resident(device: Device, snapshot: "Snapshot | DeviceSnapshot") -> DeviceSna
         copy = take_device_snapshot(
             device, vertices, snapshot.tree.scale, faces, snapshot.marked_solid
         )
-        snapshot.kept.setdefault(key, copy.decided(*snapshot.connectivity.topology[:2]))
+        closed, oriented, _, shells = snapshot.connectivity.topology
+        snapshot.kept.setdefault(key, copy.decided(closed, oriented, shells))
     return snapshot.kept[key]
 
 

@@ -26,7 +26,9 @@ Found = TypeVar("Found")
 class Connectivity:
     faces: IndexArray
     welded: IndexArray  # for each vertex, one that is at the same position in every snapshot
-    inherited: Topology | None = None  # where it does not follow from the faces as they are joined
+    inherited: Topology | None = (
+        None  # where it does not follow from the faces as they are welded now
+    )
     kept: dict[Any, Any] = field(init=False, default_factory=dict)  # by methods, between calls
 
     @property
@@ -46,11 +48,11 @@ class Connectivity:
         return known[name]
 
     def following(self, vertices: Float64Array) -> "Connectivity":
-        """Itself, unless the vertices have pulled a seam open. Closedness stays as it was found."""
+        """Itself, unless the vertices have pulled a seam open. Then they are welded anew."""
         return self if _seams_hold(vertices, self._seams, self.welded) else self.rewelded(vertices)
 
     def rewelded(self, vertices: Float64Array) -> "Connectivity":
-        """With the vertices joined as they now lie."""
+        """With the vertices welded as they now lie. Closedness and shells stay as they were."""
         welded = weld_vertices(vertices)
         topology = self.topology._replace(components=find_components(self.faces, welded))
         return Connectivity(self.faces, welded, topology)

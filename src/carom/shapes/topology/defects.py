@@ -16,7 +16,7 @@ def find_degenerate(vertices: Float64Array, faces: IndexArray) -> Int64Array:
 
 
 def find_duplicates(vertices: Float64Array, faces: IndexArray) -> Int64Array:
-    # Three sorted vertex numbers are a point like any other, and equal points can be joined.
+    # Three sorted vertex numbers are a point like any other, and equal points can be welded.
     firsts = weld_vertices(np.sort(weld_vertices(vertices)[faces]).astype(np.float64))
     repeats = np.flatnonzero(firsts != np.arange(len(faces)))
     repeats = repeats[np.argsort(firsts[repeats], kind="stable")]

@@ -1,4 +1,4 @@
-"""The faces round each joined vertex."""
+"""The faces round each welded vertex."""
 
 from typing import NamedTuple
 
@@ -6,14 +6,14 @@ import numpy as np
 
 from carom.runtime.arrays import BoolArray, IndexArray, Int32Array
 from carom.runtime.compile.jit import inline, kernel
-from carom.shapes.topology.welding import welded_corners
+from carom.shapes.topology.welding import all_differ, welded_corners
 
 # The columns of a blade: its face, and the corners after and before the hub.
 FACE, AFTER, BEFORE = range(3)
 
 
 class Fans(NamedTuple):
-    """A face with two corners joined has no area, and is in no fan."""
+    """A face with two corners welded has no area, and is in no fan."""
 
     starts: IndexArray  # the fan of vertex v is blades[starts[v] : starts[v + 1]]
     blades: IndexArray  # (k, 3)
@@ -29,24 +29,19 @@ def list_fans(faces: IndexArray, welded: IndexArray) -> Fans:
     return fans
 
 
-@inline
-def _distinct(a: int, b: int, c: int) -> bool:
-    return a != b and b != c and c != a
-
-
 @kernel
 def _fill(faces: IndexArray, welded: IndexArray, fans: Fans, scratch: Int32Array) -> None:
     starts, blades, closed, hubs = fans
     for face in range(len(faces)):
         a, b, c = welded_corners(faces, welded, face)
-        if _distinct(a, b, c):
+        if all_differ(a, b, c):
             for hub in (a, b, c):
                 scratch[hub] += 1
     for vertex in range(len(welded)):
         starts[vertex + 2] = starts[vertex + 1] + scratch[vertex]
     for face in range(len(faces)):
         a, b, c = welded_corners(faces, welded, face)
-        if _distinct(a, b, c):
+        if all_differ(a, b, c):
             for hub, after, before in ((a, b, c), (b, c, a), (c, a, b)):
                 blade = blades[starts[hub + 1]]
                 blade[FACE], blade[AFTER], blade[BEFORE] = face, after, before

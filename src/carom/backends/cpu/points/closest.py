@@ -44,7 +44,7 @@ def _describe(
     start: int,
     stop: int,
 ) -> int:
-    """Complete what `nearest_faces` has found."""
+    """Add the closest point and the normal to each face that `nearest_faces` has found."""
     budget = BUDGET
     for row in range(start, stop):
         if budget <= 0:

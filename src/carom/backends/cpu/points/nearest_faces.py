@@ -40,7 +40,7 @@ _SPARE = 3  # faces are measured in fours, which is the float64 in a vector regi
 def nearest_faces(
     bodies: Bodies, points: Float64Array, workers: int | None, *, touching: bool = False
 ) -> tuple[Float64Array, Int64Array]:
-    """The distances and faces, or inf and -1 for a shape that has none.
+    """Per point, the distance to the nearest face and its number: inf and -1 without faces.
 
     With `touching`, only faces within `hull_tolerance` are looked for.
     """
@@ -63,7 +63,7 @@ def hull_tolerance(body: Body, point: Point) -> float:
 
 @helper
 def _offer_faces(bodies: Bodies, probes: Array, listed: Array) -> int:
-    """The faces are laid out by coordinate, so that the compiler can measure them in lanes."""
+    """Measure each listed probe's face. Coordinates lie in columns, so that SIMD lanes are used."""
     corners = local_array(_CORNER_NUMBERS, np.float64)
     steps = local_array(_STEP_NUMBERS, np.float64)
     for k in range(len(listed)):

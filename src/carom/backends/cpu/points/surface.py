@@ -26,7 +26,16 @@ from carom.geometry.vectors import (
 from carom.runtime.compile.jit import helper, inline
 from carom.runtime.primitives import int64, prefetch
 from carom.search.descent import Probe
-from carom.shapes.bodies import NOTHING, Bodies, Body, body_at, world_triangle
+from carom.shapes.bodies import (
+    NOTHING,
+    UNION_OF_SHELLS,
+    WOUND_INWARD,
+    Bodies,
+    Body,
+    body_at,
+    face_code,
+    world_triangle,
+)
 
 # The `is_inside` for a `Body`, or that for a `DeviceBody`.
 Inside = Callable[[Any, Pose, Point], bool]
@@ -55,7 +64,7 @@ def fetch_face(bodies: Bodies, probe: Probe) -> None:
 
 @inline
 def face_seen_from(body: Any, face: int, point: Point) -> Triangle:
-    """With the point as the origin, so that rounding does not grow with the coordinates."""
+    """A face with the point as origin, so that rounding does not grow with the coordinates."""
     a, b, c = world_triangle(body, face)
     return subtract(a, point), subtract(b, point), subtract(c, point)
 
@@ -83,7 +92,7 @@ def own_foot(body: Body, point: Point) -> Foot:
 
 @inline
 def posed_normal(pose: Pose, normal: Point) -> Point:
-    """At unit length, and on the same side of its surface even under a mirror."""
+    """A normal in the world: of unit length, and on the same side even under a mirror."""
     a, b, c = scaled_matrix(pose.linear, power_to_one(gain(pose.linear)))
     cofactors = cross(b, c), cross(c, a), cross(a, b)
     turned = scaled(apply(cofactors, normal), math.copysign(1.0, dot(a, cofactors[0])))
@@ -92,10 +101,13 @@ def posed_normal(pose: Pose, normal: Point) -> Point:
 
 @inline
 def face_normal(body: Any, scale: float, face: int, toward: Point, is_inside: Inside) -> Point:
-    """Out of a solid, and as a surface winds. With no area or no inside, it leans `toward`."""
+    """The unit normal of a face: out of a solid, or on the side from which a surface winds.
+
+    A face of no area, and a flat hull, have no such side, and their normal leans `toward`.
+    """
     triangle = triangle_at(body.vertices, body.faces, face)
     u, v = subtract(triangle[1], triangle[0]), subtract(triangle[2], triangle[0])
-    # The zoom, a power of two, keeps the products from underflowing.
+    # The scale, a power of two, keeps the products from underflowing.
     own = cross(scaled(u, scale), scaled(v, scale))
     normal = posed_normal(body.pose, own)
     if max_norm(normal) == 0.0:
@@ -103,16 +115,22 @@ def face_normal(body: Any, scale: float, face: int, toward: Point, is_inside: In
     if body.inside == NOTHING:
         return scaled(normal, -1.0) if body.kind == HULL and dot(normal, toward) < 0.0 else normal
     if body.facing[face] == 0:
-        body.facing[face] = _facing(body, triangle, unit_or(own, ZERO), is_inside)
+        body.facing[face] = _facing(body, face, unit_or(own, ZERO), is_inside)
     return scaled(normal, body.facing[face])
 
 
 @helper
-def _facing(body: Any, triangle: Triangle, normal: Point, is_inside: Inside) -> int:
-    """-1 if the solid is in front of one of its own faces and not behind it, else 1."""
-    a, b, c = triangle
+def _facing(body: Any, face: int, normal: Point, is_inside: Inside) -> int:
+    """1 if the normal of a solid's face points out of the solid, and -1 if it points in.
+
+    Where both sides are alike, as on a buried face, the face's own shell decides in a union.
+    """
+    a, b, c = triangle = triangle_at(body.vertices, body.faces, face)
     center = from_barycentric(triangle, (1 / 3, 1 / 3, 1 / 3))
-    reach = greater(greater(max_norm(a), max_norm(b)), max_norm(c))
-    step = scaled(normal, _CLEAR_OF_FACE * reach)
+    extent = greater(greater(max_norm(a), max_norm(b)), max_norm(c))
+    step = scaled(normal, _CLEAR_OF_FACE * extent)
     in_front = is_inside(body, UNPOSED, add(center, step))
-    return -1 if in_front and not is_inside(body, UNPOSED, subtract(center, step)) else 1
+    in_union = body.inside == UNION_OF_SHELLS
+    if (in_front or in_union) and in_front != is_inside(body, UNPOSED, subtract(center, step)):
+        return -1 if in_front else 1
+    return -1 if in_union and face_code(body, face) & WOUND_INWARD else 1

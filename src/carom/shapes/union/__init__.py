@@ -1,0 +1,1 @@
+"""The solid that several closed shells make up: which are cavities, and where its outside is."""
