@@ -9,7 +9,7 @@ import pytest
 
 import carom
 from carom.cli.models import sphere
-from tests.parts import saved, scene_of, sheet, some_pose, tube
+from tests.parts import saved, scene_of, sheet, some_pose, tube, turned_part
 from tests.samples import box_arrays, joined, pose, posed, soup
 
 X, Y, Z = np.eye(3)
@@ -89,6 +89,14 @@ def test_a_cap_whose_facets_do_not_match_the_side():
     turn = pose([[0.8, -0.6, 0], [0.6, 0.8, 0], [0, 0, 1]])
     pin = joined((side, faces[upright]), (posed(ends, turn), caps[flat]))
     assert found(pin, pin) == [("overlap", pytest.approx(4, rel=0.015))]
+
+
+def test_a_bore_whose_chamfer_is_missing_is_not_filled():
+    vertices, faces = turned_part([(2, 0), (20, 0), (20, 9), (2.3, 9), (2, 8.7)])
+    radii, heights = np.hypot(*vertices.T[:2]), vertices[:, 2]
+    hub = vertices, faces[~((radii < 3) & (heights > 8))[faces].all(axis=1)]
+    assert found(hub, tube(0, 1.5, -5, 20)) == []
+    assert found(hub, carom.Sphere(1).at(position=[9, 0, 4]))[0][0] == "inside"
 
 
 def test_an_inner_wall_leaves_both_rooms_solid():

@@ -64,6 +64,7 @@ def test_check_lists_the_worst_first(write):
             "kind": "inside",
             "distance": 0,
             "thickness": pytest.approx(1),
+            "depth": None,
             "point": pytest.approx([1.5] * 3),
             "face_pairs": 0,
         },
@@ -104,14 +105,27 @@ def test_what_counts_as_a_fault(write, gap, options, code):
 
 
 def test_an_open_body_gets_a_warning_or_is_a_fault(write):
-    tray, pin = write("tray.obj", BLOCK[0], BLOCK[1][:-1]), write("pin.obj", *THROUGH)
+    tray, pin = write("tray.obj", BLOCK[0], BLOCK[1][:-4]), write("pin.obj", *THROUGH)
     result, strict = run("check", tray), run("check", "--require-closed", tray)
     assert (result.exit_code, strict.exit_code) == (0, 1)
     assert strict.stderr == "carom: warning: not closed, so nothing is found inside: tray\n"
     assert result.stderr.startswith(strict.stderr)
     assert strict.stdout.endswith("\n1 body is not closed\n")
     assert json.loads(run("check", "--json", tray, pin).stdout)["clashes"][0]["thickness"] is None
-    assert run("check", tray, pin).stdout.splitlines()[1].split()[3] == "open"
+    assert run("check", tray, pin).stdout.splitlines()[1].split()[3] == "open,"
+    assert json.loads(run("check", "--json", tray, pin).stdout)["clashes"][0]["depth"] > 0
+
+
+def test_a_body_with_a_small_hole_holds_a_part_and_is_still_not_closed(write):
+    holed = write("holed.obj", BLOCK[0], BLOCK[1][:-1])
+    bead = write("bead.obj", *box_arrays((1, 1, 1), (2, 2, 2)))
+    result = run("check", "--json", holed, bead)
+    report = json.loads(result.stdout)
+    assert (result.exit_code, report["bodies"][0]["closed"]) == (1, False)
+    assert [(x["kind"], x["thickness"]) for x in report["clashes"]] == [
+        ("inside", pytest.approx(1))
+    ]
+    assert report["warnings"] == ["not closed, but taken as solid since the gaps are small: holed"]
 
 
 def test_warnings_of_a_pattern_that_matches_nothing_and_of_a_file_without_units(write, tmp_path):

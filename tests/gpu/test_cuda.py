@@ -37,7 +37,7 @@ def tour(gpu):
         gpu.assert_same(carom.box_pairs(gpu(boxes), **options), carom.box_pairs(boxes, **options))
         found = carom.sphere_pairs(gpu(boxes[:, 0]), 2, **options)
         gpu.assert_same(found, carom.sphere_pairs(boxes[:, 0], 2, **options))
-    for name in ("unoriented", "open solid", "lattice"):
+    for name in ("unoriented", "shells", "open solid", "lattice"):
         test_meshes.test_a_mesh_has_the_same_properties_and_inside(gpu, name)
     for scale in (1.0, 2.0**-600):
         a, b = (inputs.lattice_mesh(seed, 12) for seed in (1, 2))

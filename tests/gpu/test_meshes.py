@@ -41,10 +41,13 @@ def assert_same_answers(gpu, a, b, poses, size=1.0, base=None):
 def shapes():
     vertices, faces = samples.box_arrays((0, 0, 0), (3, 3, 3))
     flipped = np.vstack([faces[:1, ::-1], faces[1:]])
+    shells = [(vertices, faces), (vertices * [-1, 1, 1] + [4, 0, 0], faces)]  # one is mirrored
+    shells += [(vertices / 4 + 0.125, faces[:, ::-1]), (vertices / 3 + [0, 3, 0], flipped)]
     return {
         "box": carom.Mesh(vertices, faces),
         "soup": carom.Mesh(*samples.soup(vertices[faces])),
         "unoriented": carom.Mesh(vertices, flipped),
+        "shells": carom.Mesh(*samples.joined(*shells)),
         "open": carom.Mesh(vertices, faces[1:]),
         "open solid": carom.Mesh(vertices, np.vstack([faces[1:], faces[1:]])[1:], solid=True),
         "room": carom.Mesh(vertices, faces, solid=False),
@@ -147,6 +150,15 @@ def test_points_against_a_batch_of_poses(gpu):
 
 
 @pytest.mark.large
+def test_a_union_of_shells_at_a_batch_of_poses_and_after_an_update(gpu):
+    mesh, poses = shapes()["shells"], inputs.random_poses(0, 300, 1)
+    points, on_gpu = np.random.default_rng(0).uniform(-2, 2, (300, 3)), mesh.to("cuda")
+    for vertices in (mesh.vertices, mesh.vertices + (np.arange(32)[:, None] // 8 == 2) * 2.5):
+        mesh.update(vertices), on_gpu.update(gpu(vertices))
+        found = carom.signed_distance(on_gpu.at(gpu(poses)), gpu(points))
+        gpu.assert_same(found, carom.signed_distance(mesh.at(poses), points))
+
+
 def test_self_intersections_of_a_hundred_thousand_faces(gpu):
     mesh = carom.Mesh(*inputs.tangled_ring(224))
     found, expected = carom.self_intersections(gpu(mesh)), carom.self_intersections(mesh)

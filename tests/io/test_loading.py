@@ -46,3 +46,18 @@ def test_faults_name_the_file_and_the_body(saved):
         carom.load_scene(saved("flat.glb", instances({"name": "pancake", "scale": [1, 0, 1]})))
     with pytest.raises(carom.InputError, match=r"vast\.obj: vertices: vertex 1"):
         carom.load(saved("vast.obj", "v 0 0 0\nv 1e40 0 0\nv 0 1 0\nf 1 2 3\n"))
+
+
+def test_units_scale_the_shared_mesh_so_that_a_move_keeps_a_part_its_size(tmp_path):
+    trimesh = pytest.importorskip("trimesh")
+    source, cube = trimesh.Scene(), trimesh.creation.box([0.5] * 3)
+    source.add_geometry(cube, geom_name="cube", node_name="a")
+    source.graph.update(
+        "b", matrix=trimesh.transformations.translation_matrix([2, 0, 0]), geometry="cube"
+    )
+    source.export(tmp_path / "cubes.glb")
+    scene = carom.load_scene(tmp_path / "cubes.glb", units="mm")
+    assert len(set(scene._store.shapes)) == 1
+    assert carom.raycast(scene, [9000, 0, 0], [-1, 0, 0]).distance == 6750
+    scene.move([np.eye(4), np.eye(4)])
+    assert carom.raycast(scene, [9000, 0, 0], [-1, 0, 0]).distance == 8750

@@ -6,6 +6,7 @@ second pin is pushed 1 mm into the end of the first.
 
 import importlib.util
 import json
+import pickle
 import re
 from pathlib import Path
 
@@ -37,6 +38,17 @@ def test_parts_have_their_names_places_and_units_and_are_closed():
 def test_a_tolerance_below_the_faceting_sees_the_facets():
     report = json.loads(run("check", "--json", "--units", "mm", "--tolerance", 1e-4, PATH).stdout)
     assert [clash["thickness"] < 0.01 for clash in report["clashes"]] == [False, True]
+
+
+@pytest.mark.parametrize(("units", "millimetre"), [(None, 1 / 25.4), ("m", 1e-3)])
+def test_a_body_carries_its_faceting_through_a_pickle_and_into_another_scene(units, millimetre):
+    scene, other = carom.load_scene(PATH, units=units), carom.Scene()
+    for shape, pose in zip(scene._store.shapes, scene.__getstate__()["poses"], strict=True):
+        np.testing.assert_allclose(pose[:3, :3] @ pose[:3, :3].T, np.eye(3), atol=1e-6)
+        other.add(pickle.loads(pickle.dumps(shape)).at(np.diag([50, 50, 50, 1]) @ pose))
+    for each, scale in ((scene, 1), (pickle.loads(pickle.dumps(scene)), 1), (other, 50)):
+        (clash,) = each.clashes()
+        assert (clash.ids, clash.thickness) == ((1, 2), pytest.approx(scale * millimetre, 1e-3))
 
 
 def test_as_people_save_it(saved):

@@ -154,3 +154,12 @@ def test_a_trimesh_is_accepted_and_its_changes_are_seen():
     assert not carom.collides(theirs, probe)
     theirs.vertices[:, 0] *= 5
     assert carom.collides(probe, theirs)
+
+
+def test_vertices_without_faces_get_a_warning_once():
+    with pytest.warns(UserWarning, match="only its faces.*spheres") as caught:
+        cloud = carom.Mesh(np.eye(3), [])
+    assert caught[0].filename == __file__
+    pickle.loads(pickle.dumps(cloud)).update(2 * np.eye(3))
+    with pytest.warns(UserWarning, match="no faces"):
+        cloud.update(np.eye(3), [])

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carom.clash.rims import bridges, fill_rim, rim_of, weld_cracks
+from carom.clash.rims import band_bridges, crack_bridges, fill_rim, rim_of, sums_by, weld_cracks
 from carom.runtime.arrays import BoolArray, Float64Array, Int64Array
 from carom.shapes.kept import kept
 from carom.shapes.snapshot import Snapshot, take_snapshot
@@ -137,10 +137,11 @@ def _close_small_holes(
     welded = weld_cracks(vertices, rim_of(corners, count), width)
     shift = np.linalg.norm(vertices[welded] - vertices, axis=1).max(initial=0)
     faces = welded[corners]
-    sources = np.flatnonzero(has_three_corners(faces))  # of each face, or -1 for a new one
+    sources = np.flatnonzero(has_three_corners(faces))
     faces = faces[sources]
     faces = np.where(majority_turns(list_half_edges(faces))[:, None] < 0, faces[:, ::-1], faces)
-    faces = np.concatenate([faces, bridges(vertices, rim_of(faces, count), width)])
+    faces = np.concatenate([faces, crack_bridges(vertices, rim_of(faces, count), width)])
+    faces = np.concatenate([faces, band_bridges(vertices, rim_of(faces, count))])
     rim = rim_of(faces[~_is_flat(vertices, faces)], count)
     faces = np.concatenate([faces, fill_rim(vertices, rim)])
     is_new = np.arange(len(faces)) >= len(sources)
@@ -163,5 +164,5 @@ def _is_flat(vertices: Float64Array, corners: Int64Array) -> BoolArray:
     links = corners[:, :2].ravel(), corners[:, 1:].ravel()
     groups = component_labels(len(vertices), *links)[corners[:, 0]]
     vectors = _area_vectors(vertices, corners)
-    summed = np.linalg.norm([np.bincount(groups, column) for column in vectors.T], axis=0)
+    summed = np.linalg.norm(sums_by(groups, vectors), axis=1)
     return (summed > _FLAT * np.bincount(groups, np.linalg.norm(vectors, axis=1)))[groups]

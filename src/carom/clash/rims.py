@@ -37,10 +37,10 @@ def weld_cracks(vertices: Float64Array, rim: Int64Array, width: float) -> Int64A
     boxes = np.hstack([points - halves, points + halves])
     first, second = overlapping_boxes(boxes, boxes, across_a_crack)
     clusters = component_labels(len(vertices), used[first], used[second])
-    return np.unique(clusters, return_index=True)[1][clusters]
+    return _firsts(clusters)[clusters]
 
 
-def bridges(vertices: Float64Array, rim: Int64Array, width: float) -> Int64Array:
+def crack_bridges(vertices: Float64Array, rim: Int64Array, width: float) -> Int64Array:
     """A thin face between each two loops that run side by side but share no vertex."""
     loops, (starts, ends) = component_labels(len(vertices), *rim.T)[rim[:, 0]], vertices[rim.T]
     boxes = np.hstack([np.minimum(starts, ends), np.maximum(starts, ends)])
@@ -54,9 +54,52 @@ def bridges(vertices: Float64Array, rim: Int64Array, width: float) -> Int64Array
     near = np.flatnonzero(gaps <= np.minimum(width, _SHARE_OF_EDGE * np.sqrt(squares)))
     near = near[np.argsort(gaps[near], kind="stable")]
     joined = np.sort([loops[tips[near]], loops[edges[near]]], axis=0)
-    near = near[np.unique(joined[0] << 32 | joined[1], return_index=True)[1]]
-    near = near[np.unique(edges[near], return_index=True)[1]]
+    near = near[_firsts(joined[0] << 32 | joined[1])]
+    near = near[_firsts(edges[near])]
     return np.column_stack([rim[edges[near], ::-1], rim[tips[near], 0]])
+
+
+def band_bridges(vertices: Float64Array, rim: Int64Array) -> Int64Array:
+    """A face between each two loops that bound a missing band, such as the chamfer of a bore.
+
+    They run opposite ways round nearly the same centre, so the band is far smaller than two lids.
+    """
+    loops = np.unique(component_labels(len(vertices), *rim.T)[rim[:, 0]], return_inverse=True)[1]
+    starts, ends = vertices[rim.T]
+    middles, lengths = (starts + ends) / 2, np.linalg.norm(ends - starts, axis=1)
+    perimeters = np.bincount(loops, lengths)
+    centers = sums_by(loops, middles * lengths[:, None]) / perimeters[:, None]
+    vectors = sums_by(loops, np.cross(starts - centers[loops], ends - centers[loops])) / 2
+    areas = np.linalg.norm(vectors, axis=1)
+    widths = (areas / perimeters)[:, None]  # half the radius of a circle
+
+    def bound_a_band(i: Int64Array, j: Int64Array) -> BoolArray:
+        cancel = 2 * np.linalg.norm(vectors[i] + vectors[j], axis=1) < np.maximum(
+            areas[i], areas[j]
+        )
+        return (i < j) & cancel
+
+    boxes = np.hstack([centers - widths / 2, centers + widths / 2])
+    first, second = overlapping_boxes(boxes, boxes, bound_a_band)
+    partners = np.full(len(centers), -1)  # of the second loop of each band, the first
+    for k in np.argsort(np.linalg.norm(centers[first] - centers[second], axis=1), kind="stable"):
+        if partners[first[k]] == partners[second[k]] == -1:
+            partners[first[k]], partners[second[k]] = -2, first[k]
+    tips = np.flatnonzero(partners[loops] >= 0)
+    edges = _firsts(loops)[partners[loops[tips]]]
+    near = np.argsort(np.linalg.norm(starts[tips] - middles[edges], axis=1), kind="stable")
+    near = near[_firsts(edges[near])]
+    return np.column_stack([rim[edges[near], ::-1], rim[tips[near], 0]])
+
+
+def sums_by(groups: Int64Array, vectors: Float64Array) -> Float64Array:
+    """Per group, the sum of its rows of (n, 3) vectors."""
+    return np.column_stack([np.bincount(groups, column) for column in vectors.T])
+
+
+def _firsts(values: Int64Array) -> Int64Array:
+    """Where each distinct value first occurs, in the order of the values."""
+    return np.unique(values, return_index=True)[1]
 
 
 def fill_rim(vertices: Float64Array, rim: Int64Array) -> Int64Array:

@@ -129,6 +129,9 @@ def _points() -> None:
         query(ring, places)
     for shape in (ring, _scene(ring, count=40)):
         carom.raycast(shape, places, [1, 0, 0])
+    shells = np.vstack([ring.vertices, -0.9 * ring.vertices])  # they cross, and one is mirrored
+    union = carom.Mesh(shells, np.vstack([ring.faces, ring.faces + len(places)]))
+    carom.signed_distance(union, places)
     field = carom.DistanceField(ring, resolution=8)
     field(places)
     field.gradient(places)

@@ -24,20 +24,19 @@ def labels_of_forest(parents: IndexArray) -> Int64Array:
 
 
 @inline
-def root_of(parents: IndexArray, node: int) -> int:
-    """The lowest node of the component. The path to it is halved on the way."""
-    while parents[node] != node:
-        parents[node] = parents[parents[node]]
-        node = parents[node]
-    return node
-
-
-@inline
 def unite(parents: IndexArray, first: int, second: int) -> bool:
-    """Link two nodes, and return whether they were in different components."""
-    first, second = root_of(parents, first), root_of(parents, second)
-    parents[max(first, second)] = min(first, second)
-    return first != second
+    """Link two nodes, and return whether they were in different components.
+
+    This is Rem's algorithm with splicing. A parent is never a higher node than its child.
+    """
+    while parents[first] != parents[second]:
+        if parents[first] < parents[second]:
+            first, second = second, first
+        above, parents[first] = parents[first], parents[second]
+        if above == first:
+            return True
+        first = above
+    return False
 
 
 @kernel

@@ -9,7 +9,7 @@ from carom.runtime.arrays import Float64Array, IndexArray, Int32Array, Int64Arra
 from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.hashing import mixed_with
 from carom.runtime.primitives import float_bits, int64, prefetch
-from carom.shapes.topology.components import labels_of_forest, root_of, unite
+from carom.shapes.topology.components import labels_of_forest, unite
 from carom.shapes.topology.shells import Shells, consistent_shells, find_shells
 
 _NONE = 2**32 - 1
@@ -168,8 +168,8 @@ def _connect(faces: IndexArray, welded: IndexArray, parents: IndexArray) -> int:
             parents[vertex] = vertex
     for face in range(len(faces)):
         a, b, c = welded_corners(faces, welded, face)
-        a, b, c = root_of(parents, a), root_of(parents, b), root_of(parents, c)
-        parents[a] = parents[b] = parents[c] = lesser(lesser(a, b), c)
+        unite(parents, a, b)
+        unite(parents, a, c)
     count = 0
     for vertex in range(len(parents)):
         if parents[vertex] == vertex:

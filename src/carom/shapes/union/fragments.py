@@ -5,6 +5,7 @@ there. No face crosses a lifted fragment, so one sample tells what is on that si
 Faces that coincide, exactly or to rounding, are less than the lift apart and need no special case.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -33,12 +34,13 @@ from carom.geometry.vectors import (
 from carom.runtime.arrays import BoolArray, Float64Array, IndexArray, Int64Array
 from carom.runtime.compile.jit import helper, inline, kernel
 from carom.runtime.primitives import int64
-from carom.runtime.threads import checkpoint
+from carom.runtime.threads import checkpoint, spans
 from carom.shapes.union.box_search import grown
 from carom.shapes.union.shell_set import ShellSet
 
 _NOISE = 1 / 16  # of the lift: what is left to rounding
 _FIRST_ROOM = 1 << 15  # rows of each buffer, which take some milliseconds to fill
+_FACES_PER_SEARCH = 1 << 19  # which bounds the memory for their boxes
 _FEW_SEGMENTS = 16
 _SCATTER = 2654435761  # 2^32 over the golden ratio, whose multiples are spread evenly
 # The columns of a polygon that is yet to be cut. Its corners lie in `_Room.points` from `_START`,
@@ -73,14 +75,20 @@ def find_knives(
     union: ShellSet, faces: Int64Array, shells: Int64Array, lift: float
 ) -> tuple[Int64Array, Int64Array]:
     """For each face, the faces of its row of `shells` that cut it: sorted rows, and those faces."""
-    labels = union.shells.labels
+    labels, found = union.shells.labels, [np.empty((2, 0), np.int64)]
 
-    def cuts(rows: Int64Array, knives: Int64Array) -> BoolArray:
+    def cuts(some: Int64Array, rows: Int64Array, knives: Int64Array) -> BoolArray:
         marks = np.empty(len(rows), np.bool_)
-        _mark_knives(union.vertices, union.faces, labels, faces[rows], knives, lift, marks)
+        _mark_knives(union.vertices, union.faces, labels, some[rows], knives, lift, marks)
         return marks
 
-    return union.faces_in_boxes(grown(union.face_boxes[faces], 2 * lift), shells, cuts)
+    for start, stop in spans(len(faces), _FACES_PER_SEARCH):
+        boxes = grown(union.face_boxes[faces[start:stop]], 2 * lift)
+        wanted = partial(cuts, faces[start:stop])
+        rows, knives = union.faces_in_boxes(boxes, shells[start:stop], wanted)
+        found.append(np.stack([start + rows, knives]))
+    rows, knives = np.hstack(found)
+    return rows, knives
 
 
 def cut_faces(
