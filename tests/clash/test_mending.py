@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 
 import carom
+from carom.clash.portions import portions_of
 from carom.cli.models import sphere
+from tests.lattice_reference import random_boxes, shells_of
 from tests.parts import saved, scene_of, sheet, some_pose, tube, turned_part
 from tests.samples import box_arrays, joined, pose, posed, soup
 
@@ -73,7 +75,8 @@ def test_a_flawed_cube_is_judged_as_a_cube(flawed, seed):
         saved(flawed, matrix),
         carom.Sphere(0.25).at(position=posed([[2, 2, 2]], matrix)[0]),
     )
-    assert not body.closed and not carom.collides(body, ball)
+    assert not body.closed
+    assert not carom.collides(body, ball)
     assert found(body, ball) == found(ball, body) == [("inside", pytest.approx(0.5, rel=0.01))]
     pushed = saved(box_arrays((1, 3.9, 1), (3, 9, 3)), matrix)
     assert found(body, pushed) == [("overlap", pytest.approx(0.1, rel=0.01))]
@@ -95,8 +98,19 @@ def test_a_bore_whose_chamfer_is_missing_is_not_filled():
     vertices, faces = turned_part([(2, 0), (20, 0), (20, 9), (2.3, 9), (2, 8.7)])
     radii, heights = np.hypot(*vertices.T[:2]), vertices[:, 2]
     hub = vertices, faces[~((radii < 3) & (heights > 8))[faces].all(axis=1)]
-    assert found(hub, tube(0, 1.5, -5, 20)) == []
+    assert found(hub, tube(0, 1.99, -5, 20)) == []
     assert found(hub, carom.Sphere(1).at(position=[9, 0, 4]))[0][0] == "inside"
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_soup_splits_into_a_closed_solid_and_a_sheet(seed):
+    random = np.random.default_rng(seed)
+    vertices, faces = shells_of(boxes := random_boxes(random, 4), np.ones(len(boxes), int))
+    junk = random.integers(0, len(vertices), (seed % 4, 3))
+    faces = np.vstack([faces[random.random(len(faces)) > 0.05], faces[: seed % 3], junk])
+    for portion in portions_of(carom.Mesh(vertices, faces)._snapshot):
+        assert not portion.solid or carom.Mesh(portion.vertices, portion.faces).closed
+    assert found((vertices, faces), carom.Sphere(99))[0][0] == "inside"
 
 
 def test_an_inner_wall_leaves_both_rooms_solid():
@@ -168,4 +182,5 @@ def test_every_overlap_in_a_real_engine_is_measured():
     if not path.is_file():
         pytest.skip("CAROM_DATA does not hold the engine")
     clashes = carom.load_scene(path).clashes()
-    assert len(clashes) > 40 and all(clash.thickness > 0 for clash in clashes)
+    assert len(clashes) == 58
+    assert all(clash.thickness > 0 for clash in clashes)

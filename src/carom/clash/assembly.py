@@ -1,4 +1,4 @@
-"""Judge pairs of parts: one inside the other, overlapping, touching, too near, or clear."""
+"""Judge pairs of portions: one inside the other, overlapping, touching, too near, or clear."""
 
 import itertools
 import math
@@ -37,11 +37,11 @@ class Finding(NamedTuple):
     thickness: float
     point: Float64Array
     depth: float = math.nan
-    inner: int = -1  # for "inside", the row of the part that is held
+    inner: int = -1  # for "inside", the row of the portion that is held
 
 
 class Assembly:
-    """A table of parts, with the `pairs` of its rows that may be faults."""
+    """A table of portions, with the `pairs` of its rows that may be faults."""
 
     def __init__(
         self,
@@ -104,7 +104,7 @@ class Assembly:
         return hits
 
     def _overlap(self, i: int, j: int, tolerance: float) -> Finding | None:
-        """The overlap of two parts, if it goes beyond the tolerance."""
+        """The overlap of two portions, if it goes beyond the tolerance."""
         boxes = self._tolerances.boxes[[i, j]]
         box = np.array([boxes[:, 0].max(axis=0), boxes[:, 1].min(axis=0)])
         least = smallest_radius(box)

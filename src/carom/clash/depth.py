@@ -80,7 +80,7 @@ def faces_through(mesh: Probed, cell: Cell, middle: Point, limit: float, found: 
 
 @inline
 def _walk(mesh: Probed, point: Point, limit: float, cell: Cell, found: Array, only: bool) -> int:
-    """With `only`, each face that is found replaces the last and shortens the limit."""
+    """List and count the faces near a point that meet a cell. With `only`, just the nearest."""
     body, probe = mesh.body, local_array(1, POINT_PROBE)[0]
     aim_at_point(probe, mesh.frame, mesh.metric, point, limit)
     stack = Entries(local_array(STACK_ENTRIES, np.float64), local_array(STACK_ENTRIES, np.int64))

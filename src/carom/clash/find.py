@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 
 from carom.clash.assembly import Assembly, Finding
-from carom.clash.parts import split_into_parts
+from carom.clash.portions import split_into_portions
 from carom.clash.tolerances import Limits, Tolerances
 from carom.results.clash import KINDS, Clash
 from carom.runtime.arrays import BoolArray, Int64Array, read_only
@@ -36,8 +36,8 @@ def find_clashes(
     """
     workers, ids = worker_limit(workers), cast(Int64Array, table.ids)
     progress("finding neighbours", 0, 1)
-    parts, bodies = split_into_parts(table, workers)
-    assembly = Assembly(parts, limits, tolerances.of_rows(bodies), max_pairs, workers)
+    portions, bodies = split_into_portions(table, workers)
+    assembly = Assembly(portions, limits, tolerances.of_rows(bodies), max_pairs, workers)
     pairs, findings = assembly.pairs, defaultdict(list)
     if ignored is not None:
         pairs = pairs[~ignored(ids[bodies[pairs]])]
@@ -48,23 +48,23 @@ def find_clashes(
             if finding is not None:
                 findings[i, j].append(finding)
     progress("measuring pairs", len(pairs), len(pairs))
-    clashes, part_counts = [], np.bincount(bodies)
+    clashes, portion_counts = [], np.bincount(bodies)
     for rows, found in sorted(findings.items()):
         i, j = ids[list(rows)].tolist()
-        kind, distance, thickness, point, depth, _ = _of_bodies(found, bodies, part_counts)
+        kind, distance, thickness, point, depth, _ = _of_bodies(found, bodies, portion_counts)
         point = read_only(point.copy())
         clashes.append(Clash((i, j), (names[i], names[j]), kind, distance, thickness, point, depth))
     return sorted(clashes, key=_severity)
 
 
-def _of_bodies(findings: list[Finding], bodies: Int64Array, part_counts: Int64Array) -> Finding:
-    """The finding for two bodies, given those for their parts: the worst of them.
+def _of_bodies(findings: list[Finding], bodies: Int64Array, portion_counts: Int64Array) -> Finding:
+    """The finding for two bodies, given those for their portions: the worst of them.
 
-    A body is inside another only if all of its parts are, and no surfaces cross.
+    A body is inside another only if all of its portions are, and no surfaces cross.
     """
     held = {finding.inner for finding in findings if finding.kind == "inside"}
     holders = bodies[list(held)].tolist()
-    whole = any(holders.count(body) == part_counts[body] for body in holders)
+    whole = any(holders.count(body) == portion_counts[body] for body in holders)
     if not whole or any(finding.kind == "overlap" for finding in findings):
         findings = [x._replace(kind="overlap") if x.kind == "inside" else x for x in findings]
     worst = min(findings, key=_severity)

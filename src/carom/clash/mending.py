@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carom.clash.rims import band_bridges, crack_bridges, fill_rim, rim_of, sums_by, weld_cracks
+from carom.clash.rims import crack_bridges, fill_bands, fill_rim, rim_of, sums_by, weld_cracks
 from carom.runtime.arrays import BoolArray, Float64Array, Int64Array
 from carom.shapes.kept import kept
 from carom.shapes.snapshot import Snapshot, take_snapshot
@@ -38,10 +38,14 @@ class Mended(NamedTuple):
 
 
 def mended(snapshot: Snapshot) -> Mended | None:
-    """None unless the mesh is open, was not marked as solid or not, and has some solid in it."""
-    if snapshot.marked_solid is not None or snapshot.solid:
+    """The solid in an open mesh and its sheets, or None if the mesh is to be taken as it is.
+
+    A mesh that was marked as a surface stays one, and one marked as a solid is never given sheets.
+    """
+    if snapshot.marked_solid is False or snapshot.connectivity.topology.closed:
         return None
-    return kept(snapshot, __name__, "mended", lambda: [_mend(snapshot)])[0]
+    (found,) = kept(snapshot, __name__, "mended", lambda: [_mend(snapshot)])
+    return None if snapshot.marked_solid and found and found.sheets else found
 
 
 def _mend(snapshot: Snapshot) -> Mended | None:
@@ -63,8 +67,8 @@ def _mend(snapshot: Snapshot) -> Mended | None:
 
 
 def _snapshot_of(source: Snapshot, corners: Int64Array, solid: bool) -> Snapshot:
-    used, faces = np.unique(corners, return_inverse=True)
-    vertices, faces = source.vertices[used], faces.reshape(-1, 3).astype(np.uint32)
+    used, numbers = np.unique(corners, return_inverse=True)
+    vertices, faces = source.vertices[used], numbers.reshape(-1, 3).astype(np.uint32)
     return take_snapshot(vertices, np.abs(vertices).max(), faces, solid, 1)
 
 
@@ -141,7 +145,7 @@ def _close_small_holes(
     faces = faces[sources]
     faces = np.where(majority_turns(list_half_edges(faces))[:, None] < 0, faces[:, ::-1], faces)
     faces = np.concatenate([faces, crack_bridges(vertices, rim_of(faces, count), width)])
-    faces = np.concatenate([faces, band_bridges(vertices, rim_of(faces, count))])
+    faces = np.concatenate([faces, fill_bands(vertices, rim_of(faces, count))])
     rim = rim_of(faces[~_is_flat(vertices, faces)], count)
     faces = np.concatenate([faces, fill_rim(vertices, rim)])
     is_new = np.arange(len(faces)) >= len(sources)

@@ -13,13 +13,15 @@ import numpy as np
 from carom.runtime.arrays import BoolArray, Float64Array, Int64Array
 from carom.shapes.topology.components import component_labels
 from carom.shapes.topology.welding import find_boundary
-from carom.shapes.union.box_search import grown, overlapping_boxes
+from carom.shapes.union.box_search import box_overlaps, padded_boxes
 
 _SHARE_OF_EDGE = 0.25  # the widest crack next to an edge, so that welding never collapses it
 
 
 def rim_of(corners: Int64Array, vertex_count: int) -> Int64Array:
-    return find_boundary(corners, np.arange(vertex_count, dtype=np.uint32)).astype(np.int64)
+    return find_boundary(
+        corners.astype(np.uint32), np.arange(vertex_count, dtype=np.uint32)
+    ).astype(np.int64)
 
 
 def weld_cracks(vertices: Float64Array, rim: Int64Array, width: float) -> Int64Array:
@@ -35,7 +37,7 @@ def weld_cracks(vertices: Float64Array, rim: Int64Array, width: float) -> Int64A
         return (loops[used[i]] < loops[used[j]]) & (gaps <= widths[used[[i, j]]].min(axis=0))
 
     boxes = np.hstack([points - halves, points + halves])
-    first, second = overlapping_boxes(boxes, boxes, across_a_crack)
+    first, second = box_overlaps(boxes, boxes, across_a_crack)
     clusters = component_labels(len(vertices), used[first], used[second])
     return _firsts(clusters)[clusters]
 
@@ -44,8 +46,8 @@ def crack_bridges(vertices: Float64Array, rim: Int64Array, width: float) -> Int6
     """A thin face between each two loops that run side by side but share no vertex."""
     loops, (starts, ends) = component_labels(len(vertices), *rim.T)[rim[:, 0]], vertices[rim.T]
     boxes = np.hstack([np.minimum(starts, ends), np.maximum(starts, ends)])
-    tips, edges = overlapping_boxes(
-        np.hstack([starts, starts]), grown(boxes, width), lambda i, j: loops[i] != loops[j]
+    tips, edges = box_overlaps(
+        np.hstack([starts, starts]), padded_boxes(boxes, width), lambda i, j: loops[i] != loops[j]
     )
     along, offsets = ends[edges] - starts[edges], starts[tips] - starts[edges]
     squares = (along * along).sum(axis=1)
@@ -53,14 +55,14 @@ def crack_bridges(vertices: Float64Array, rim: Int64Array, width: float) -> Int6
     gaps = np.linalg.norm(offsets - shares[:, None] * along, axis=1)
     near = np.flatnonzero(gaps <= np.minimum(width, _SHARE_OF_EDGE * np.sqrt(squares)))
     near = near[np.argsort(gaps[near], kind="stable")]
-    joined = np.sort([loops[tips[near]], loops[edges[near]]], axis=0)
-    near = near[_firsts(joined[0] << 32 | joined[1])]
+    linked = np.sort([loops[tips[near]], loops[edges[near]]], axis=0)
+    near = near[_firsts(linked[0] << 32 | linked[1])]
     near = near[_firsts(edges[near])]
     return np.column_stack([rim[edges[near], ::-1], rim[tips[near], 0]])
 
 
-def band_bridges(vertices: Float64Array, rim: Int64Array) -> Int64Array:
-    """A face between each two loops that bound a missing band, such as the chamfer of a bore.
+def fill_bands(vertices: Float64Array, rim: Int64Array) -> Int64Array:
+    """Faces between each two loops that bound a missing band, such as the chamfer of a bore.
 
     They run opposite ways round nearly the same centre, so the band is far smaller than two lids.
     """
@@ -71,25 +73,46 @@ def band_bridges(vertices: Float64Array, rim: Int64Array) -> Int64Array:
     centers = sums_by(loops, middles * lengths[:, None]) / perimeters[:, None]
     vectors = sums_by(loops, np.cross(starts - centers[loops], ends - centers[loops])) / 2
     areas = np.linalg.norm(vectors, axis=1)
+    simple = np.bincount(loops, np.bincount(rim[:, 0])[rim[:, 0]] > 1) == 0
     widths = (areas / perimeters)[:, None]  # half the radius of a circle
 
     def bound_a_band(i: Int64Array, j: Int64Array) -> BoolArray:
         cancel = 2 * np.linalg.norm(vectors[i] + vectors[j], axis=1) < np.maximum(
             areas[i], areas[j]
         )
-        return (i < j) & cancel
+        return (i < j) & cancel & simple[i] & simple[j]
 
     boxes = np.hstack([centers - widths / 2, centers + widths / 2])
-    first, second = overlapping_boxes(boxes, boxes, bound_a_band)
-    partners = np.full(len(centers), -1)  # of the second loop of each band, the first
-    for k in np.argsort(np.linalg.norm(centers[first] - centers[second], axis=1), kind="stable"):
-        if partners[first[k]] == partners[second[k]] == -1:
-            partners[first[k]], partners[second[k]] = -2, first[k]
-    tips = np.flatnonzero(partners[loops] >= 0)
-    edges = _firsts(loops)[partners[loops[tips]]]
-    near = np.argsort(np.linalg.norm(starts[tips] - middles[edges], axis=1), kind="stable")
-    near = near[_firsts(edges[near])]
-    return np.column_stack([rim[edges[near], ::-1], rim[tips[near], 0]])
+    first, second = box_overlaps(boxes, boxes, bound_a_band)
+    anchors, taken, faces = rim[_firsts(loops), 0].tolist(), set[int](), []
+    following = dict(rim[np.isin(loops, [first, second])].tolist())
+    order = np.argsort(np.linalg.norm(centers[first] - centers[second], axis=1), kind="stable")
+    for pair in zip(first[order].tolist(), second[order].tolist(), strict=True):
+        if taken.isdisjoint(pair):
+            taken.update(pair)
+            faces += _zip_loops(vertices, *(_loop_from(anchors[k], following) for k in pair))
+    return np.array(faces, np.int64).reshape(-1, 3)
+
+
+def _loop_from(vertex: int, following: dict[int, int]) -> list[int]:
+    loop = [vertex]
+    while following[loop[-1]] != vertex:
+        loop.append(following[loop[-1]])
+    return loop
+
+
+def _zip_loops(vertices: Float64Array, a: list[int], b: list[int]) -> list[tuple[int, int, int]]:
+    """A strip of faces forward along one loop and back along the other, by the shorter diagonal."""
+    start = int(np.linalg.norm(vertices[b] - vertices[a[0]], axis=1).argmin())
+    a, b = [*a, a[0]], (b[start:] + b[: start + 1])[::-1]
+    p, q = vertices[a].tolist(), vertices[b].tolist()
+    i, j, faces = 0, 0, []
+    while i + 1 < len(a) or j + 1 < len(b):
+        along_a = math.dist(p[i + 1], q[j]) if i + 1 < len(a) else math.inf
+        along_b = math.dist(p[i], q[j + 1]) if j + 1 < len(b) else math.inf
+        faces.append((a[i + 1], a[i], b[j]) if along_a <= along_b else (b[j], b[j + 1], a[i]))
+        i, j = (i + 1, j) if along_a <= along_b else (i, j + 1)
+    return faces
 
 
 def sums_by(groups: Int64Array, vectors: Float64Array) -> Float64Array:

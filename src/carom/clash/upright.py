@@ -77,7 +77,7 @@ def _add_moments(
 
 @kernel
 def _turn(vertices: Float64Array, axes: Float64Array, turned: Float64Array) -> None:
-    """Unlike a library's matrix product, this is sure to keep equal vertices equal."""
+    """Multiply by the axes. Unlike a library's product, this keeps equal vertices equal."""
     matrix = transposed(triangle_of(axes))
     for k in range(len(vertices)):
         put(turned[k], apply(matrix, point_at(vertices, k)))

@@ -1,4 +1,4 @@
-"""Nested placements, as glTF and 3MF have them, flattened to instances in world coordinates."""
+"""Nested nodes, as glTF and 3MF have them, flattened to instances in world coordinates."""
 
 from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
@@ -12,10 +12,10 @@ from carom.runtime.arrays import Float64Array
 from carom.runtime.errors import InputError
 
 # Thirty nodes that each place the next one twice would make a billion instances of a tiny file.
-MAX_PLACEMENTS = 2_000_000
+MAX_INSTANCES = 2_000_000
 
 
-class Placement(NamedTuple):
+class NodeLink(NamedTuple):
     """A node, by the label that messages call it, and its pose in its parent's frame."""
 
     label: str
@@ -27,10 +27,10 @@ class Node(NamedTuple):
 
     name: str
     geometry: Geometry | None
-    children: Sequence[Placement]
+    children: Sequence[NodeLink]
 
 
-def flatten(nodes: Mapping[str, Node], roots: Sequence[Placement]) -> list[Instance]:
+def flatten(nodes: Mapping[str, Node], roots: Sequence[NodeLink]) -> list[Instance]:
     """An instance for each path from a root to a geometry, parents before their children."""
     _check_graph(nodes, roots)
     instances = []
@@ -47,7 +47,7 @@ def flatten(nodes: Mapping[str, Node], roots: Sequence[Placement]) -> list[Insta
     return instances
 
 
-def _check_graph(nodes: Mapping[str, Node], roots: Sequence[Placement]) -> None:
+def _check_graph(nodes: Mapping[str, Node], roots: Sequence[NodeLink]) -> None:
     graph = {label: [child.label for child in node.children] for label, node in nodes.items()}
     try:
         leaves_first = list(TopologicalSorter(graph).static_order())
@@ -56,10 +56,10 @@ def _check_graph(nodes: Mapping[str, Node], roots: Sequence[Placement]) -> None:
     for label in leaves_first + [root.label for root in roots]:
         if label not in nodes:
             raise InputError(f"the file places {quoted(label)}, which it does not define")
-    placements: dict[str, int] = {}
+    instance_counts: dict[str, int] = {}
     for label in leaves_first:
-        placements[label] = min(
-            1 + sum(map(placements.__getitem__, graph[label])), MAX_PLACEMENTS + 1
+        instance_counts[label] = min(
+            1 + sum(map(instance_counts.__getitem__, graph[label])), MAX_INSTANCES + 1
         )
-    if sum(placements[root.label] for root in roots) > MAX_PLACEMENTS:
-        raise InputError(f"the hierarchy makes more than {MAX_PLACEMENTS:,} placements")
+    if sum(instance_counts[root.label] for root in roots) > MAX_INSTANCES:
+        raise InputError(f"the hierarchy makes more than {MAX_INSTANCES:,} placements")

@@ -10,7 +10,7 @@ _QUOTE_LENGTH = 40
 
 
 def quoted(text: object) -> str:
-    """A piece of a file, made short and harmless enough for a one-line message."""
+    """An excerpt of a file, made short and harmless enough for a one-line message."""
     text = str(text)
     return repr(text if len(text) <= _QUOTE_LENGTH else text[:_QUOTE_LENGTH] + "...")
 

@@ -21,7 +21,7 @@ from carom.runtime.errors import InputError
 
 
 def _readers(folder: Path) -> dict[str, Callable[[bytes], Model]]:
-    """By suffix, for a file in this folder."""
+    """The reader of each suffix, for a file in this folder."""
     gltf = partial(read_gltf, folder=folder)
     return {
         ".stl": read_stl,

@@ -10,7 +10,7 @@ import numpy as np
 
 from carom.backends.cpu.overlap.broad_phase import count_face_pairs
 from carom.clash.find import find_clashes
-from carom.clash.parts import parts_of
+from carom.clash.portions import portions_of
 from carom.clash.shells import is_two_sided
 from carom.clash.tolerances import Limits, Tolerances, read_limits
 from carom.io.loading import FilePath, Loaded, read_scene
@@ -29,7 +29,7 @@ DEFECTS = "self_intersections", "degenerate_faces", "duplicate_faces"
 Report = dict[str, Any]
 
 _NAMES_IN_WARNING = 5
-# By whether each of the parts of a body that is not closed is solid.
+# By whether each of the portions of a body that is not closed is solid.
 _UNCLOSED: dict[tuple[bool, ...], str] = {
     (False,): "not closed, so nothing is found inside",
     (True,): "not closed, but taken as solid since the gaps are small",
@@ -139,7 +139,7 @@ def _warnings(
     unclosed: dict[tuple[bool, ...], list[str]] = {}
     for body, mesh in zip(bodies, loaded.meshes, strict=True):
         if not body["closed"]:
-            solids = tuple(part.solid for part in parts_of(mesh._snapshot))
+            solids = tuple(portion.solid for portion in portions_of(mesh._snapshot))
             unclosed.setdefault(solids, []).append(body["name"])
     warnings += [f"{_UNCLOSED[solids]}: {_some(names)}" for solids, names in unclosed.items()]
     if loaded.units and loaded.unitless and options.units is None:

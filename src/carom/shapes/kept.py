@@ -42,7 +42,7 @@ def kept_bytes(snapshot: Snapshot, method: Hashable) -> int:
 
 
 def array_bytes(value: Any) -> int:
-    """Of all the arrays within containers and objects. Shared memory counts once."""
+    """The size of all the arrays within containers and objects. Shared memory counts once."""
     pending, seen, total = [value], {}, 0
     while pending:
         value = pending.pop()

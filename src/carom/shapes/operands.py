@@ -42,7 +42,7 @@ def as_instance(value: Any, name: str) -> tuple[Shape, Float64Array]:
 
 
 def _from_trimesh(source: Any) -> Mesh:
-    """Built once for each content. The bytes are hashed: trimesh's own hash misses some edits."""
+    """A `Mesh`, built once per content. The bytes are hashed, as trimesh's hash misses edits."""
     content = hash((source.vertices.tobytes(), source.faces.tobytes()))
     known = _converted.get(id(source))
     if known is not None and known[0] == content:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from carom.clash.mending import mended
 from carom.io.model import Geometry
 from carom.io.report import Inspection
 from carom.queries.distance import distance
@@ -13,6 +14,7 @@ from carom.queries.points import contains
 from carom.results.clash import Clash
 from carom.runtime.arrays import BoolArray, Float64Array, Int64Array
 from carom.runtime.progress import Progress, no_progress
+from carom.shapes.mesh import Mesh
 from carom.shapes.poses import square_matrices
 from carom.shapes.shape import Placed
 
@@ -57,10 +59,14 @@ def picture_of(inspection: Inspection, progress: Progress = no_progress) -> Pict
             DrawnBody(str(name), world.vertices, world.faces, np.zeros(len(world.faces), bool))
         )
         placed.append(mesh.at(pose))
+        if mesh not in solids:
+            found = mended(mesh._snapshot)
+            solids[mesh] = Mesh(found.solid.vertices, found.solid.faces) if found else mesh
+        filled.append(solids[mesh].at(pose))
     marks: list[Mark] = []
     for clash in inspection.clashes:
         progress("drawing clashes", len(marks), len(inspection.clashes))
-        marks.append(_mark(clash, parts, placed))
+        marks.append(_mark(clash, parts, placed, filled))
         for body, faces in zip(clash.ids, marks[-1].faces, strict=True):
             parts[body].red[faces] = True
     return Picture(parts, marks, loaded.units)
@@ -77,8 +83,8 @@ def _mark(
     cut = intersections(placed[i], placed[j])
     first, second = np.unique(cut.pairs[:, 0]), np.unique(cut.pairs[:, 1])
     if clash.kind != "touch":
-        first = np.union1d(first, _buried(parts[i], placed[j]))
-        second = np.union1d(second, _buried(parts[j], placed[i]))
+        first = np.union1d(first, _buried(parts[i], filled[j]))
+        second = np.union1d(second, _buried(parts[j], filled[i]))
     return Mark(clash, (first, second), cut.segments)
 
 

@@ -76,7 +76,7 @@ def _places(device: Device, table: Table, points: DeviceArray, order: DeviceArra
 
 @inline
 def _nearest_face(body: DeviceBody, point: Point) -> tuple[float, int]:
-    """Nearest child first. The lower face wins a tie, so the shape of the tree never shows."""
+    """The distance and the nearest face. The lower face wins a tie, whatever the tree's shape."""
     (links, boxes), spot = body.tree, (ZERO, ZERO)
     view = relative_pose(body.pose, 1.0 / body.scale, Pose(UNPOSED.linear, point), 0.0)
     slots, bounds = local_array(MAX_LBVH_DEPTH, np.int32), local_array(MAX_LBVH_DEPTH, np.float64)

@@ -8,7 +8,7 @@ import numpy as np
 
 from carom.io.checks import check_finite, check_indices
 from carom.io.formats.gltf_document import Document, Json
-from carom.io.hierarchy import Node, Placement, flatten
+from carom.io.hierarchy import Node, NodeLink, flatten
 from carom.io.messages import quoted
 from carom.io.model import Geometry, Model
 from carom.runtime.arrays import Float64Array, Int64Array
@@ -67,7 +67,7 @@ class _Scene:
         else:
             children = {child for node in nodes for child in node.get("children", [])}
             tops = [index for index in range(len(nodes)) if index not in children]
-        return Model(flatten(self._nodes, [self._placement(top) for top in tops]), "m")
+        return Model(flatten(self._nodes, [self._link(top) for top in tops]), "m")
 
     def _add(self, label: str, node: Json) -> None:
         # The mesh gets a node of its own, so that children inherit neither its name nor its copies.
@@ -78,11 +78,11 @@ class _Scene:
                 self._geometries[node["mesh"]] = _geometry(self._document, node["mesh"])
             name = str((self._node_names and node.get("name")) or mesh.get("name") or "")
             self._nodes[f"the mesh of {label}"] = Node(name, self._geometries[node["mesh"]], [])
-            children = [Placement(f"the mesh of {label}", pose) for pose in self._copies(node)]
-        children += [self._placement(child) for child in node.get("children", [])]
+            children = [NodeLink(f"the mesh of {label}", pose) for pose in self._copies(node)]
+        children += [self._link(child) for child in node.get("children", [])]
         self._nodes[label] = Node("", None, children)
 
-    def _placement(self, index: int) -> Placement:
+    def _link(self, index: int) -> NodeLink:
         node = self._document.item("nodes", index)
         for key, size in _TRANSFORM_SIZES.items():
             if len(node.get(key, ())) > size:
@@ -91,12 +91,12 @@ class _Scene:
                     " if it has decimal commas, save with decimal points"
                 )
         if "matrix" not in node:
-            return Placement(f"node {index}", _compose(node))
+            return NodeLink(f"node {index}", _compose(node))
         pose = np.array(node["matrix"], np.float64).reshape(4, 4).T
         if not np.allclose(pose[3], [0, 0, 0, 1], rtol=0, atol=1e-6):  # float32 rounding
             raise InputError(f"node {index}: the last row of its matrix is not 0 0 0 1")
         pose[3] = 0, 0, 0, 1
-        return Placement(f"node {index}", pose)
+        return NodeLink(f"node {index}", pose)
 
     def _copies(self, node: Json) -> list[Float64Array]:
         """The poses of a node's mesh within the node: one, unless the node is instanced."""

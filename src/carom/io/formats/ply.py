@@ -12,21 +12,21 @@ from carom.io.ragged import row_of, runs
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.errors import InputError
 
-Body = TextBody | BinaryBody
-Table = dict[str, tuple[Property, Column]]
+PlyBody = TextBody | BinaryBody
+PlyTable = dict[str, tuple[Property, Column]]
 
 
 def read_ply(data: bytes) -> Model:
     """The file's one mesh."""
     data = narrowed(data)
     header = read_header(data)
-    body: Body
+    body: PlyBody
     if header.is_text:
         body = TextBody(plain_text(data[header.size :]), len(data[: header.size].splitlines()))
     else:
         body = BinaryBody(data, header.size)
 
-    tables: dict[str, Table] = {}
+    tables: dict[str, PlyTable] = {}
     for element in header.elements:
         if element.name == "tristrips" and element.rows:
             raise InputError("triangle strips are not read; save the mesh with faces")
@@ -42,7 +42,7 @@ def read_ply(data: bytes) -> Model:
     return Model.of(Geometry(vertices, _faces(body, tables["face"], vertices)))
 
 
-def _vertices(body: Body, table: Table) -> Float64Array:
+def _vertices(body: PlyBody, table: PlyTable) -> Float64Array:
     axes = []
     for name in "xyz":
         if name not in table or table[name][0].size_type is not None:
@@ -54,7 +54,7 @@ def _vertices(body: Body, table: Table) -> Float64Array:
     return vertices
 
 
-def _faces(body: Body, table: Table, vertices: Float64Array) -> Int64Array:
+def _faces(body: PlyBody, table: PlyTable, vertices: Float64Array) -> Int64Array:
     match table.get("vertex_indices") or table.get("vertex_index"):
         case indices, (firsts, sizes) if sizes is not None and indices.type.kind != "f":
             positions = runs(firsts, sizes, body.width(indices.type))

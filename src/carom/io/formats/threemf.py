@@ -6,7 +6,7 @@ import zlib
 from typing import IO
 from xml.parsers import expat
 
-from carom.io.formats.threemf_part import Attributes, Part, parse_xml, part_name
+from carom.io.formats.threemf_part import Attributes, ModelPart, parse_xml, part_name
 from carom.io.hierarchy import flatten
 from carom.io.messages import quoted
 from carom.io.model import Model
@@ -62,9 +62,9 @@ class _Package:
                 parse_xml(parser, stream, _RELATIONSHIPS)
         return targets[0] if targets else _USUAL_ROOT
 
-    def part(self, name: str) -> Part:
+    def part(self, name: str) -> ModelPart:
         with self._open(name) as stream:
-            return Part(stream, name)
+            return ModelPart(stream, name)
 
     def _open(self, name: str) -> IO[bytes]:
         if name not in self._members:

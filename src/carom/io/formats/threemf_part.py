@@ -10,7 +10,7 @@ from xml.parsers import expat
 import numpy as np
 
 from carom.io.checks import check_finite, check_indices, not_a_number
-from carom.io.hierarchy import Node, Placement
+from carom.io.hierarchy import Node, NodeLink
 from carom.io.messages import quoted
 from carom.io.model import Geometry
 from carom.io.units import canonical
@@ -50,7 +50,7 @@ def parse_xml(parser: expat.XMLParserType, stream: IO[bytes], name: str) -> None
     raise InputError(f"{quoted(name)}, line {parser.CurrentLineNumber}: {cause}")
 
 
-class Part:
+class ModelPart:
     """The `objects` of a model part by label, its `build`, and its `units` if it states any.
 
     `references` names the parts that its components and items point to.
@@ -58,7 +58,7 @@ class Part:
 
     def __init__(self, stream: IO[bytes], name: str) -> None:
         self.objects: dict[str, Node] = {}
-        self.build: list[Placement] = []
+        self.build: list[NodeLink] = []
         self.references: set[str] = set()
         self.units: str | None = None
         self._name = name
@@ -66,7 +66,7 @@ class Part:
         self._object: Attributes = {}
         self._coordinates: list[str] = []
         self._corners: list[str] = []
-        self._components: list[Placement] = []
+        self._components: list[NodeLink] = []
         self._parser = expat.ParserCreate(namespace_separator=" ")
         self._parser.StartNamespaceDeclHandler = self._namespaces.__setitem__
         self._parser.StartElementHandler = self._start_model
@@ -97,9 +97,9 @@ class Part:
             elif tag == resource:
                 self._object = attributes
             elif tag == core + "component":
-                self._components.append(self._placement(attributes))
+                self._components.append(self._link(attributes))
             elif tag == core + "item":
-                self.build.append(self._placement(attributes))
+                self.build.append(self._link(attributes))
 
         def end(tag: str) -> None:
             if tag == resource:
@@ -130,10 +130,10 @@ class Part:
         check_indices(corners, len(vertices), corner)
         return Geometry(vertices, corners.reshape(-1, 3)) if len(corners) else None
 
-    def _placement(self, attributes: Attributes) -> Placement:
+    def _link(self, attributes: Attributes) -> NodeLink:
         part = part_name(attributes[_PATH]) if _PATH in attributes else self._name
         self.references.add(part)
-        return Placement(
+        return NodeLink(
             _label(attributes["objectid"], part), _pose(attributes.get("transform", ""))
         )
 

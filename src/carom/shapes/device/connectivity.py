@@ -17,14 +17,14 @@ from carom.shapes.topology.half_edges import has_three_corners
 from carom.shapes.topology.shells import Shells
 from carom.shapes.topology.welding import Topology, find_topology
 
-Found = TypeVar("Found")
+Value = TypeVar("Value")
 
 
-def on_first_use(find: Callable[[Any], Found]) -> Found:
+def on_first_use(find: Callable[[Any], Value]) -> Value:
     """A property that is complete before another stream can see it, and the same for all."""
 
     @wraps(find)
-    def get(self: Any) -> Found:
+    def get(self: Any) -> Value:
         known, name = vars(self), f"_known_{find.__name__}"
         if name not in known:
             with self.device.session():
@@ -53,7 +53,7 @@ class DeviceConnectivity:
     kept: dict[Any, Any] = field(init=False, default_factory=dict)  # by methods, between calls
 
     def following(self, vertices: DeviceArray) -> "DeviceConnectivity":
-        """Itself, unless the vertices have pulled a seam open. Then they are welded anew."""
+        """The connectivity for moved vertices: this one, or a new weld if a seam has opened."""
         seams = self._seams
         if not len(seams) or (vertices[seams] == vertices[self.welded[seams]]).all():
             return self
@@ -89,7 +89,7 @@ class DeviceConnectivity:
         return Topology(closed, len(excess) == 0, components, shells)
 
     def _is_one_manifold_shell(self, firsts: DeviceArray) -> bool:
-        """For a closed mesh, given for each half-edge the first one along the same edge."""
+        """Whether a closed mesh is a plain shell, given the first half-edge on each one's edge."""
         count, xp = len(firsts), self.device.xp
         if count == 0:
             return True

@@ -17,7 +17,7 @@ from carom.shapes.poses import assemble, copy_checked, read_poses
 def read_device_poses(
     device: Device, value: Any, name: str, per_row: int | None = None
 ) -> tuple[DeviceArray, int | None]:
-    """As `read_poses`."""
+    """Checked (n, 3, 4) poses on a device, and their batch size, as `read_poses` gives them."""
     xp, on_host = device.xp, partial(read_poses, name=name, per_row=per_row)
     if cuda_number(value) is not None:
         matrices = floats(device, value, name)
@@ -33,7 +33,7 @@ def read_device_poses(
 
 
 def assemble_on_device(device: Device, position: Any, rotation: Any) -> DeviceArray:
-    """As `assemble`, in main memory if both are there."""
+    """Poses from positions and rotations. They are in main memory if both inputs are."""
     if cuda_number(position) is None and cuda_number(rotation) is None:
         return assemble(position, rotation)
     readers = partial(floats, device), partial(checked_extent, device)

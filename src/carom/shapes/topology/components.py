@@ -17,14 +17,14 @@ def component_labels(count: int, first: Array, second: Array) -> Int64Array:
 
 
 def labels_of_forest(parents: IndexArray) -> Int64Array:
-    """The component of each node of a forest that `unite` has grown."""
+    """The component of each node of a forest that `merge_sets` has grown."""
     labels = np.empty(len(parents), np.int64)
     _number(parents, labels)
     return labels
 
 
 @inline
-def unite(parents: IndexArray, first: int, second: int) -> bool:
+def merge_sets(parents: IndexArray, first: int, second: int) -> bool:
     """Link two nodes, and return whether they were in different components.
 
     This is Rem's algorithm with splicing. A parent is never a higher node than its child.
@@ -42,7 +42,7 @@ def unite(parents: IndexArray, first: int, second: int) -> bool:
 @kernel
 def _link(parents: IndexArray, first: IndexArray, second: IndexArray) -> None:
     for k in range(len(first)):
-        unite(parents, first[k], second[k])
+        merge_sets(parents, first[k], second[k])
 
 
 @kernel

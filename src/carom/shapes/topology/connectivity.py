@@ -33,7 +33,7 @@ class Connectivity:
 
     @property
     def topology(self) -> Topology:
-        """Found on first use: a mesh that is only tested against itself never needs it."""
+        """Closedness, components and shells. They are found on first use and then kept."""
         return self.inherited or self._once("_topology", find_topology)
 
     @property
@@ -48,11 +48,11 @@ class Connectivity:
         return known[name]
 
     def following(self, vertices: Float64Array) -> "Connectivity":
-        """Itself, unless the vertices have pulled a seam open. Then they are welded anew."""
+        """The connectivity for moved vertices: this one, or a new weld if a seam has opened."""
         return self if _seams_hold(vertices, self._seams, self.welded) else self.rewelded(vertices)
 
     def rewelded(self, vertices: Float64Array) -> "Connectivity":
-        """With the vertices welded as they now lie. Closedness and shells stay as they were."""
+        """A copy that is welded as the vertices now lie. Closedness and shells are kept."""
         welded = weld_vertices(vertices)
         topology = self.topology._replace(components=find_components(self.faces, welded))
         return Connectivity(self.faces, welded, topology)

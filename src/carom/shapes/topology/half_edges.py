@@ -29,7 +29,7 @@ class HalfEdges(NamedTuple):
         return len(self.faces) // 3
 
     def within(self, labels: Int64Array) -> "HalfEdges":
-        """With each edge split into one for each label that its faces have."""
+        """These half-edges, with each edge split into one for each label that its faces have."""
         order = np.lexsort((labels[self.faces], self.edges))
         faces = self.faces[order]
         changes = (np.diff(self.edges, prepend=-1) != 0) | (np.diff(labels[faces], prepend=-1) != 0)

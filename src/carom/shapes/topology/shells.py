@@ -22,7 +22,7 @@ _MOST_FLIPPED = 0.2
 
 
 class Shells(NamedTuple):
-    """All of this follows from the connectivity alone. It is always in main memory."""
+    """What the connectivity alone says of a mesh's shells. The arrays are in main memory."""
 
     labels: Int64Array  # per face: its shell
     turns: Array  # per face, int8: -1 if it is wound against most of its shell, and else 1
@@ -38,7 +38,7 @@ def consistent_shells(labels: Int64Array) -> Shells:
 
 
 def find_shells(corners: Int64Array) -> Shells:
-    """For the (m, 3) welded corners of a closed mesh. Some face must have three different ones."""
+    """The shells of a closed mesh, given its (m, 3) welded corners, not all of them collapsed."""
     proper = has_three_corners(corners)
     half = list_half_edges(corners[proper])
     labels = _split_in_face_order(half, edge_components(half))

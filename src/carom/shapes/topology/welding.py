@@ -9,7 +9,7 @@ from carom.runtime.arrays import Float64Array, IndexArray, Int32Array, Int64Arra
 from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.hashing import mixed_with
 from carom.runtime.primitives import float_bits, int64, prefetch
-from carom.shapes.topology.components import labels_of_forest, unite
+from carom.shapes.topology.components import labels_of_forest, merge_sets
 from carom.shapes.topology.shells import Shells, consistent_shells, find_shells
 
 _NONE = 2**32 - 1
@@ -145,10 +145,10 @@ def _check_edges(
     oriented, edge_count, components = True, 0, int64(starts[len(scratch)]) // 3
     for vertex in range(len(scratch)):
         for k in range(starts[vertex], starts[vertex + 1]):
-            upper, face = edges[k, 0] >> 1, edges[k, 1]
+            upper, face = edges[k, 0] >> 1, int64(edges[k, 1])
             scratch[upper, _BALANCE] += 1 - 2 * int64(edges[k, 0] & 1)
             if scratch[upper, _FIRST_FACE]:
-                components -= unite(parents, face, np.uint32(~scratch[upper, _FIRST_FACE]))
+                components -= merge_sets(parents, face, int64(~scratch[upper, _FIRST_FACE]))
             else:
                 scratch[upper, _FIRST_FACE], edge_count = ~int64(face), edge_count + 1
         for k in range(starts[vertex], starts[vertex + 1]):
@@ -168,8 +168,8 @@ def _connect(faces: IndexArray, welded: IndexArray, parents: IndexArray) -> int:
             parents[vertex] = vertex
     for face in range(len(faces)):
         a, b, c = welded_corners(faces, welded, face)
-        unite(parents, a, b)
-        unite(parents, a, c)
+        merge_sets(parents, a, b)
+        merge_sets(parents, a, c)
     count = 0
     for vertex in range(len(parents)):
         if parents[vertex] == vertex:

@@ -13,7 +13,7 @@ from carom.runtime.pairs import PairCounter
 PairFilter = Callable[[Int64Array, Int64Array], BoolArray]
 
 
-def overlapping_boxes(
+def box_overlaps(
     first: Float64Array, second: Float64Array, wanted: PairFilter | None = None
 ) -> tuple[Int64Array, Int64Array]:
     """The rows of the (n, 6) boxes of two sets that overlap or touch, sorted by both rows."""
@@ -30,5 +30,5 @@ def overlapping_boxes(
     return keys >> 32, keys & 0xFFFFFFFF
 
 
-def grown(boxes: Float64Array, margin: float) -> Float64Array:
+def padded_boxes(boxes: Float64Array, margin: float) -> Float64Array:
     return boxes + np.repeat([-margin, margin], 3)

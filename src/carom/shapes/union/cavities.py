@@ -7,7 +7,7 @@ from carom.geometry.vectors import triangle_at
 from carom.runtime.arrays import BoolArray, Float64Array, IndexArray, Int64Array
 from carom.runtime.compile.jit import kernel
 from carom.shapes.bodies import CAVITY, INCONSISTENT, SHELL_STEP, WOUND_INWARD
-from carom.shapes.union.box_search import grown, overlapping_boxes
+from carom.shapes.union.box_search import box_overlaps, padded_boxes
 from carom.shapes.union.fragments import cut_faces, find_knives
 from carom.shapes.union.shell_set import ShellSet
 
@@ -45,13 +45,13 @@ def find_cavities(union: ShellSet) -> BoolArray:
 def _nested_pairs(union: ShellSet) -> tuple[Int64Array, Int64Array]:
     """Each shell that lies within a larger one, and that one. The largest inner ones come first."""
     ranks = np.argsort(np.argsort(-np.abs(union.volumes), kind="stable"))
-    boxes, roomy = union.boxes, grown(union.boxes, union.resolution)
+    boxes, roomy = union.boxes, padded_boxes(union.boxes, union.resolution)
 
     def may_hold(inner: Int64Array, outer: Int64Array) -> BoolArray:
         fits = (roomy[outer, :3] <= boxes[inner, :3]) & (boxes[inner, 3:] <= roomy[outer, 3:])
         return fits.all(axis=1) & (ranks[outer] < ranks[inner]) & (union.volumes[inner] != 0)
 
-    inner, outer = overlapping_boxes(boxes, roomy, may_hold)
+    inner, outer = box_overlaps(boxes, roomy, may_hold)
     within, meet = np.empty(len(inner), np.bool_), _surfaces_meet(union, inner, outer)
     corners = union.vertices[union.faces[union.largest_faces()[inner[~meet]], 0]]
     within[~meet] = union.windings(corners, outer[~meet]) > 0

@@ -31,11 +31,11 @@ from carom.geometry.vectors import (
     triangle_at,
     triangle_of,
 )
-from carom.runtime.arrays import BoolArray, Float64Array, IndexArray, Int64Array
+from carom.runtime.arrays import Array, BoolArray, Float64Array, IndexArray, Int64Array
 from carom.runtime.compile.jit import helper, inline, kernel
 from carom.runtime.primitives import int64
 from carom.runtime.threads import checkpoint, spans
-from carom.shapes.union.box_search import grown
+from carom.shapes.union.box_search import padded_boxes
 from carom.shapes.union.shell_set import ShellSet
 
 _NOISE = 1 / 16  # of the lift: what is left to rounding
@@ -48,7 +48,7 @@ _SCATTER = 2654435761  # 2^32 over the golden ratio, whose multiples are spread 
 _START, _CORNERS, _SEGMENTS, _LOPSIDED = range(4)
 
 
-class Fragments(NamedTuple):
+class FaceFragments(NamedTuple):
     """Convex polygons. Those no wider than the lift are left out, unless they are whole faces."""
 
     sides: Int64Array  # twice the row of its face, plus 1 for the back
@@ -58,7 +58,7 @@ class Fragments(NamedTuple):
 
 
 class _Room(NamedTuple):
-    found: Fragments
+    found: FaceFragments
     counts: Int64Array  # (2,): the rows of `found` that are in use, and those of its corners
     points: Float64Array  # (n, 3), relative to the face's first corner
     pending: Int64Array  # (n, 4): a stack of polygons
@@ -83,7 +83,7 @@ def find_knives(
         return marks
 
     for start, stop in spans(len(faces), _FACES_PER_SEARCH):
-        boxes = grown(union.face_boxes[faces[start:stop]], 2 * lift)
+        boxes = padded_boxes(union.face_boxes[faces[start:stop]], 2 * lift)
         wanted = partial(cuts, faces[start:stop])
         rows, knives = union.faces_in_boxes(boxes, shells[start:stop], wanted)
         found.append(np.stack([start + rows, knives]))
@@ -93,20 +93,20 @@ def find_knives(
 
 def cut_faces(
     union: ShellSet, faces: Int64Array, rows: Int64Array, knives: Int64Array, lift: float
-) -> Fragments:
+) -> FaceFragments:
     """Cut both sides of each face by its knives, whose `rows` of `faces` are sorted."""
-    starts, chunks = rows.searchsorted(np.arange(len(faces) + 1)), []
+    starts, chunks = rows.searchsorted(np.arange(len(faces) + 1)), list[list[Array]]()
     done, size = 0, _FIRST_ROOM
     while done < len(faces) or not chunks:
         checkpoint()
         numbers, points = np.empty((2, size), np.int64), np.empty((3, size, 3))
-        found = Fragments(numbers[0], points[0], numbers[1], points[1])
+        found = FaceFragments(numbers[0], points[0], numbers[1], points[1])
         room = _Room(found, np.zeros(2, np.int64), points[2], np.empty((size, 4), np.int64))
         reached = _cut_faces(union.vertices, union.faces, faces, starts, knives, lift, room, done)
         count, corner_count = room.counts
         chunks.append([*(x[:count].copy() for x in found[:3]), found.corners[:corner_count].copy()])
         done, size = reached, 2 * size if reached == done else size
-    return Fragments(*map(np.concatenate, zip(*chunks, strict=True)))
+    return FaceFragments(*map(np.concatenate, zip(*chunks, strict=True)))
 
 
 @inline

@@ -12,7 +12,7 @@ from carom.runtime.arrays import BoolArray, Float64Array, IndexArray, Int64Array
 from carom.runtime.compile.jit import kernel
 from carom.shapes.face_boxes import face_boxes
 from carom.shapes.topology.shells import Shells
-from carom.shapes.union.box_search import PairFilter, overlapping_boxes
+from carom.shapes.union.box_search import PairFilter, box_overlaps
 
 # The finest gap between shells that is resolved: this share of the mesh's size, which is far below
 # the promised 1e-9, or 8 to 16 ulps of its coordinates.
@@ -69,7 +69,7 @@ class ShellSet:
         Returns the rows and the faces of the pairs that `wanted` marks, sorted by row.
         """
         _, faces = self.faces_of(np.flatnonzero(np.bincount(shells)))
-        rows, found = overlapping_boxes(
+        rows, found = box_overlaps(
             self._side_by_side(boxes, shells),
             self._side_by_side(self.face_boxes[faces], self.shells.labels[faces]),
             lambda rows, found: wanted(rows, faces[found]),

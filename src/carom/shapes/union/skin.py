@@ -3,8 +3,8 @@
 import numpy as np
 
 from carom.runtime.arrays import BoolArray, Float64Array, Int64Array
-from carom.shapes.union.box_search import grown, overlapping_boxes
-from carom.shapes.union.fragments import Fragments, cut_faces, find_knives
+from carom.shapes.union.box_search import box_overlaps, padded_boxes
+from carom.shapes.union.fragments import FaceFragments, cut_faces, find_knives
 from carom.shapes.union.shell_set import ShellSet
 
 
@@ -35,22 +35,26 @@ def skin_triangles(union: ShellSet, cavities: BoolArray, crack: float = 0.0) -> 
 
 def _faces_near_shells(union: ShellSet, lift: float) -> tuple[Int64Array, Int64Array]:
     """Pairs of a face and a shell that may bury some of it, sorted by face."""
-    labels, tangled, roomy = union.shells.labels, union.shells.tangled, grown(union.boxes, 2 * lift)
-    crowded, _ = overlapping_boxes(union.boxes, roomy, lambda i, j: (i != j) | tangled[i])
+    labels, tangled, roomy = (
+        union.shells.labels,
+        union.shells.tangled,
+        padded_boxes(union.boxes, 2 * lift),
+    )
+    crowded, _ = box_overlaps(union.boxes, roomy, lambda i, j: (i != j) | tangled[i])
     faces = np.flatnonzero((np.bincount(crowded, minlength=len(union)) > 0)[labels])
-    rows, shells = overlapping_boxes(
+    rows, shells = box_overlaps(
         union.face_boxes[faces], roomy, lambda i, j: (labels[faces[i]] != j) | tangled[j]
     )
     return faces[rows], shells
 
 
 def _is_material(union: ShellSet, cavities: BoolArray, points: Float64Array) -> BoolArray:
-    rows, shells = overlapping_boxes(np.hstack([points, points]), union.boxes)
+    rows, shells = box_overlaps(np.hstack([points, points]), union.boxes)
     layers = union.windings(points[rows], shells) * np.where(cavities[shells], -1, 1)
     return np.bincount(rows, layers, len(points)) > 0
 
 
-def _triangulated(fragments: Fragments, chosen: BoolArray) -> Float64Array:
+def _triangulated(fragments: FaceFragments, chosen: BoolArray) -> Float64Array:
     """The chosen fragments, each as a fan of triangles from its first corner."""
     sizes = fragments.sizes
     firsts = (np.cumsum(sizes) - sizes).repeat(sizes)
