@@ -13,6 +13,7 @@ import carom
 from benchmarks.workloads import rotations
 from carom.compat.geometry import geometry_of
 from carom.compat.trimesh import CollisionManager, scene_to_collision
+from carom.runtime.stored import FORMAT_VERSION
 from tests.samples import pose, run_python
 
 
@@ -152,10 +153,10 @@ class TestFaultsLeftOut:
         contact = manager.in_collision_internal(return_data=True)[1][0]
         for stored in manager, contact, manager.min_distance_internal(return_data=True)[1]:
             state, twin = stored.__getstate__(), pickle.loads(pickle.dumps(stored))
-            assert state["version"] == 1
+            assert state["version"] == FORMAT_VERSION
             assert stored is manager or (repr(twin), twin.names) == (repr(stored), stored.names)
             with pytest.raises(carom.InputError, match="upgrade carom"):
-                twin.__setstate__(state | {"version": 2})
+                twin.__setstate__(state | {"version": 99})
 
     def test_the_deepest_of_several_overlaps_is_the_least_distance(self, cube, ring):
         manager = manager_of(

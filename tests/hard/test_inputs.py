@@ -98,6 +98,7 @@ def test_what_is_no_array_of_finite_numbers_is_refused(name):
     assert accepted == []
 
 
+@pytest.mark.filterwarnings("ignore:this mesh has vertices but no faces")
 @pytest.mark.parametrize("name", CALLS)
 def test_odd_shapes_and_values_are_refused_or_give_numbers(name):
     given = inputs(0)

@@ -35,8 +35,12 @@ def test_units_convert_the_files_that_state_theirs(saved):
     assert np.array_equal(carom.load(plain, units="mm").bounds, carom.load(plain).bounds)
     with pytest.raises(carom.InputError, match=r"a\.glb is in m but .*b\.3mf is in mm"):
         carom.load_scene(metres, millimetres)
-    scales = carom.load_scene(metres, millimetres, plain, units="cm")._store.poses[:, 0, 0]
-    assert scales.tolist() == [100, 0.1, 1]
+    store = carom.load_scene(metres, millimetres, plain, units="cm")._store
+    assert store.poses[:, 0, 0].tolist() == [1, 1, 1]
+    for mesh, path, scale in zip(
+        store.shapes, (metres, millimetres, plain), (100, 0.1, 1), strict=True
+    ):
+        assert np.array_equal(mesh.vertices, scale * carom.load(path).vertices)
     with pytest.raises(carom.InputError, match="unknown unit 'furlong'"):
         carom.load(plain, units="furlong")
 

@@ -10,6 +10,7 @@ import carom
 from benchmarks.continuous_inputs import rolled_cloth, swarm
 from carom import contacts, impacts, time_of_impact
 from carom.elementary import edge_edge, vertex_face
+from carom.runtime.stored import FORMAT_VERSION
 from tests.element_reference import crumpled_sheet, every_pair, rows_of, vertex_first
 from tests.samples import box, pose, posed, run_python, soup, surface
 
@@ -158,7 +159,7 @@ def test_a_motion_keeps_its_start_and_pickles():
     motion = dart.moving_to(end)
     dart.update(DART + 50)
     end += 50
-    assert motion.__getstate__()["version"] == 1
+    assert motion.__getstate__()["version"] == FORMAT_VERSION
     for kept in (motion, pickle.loads(pickle.dumps(motion))):
         assert time_of_impact(surface(FLOOR), kept) == pytest.approx(0.5, abs=1e-5)
 

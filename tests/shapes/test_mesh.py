@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import carom
+from carom.runtime.stored import FORMAT_VERSION
 from tests.samples import box, box_arrays, joined, l_prism, soup
 
 VERTICES, FACES = box_arrays((0, 0, 0), (1, 2, 3))
@@ -104,10 +105,10 @@ def test_a_copy_answers_as_the_original(clone):
 
 def test_a_pickle_holds_the_inputs_and_a_version():
     state = box().__getstate__()
-    assert state["version"] == 1
+    assert state["version"] == FORMAT_VERSION
     assert len(pickle.dumps(box())) < 1000
-    with pytest.raises(carom.InputError, match="format version 2"):
-        box().__setstate__(state | {"version": 2})
+    with pytest.raises(carom.InputError, match="format version 99"):
+        box().__setstate__(state | {"version": 99})
 
 
 def changed(array, row, value):

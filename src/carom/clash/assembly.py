@@ -59,6 +59,8 @@ class Assembly:
         # Turning is no longer harmless where the tolerance is itself a few ulps.
         table = upright_table(table, np.flatnonzero(allowed >= FINEST_TURNED * rounding), workers)
         self._upright, self._bodies = table, table.bodies
+        stretches = np.linalg.norm(table.bodies.poses[:, :, :3], 2, axis=(1, 2))
+        self._own_cracks = (self._cracks / stretches).tolist()  # in each mesh's own frame
         margin = max(limits.clearance, allowed.max(initial=0) if limits.touching else 0)
         criterion = Criterion(Tree(), np.array([margin]) if margin else None)
         self.pairs = colliding_bodies(criterion, table, None, max_pairs, workers)
@@ -130,10 +132,8 @@ class Assembly:
 
     def _largest_ball(self, i: int, j: int, box: Float64Array, least: float) -> Ball | None:
         """First among all faces, which settles a touch, and then across the buried ones."""
-        ball, crack = (
-            largest_ball(with_skins(self._bodies, i, j), box, least),
-            self._cracks[[i, j]].max(),
-        )
+        ball = largest_ball(with_skins(self._bodies, i, j), box, least)
+        crack = max(self._cracks[i], self._cracks[j])
         if ball is None and least < _CRACKS_PER_RADIUS * crack:
             return None
         least = max(ball.radius if ball else least, _CRACKS_PER_RADIUS * crack)
@@ -142,5 +142,4 @@ class Assembly:
         return ball
 
     def _skin(self, row: int) -> Snapshot | None:
-        stretch = np.linalg.norm(self._bodies.poses[row, :, :3], 2)
-        return self._skins.of(self._upright.owners[row], self._cracks[row] / stretch)
+        return self._skins.of(self._upright.owners[row], self._own_cracks[row])

@@ -33,7 +33,7 @@ class Ball(NamedTuple):
 
 
 class SkinnedPair(NamedTuple):
-    """Two bodies and their skins, in a table of their own. It does not keep them alive."""
+    """Two bodies and their skins, as rows of one table. It does not keep the skins alive."""
 
     bodies: Bodies
     a: Rows
@@ -48,6 +48,8 @@ def with_skins(
     crack: float = 0.0,
 ) -> SkinnedPair:
     """Two rows of a table. A body with no skin is measured to all its faces, even buried ones."""
+    if not any(skins):
+        return SkinnedPair(bodies, Rows(a, a), Rows(b, b))
     pair = Bodies(bodies.shapes[[a, b, a, b]], bodies.poses[[a, b, a, b]])
     rows = [Rows(0, 0), Rows(1, 1)]
     for k, skin in enumerate(skins):
