@@ -230,3 +230,22 @@ def test_a_long_row_of_shells_takes_linear_work(monkeypatch):
     )
     assert np.sign(found).tolist() == [-1, 1, -1]
     assert sum(tested) < 200 * count
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_outline_of_voxels_keeps_cavities_that_touch_at_edges_and_corners(seed):
+    random = np.random.default_rng(seed)
+    filled = (random.random(len(CELLS)) < 0.7) & ((CELLS >= 0) & (CELLS < 6)).all(axis=1)
+    solid, (corners, faces) = set(map(tuple, CELLS[filled])), box_arrays((0, 0, 0), (1, 1, 1))
+    sides = [(corners[face], np.rint(2.4 * corners[face].mean(axis=0) - 1.2)) for face in faces]
+    triangles = [
+        side + cell
+        for cell in CELLS[filled]
+        for side, step in sides
+        if tuple(cell + step) not in solid
+    ]
+    points = random.uniform(0, 6, (500, 3))
+    expected = distances_to(CELLS[filled], points) - distances_to(CELLS[~filled], points)
+    for listed in (triangles, random.permutation(triangles)):
+        found = carom.signed_distance(carom.Mesh(*soup(listed)), points)
+        np.testing.assert_allclose(found, expected, rtol=0, atol=1e-10)
