@@ -132,3 +132,20 @@ def test_meshes_scenes_motions_and_pickles_at_any_scale(make, scale):
 def test_bad_input_is_named(make, message):
     with pytest.raises(carom.InputError, match=message):
         make()
+
+
+@pytest.mark.parametrize(
+    ("shape", "snug", "thickness"),
+    [
+        (carom.Cone(3, 4), carom.Cone(3.03, 4.04), 3),
+        (carom.Ellipsoid([1, 2, 3]), carom.Ellipsoid([1.01, 2.02, 3.03]), 2),
+    ],
+    ids=repr,
+)
+def test_clashes(shape, snug, thickness):
+    for shift, kind in ((0, "inside"), (0.05, "overlap")):
+        scene = carom.Scene()
+        scene.add(snug)
+        scene.add(shape.at(position=[0, 0, shift]))
+        (clash,) = scene.clashes()
+        assert (clash.kind, clash.thickness) == (kind, pytest.approx(thickness, rel=0.02))

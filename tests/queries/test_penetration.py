@@ -120,7 +120,7 @@ def test_nearly_convex_meshes_get_their_own_depths_and_not_their_hulls(noise, mo
         places = poses[:, :3, 3] + steps + extra * found.normal[deep]
         moved = mesh.at(position=places, rotation=poses[:, :3, :3])
         assert (carom.collides(mesh, moved) == expected).all()
-    monkeypatch.setattr(back_end, "hull_of", lambda _: None)
+    monkeypatch.setattr(back_end, "near_hull", lambda _: None)
     searched = carom.penetration(mesh, mesh.at(poses[:10])).depth
     assert (found.depth[deep][:10] <= searched + 1e-8).all()
 

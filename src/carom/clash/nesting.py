@@ -7,7 +7,16 @@ import numpy as np
 from carom.backends.arguments import Criterion
 from carom.backends.cpu.overlap.narrow_phase import mark_colliding
 from carom.clash.depth import depth_in, probed
-from carom.geometry.convex.kinds import BOX, CAPSULE, FACETED, HALF_SPACE, MESH, is_primitive
+from carom.geometry.convex.kinds import (
+    BOX,
+    CAPSULE,
+    CONE,
+    ELLIPSOID,
+    FACETED,
+    HALF_SPACE,
+    MESH,
+    is_primitive,
+)
 from carom.geometry.transforms import posed
 from carom.geometry.vectors import Point, point_at, put
 from carom.methods.tree import Tree
@@ -17,6 +26,7 @@ from carom.search.containment import is_inside
 from carom.shapes.bodies import NOTHING, Bodies, Body, Table, body_at
 
 _RIM_POINTS = 2048  # a polygon of so many stands off from a cylinder's rim by 1e-6 of its radius
+_MERIDIANS = 128  # with half as many parallels, they stand off from an ellipsoid by 6e-4
 
 
 def are_surfaces(bodies: Bodies) -> BoolArray:
@@ -83,6 +93,8 @@ def _mark_in_convex(
 def _core_points(body: Body) -> int:
     if not is_primitive(body.kind):
         return 3 * len(body.faces)
+    if body.kind == ELLIPSOID:
+        return _MERIDIANS * _MERIDIANS // 2
     return 8 if body.kind == BOX else 2 if body.kind == CAPSULE else 2 * _RIM_POINTS
 
 
@@ -92,7 +104,16 @@ def _core_point(body: Body, k: int) -> Point:
     if not is_primitive(body.kind):
         return point_at(body.vertices, body.faces[k // 3, k % 3])
     x, y, z = body.size
-    z = -z if k & 1 else z
+    if body.kind == ELLIPSOID:
+        step = 2.0 * math.pi / _MERIDIANS
+        turn, tilt, length = (
+            step * (k % _MERIDIANS),
+            step * (k // _MERIDIANS + 0.5),
+            math.cos(step / 2) ** -2,
+        )
+        across = length * math.sin(tilt)
+        return x * across * math.cos(turn), y * across * math.sin(turn), z * length * math.cos(tilt)
+    x, z = 0.0 if body.kind == CONE and not k & 1 else x, -z if k & 1 else z
     if body.kind == BOX or body.kind == CAPSULE:
         return -x if k & 2 else x, -y if k & 4 else y, z
     angle, radius = 2.0 * math.pi * (k >> 1) / _RIM_POINTS, x / math.cos(math.pi / _RIM_POINTS)

@@ -45,19 +45,19 @@ _SAMPLED_FACES = 32  # these refuse most meshes before the hull's table is built
 _FACES_PER_CHECKPOINT = 256
 
 
-class Hull(NamedTuple):
+class HullRecord(NamedTuple):
     record: Array
     table: Float64Array  # which the record points to
     concavity: float  # in the mesh's own units; 0 if it is below the precision of a depth
 
 
-def hull_of(mesh: Snapshot) -> Hull | None:
+def near_hull(mesh: Snapshot) -> HullRecord | None:
     """The hull of a mesh that is convex or nearly so. It is kept until the mesh changes."""
-    found: list[Hull | None] = kept(mesh, __name__, "hull", lambda: [_find_hull(mesh)])
+    found: list[HullRecord | None] = kept(mesh, __name__, "hull", lambda: [_find_hull(mesh)])
     return found[0]
 
 
-def _find_hull(mesh: Snapshot) -> Hull | None:
+def _find_hull(mesh: Snapshot) -> HullRecord | None:
     if not (len(mesh.faces) and mesh.solid and mesh.connectivity.topology.closed):
         return None
     solid = Bodies(mesh.record, IDENTITY)
@@ -68,7 +68,7 @@ def _find_hull(mesh: Snapshot) -> Hull | None:
             return None
         if stride == 1:
             break
-    return Hull(record, table, concavity)
+    return HullRecord(record, table, concavity)
 
 
 @helper

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from carom.backends.cpu.distance.convexity import Hull, hull_of
+from carom.backends.cpu.distance.convexity import HullRecord, near_hull
 from carom.backends.cpu.distance.escape import find_escape
 from carom.backends.cpu.distance.nearest import CONVEX_ROWS_PER_CHUNK
 from carom.backends.cpu.distance.settling import OverlapFields, set_apart, settle_on_faces
@@ -55,14 +55,14 @@ def penetration(a: Table, b: Table, rows: int, workers: int | None) -> Penetrati
     return Penetration(*found)
 
 
-def _as_hull(table: Table, on_plane: bool, rows: int) -> Hull | None:
+def _as_hull(table: Table, on_plane: bool, rows: int) -> HullRecord | None:
     """Against a half-space, any mesh is as deep as its hull."""
     (owner,) = table.owners
     if not (table.meshes_only and isinstance(owner, Snapshot)):
-        return Hull(table.bodies.shapes, np.empty(0), 0.0)
+        return HullRecord(table.bodies.shapes, np.empty(0), 0.0)
     if on_plane:
-        return Hull(*hull_record(owner, one_list=rows < _ROWS_WORTH_A_TABLE), 0.0)
-    return hull_of(owner)
+        return HullRecord(*hull_record(owner, one_list=rows < _ROWS_WORTH_A_TABLE), 0.0)
+    return near_hull(owner)
 
 
 @kernel

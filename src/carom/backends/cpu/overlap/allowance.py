@@ -10,7 +10,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from carom.backends.cpu.distance.convexity import Hull, hull_of
+from carom.backends.cpu.distance.convexity import HullRecord, near_hull
 from carom.backends.cpu.overlap.inset import inset
 from carom.geometry.convex.kinds import MESH
 from carom.runtime.arrays import Float64Array, Int64Array
@@ -86,7 +86,7 @@ class _Side:
                 owners[k] = insets[mesh] = insets.get(mesh) or inset(mesh, distance, workers)
                 records[k] = insets[mesh].record[0]
             elif self._roles[body] == _AS_HULL and not are_inset:
-                records[k] = cast(Hull, hull_of(mesh)).record[0]
+                records[k] = cast(HullRecord, near_hull(mesh)).record[0]
         meshes_only = bool((records["kind"] == MESH).all())
         return Table(Bodies(records[numbers], self._poses[chosen]), None, owners, meshes_only)
 
@@ -94,5 +94,5 @@ class _Side:
 def _role(kind: int, owner: object) -> int:
     if kind != MESH or not (isinstance(owner, Snapshot) and owner.solid and len(owner.faces)):
         return _AS_IT_IS
-    hull = hull_of(owner)
+    hull = near_hull(owner)
     return _AS_HULL if hull is not None and not hull.concavity else _INSET

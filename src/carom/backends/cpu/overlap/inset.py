@@ -52,7 +52,7 @@ def inset(mesh: Snapshot, distance: float, workers: int | None) -> Snapshot:
         steps = kept(mesh, __name__, "steps", lambda: _find_steps(mesh, workers))
         units = np.minimum(steps.most, distance + _spare(mesh))
         vertices = mesh.vertices + units[:, None] * steps.per_unit
-        found = mesh.moved(vertices, np.abs(vertices).max(), workers)
+        found = mesh.moved(vertices, np.abs(vertices).max(), workers).with_cavities_of(mesh)
         if len(known) >= _MOST_KEPT:
             known.clear()
         known[distance] = found
