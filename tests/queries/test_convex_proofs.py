@@ -61,6 +61,7 @@ def test_a_point_near_the_axis_of_a_cylinder(spread):
     [
         (carom.Cylinder(1, 4), carom.Cylinder(0.5, 3), 1.5),
         (carom.Cylinder(1, 4), carom.Capsule(0.5, 3), 1.5),
+        (carom.Cylinder(1, 4), carom.Box([0, 0, 2]), 1),
         (carom.Cone(5, 12), carom.Cone(5, 12), 120 / 13),
         (carom.Ellipsoid([1, 3, 1]), carom.Ellipsoid([2, 5, 2]), 3),
         (carom.Ellipsoid([1, 1, 1]), carom.Ellipsoid([2, 2, 2]), 3),
@@ -124,3 +125,11 @@ def test_a_large_hull_finds_its_furthest_point_in_every_direction(points):
     floor = carom.HalfSpace([0, 0, 1], -1e5)
     found = carom.distance(floor, carom.Convex(points).at(poses)).distance - 1e5
     assert found == pytest.approx((poses[:, 2, :3] @ points.T).min(axis=1), abs=1e-10)
+
+
+@pytest.mark.parametrize("shape", [carom.Cone(5, 12), carom.Convex(hull_points(2000))], ids=repr)
+def test_a_margin_near_a_tied_depth_is_decided_rightly(shape):
+    placed = shape.at(position=[1e-3, 0, 0])
+    depth = carom.penetration(shape, placed).depth
+    hits = [carom.collides(shape, placed, margin=-depth * x) for x in (0.1, 1 - 1e-7, 1 + 1e-7)]
+    assert hits == [True, True, False]

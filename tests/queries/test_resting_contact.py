@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 import carom
 from carom.cli.models import torus
 from tests.queries.test_convex import polytopes, scattered
-from tests.samples import CUBE_FACES, box, l_prism, pose
+from tests.samples import CUBE_FACES, box, box_arrays, joined, l_prism, pose
 
 
 def tube(inner, outer, half, sides=24):
@@ -183,3 +183,39 @@ def test_an_update_is_seen():
 def test_what_takes_no_negative_length_says_so(call, message):
     with pytest.raises(carom.InputError, match=message):
         call()
+
+
+def with_t_junction(filled):
+    """A dented cube with a vertex in the middle of a lower edge, on the side's face alone."""
+    mesh = CUBES["dented mesh"]
+    low = mesh.vertices[mesh.faces][:, :, 2] == -0.5
+    face = np.flatnonzero((low.sum(axis=1) == 2) & (mesh.faces != 8).all(axis=1))[0]
+    tip, a, b = np.roll(mesh.faces[face], -low[face].argmin())
+    parts = [[tip, a, 9], [tip, 9, b], [a, b, 9]][: 3 if filled else 2]
+    vertices = np.vstack([mesh.vertices, mesh.vertices[[a, b]].mean(axis=0)])
+    return carom.Mesh(vertices, np.vstack([np.delete(mesh.faces, face, axis=0), parts]), solid=True)
+
+
+UNIT = box_arrays([-0.5] * 3, [0.5] * 3)
+BROKEN = {
+    "a shared edge": carom.Mesh(*joined(UNIT, (UNIT[0] + [1, 1, 0], UNIT[1]))),
+    "a shared face": carom.Mesh(*joined(UNIT, (UNIT[0] + [0, 1, 0], UNIT[1]))),
+    "an open T-junction": with_t_junction(False),
+    "a filled T-junction": with_t_junction(True),
+    "no bottom": carom.Mesh(
+        UNIT[0], UNIT[1][UNIT[0][UNIT[1]][:, :, 2].max(axis=1) > 0], solid=True
+    ),
+}
+
+
+@pytest.mark.parametrize("name", BROKEN)
+def test_solids_that_are_no_plain_manifold_rest_too(name):
+    placed = BROKEN[name].at(position=np.outer([0.5, 0.4991, 0.4985], [0, 0, 1]))
+    for floor in FLOORS.values():
+        assert carom.collides(placed, floor, margin=-1e-3).tolist() == [False, False, True]
+
+
+def test_a_cavity_stays_empty_and_its_wall_gives_way():
+    cell = carom.Mesh(*joined(box_arrays([-2] * 3, [2] * 3), (UNIT[0] * 2, UNIT[1][:, ::-1])))
+    placed = CUBES["box"].at(position=np.outer([0, 0.5, 0.54, 0.56], [0, 0, 1]))
+    assert carom.collides(cell, placed, margin=-0.05).tolist() == [False, False, False, True]

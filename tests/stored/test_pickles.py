@@ -82,6 +82,7 @@ def more():
         "missing dask": type(missing_dask_error())("no dask"),
         "surface": box(solid=False),
         "open": carom.Mesh(CORNERS, FACES[1:]),
+        "round": [carom.Cone(1, 2), carom.Ellipsoid([1, 2, 3])],  # from version 2 on
         "batch": batch,
         "turn": carom.Box([4, 2, 2]).at(pose()).moving_to(rotation=QUARTER_TURN),
         "scene": scene,
@@ -162,6 +163,13 @@ def test_stored_meshes(stored, stored_more):
         assert_has(mesh, carom.Mesh, vertices=CORNERS, closed=closed, solid=solid, device="cpu")
         assert mesh.faces.tolist() == faces.tolist()
         assert mesh.bounds.tolist() == [[-0.5] * 3, [0.5] * 3]
+
+
+def test_stored_cones_and_ellipsoids():
+    cone, ellipsoid = pickle.loads((FOLDER / "version-2-more.pickle").read_bytes())["round"]
+    assert_has(cone, carom.Cone, radius=1.0, height=2.0)
+    assert_has(ellipsoid, carom.Ellipsoid, radii=[1.0, 2.0, 3.0])
+    assert_spans(ellipsoid, [-1, -2, -3], [1, 2, 3])
 
 
 def test_stored_convex_shapes(stored):

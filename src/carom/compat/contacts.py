@@ -86,7 +86,9 @@ def _overlap_elements(
 ) -> None:
     first, solid = body_at(a, 0), element_set(body_at(b, 0), 0)
     for row in range(start, stop):
-        gap = overlap_between(element_set(first, greater(faces[row], 0)), solid, math.inf)
+        gap = overlap_between(
+            element_set(first, greater(faces[row], 0)), solid, -math.inf, math.inf
+        )
         depths[row] = greater(-gap.distance, 0.0)
         for k, vector in enumerate((gap.normal, gap.point_a, gap.point_b)):
             vectors[row, k, 0], vectors[row, k, 1], vectors[row, k, 2] = vector

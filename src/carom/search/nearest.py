@@ -123,9 +123,9 @@ def _deepest_elements(
 ) -> Nearest:
     """The signed distance of two elements, raised by the gap that counts as touching."""
     first, second = element_set(a, face_a), element_set(b, face_b)
-    gap = overlap_between(first, second, greater(limit, 0.0))
-    distance = gap.distance + touching_gap(first, second)
-    return Nearest(distance, gap.point_a, gap.point_b, face_a, face_b)
+    tolerance = touching_gap(first, second)
+    gap = overlap_between(first, second, enough - 2.0 * tolerance, greater(limit, 0.0))
+    return Nearest(gap.distance + tolerance, gap.point_a, gap.point_b, face_a, face_b)
 
 
 @inline

@@ -47,7 +47,7 @@ def clearance(a: ConvexSet, b: ConvexSet, keep: float) -> Gap:
 
 @inline
 def signed_clearance(a: ConvexSet, b: ConvexSet, keep: float) -> Gap:
-    return overlap_between(a, b, math.inf)
+    return overlap_between(a, b, keep, math.inf)
 
 
 @inline

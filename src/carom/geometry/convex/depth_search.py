@@ -169,15 +169,17 @@ def _halve(cells: Float64Array, k: int) -> None:
 
 
 @helper
-def least_depth(sets: Difference, start: EpaResult, axis: Point, precision: float) -> EpaResult:
-    """Improve on EPA's bounds until they are within `precision`. The result has no point.
+def least_depth(
+    sets: Difference, start: EpaResult, axis: Point, precision: float, enough: float
+) -> EpaResult:
+    """Improve on EPA's bounds until they agree to `precision`, or the lower is above `enough`.
 
     A nonzero `axis` says that the difference is a solid of revolution about that unit vector, so
-    that one meridian stands for all.
+    that one meridian stands for all. The result has no point.
     """
     cells = with_rows(local_array(_CELL_NUMBERS, np.float64), 3)
     (lower, upper, normal, _), step, visits = start, _FIRST_PRECISION, 0
-    while upper - lower > precision:
+    while upper - lower > precision and lower <= enough:
         step = greater(lesser(step, upper - lower) / _REFINEMENT, 0.5 * precision)
         pending = _first_cells(cells, axis)
         while pending:

@@ -70,8 +70,13 @@ class _Polytope(NamedTuple):
 
 
 @inline
-def epa(sets: Difference, precision: float, corners: Float64Array, count: int) -> EpaResult:
-    """`corners` starts with the simplex of `count` corners with which GJK reached the origin."""
+def epa(
+    sets: Difference, precision: float, enough: float, corners: Float64Array, count: int
+) -> EpaResult:
+    """Stops once the bounds agree to `precision`, or the lower one is above `enough`.
+
+    `corners` starts with the simplex of `count` corners with which GJK reached the origin.
+    """
     polytope = _Polytope(
         corners,
         local_array(_MOST_FACES, np.int32),
@@ -94,7 +99,7 @@ def epa(sets: Difference, precision: float, corners: Float64Array, count: int) -
         if height < upper:
             upper, normal = height, direction
         # A simplex that cannot be made solid ends here, as its sets only touch.
-        if upper - lower <= precision:
+        if (upper - lower <= precision) | (lower > enough):
             break
         set_corner(corners, count, corner)
         if count >= 4:

@@ -10,7 +10,7 @@ from carom.geometry.convex.depth_search import least_depth
 from carom.geometry.convex.epa import POLYTOPE_NUMBERS, EpaResult, epa
 from carom.geometry.convex.gap import UP, Gap, grown_gap
 from carom.geometry.convex.gjk import SUPPORT_ERROR, GjkResult, gjk
-from carom.geometry.convex.kinds import BOX, CAPSULE, CONE, CYLINDER, ELLIPSOID
+from carom.geometry.convex.kinds import BOX, CONE, CYLINDER, ELLIPSOID
 from carom.geometry.convex.primitives import unit_or
 from carom.geometry.convex.simplex import SIMPLEX_NUMBERS, witness
 from carom.geometry.convex.support import (
@@ -19,11 +19,13 @@ from carom.geometry.convex.support import (
     difference_of,
     difference_support,
     moved_set,
+    support_map,
 )
 from carom.geometry.vectors import (
     NOWHERE,
     ZERO,
     Point,
+    absolute,
     add,
     cross,
     greater,
@@ -97,9 +99,10 @@ def gap_between(a: ConvexSet, b: ConvexSet, enough: float, too_far: float) -> Ga
 
 
 @helper
-def overlap_between(a: ConvexSet, b: ConvexSet, too_far: float) -> Gap:
-    """The signed distance, if it is at most `too_far`. Beyond that it may be inf.
+def overlap_between(a: ConvexSet, b: ConvexSet, enough: float, too_far: float) -> Gap:
+    """The signed distance, if it is above `enough` and at most `too_far`.
 
+    Below that range it may be any upper bound up to `enough`, with no points, and beyond it inf.
     Moving `b` by `-distance * normal` leaves the sets just touching, at `point_a`.
     """
     if (a.kind == BOX) & (b.kind == BOX):
@@ -119,20 +122,42 @@ def overlap_between(a: ConvexSet, b: ConvexSet, too_far: float) -> Gap:
     if found.feature.distance > precision:
         return _gap_found(a, b, sets.scale, found, corners)
     precision, unit = _precision(a, b, sets, _DEPTH_PRECISION), 1.0 / sets.scale
-    depth = epa(sets, precision, corners, found.feature.corners)
+    deep_enough = -(enough + radii) * sets.scale
+    depth = epa(sets, precision, deep_enough, corners, found.feature.corners)
     if math.isnan(depth.on_a[0]):
-        return _overlap_the_slow_way(a, b, depth)
+        return _overlap_the_slow_way(a, b, depth, deep_enough)
     return grown_gap(
         a, b, -depth.upper * unit, -depth.upper * unit, depth.normal, scaled(depth.on_a, unit)
     )
 
 
 @helper
-def _overlap_the_slow_way(a: ConvexSet, b: ConvexSet, depth: EpaResult) -> Gap:
+def depth_bounds(a: ConvexSet, b: ConvexSet) -> tuple[float, float]:
+    """The least and the most that the depth of two bounded cores may be, by EPA alone.
+
+    Where many directions tie, the bounds are some percent apart, but they take no longer.
+    """
+    sets, corners = difference_of(a, b), local_array(POLYTOPE_NUMBERS, np.float64)
+    precision = _precision(a, b, sets, _GAP_PRECISION)
+    feature = _run_gjk(sets, 0.0, 0.0, precision, corners).feature
+    if feature.distance > precision:
+        return 0.0, 0.0
+    precision = _precision(a, b, sets, _DEPTH_PRECISION)
+    depth = epa(sets, precision, math.inf, corners, feature.corners)
+    return depth.lower / sets.scale, depth.upper / sets.scale
+
+
+@helper
+def _overlap_the_slow_way(a: ConvexSet, b: ConvexSet, depth: EpaResult, deep_enough: float) -> Gap:
     """Finish what EPA has begun, and find where the cores touch once `b` has moved."""
     sets = difference_of(a, b)
     precision = _precision(a, b, sets, _TIE_PRECISION)
-    depth = least_depth(sets, depth, _common_axis(a, b, 0.25 * precision / sets.scale), precision)
+    axis = _common_axis(a, b, 0.25 * precision / sets.scale)
+    depth = least_depth(sets, depth, axis, precision, deep_enough)
+    if depth.lower > deep_enough:
+        return grown_gap(
+            a, b, -depth.upper / sets.scale, -depth.lower / sets.scale, depth.normal, NOWHERE
+        )
     upper, step = depth.upper / sets.scale, scaled(depth.normal, depth.upper / sets.scale)
     # The origin of A is taken as zero, so that the move adds no rounding of the coordinates.
     moved = moved_set(b, add(subtract(b.origin, a.origin), step))
@@ -144,12 +169,15 @@ def _overlap_the_slow_way(a: ConvexSet, b: ConvexSet, depth: EpaResult) -> Gap:
 @inline
 def _own_axis(shape: ConvexSet) -> tuple[Point, float]:
     """The axis that a core is most nearly round about, and how far it is from round."""
-    x, y, z = shape.half_widths
-    if shape.kind != ELLIPSOID:
-        is_round = shape.kind == CAPSULE or shape.kind == CYLINDER or shape.kind == CONE
-        return shape.axes[2], 0.0 if is_round else shape.extent
-    k = 2 if abs(x - y) <= lesser(abs(y - z), abs(z - x)) else 0 if abs(y - z) <= abs(z - x) else 1
-    return shape.axes[k], lesser(abs(x - y), lesser(abs(y - z), abs(z - x)))
+    if (shape.kind == CYLINDER) | (shape.kind == CONE):
+        return shape.axes[2], 0.0
+    spans = support_map(shape, 1.0).spans
+    x, y, z = norm(spans[0]), norm(spans[1]), norm(spans[2])
+    errors = y + z, z + x, x + y  # a polytope is round only if it is a needle
+    if shape.kind == ELLIPSOID:
+        errors = absolute((y - z, z - x, x - y))
+    k = 2 if errors[2] <= lesser(errors[0], errors[1]) else 0 if errors[0] <= errors[1] else 1
+    return unit_or(shape.axes[k], UP), errors[k]
 
 
 @inline

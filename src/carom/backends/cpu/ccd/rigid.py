@@ -171,7 +171,7 @@ def _list_near_paths(
 
 @inline
 def _lower_to_first_contact(
-    start_gap: Callable[[Body, Body, float], float],
+    start_gap: Callable[[Body, Body, float, float], float],
     measure: MeasureGap,
     a: Bodies,
     b: Bodies,
@@ -194,7 +194,7 @@ def _lower_to_first_contact(
             travel = norm(subtract(motion_a.velocity, motion_b.velocity))
             tolerance = DEFAULT_TOLERANCE * (size if size < math.inf else travel)
         tolerance = lesser(tolerance, question.most_tolerance)
-        gap = start_gap(first, second, least + 2.0 * tolerance) - least
+        gap = start_gap(first, second, least, least + 2.0 * tolerance) - least
         if gap <= 0.0:
             times[row] = 0.0
             continue
@@ -206,13 +206,8 @@ def _lower_to_first_contact(
 
 
 @inline
-def _distance(a: Body, b: Body, limit: float) -> float:
+def _distance(a: Body, b: Body, enough: float, limit: float) -> float:
     return nearest_bodies(a, b, limit).distance
-
-
-@inline
-def _signed_distance(a: Body, b: Body, limit: float) -> float:
-    return least_signed_gap(a, b, -math.inf, limit)
 
 
 @kernel
@@ -226,4 +221,4 @@ def _lower_to_gap(
 def _lower_to_depth(
     a: Bodies, b: Bodies, question: _Question, times: Float64Array, body_pairs: Int64Array
 ) -> None:
-    _lower_to_first_contact(_signed_distance, signed_clearance, a, b, question, times, body_pairs)
+    _lower_to_first_contact(least_signed_gap, signed_clearance, a, b, question, times, body_pairs)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from carom.geometry.closest import from_barycentric
 from carom.geometry.convex.gap import UP
 from carom.geometry.convex.kinds import CAPSULE
-from carom.geometry.convex.pair import overlap_between
+from carom.geometry.convex.pair import depth_bounds
 from carom.geometry.convex.primitives import unit_or
 from carom.geometry.convex.support import ConvexSet, height_along
 from carom.geometry.vectors import (
@@ -28,7 +28,7 @@ from carom.geometry.vectors import (
     subtract,
 )
 from carom.runtime.arrays import Array, Float64Array
-from carom.runtime.compile.jit import helper, inline, kernel
+from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.interrupts import allow_interrupt
 from carom.search.containment import is_inside
 from carom.shapes.bodies import Bodies, Body, body_at, world_triangle
@@ -71,10 +71,11 @@ def _find_hull(mesh: Snapshot) -> HullRecord | None:
     return HullRecord(record, table, concavity)
 
 
-@helper
-def _depth_of(point: Point, hull: ConvexSet) -> float:
+@inline
+def _depth_of(point: Point, hull: ConvexSet) -> tuple[float, float]:
+    """A lower and an upper bound."""
     ball = ConvexSet(CAPSULE, point, hull.axes, ZERO, 0.0, hull.table, 0.0, 0.0)
-    return -overlap_between(hull, ball, 0.0).distance
+    return depth_bounds(hull, ball)
 
 
 @inline
@@ -108,7 +109,7 @@ def _face_depth(triangle: Triangle, scale: float, hull: ConvexSet, enough: float
         return under_plane
     # Depth is concave and not negative, so on a triangle it is at most thrice that of the centre.
     center = from_barycentric(triangle, (1 / 3, 1 / 3, 1 / 3))
-    return lesser(under_plane, 3.0 * _depth_of(center, hull))
+    return lesser(under_plane, 3.0 * _depth_of(center, hull)[1])
 
 
 @kernel
@@ -116,8 +117,10 @@ def _concavity(meshes: Bodies, hulls: Bodies, stride: int) -> float:
     """The bound for every `stride`th face: 0 if it is only rounding, and inf if too much."""
     mesh, hull = body_at(meshes, 0), shape_set(body_at(hulls, 0))
     middle, floor = _middle(mesh, hull), _NO_CONCAVITY * hull.extent + hull.error
-    most, concavity = _MOST_CONCAVITY * _depth_of(middle, hull), 0.0
-    if not (most > floor and is_inside(mesh, mesh.pose, middle)):
+    if not is_inside(mesh, mesh.pose, middle):
+        return math.inf
+    most, concavity = _MOST_CONCAVITY * _depth_of(middle, hull)[0], 0.0
+    if not most > floor:
         return math.inf
     for count, face in enumerate(range(0, len(mesh.faces), stride)):
         if count % _FACES_PER_CHECKPOINT == _FACES_PER_CHECKPOINT - 1:

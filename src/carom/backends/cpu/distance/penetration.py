@@ -4,6 +4,7 @@ Convex shapes go to EPA. A mesh that is nearly convex goes there as its hull, an
 settled on its own faces. Any other pair, and a pose that does not settle, goes to `escape`.
 """
 
+import math
 from functools import partial
 
 import numpy as np
@@ -83,7 +84,7 @@ def _overlap(
         if have_a_gap(first, second):
             set_a, set_b = shape_set(first), shape_set(second)
             tolerance = touching_gap(set_a, set_b)
-            gap = overlap_between(set_a, set_b, tolerance)
+            gap = overlap_between(set_a, set_b, -math.inf, tolerance)
             if gap.distance <= tolerance:
                 depth, normal, point_a, point_b = (
                     greater(-gap.distance, 0.0),

@@ -1,6 +1,5 @@
 """A solid mesh with its faces moved inward, which is what a negative margin tests."""
 
-import math
 from functools import partial
 from typing import NamedTuple
 
@@ -8,19 +7,8 @@ import numpy as np
 
 from carom.backends.cpu.points.surface import face_normal
 from carom.backends.cpu.rays.cast import raycast
-from carom.geometry.vectors import (
-    ZERO,
-    add,
-    cross,
-    dot,
-    norm,
-    point_at,
-    put,
-    scaled,
-    subtract,
-    triangle_at,
-)
-from carom.runtime.arrays import Float64Array, IndexArray
+from carom.geometry.vectors import ZERO, put
+from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.compile.jit import kernel
 from carom.runtime.threads import parallel_map, spans
 from carom.search.containment import is_inside
@@ -35,13 +23,22 @@ _TO_THE_MIDDLE = 0.49  # of the way to the far side, so that a thin wall is not 
 # Of the size and of the coordinates: a length that rounding and the gap that counts as touching
 # stay below. It is added to the inset, so that an overlap of just the margin does not count.
 _SPARE, _ROUNDING = 2.0**-33, 2.0**-48
+_ASKEW = 0.5376, 0.7168, 0.4440  # a unit vector in no plane that a designer would draw
 _MOST_KEPT = 2  # a scene needs each mesh at the margin and at half of it
-_FACES_PER_SPAN = 4096
+_FACES_PER_SPAN, _VERTICES_PER_SPAN = 1 << 12, 1 << 16
 
 
 class _Steps(NamedTuple):
     per_unit: Float64Array  # (vertices, 3): the move for each unit by which the faces move
     most: Float64Array  # (vertices,): the units after which the vertex stops
+
+
+class _Planes(NamedTuple):
+    """The planes that the vertices must follow, one per row."""
+
+    vertices: Int64Array
+    normals: Float64Array  # outward, of unit length
+    weights: Float64Array
 
 
 def inset(mesh: Snapshot, distance: float, workers: int | None) -> Snapshot:
@@ -64,31 +61,64 @@ def _spare(mesh: Snapshot) -> float:
 
 
 def _find_steps(mesh: Snapshot, workers: int | None) -> _Steps:
-    """A vertex follows the planes of its faces: exactly for three, or else by least squares."""
     table, welded = lone_table(mesh.record, mesh, IDENTITY, None, True), mesh.connectivity.welded
-    normals, corners = np.empty((len(mesh.faces), 3)), welded[mesh.faces]
+    normals = np.empty((len(mesh.faces), 3))
     step = partial(_outward_normals, table.bodies, normals)
     parallel_map(lambda span: step(*span), spans(len(normals), _FACES_PER_SPAN), workers)
-    moments, sums = np.zeros((len(welded), 3, 3)), np.zeros((len(welded), 3))
-    _add_planes(mesh.vertices, corners, mesh.tree.scale, normals, moments, sums)
-    moves = np.empty_like(sums)
-    for span in spans(len(moves), 16 * _FACES_PER_SPAN):
-        rows = slice(*span)
-        inverses = np.linalg.pinv(moments[rows], rtol=_FLAT, hermitian=True)
-        moves[rows] = -np.einsum("nij,nj->ni", inverses, sums[rows])
-    # A move that takes all its faces inward is lengthened until the slowest of them keeps up.
-    rates, slowest = -np.einsum("fkj,fj->fk", moves[corners], normals), np.full(len(moves), np.inf)
     has_area = normals.any(axis=1)
-    np.minimum.at(slowest, corners[has_area].ravel(), rates[has_area].ravel())
-    moves /= np.where(slowest > 0, slowest.clip(1 / _LONGEST_STEP, 1), 1)[:, None]
-    lengths = np.linalg.norm(moves, axis=1)
-    moves /= np.maximum(lengths / _LONGEST_STEP, 1)[:, None]
+    corners = welded[mesh.faces[has_area]].astype(np.int64)
+    planes = _planes_of(mesh.vertices * mesh.tree.scale, corners, normals[has_area])
+    moves = _following(planes, len(welded))
 
-    moving, most = np.flatnonzero(lengths > 0), np.zeros(len(moves))
-    origins = mesh.vertices[moving] + moves[moving] * (8 * _spare(mesh))
-    room = raycast(table, origins, moves[moving], np.array([np.inf]), workers).distance
-    most[moving] = _TO_THE_MIDDLE * room / np.minimum(lengths[moving], _LONGEST_STEP)
+    # A ray finds the far side. It starts a little askew, as a move may run along a face.
+    lengths, most = np.linalg.norm(moves, axis=1), np.zeros(len(moves))
+    moving = np.flatnonzero(lengths)
+    origins = mesh.vertices[moving] + _spare(mesh) * (32 * moves[moving] + _ASKEW)
+    hits = raycast(table, origins, moves[moving], np.array([np.inf]), workers)
+    leaves = (hits.normal * moves[moving]).sum(axis=1) > 0
+    most[moving] = np.where(leaves, _TO_THE_MIDDLE * hits.distance / lengths[moving], np.inf)
     return _Steps(moves[welded], most[welded])
+
+
+def _planes_of(vertices: Float64Array, corners: Int64Array, normals: Float64Array) -> _Planes:
+    """Each face's plane at its corners, weighted by its angle there, and a wall at each open edge.
+
+    The wall stands for the face that is missing beyond a rim or a T-junction.
+    """
+    starts, ends, tips = (np.roll(corners, -k, axis=1).ravel() for k in range(3))
+    edges, sides = vertices[ends] - vertices[starts], vertices[tips] - vertices[starts]
+    areas, normals = np.linalg.norm(np.cross(edges, sides), axis=1), normals.repeat(3, axis=0)
+    angles = np.arctan2(areas, (edges * sides).sum(axis=1))
+    keys = np.minimum(starts, ends) << 32 | np.maximum(starts, ends)
+    _, numbers, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    rim = np.flatnonzero(counts[numbers] == 1)
+    walls = np.cross(edges[rim], normals[rim])
+    walls *= -np.sign((walls * sides[rim]).sum(axis=1, keepdims=True))
+    walls /= np.linalg.norm(edges[rim], axis=1, keepdims=True)
+    return _Planes(
+        np.concatenate([starts, starts[rim], ends[rim]]),
+        np.concatenate([normals, walls, walls]),
+        np.concatenate([angles, np.ones(2 * len(rim))]),
+    )
+
+
+def _following(planes: _Planes, count: int) -> Float64Array:
+    """Each vertex's move as its planes go in by 1: exact for three, or else by least squares."""
+    vertices, normals, weights = planes
+
+    def summed(values: Float64Array) -> Float64Array:
+        return np.stack([np.bincount(vertices, weights * x, count) for x in values.T], axis=1)
+
+    moments = np.stack([summed(normals * normals[:, [axis]]) for axis in range(3)], axis=1)
+    moves = summed(-normals)
+    for span in spans(count, _VERTICES_PER_SPAN):
+        inverses = np.linalg.pinv(moments[slice(*span)], rtol=_FLAT, hermitian=True)
+        moves[slice(*span)] = np.einsum("nij,nj->ni", inverses, moves[slice(*span)])
+    # A move that takes all its planes inward is lengthened until the slowest of them keeps up.
+    slowest = np.full(count, np.inf)
+    np.minimum.at(slowest, vertices, -(moves[vertices] * normals).sum(axis=1))
+    moves /= np.where(slowest > _FLAT, slowest.clip(1 / _LONGEST_STEP, 1), 1)[:, None]
+    return moves / np.maximum(np.linalg.norm(moves, axis=1, keepdims=True) / _LONGEST_STEP, 1)
 
 
 @kernel
@@ -97,28 +127,3 @@ def _outward_normals(bodies: Bodies, normals: Float64Array, start: int, stop: in
     body = body_at(bodies, 0)
     for face in range(start, stop):
         put(normals[face], face_normal(body, body.tree.scale, face, ZERO, is_inside))
-
-
-@kernel
-def _add_planes(
-    vertices: Float64Array,
-    corners: IndexArray,
-    scale: float,
-    normals: Float64Array,
-    moments: Float64Array,
-    sums: Float64Array,
-) -> None:
-    """Sum n nᵀ and n over the faces round each vertex, weighted by their angles there."""
-    for face in range(len(corners)):
-        triangle, normal = triangle_at(vertices, corners, face), point_at(normals, face)
-        for k in range(3):
-            u = scaled(subtract(triangle[(k + 1) % 3], triangle[k]), scale)
-            v = scaled(subtract(triangle[(k + 2) % 3], triangle[k]), scale)
-            weighted, vertex = (
-                scaled(normal, math.atan2(norm(cross(u, v)), dot(u, v))),
-                corners[face, k],
-            )
-            put(sums[vertex], add(point_at(sums, vertex), weighted))
-            for axis in range(3):
-                row = add(point_at(moments[vertex], axis), scaled(weighted, normal[axis]))
-                put(moments[vertex, axis], row)
