@@ -110,7 +110,7 @@ def test_an_open_body_gets_a_warning_or_is_a_fault(write):
     assert (result.exit_code, strict.exit_code) == (0, 1)
     assert strict.stderr == "carom: warning: not closed, so nothing is found inside: tray\n"
     assert result.stderr.startswith(strict.stderr)
-    assert strict.stdout.endswith("\n1 body is not closed\n")
+    assert strict.stdout.endswith(", 1 body is not closed\n")
     assert json.loads(run("check", "--json", tray, pin).stdout)["clashes"][0]["thickness"] is None
     assert run("check", tray, pin).stdout.splitlines()[1].split()[3] == "open,"
     assert json.loads(run("check", "--json", tray, pin).stdout)["clashes"][0]["depth"] > 0
@@ -185,7 +185,7 @@ def test_check_self_reports_three_counts_and_fails_only_on_crossings(write):
         [0, 1, 2],
     ]
     assert result.exit_code == 1
-    assert "\n1 body intersects itself" in run("check", "--self", *files).stdout
+    assert ", 1 body intersects itself" in run("check", "--self", *files).stdout
 
 
 @pytest.mark.parametrize(
