@@ -88,10 +88,10 @@ def test_a_bad_pose_is_named_by_its_global_row(part, fault, in_scene):
 
 
 def test_bad_arguments_are_named(part):
-    batch, margins = (part, lazy(POSES)), np.where(np.arange(600) == 473, -1, 0)
+    batch, margins = (part, lazy(POSES)), np.where(np.arange(600) == 473, np.nan, 0)
     collides, distance = carom.dask.collides, carom.dask.distance
     for message, call in {
-        "margin: row 473 is -1": lambda: collides(part, batch, margin=margins).compute(),
+        "margin: row 473 is nan": lambda: collides(part, batch, margin=margins).compute(),
         r"margin must have shape \(600,\)": lambda: collides(part, batch, margin=[1, 2]),
         "max_distance is -1": lambda: distance(part, batch, max_distance=-1),
         "method must be one of": lambda: collides(part, batch, method="sweep"),

@@ -62,10 +62,11 @@ def rigid_time_of_impact(
         body_pairs = body_pairs[
             : _list_near_paths(boxed[0], boxed[1], question, start, stop, body_pairs)
         ]
-        allows = np.broadcast_to(min_distances < 0, rows)[body_pairs[:, ROW]]
-        _lower_times(_lower_to_gap, a.start, b.start, body_pairs[~allows], question, times, workers)
-        if allows.any():
+        if min_distances.min() < 0:
+            allows = np.broadcast_to(min_distances < 0, rows)[body_pairs[:, ROW]]
             _allow_depths(a.start, b.start, body_pairs[allows], question, times, workers)
+            body_pairs = body_pairs[~allows]
+        _lower_times(_lower_to_gap, a.start, b.start, body_pairs, question, times, workers)
     # The path ends on a true rotation, which a float32 end pose misses by a little.
     if len(clear := np.flatnonzero(times > 1)):
         margins = min_distances[clear] if len(min_distances) > 1 else min_distances
@@ -102,8 +103,10 @@ def _lower_times(
     workers: int | None,
 ) -> None:
     """Run a kernel over body pairs that are in order of row. Each row stays with one thread."""
-    firsts = np.flatnonzero(np.diff(body_pairs[:, ROW], prepend=-1))[::_ROWS_PER_CHUNK].tolist()
-    chunks = [body_pairs[i:j] for i, j in itertools.pairwise([*firsts, len(body_pairs)])]
+    rows = body_pairs[:, ROW]
+    cuts = (np.flatnonzero(rows[1:] != rows[:-1]) + 1)[_ROWS_PER_CHUNK - 1 :: _ROWS_PER_CHUNK]
+    ends = itertools.pairwise([0, *cuts.tolist(), len(rows)])
+    chunks = [body_pairs[start:stop] for start, stop in ends if stop]
     parallel_map(partial(lower, a.bodies, b.bodies, question, times), chunks, workers)
 
 

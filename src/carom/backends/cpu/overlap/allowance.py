@@ -37,6 +37,8 @@ def stand_ins(
     a: Table, b: Table, body_pairs: Int64Array, margins: Float64Array, workers: int | None
 ) -> Iterator[StandIns]:
     """For body pairs whose rows have negative margins, in groups that share their inset meshes."""
+    if not len(body_pairs):
+        return
     depths = -margins[body_pairs[:, ROW] if len(margins) > 1 else np.zeros(len(body_pairs), int)]
     sides = _Side(a, body_pairs[:, INSTANCE_A]), _Side(b, body_pairs[:, INSTANCE_B])
     are_inset = np.array([side.roles == _INSET for side in sides])

@@ -62,8 +62,6 @@ def _mark_too_deep(
     alone, meet = body_pairs.copy(), np.zeros(len(body_pairs), np.bool_)
     alone[:, ROW] = np.arange(len(alone))
     mark_colliding(criterion._replace(margins=None), a, b, alone, meet, workers)
-    if not meet.any():
-        return
     margins = cast(Float64Array, criterion.margins)
     for first, second, pairs, depth, are_inset in stand_ins(
         a, b, body_pairs[meet], margins, workers
