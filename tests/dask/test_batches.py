@@ -96,7 +96,7 @@ def test_bad_arguments_are_named(part):
         "max_distance is -1": lambda: distance(part, batch, max_distance=-1),
         "method must be one of": lambda: collides(part, batch, method="sweep"),
         "use carom.distance": lambda: distance(part, part.at(POSES[0])),
-        "b must be a carom shape": lambda: distance(batch, None),
+        "b is missing": lambda: distance(batch),
         "a has 600 poses and b has 5": lambda: collides(batch, part.at(POSES[:5])),
         r"b's poses must have shape \(n, 4, 4\)": lambda: collides(part, (part, POSES[0])),
         "placed already": lambda: collides(part, (part.at(POSES[0]), POSES)),

@@ -65,7 +65,7 @@ def collides(
 
 
 def distance(
-    a: Any, b: Any, *, max_distance: Any = math.inf, workers: int | None = None
+    a: Any, b: Any = None, *, max_distance: Any = math.inf, workers: int | None = None
 ) -> Distance:
     """`carom.distance` for a batch of poses, given as for `carom.dask.collides`.
 
