@@ -23,7 +23,7 @@ def arrangements():
 
 @pytest.mark.parametrize("boxes", [pytest.param(boxes, id=name) for name, boxes in arrangements()])
 def test_every_element_is_in_the_tree_once_and_it_is_not_too_deep(boxes):
-    children, slots, _ = build_hierarchy(boxes, 1)
+    children, slots = build_hierarchy(boxes, 1)[:2]
     assert np.array_equal(np.sort(~children[children < EMPTY]), np.arange(len(boxes)))
     assert np.array_equal(children.flat[slots[1:]], np.arange(1, len(children)))
     level, depth = np.array([0]), 0

@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 import carom
 from benchmarks.workloads import matrices, rotations
@@ -138,3 +139,13 @@ def test_two_batches_are_paired_row_by_row():
 def test_bad_arguments_are_named(options, message):
     with pytest.raises(carom.InputError, match=message):
         carom.collides(**{"a": box(), "b": box()} | options)
+
+
+@pytest.mark.parametrize("scale", [1, 1e-100, 1e20])
+def test_one_of_many_shells_is_found_inside_another_solid(scale):
+    cells = np.stack(np.unravel_index(np.arange(512), (8, 8, 8)), axis=1)
+    crowd = carom.Mesh(*joined(*(box_arrays(cell - 0.1, cell + 0.1) for cell in cells)))
+    frame = pose(scale * Rotation.from_rotvec([0.3, 0.5, -0.2]).as_matrix())
+    places = np.vstack([cells, cells + 0.5])
+    probes = box((-0.3,) * 3, (0.3,) * 3).at([frame @ pose(None, place) for place in places])
+    assert carom.collides(crowd.at(frame), probes).tolist() == [True] * 512 + [False] * 512

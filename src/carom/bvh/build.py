@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from carom.bvh.axes import is_slender
 from carom.bvh.sketches import Sketches, sketch
 from carom.bvh.split import split
 from carom.runtime.arrays import Float64Array, IndexArray, Int32Array, Int64Array, aligned_empty
@@ -41,6 +42,7 @@ class Hierarchy(NamedTuple):
     children: Int32Array  # (nodes, 8): a node, ~element, or EMPTY
     slots: Int32Array  # (nodes,): the slot that holds each node
     blocks: tuple[tuple[int, int], ...]  # ranges of nodes: the top, then independent subtrees
+    is_slender: bool = False  # whether it is for slivers, so that its nodes may be oriented
 
 
 class _Job(NamedTuple):
@@ -73,7 +75,8 @@ def face_hierarchy(vertices: Float64Array, faces: IndexArray, workers: int | Non
 
 def _build(source: Float64Array, faces: IndexArray, count: int, workers: int | None) -> Hierarchy:
     boxes = aligned_empty((count + WIDTH - 1, WIDTH), np.float32)
-    work = Sketches(source, faces, np.arange(count, dtype=np.uint32), boxes)
+    slender = is_slender(source, faces)
+    work = Sketches(source, faces, np.arange(count, dtype=np.uint32), boxes, slender)
     in_spans(partial(_sketch_all, work), count, workers)
     block_size = max(count // 24, _SMALLEST_BLOCK) if count > 2 * _SMALLEST_BLOCK else count
 
@@ -85,7 +88,7 @@ def _build(source: Float64Array, faces: IndexArray, count: int, workers: int | N
     parts = [(top, 0, 0)]
     parts += [(nodes, first, first - 1) for nodes, first in zip(subtrees, ends, strict=False)]
     parallel_map(lambda part: _place(*part, children, slots), parts, workers if len(top) > 1 else 1)
-    return Hierarchy(children, slots, tuple(itertools.pairwise([1, *ends])))
+    return Hierarchy(children, slots, tuple(itertools.pairwise([1, *ends])), slender)
 
 
 def _grow_top(
@@ -120,7 +123,7 @@ def _subtree(work: Sketches, job: _Job, most: int | None = None) -> tuple[Int32A
 @kernel
 def _sketch_all(work: Sketches, start: int, stop: int) -> None:
     if start < stop:
-        sketch(work, (0, len(work.order)), start, stop)
+        sketch(work, (0, len(work.order)), start, stop, None)
 
 
 @helper

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from carom.bvh.axes import ends_of
 from carom.bvh.volumes import (
     NODE_ROWS,
     Bvh,
@@ -52,7 +53,7 @@ from carom.runtime.simd.lanes import (
 # and its own sums add under 32u. Padding it by 128u keeps errors from building up toward the root.
 _PADDING = float32(2.0**-17)
 # No radius is smaller, so float32 underflow (2^-126 at worst) is below every relative error.
-_LEAST_RADIUS = float32(2.0**-100)
+LEAST_RADIUS = float32(2.0**-100)
 _TINY = float32(2.0**-120)  # keeps a vanishing normal from being divided by zero
 # With sides from 2^-59 to 2, the square of a normal times this is within the range of float32.
 _NORMAL_SCALE = float32(2.0**60)
@@ -80,7 +81,7 @@ def _offsets(points: Vector, scale: float, origin: Point) -> Vector:
 @inline
 def _range(a: Lanes, b: Lanes, c: Lanes) -> tuple[Lanes, Lanes]:
     """The middle and half-width of three values."""
-    low, high = minimum(minimum(a, b), c), maximum(maximum(a, b), c)
+    low, high = ends_of(a, b, c)
     return (low + high) * _HALF, (high - low) * _HALF
 
 
@@ -114,7 +115,7 @@ def fit_children(tree: Bvh, node: int, children: Int32Array, crowding: Float32Ar
     used = used_lanes(tree, node)
     count = 64 - leading_zeros(bits(used))
     for k in range(count):
-        store(table, k * WIDTH, _normal_sum(tree, children[0, k]))
+        store(table, k * WIDTH, normal_sum(tree, children[0, k]))
     sums = columns(table)
     normal = _unit(_padded_vector((sums[0], sums[1], sums[2]), used))
     for axis in range(3):
@@ -123,7 +124,7 @@ def fit_children(tree: Bvh, node: int, children: Int32Array, crowding: Float32Ar
         own = normals[k], normals[WIDTH + k], normals[2 * WIDTH + k]
         store(table, k * WIDTH, _ends(node_volumes(tree, children[0, k]), own))
     ends = columns(table)
-    radius = maximum(-_least_of_eight(ends), _LEAST_RADIUS)
+    radius = maximum(-_least_of_eight(ends), LEAST_RADIUS)
     x, half_x = _span(ends[0], ends[4], radius, used)
     y, half_y = _span(ends[1], ends[5], radius, used)
     z, half_z = _span(ends[2], ends[6], radius, used)
@@ -146,7 +147,7 @@ def fit_children(tree: Bvh, node: int, children: Int32Array, crowding: Float32Ar
 def fit_outermost(tree: Bvh) -> None:
     """Set the radius of node 0. Every other node gets its radius when its parent is fitted."""
     ends = _ends(node_volumes(tree, 0), slot_volume(tree, 0).normal)
-    set_node_radius(tree, 0, greater(-least(ends), _LEAST_RADIUS))
+    set_node_radius(tree, 0, greater(-least(ends), LEAST_RADIUS))
 
 
 @inline
@@ -155,7 +156,7 @@ def _unit(vector: Vector) -> Vector:
 
 
 @inline
-def _normal_sum(tree: Bvh, node: int) -> Lanes:
+def normal_sum(tree: Bvh, node: int) -> Lanes:
     """The sum of a node's normals, weighted by size, in lanes 0 to 2, and of the sizes in lane 3.
 
     The normals are first turned to the side of the first one, since faces may wind either way.

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from carom.bvh.overlap import FLOAT32_ERROR, point_to_float32, posing_error, tree_extent
-from carom.bvh.volumes import Bvh, node_origin, node_radius, node_volumes
+from carom.bvh.volumes import Bvh, in_node_axes, is_oriented, node_origin, node_radius, node_volumes
 from carom.geometry.transforms import (
     FLOAT64_ERROR,
     Matrix,
@@ -24,6 +24,7 @@ FARTHEST_PROBE = 2.0**40
 # its height over a slab by 9u, and its place beside the slab by 15u. The terms in the node's
 # radius are within `FLOAT32_ERROR`.
 _OFFSET_ERROR = float32(2.0**-20)
+_ORIENTED_RADIUS_ERROR = float32(6.0) * _OFFSET_ERROR  # a centre's offset is at most three radii
 
 
 class Frame(NamedTuple):
@@ -51,8 +52,16 @@ def into_tree(frame: Frame, point: Point) -> tuple[Point, float]:
 
 @inline
 def gaps_to_children(tree: Bvh, node: int, point: Point, error: float) -> tuple[Vector, float]:
-    """The vectors from a point to the centres of a node's children, and their volumes' slack."""
-    x, y, z = point_to_float32(subtract(node_origin(tree, node), point))
-    slack = FLOAT32_ERROR * node_radius(tree, node) + _OFFSET_ERROR * (abs(x) + abs(y) + abs(z))
+    """The vectors from a point to the centres of a node's children, and their volumes' slack.
+
+    The vectors are in the node's axes.
+    """
+    x, y, z = point_to_float32(in_node_axes(tree, node, subtract(node_origin(tree, node), point)))
+    radius, slack = node_radius(tree, node), _OFFSET_ERROR * (abs(x) + abs(y) + abs(z)) + error
+    if is_oriented(tree, node):
+        # Its volumes have no error of their own, and its axes multiply the others by at most √3.
+        slack += slack + _ORIENTED_RADIUS_ERROR * radius
+    else:
+        slack += FLOAT32_ERROR * radius
     center = node_volumes(tree, node).center
-    return (center[0] + x, center[1] + y, center[2] + z), slack + error
+    return (center[0] + x, center[1] + y, center[2] + z), slack

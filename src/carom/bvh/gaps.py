@@ -1,15 +1,25 @@
 """Lower bounds on the distance from one volume of a posed BVH to eight volumes of another."""
 
-from carom.bvh.overlap import Relation, point_to_float32, query_center, slack_between
-from carom.bvh.volumes import Bvh, node_volumes, slab_gap, slot_volume, span_along
+from carom.bvh.overlap import (
+    ORIENTED_ERROR,
+    Relation,
+    VolumePair,
+    across_both,
+    aligned_pair,
+    gap_along,
+    has_oriented_node,
+    oriented_pair,
+)
+from carom.bvh.volumes import Bvh, slab_gap, span_along
 from carom.geometry.transforms import Pose, apply, least_stretch, magnitudes, transposed
 from carom.geometry.vectors import Vector, absolute, dot, lesser, norm, scaled, subtract
 from carom.runtime.compile.jit import helper, inline
 from carom.runtime.primitives import float32
-from carom.runtime.simd.lanes import Lanes, maximum, minimum, sqrt
+from carom.runtime.simd.lanes import Lanes, maximum, minimum, sqrt, to_float64
 
 # A bound that is made from a gap has lost a few roundings of the gap itself, beyond the slack.
-_KEPT = float32(1 - 2.0**-19)
+_LOST = float32(2.0**-19)
+_KEPT = float32(1.0) - _LOST
 _FARTHEST = float32(2.0**49)  # no bound is larger, so one whose square overflowed is still true
 
 
@@ -27,30 +37,22 @@ def _box_gap(gap: Vector, first: Vector, second: Vector) -> Lanes:
 
 
 @inline
-def least_gaps(
-    target: Bvh, node: int, query: Bvh, slot: int, relation: Relation, query_unit: float
-) -> tuple[float, Lanes]:
-    """Lower bounds on the gap from the query's slot to each child of the target's node.
+def _gaps_beyond(pair: VolumePair, far: float, lost: float, query_unit: float) -> Lanes:
+    """Lower bounds on the gaps, less `far`, the slot's distance from the origin of the node.
 
-    A bound is the returned number plus its lane, in the target's units, and NaN if unknown. The
-    number is the distance from the node's origin, so that the lanes can tell the children apart
-    however far away the slot is. `query_unit` is in the target's units too.
+    So float32 can tell the children apart however far away the slot is. Rounding takes at most the
+    share `lost` of that distance.
     """
-    eight, one = node_volumes(target, node), slot_volume(query, slot)
-    forward, backward = relation.forward, relation.backward
-    center = query_center(target, node, query, slot, relation)
-    far, gap = norm(center), subtract(eight.center, point_to_float32(center))
-    slack = slack_between(target, node, query, slot, relation) * float32(2.0)
-    rough_slack = slack + (float32(1.0) - _KEPT) * float32(far)
+    eight, one, forward, backward, center, slack, backward_gain = pair
+    gap, slack = subtract(eight.center, center), slack + slack
+    rough_slack = slack + lost * far
 
     # Along the line between the centres. Their distance less `far` is formed without cancelling.
     length = sqrt(dot(gap, gap))
     direction = scaled(gap, 1.0 / length)
     own_middle, own_half = span_along(eight, direction)
     other_middle, other_half = span_along(one, apply(transposed(forward), direction))
-    beyond_far = dot(eight.center, subtract(gap, point_to_float32(center))) / (
-        length + float32(far)
-    )
+    beyond_far = dot(eight.center, subtract(gap, center)) / (length + far)
     along_line = beyond_far + (own_middle - own_half) - (other_middle + other_half) - slack
 
     # Along the axes and the normal of each volume, which separate large volumes that are close.
@@ -63,10 +65,37 @@ def least_gaps(
         slab_gap(one, dot(one.normal, query_gap), eight, apply(transposed(backward), one.normal)),
         _box_gap(query_gap, apply(magnitudes(backward), eight.half), one.half),
     )
-    in_query = (in_query - rough_slack * relation.backward_gain) * float32(query_unit)
-    along_axes = minimum(maximum(in_query, in_target - rough_slack) * _KEPT, _FARTHEST) - float32(
-        far
+    in_query = (in_query - rough_slack * backward_gain) * query_unit
+    along_axes = minimum(maximum(in_query, in_target - rough_slack) * _KEPT, _FARTHEST) - far
+    return maximum(along_line, along_axes)
+
+
+@helper
+def _oriented_gaps(
+    target: Bvh, node: int, query: Bvh, slot: int, relation: Relation, query_unit: float
+) -> Lanes:
+    pair = oriented_pair(target, node, query, slot, relation)
+    far, across = norm(pair.center), across_both(pair)
+    lost = ORIENTED_ERROR * far
+    between_lines = gap_along(pair, across) * (_KEPT / norm(across)) - lost
+    return maximum(
+        between_lines, _gaps_beyond(pair, far, ORIENTED_ERROR, query_unit) + (far - lost)
     )
+
+
+@inline
+def least_gaps(
+    target: Bvh, node: int, query: Bvh, slot: int, relation: Relation, query_unit: float
+) -> Lanes:
+    """Float64 lower bounds on the gap from the query's slot to each child of the target's node.
+
+    They are in the target's units, as `query_unit` is, and NaN if unknown.
+    """
+    if has_oriented_node(target, node, query, slot):
+        return _oriented_gaps(target, node, query, slot, relation, query_unit)
+    pair, center = aligned_pair(target, node, query, slot, relation)
+    far = norm(center)
+    gaps = to_float64(_gaps_beyond(pair, float32(far), _LOST, float32(query_unit)))
     if not far < _FARTHEST:
-        return lesser(far, 2.0 * _FARTHEST) / 2.0, along_axes * 0.0
-    return far, maximum(along_line, along_axes)
+        return gaps * 0.0 + lesser(far, 2.0 * _FARTHEST) / 2.0
+    return gaps + far

@@ -30,6 +30,18 @@ def _carry_up(
             common[slots[node] >> 3, slots[node] & 7] = lane(found, 0)
 
 
+def greatest_labels(hierarchy: Hierarchy, labels: Int32Array) -> Int32Array:
+    """The greatest label of any element under each slot, or `NO_LABEL`, as (nodes, 8)."""
+    children = hierarchy.children
+    found = np.where(children < EMPTY, labels[np.where(children < EMPTY, ~children, 0)], NO_LABEL)
+    nodes = np.flatnonzero(children[:, 0] < EMPTY)
+    while len(nodes):
+        slots = hierarchy.slots[nodes]
+        found.flat[slots] = found[nodes].max(axis=1)
+        nodes = np.unique(slots[slots > 0] >> 3)
+    return found
+
+
 def face_labels(labels: Array, faces: Array) -> Array:
     """For each face, the label that its vertices share, or `NO_LABEL`. Empty without labels."""
     if not len(labels):

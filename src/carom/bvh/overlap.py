@@ -1,7 +1,8 @@
 """Test one volume of a posed BVH, the query, against the eight in a node of another, the target.
 
 The separating axes are the three of each box and the normal of each slab. Nothing assumes that
-a pose is rigid, so scale, mirror and shear take the same path.
+a pose is rigid, so scale, mirror and shear take the same path. Where a node is oriented the test
+is in float64, and has one more axis, across the slivers of both.
 """
 
 from typing import NamedTuple
@@ -10,15 +11,22 @@ import numpy as np
 
 from carom.bvh.volumes import (
     Bvh,
+    Volume,
     beyond,
+    is_oriented,
+    node_axes,
     node_origin,
     node_radius,
     node_volumes,
     outside_slab,
     slot_volume,
     used_lanes,
+    wide_slot_volume,
+    widened,
 )
 from carom.geometry.transforms import (
+    FLOAT64_ERROR,
+    UNTURNED,
     Matrix,
     Pose,
     apply,
@@ -31,15 +39,30 @@ from carom.geometry.transforms import (
     scaled_matrix,
     transposed,
 )
-from carom.geometry.vectors import ZERO, Point, Vector, add, dot, max_norm, subtract
+from carom.geometry.vectors import (
+    ZERO,
+    Point,
+    Vector,
+    absolute,
+    add,
+    dot,
+    max_norm,
+    subtract,
+    sum_norm,
+)
 from carom.runtime.compile.jit import helper, inline
-from carom.runtime.primitives import float32
-from carom.runtime.simd.lanes import Flags, Lanes
+from carom.runtime.primitives import float32, float64
+from carom.runtime.simd.lanes import Flags, Lanes, minimum, to_float32, where
 
 # If two volumes share a point, every term of a test is at most 8 times the target node's radius
 # plus the query node's as the target sees it. The volumes' own 16u along a normal and three axes,
 # the rounded matrices and some ten operations then stay under 200u of that sum, with u = 2^-24.
 FLOAT32_ERROR = float32(2.0**-16)
+# The same for the volumes of a slender mesh in float64, with u = 2^-53: their own 64u, and 400u for
+# the axes of both nodes and the same operations.
+ORIENTED_ERROR = 2.0**-42
+_UNDERFLOW = 2.0**-120  # covers that of a relation's error bound in float32
+FARTHEST_CHILD = 2.0**127
 # Below this no float32 product overflows unless the volumes are apart.
 _LARGEST_TERM = 2.0**40
 
@@ -53,6 +76,20 @@ class Relation(NamedTuple):
     forward_gain: float
     backward_gain: float
     error: float  # bounds that of `pose` and of the posed vertices, in the target's units
+    undo: Matrix  # `backward` in float64
+    undo_error: float  # its `inversion_error`
+
+
+class VolumePair(NamedTuple):
+    """A target's node and a query's slot, each in its node's axes. All is float32 or float64."""
+
+    eight: Volume
+    one: Volume
+    forward: Matrix
+    backward: Matrix
+    center: Point  # of the slot, from the origin of the target's node
+    slack: float  # the error bound of a test, in the target's units
+    backward_gain: float
 
 
 @inline
@@ -110,10 +147,10 @@ def _relation(target: Bvh, target_pose: Pose, query: Bvh, query_pose: Pose) -> R
     if not error + gain(forward) + gain(transposed(forward)) < _LARGEST_TERM:
         forward, shift, error = (ZERO, ZERO, ZERO), ZERO, np.inf
     backward = _linear_map(query, query_pose, target, target_pose)
-    backward_gain = gain(backward)
-    accurate = inversion_error(backward, forward) <= 2.0**-24 * backward_gain * gain(forward)
+    backward_gain, undo_error = gain(backward), inversion_error(backward, forward)
+    accurate = undo_error <= 2.0**-24 * backward_gain * gain(forward)
     if not (accurate and backward_gain < _LARGEST_TERM):
-        backward, backward_gain = (ZERO, ZERO, ZERO), np.inf
+        backward, backward_gain, undo_error = (ZERO, ZERO, ZERO), np.inf, 0.0
     return Relation(
         Pose(forward, shift),
         matrix_to_float32(forward),
@@ -121,40 +158,77 @@ def _relation(target: Bvh, target_pose: Pose, query: Bvh, query_pose: Pose) -> R
         float32(gain(forward)),
         float32(backward_gain),
         float32(error),
+        backward,
+        undo_error,
     )
 
 
 @inline
-def slack_between(target: Bvh, node: int, query: Bvh, slot: int, relation: Relation) -> float:
-    """The error bound of a test between a target's node and a query's slot, in target units."""
-    size = node_radius(target, node) + relation.forward_gain * node_radius(query, slot >> 3)
-    return FLOAT32_ERROR * size + relation.error
+def _query_center(target: Bvh, node: int, own: Point, relation: Relation) -> Point:
+    linear, shift = relation.pose
+    return subtract(add(apply(linear, own), shift), node_origin(target, node))
 
 
 @inline
-def query_center(target: Bvh, node: int, query: Bvh, slot: int, relation: Relation) -> Point:
-    """The centre of the query's slot, relative to the origin of the target's node."""
-    own = add(node_origin(query, slot >> 3), slot_volume(query, slot).center)
-    return subtract(
-        add(apply(relation.pose.linear, own), relation.pose.shift), node_origin(target, node)
-    )
-
-
-@inline
-def overlapping_children(
+def aligned_pair(
     target: Bvh, node: int, query: Bvh, slot: int, relation: Relation
-) -> tuple[Flags, Lanes]:
-    """Which children of the target's node may touch the query's slot.
-
-    The second result is the squared distance from each child's centre to the slot's.
-    """
+) -> tuple[VolumePair, Point]:
+    """The pair in float32, for nodes that are not oriented, and its `center` in float64."""
     eight, one = node_volumes(target, node), slot_volume(query, slot)
-    forward, backward = relation.forward, relation.backward
-    slack = slack_between(target, node, query, slot, relation)
-    query_slack = slack * relation.backward_gain
-    gap = subtract(
-        eight.center, point_to_float32(query_center(target, node, query, slot, relation))
-    )
+    center = _query_center(target, node, add(node_origin(query, slot >> 3), one.center), relation)
+    size = node_radius(target, node) + relation.forward_gain * node_radius(query, slot >> 3)
+    slack, (_, forward, backward) = FLOAT32_ERROR * size + relation.error, relation[:3]
+    rounded = point_to_float32(center)
+    return VolumePair(eight, one, forward, backward, rounded, slack, relation.backward_gain), center
+
+
+@inline
+def volume_error(tree: Bvh, node: int) -> float:
+    """The share of a node in the error bound of a test in float64."""
+    return (ORIENTED_ERROR if len(tree.axes) else float64(FLOAT32_ERROR)) * node_radius(tree, node)
+
+
+@inline
+def oriented_pair(target: Bvh, node: int, query: Bvh, slot: int, relation: Relation) -> VolumePair:
+    """The pair in float64, for any nodes. Each set of axes multiplies a gain by at most √3."""
+    axes, query_axes = node_axes(target, node), node_axes(query, slot >> 3)
+    eight, one = widened(node_volumes(target, node)), wide_slot_volume(query, slot)
+    own = add(node_origin(query, slot >> 3), apply(transposed(query_axes), one.center))
+    center = apply(axes, _query_center(target, node, own, relation))
+    forward = product(axes, product(relation.pose.linear, transposed(query_axes)))
+    backward = product(query_axes, product(relation.undo, transposed(axes)))
+    query_error = volume_error(query, slot >> 3)
+    query_error += 8.0 * relation.undo_error * node_radius(query, slot >> 3)
+    slack = volume_error(target, node) + relation.forward_gain * query_error
+    slack += 2.0 * relation.error + _UNDERFLOW
+    return VolumePair(eight, one, forward, backward, center, slack, 3.0 * relation.backward_gain)
+
+
+@inline
+def has_oriented_node(target: Bvh, node: int, query: Bvh, slot: int) -> bool:
+    return is_oriented(target, node) or is_oriented(query, slot >> 3)
+
+
+@inline
+def across_both(pair: VolumePair) -> Point:
+    """A direction at right angles to the first axis of each node, in the target node's axes."""
+    return 0.0, -pair.forward[2][0], pair.forward[1][0]
+
+
+@inline
+def gap_along(pair: VolumePair, direction: Point) -> Lanes:
+    """How far apart the boxes are along a direction, times its length and less the slack."""
+    own = dot(absolute(direction), pair.eight.half)
+    other = dot(absolute(apply(transposed(pair.forward), direction)), pair.one.half)
+    between = dot(direction, subtract(pair.eight.center, pair.center))
+    return abs(between) - own - (other + sum_norm(direction) * pair.slack)
+
+
+@inline
+def _apart(pair: VolumePair) -> tuple[Flags, Lanes]:
+    """Which children surely miss the slot, and the squared distances between their centres."""
+    eight, one, forward, backward, center, slack, backward_gain = pair
+    gap, query_slack = subtract(eight.center, center), slack * backward_gain
     query_gap = apply(backward, gap)
 
     apart = beyond(gap, eight.half, apply(magnitudes(forward), one.half), slack)
@@ -164,4 +238,38 @@ def overlapping_children(
     apart |= outside_slab(eight, -dot(eight.normal, gap), one, target_normals, slack)
     query_normal = apply(transposed(backward), one.normal)
     apart |= outside_slab(one, dot(one.normal, query_gap), eight, query_normal, query_slack)
-    return ~apart & used_lanes(target, node), dot(gap, gap)
+    return apart, dot(gap, gap)
+
+
+@helper
+def _overlapping_oriented(
+    target: Bvh, node: int, query: Bvh, slot: int, relation: Relation
+) -> Lanes:
+    pair = oriented_pair(target, node, query, slot, relation)
+    apart, distances = _apart(pair)
+    near = ~(apart | (gap_along(pair, across_both(pair)) > 0.0)) & used_lanes(target, node)
+    return where(near, minimum(to_float32(distances), FARTHEST_CHILD), np.inf)
+
+
+@inline
+def overlapping_within(tree: Bvh, node: int, slot: int) -> Lanes:
+    """`overlapping_children` for a node and a slot of one BVH, in float64."""
+    unturned, one = matrix_to_float32(UNTURNED), float32(1.0)
+    error = float32(FLOAT64_ERROR * tree_extent(tree))
+    itself = Relation(Pose(UNTURNED, ZERO), unturned, unturned, one, one, error, UNTURNED, 0.0)
+    return _overlapping_oriented(tree, node, tree, slot, itself)
+
+
+@inline
+def overlapping_children(
+    target: Bvh, node: int, query: Bvh, slot: int, relation: Relation
+) -> Lanes:
+    """The squared distance from the centre of each child of the target's node to the slot's.
+
+    It is inf where they cannot touch, and otherwise at most `FARTHEST_CHILD`. Flags would be packed
+    and unpacked again wherever they outlive a branch.
+    """
+    if has_oriented_node(target, node, query, slot):
+        return _overlapping_oriented(target, node, query, slot, relation)
+    apart, distances = _apart(aligned_pair(target, node, query, slot, relation)[0])
+    return where(~apart & used_lanes(target, node), minimum(distances, FARTHEST_CHILD), np.inf)

@@ -6,8 +6,9 @@ import numpy as np
 
 from carom.bvh.build import EMPTY, Hierarchy, bottom_up
 from carom.bvh.fitting import fit_children, fit_faces, fit_outermost, padded
+from carom.bvh.oriented_fitting import fit_sliver_children, fit_sliver_faces
 from carom.bvh.refit_quality import blank_measures
-from carom.bvh.volumes import NODE_ROWS, Bvh, prefetch_node, with_known_shapes
+from carom.bvh.volumes import NO_AXES, NODE_ROWS, Bvh, prefetch_node, with_known_shapes
 from carom.runtime.arrays import Float32Array, Float64Array, IndexArray, Int32Array, aligned_empty
 from carom.runtime.compile.jit import kernel
 from carom.runtime.primitives import prefetch, with_row_shape
@@ -62,9 +63,12 @@ def fit_tree(
     """
     count, crowding = len(hierarchy.children), blank_measures(hierarchy)
     volumes = aligned_empty((count, NODE_ROWS, WIDTH), np.float32)
-    tree = Bvh(hierarchy.children, volumes, volumes.reshape(count, -1).view(np.float64), scale)
+    origins = volumes.reshape(count, -1).view(np.float64)
+    axes = np.empty((count, 3, 3)) if hierarchy.is_slender else NO_AXES
+    tree = Bvh(hierarchy.children, volumes, origins, scale, axes)
     volumes[0] = 0
-    fit = partial(_fit_nodes, tree, corners, vertices, crowding)
+    fit_nodes = _fit_slender_nodes if hierarchy.is_slender else _fit_nodes
+    fit = partial(fit_nodes, tree, corners, vertices, crowding)
     if count > 1:
         bottom_up(hierarchy, fit, workers)
         fit(0, 1)
@@ -91,3 +95,20 @@ def _fit_nodes(
             fit_children(tree, node, corners[node], crowding)
     if start == 0:
         fit_outermost(tree)
+
+
+@kernel
+def _fit_slender_nodes(
+    tree: Bvh,
+    corners: Int32Array,
+    vertices: Float64Array,
+    crowding: Float32Array,
+    start: int,
+    stop: int,
+) -> None:
+    tree, corners = with_known_shapes(tree), with_row_shape(corners, (3, WIDTH))
+    for node in range(stop - 1, start - 1, -1):
+        if tree.children[node, 0] < EMPTY:
+            fit_sliver_faces(tree, node, vertices, corners[node])
+        else:
+            fit_sliver_children(tree, node, crowding)

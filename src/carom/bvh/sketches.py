@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from carom.bvh.axes import corner_bounds, face_axes, girth, in_axes
+from carom.geometry.transforms import Matrix, apply
 from carom.geometry.vectors import (
     Point,
     add,
@@ -18,12 +20,15 @@ from carom.geometry.vectors import (
 )
 from carom.runtime.arrays import Float32Array, Float64Array, IndexArray
 from carom.runtime.compile.jit import helper, inline
-from carom.runtime.primitives import leading_zeros, lowest_bit
-from carom.runtime.simd.lanes import WIDTH, bits, gather, load, store
+from carom.runtime.primitives import leading_zeros, local_array, lowest_bit
+from carom.runtime.simd.lanes import WIDTH, bits, gather, gather_points, load, maximum, store, total
 
 LANE_NUMBERS = np.arange(WIDTH, dtype=np.int32)
 SAMPLES = 32  # a longer range is judged by a sample of up to twice as many boxes
 _RUN = 32  # boxes that are judged before any is moved
+_CORNERS = 3 * WIDTH
+_MOST_GIRTH = 0.5  # of faces that count as running one way
+_WORTH_ALIGNING = 2.0  # how much thinner the sketches must become
 _FAR = 1e12  # where sketches are cut off, so that their areas fit in float32
 _FARTHEST = 1e300  # stands for an infinite bound, so that a centre is never NaN
 
@@ -35,11 +40,15 @@ class Sketches(NamedTuple):
     faces: IndexArray  # (n, 3) if the boxes are those of triangles, and otherwise empty
     order: IndexArray  # (n,): the caller's numbers
     boxes: Float32Array  # (n + 7, 8): lower xyz, 0, negated upper xyz, 0; a union is a minimum
+    is_slender: bool  # if so, a range of slivers is sketched in axes that lie along them
 
 
 @inline
-def _source_box(work: Sketches, place: int) -> tuple[Point, Point]:
+def _source_box(work: Sketches, place: int, axes: Matrix | None) -> tuple[Point, Point]:
     source, row = work.source, work.order[place]
+    if axes is not None:
+        a, b, c = triangle_at(source, work.faces, row)
+        return triangle_bounds((apply(axes, a), apply(axes, b), apply(axes, c)))
     if len(work.faces):
         return triangle_bounds(triangle_at(source, work.faces, row))
     lower = source[row, 0], source[row, 1], source[row, 2]
@@ -52,8 +61,8 @@ def _clipped(point: Point, most: float) -> Point:
 
 
 @helper
-def _middle(work: Sketches, place: int) -> Point:
-    lower, upper = _source_box(work, place)
+def _middle(work: Sketches, place: int, axes: Matrix | None) -> Point:
+    lower, upper = _source_box(work, place, axes)
     return scaled(add(_clipped(lower, _FARTHEST), _clipped(upper, _FARTHEST)), 0.5)
 
 
@@ -63,17 +72,49 @@ def sample_step(start: int, stop: int) -> int:
 
 
 @helper
-def sketch(work: Sketches, judged: tuple[int, int], start: int, stop: int) -> None:
+def sketch(
+    work: Sketches, judged: tuple[int, int], start: int, stop: int, axes: Matrix | None
+) -> None:
     """Sketch a range of boxes anew, in a frame where the `judged` range is of about unit size."""
-    origin, spread = _middle(work, judged[0]), 1e-300
+    origin, spread = _middle(work, judged[0], axes), 1e-300
     for k in range(judged[0], judged[1], sample_step(judged[0], judged[1])):
-        spread = greater(spread, max_norm(subtract(_middle(work, k), origin)))
+        spread = greater(spread, max_norm(subtract(_middle(work, k, axes), origin)))
     scale = 1.0 / spread
     for k in range(start, stop):
-        (lower, upper), box = _source_box(work, k), work.boxes[k]
+        (lower, upper), box = _source_box(work, k, axes), work.boxes[k]
         box[0], box[1], box[2] = _clipped(scaled(subtract(lower, origin), scale), _FAR)
         box[4], box[5], box[6] = _clipped(scaled(subtract(origin, upper), scale), _FAR)
         box[3] = box[7] = 0.0
+
+
+@helper
+def align_with_slivers(work: Sketches, start: int, stop: int, is_blurred: bool) -> bool:
+    """Sketch a range in the axes of eight of its faces, if they are slivers that run one way.
+
+    That is done only if the sketches `is_blurred` or are much stouter. Returns whether it was.
+    """
+    listed, step = local_array(_CORNERS, np.int32), (stop - start - 1) // WIDTH
+    step -= 1 - (step & 1)  # odd, so as not to fall in step with faces that alternate
+    for k in range(WIDTH):
+        face = work.order[start + k * step]
+        for corner in range(3):
+            listed[corner * WIDTH + k] = work.faces[face, corner]
+    corners = (
+        gather_points(work.source, 3, listed, 0),
+        gather_points(work.source, 3, listed, WIDTH),
+        gather_points(work.source, 3, listed, 2 * WIDTH),
+    )
+    axes, rows = face_axes(corners), load(LANE_NUMBERS, 0) * step + start
+    lower, upper = corner_bounds(in_axes(axes, corners))
+    x = -gather(work.boxes, rows, WIDTH, 0) - gather(work.boxes, rows, WIDTH, 4)
+    y = -gather(work.boxes, rows, WIDTH, 1) - gather(work.boxes, rows, WIDTH, 5)
+    z = -gather(work.boxes, rows, WIDTH, 2) - gather(work.boxes, rows, WIDTH, 6)
+    length = total(maximum(maximum(x, y), z))
+    sketched, aligned = (total(x + y + z) - length) / length, girth(subtract(upper, lower))
+    if not (aligned < _MOST_GIRTH and (is_blurred or aligned * _WORTH_ALIGNING < sketched)):
+        return False
+    sketch(work, (start, stop), start, stop, axes)
+    return True
 
 
 @inline

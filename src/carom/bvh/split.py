@@ -6,7 +6,15 @@ Bounding Volume Hierarchies", 2007). Nothing here is exact: it decides only how 
 
 import numpy as np
 
-from carom.bvh.sketches import LANE_NUMBERS, SAMPLES, Sketches, partition, sample_step, sketch
+from carom.bvh.sketches import (
+    LANE_NUMBERS,
+    SAMPLES,
+    Sketches,
+    align_with_slivers,
+    partition,
+    sample_step,
+    sketch,
+)
 from carom.runtime.arrays import Float32Array
 from carom.runtime.compile.jit import helper, inline
 from carom.runtime.primitives import local_array, lowest_bit
@@ -37,6 +45,7 @@ _BIN_NUMBERS = _BIN_COUNT * WIDTH
 _JUDGED_NUMBERS = 3 * _BIN_COUNT  # for each plane its cost, and the areas below and above it
 _PLACE_NUMBERS = 2 * SAMPLES * WIDTH
 _MEDIAN_SAMPLES = 31
+_SLIVER_ROUNDNESS = 2.0**-20  # just enough to tell apart boxes that have no area
 
 
 @inline
@@ -51,13 +60,13 @@ def _extents(box: Lanes) -> Lanes:
 
 
 @inline
-def _area(x: Lanes, y: Lanes, z: Lanes) -> Lanes:
-    """Half the surface area plus the squared diagonal, since a box that turns sweeps a ball."""
-    return x * y + (x + y) * z + (x * x + y * y + z * z)
+def _area(x: Lanes, y: Lanes, z: Lanes, roundness: float) -> Lanes:
+    """Half the surface area plus a share of the squared diagonal: a turning box sweeps a ball."""
+    return x * y + (x + y) * z + (x * x + y * y + z * z) * roundness
 
 
 @inline
-def _areas_beside_planes(bins: Float32Array) -> tuple[Lanes, Lanes]:
+def _areas_beside_planes(bins: Float32Array, roundness: float) -> tuple[Lanes, Lanes]:
     """In lane k, the area of the union of the bins before bin k, and of the others."""
     table, union = local_array(_TABLE, np.float32), splat(np.inf)
     for k in range(_BINS):
@@ -68,7 +77,8 @@ def _areas_beside_planes(bins: Float32Array) -> tuple[Lanes, Lanes]:
         union = minimum(union, load(bins, k * WIDTH))
         store(table, k * WIDTH, where(lower_half, load(table, k * WIDTH), _extents(union)))
     sides = columns(table)
-    return _area(sides[0], sides[1], sides[2]), _area(sides[4], sides[5], sides[6])
+    below = _area(sides[0], sides[1], sides[2], roundness)
+    return below, _area(sides[4], sides[5], sides[6], roundness)
 
 
 @inline
@@ -116,7 +126,7 @@ def _fill_bins(
 
 @inline
 def _best_plane(
-    boxes: Float32Array, start: int, stop: int, bounds: Lanes
+    boxes: Float32Array, start: int, stop: int, bounds: Lanes, roundness: float
 ) -> tuple[int, float, float, float]:
     """The cheapest plane: its axis (or -1), its doubled coordinate, and each side's area share."""
     bins, judged = local_array(_BIN_NUMBERS, np.float32), local_array(_JUDGED_NUMBERS, np.float32)
@@ -124,7 +134,7 @@ def _best_plane(
     sampled = range(start, stop, step)
     counts, everyone = _fill_bins(boxes, sampled, bounds, bin_width, bins), len(sampled) * step
     for axis in range(3):
-        below, above = _areas_beside_planes(bins[axis * _BINS * WIDTH :])
+        below, above = _areas_beside_planes(bins[axis * _BINS * WIDTH :], roundness)
         count_below = counts[axis] * step
         costs = below * _leaves(count_below) + above * _leaves(everyone - count_below)
         store(judged, axis * _BINS, minimum(costs, np.inf))  # an empty side makes a NaN
@@ -166,11 +176,17 @@ def split(work: Sketches, start: int, stop: int, evenly: bool) -> tuple[int, flo
     The shares are of the area. With `evenly` they are of the count, and at least a quarter.
     """
     bounds = _center_bounds(work.boxes, start, stop)
-    if greatest(_extents(bounds)) < 2.0**-12 * greatest(abs(bounds)) + 2.0**-30:
-        sketch(work, (start, stop), start, stop)  # float32 no longer tells these centres apart
+    # Whether float32 no longer tells these centres apart.
+    is_blurred = greatest(_extents(bounds)) < 2.0**-12 * greatest(abs(bounds)) + 2.0**-30
+    is_aligned = work.is_slender and align_with_slivers(work, start, stop, is_blurred)
+    if is_blurred and not is_aligned:
+        sketch(work, (start, stop), start, stop, None)
+    if is_blurred or is_aligned:
         bounds = _center_bounds(work.boxes, start, stop)
     count = stop - start
-    axis, plane, left, right = _best_plane(work.boxes, start, stop, bounds)
+    # No split shortens a sliver, so its diagonal would drown what the split does gain.
+    roundness = _SLIVER_ROUNDNESS if work.is_slender else 1.0
+    axis, plane, left, right = _best_plane(work.boxes, start, stop, bounds, roundness)
     if evenly:
         axis, plane = _median_plane(work.boxes, start, stop, bounds)
     middle = partition(work, start, stop, axis, plane) if axis >= 0 else start

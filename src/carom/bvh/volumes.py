@@ -5,21 +5,31 @@ boxes alone cannot. A node keeps its volumes in float32 relative to its own floa
 their precision follows the node's size and not its distance from anywhere.
 
 With u = 2^-24, every volume holds its faces once it is grown by 16u of its node's radius.
+
+In a slender mesh a node may be oriented: its volumes are then given in axes of its own, the first
+of which lies along the slivers. Node 0 never is.
 """
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from carom.bvh.build import EMPTY
-from carom.geometry.vectors import Point, Vector, absolute, dot, scaled, subtract
+from carom.geometry.transforms import UNTURNED, Matrix, apply
+from carom.geometry.vectors import Point, Vector, absolute, dot, put, scaled, subtract, triangle_of
 from carom.runtime.arrays import Float32Array, Float64Array, Int32Array
 from carom.runtime.compile.jit import inline
-from carom.runtime.primitives import prefetch, with_row_shape
-from carom.runtime.simd.lanes import WIDTH, Flags, load, store
+from carom.runtime.primitives import float64, prefetch, with_row_shape
+from carom.runtime.simd.lanes import WIDTH, Flags, load, store, to_float64
 
-# A node is twelve rows of eight float32, six cache lines. Row 0 holds the origin and the radius.
+# A node is twelve rows of eight float32, six cache lines. Row 0 holds the origin, the radius, and
+# in a slender mesh whether the node is oriented.
 NODE_ROWS = 12
 _CENTER, _HALF, _NORMAL, _OFFSET, _THICKNESS = 1, 4, 7, 10, 11
-_RADIUS_LANE = 6
+_RADIUS_LANE, _ORIENTED_LANE = 6, 7
+
+
+NO_AXES = np.empty((0, 3, 3))
 
 
 class Bvh(NamedTuple):
@@ -29,6 +39,7 @@ class Bvh(NamedTuple):
     volumes: Float32Array  # (nodes, 12, 8)
     origins: Float64Array  # (nodes, 48): the same memory, of which the first three are the origin
     scale: float  # a power of two
+    axes: Float64Array  # (nodes, 3, 3): each node's axes as rows; empty unless the mesh is slender
 
 
 class Volume(NamedTuple):
@@ -52,6 +63,7 @@ def with_known_shapes(tree: Bvh) -> Bvh:
         with_row_shape(tree.volumes, (NODE_ROWS, WIDTH)),
         with_row_shape(tree.origins, (NODE_ROWS * WIDTH // 2,)),
         tree.scale,
+        with_row_shape(tree.axes, (3, 3)),
     )
 
 
@@ -104,6 +116,34 @@ def node_radius(tree: Bvh, node: int) -> float:
 
 
 @inline
+def is_oriented(tree: Bvh, node: int) -> bool:
+    return len(tree.axes) > 0 and tree.volumes[node, 0, _ORIENTED_LANE] != 0
+
+
+@inline
+def axes_at(axes: Float64Array, node: int) -> Matrix:
+    """The matrix that brings a vector into a node's axes, given `Bvh.axes`."""
+    return triangle_of(axes[node]) if len(axes) else UNTURNED
+
+
+@inline
+def node_axes(tree: Bvh, node: int) -> Matrix:
+    return axes_at(tree.axes, node)
+
+
+@inline
+def in_node_axes(tree: Bvh, node: int, vector: Point) -> Point:
+    return apply(node_axes(tree, node), vector) if is_oriented(tree, node) else vector
+
+
+@inline
+def set_node_axes(tree: Bvh, node: int, axes: Matrix, oriented: bool) -> None:
+    tree.volumes[node, 0, _ORIENTED_LANE] = oriented
+    for row in range(3):
+        put(tree.axes[node, row], axes[row])
+
+
+@inline
 def set_node_origin(tree: Bvh, node: int, origin: Point) -> None:
     tree.origins[node, 0], tree.origins[node, 1], tree.origins[node, 2] = origin
 
@@ -152,8 +192,40 @@ def slot_volume(tree: Bvh, slot: int) -> Volume:
 
 @inline
 def slot_size(tree: Bvh, slot: int) -> float:
+    """What opening a slot can shrink. Slivers stay as long as they are."""
     x, y, z = slot_volume(tree, slot).half
-    return x + y + z
+    return y + z if is_oriented(tree, slot >> 3) else x + y + z
+
+
+@inline
+def widened(volumes: Volume) -> Volume:
+    """Eight volumes in float64."""
+    center, half, normal, offset, thickness = volumes
+    return Volume(
+        _widened(center),
+        _widened(half),
+        _widened(normal),
+        to_float64(offset),
+        to_float64(thickness),
+    )
+
+
+@inline
+def _widened(vector: Vector) -> Vector:
+    return to_float64(vector[0]), to_float64(vector[1]), to_float64(vector[2])
+
+
+@inline
+def point_to_float64(vector: Vector) -> Point:
+    return float64(vector[0]), float64(vector[1]), float64(vector[2])
+
+
+@inline
+def wide_slot_volume(tree: Bvh, slot: int) -> Volume:
+    """The volume of one child in float64."""
+    center, half, normal, offset, thickness = slot_volume(tree, slot)
+    vectors = point_to_float64(center), point_to_float64(half), point_to_float64(normal)
+    return Volume(vectors[0], vectors[1], vectors[2], float64(offset), float64(thickness))
 
 
 @inline

@@ -1,11 +1,29 @@
 """The boxes of a posed BVH along the world's axes."""
 
-from carom.bvh.overlap import FLOAT32_ERROR, matrix_to_float32, point_to_float32, posing_error
-from carom.bvh.volumes import Bvh, node_origin, node_radius, node_volumes, slot_child, used_lanes
-from carom.geometry.transforms import Pose, apply, magnitudes, safe_gain, scaled_matrix
+from carom.bvh.overlap import FLOAT32_ERROR, matrix_to_float32, posing_error
+from carom.bvh.volumes import (
+    Bvh,
+    is_oriented,
+    node_axes,
+    node_origin,
+    node_radius,
+    node_volumes,
+    slot_child,
+    used_lanes,
+)
+from carom.geometry.transforms import (
+    Matrix,
+    Pose,
+    apply,
+    magnitudes,
+    product,
+    safe_gain,
+    scaled_matrix,
+    transposed,
+)
 from carom.geometry.vectors import Point, Vector, add, scaled, subtract
 from carom.runtime.compile.jit import inline
-from carom.runtime.primitives import float32, float64
+from carom.runtime.primitives import float64
 from carom.runtime.simd.lanes import Flags, lane, least_of_each
 
 
@@ -16,14 +34,22 @@ def world_unit(tree: Bvh, pose: Pose) -> float:
 
 
 @inline
+def _turn(tree: Bvh, pose: Pose, node: int) -> Matrix:
+    """The float32 matrix from a node's axes to the world's, in units of `world_unit`."""
+    turn = scaled_matrix(pose.linear, 1.0 / (tree.scale * world_unit(tree, pose)))
+    if is_oriented(tree, node):
+        turn = product(turn, transposed(node_axes(tree, node)))
+    return matrix_to_float32(turn)
+
+
+@inline
 def _turned_boxes(tree: Bvh, pose: Pose, node: int) -> tuple[Point, Vector, Vector]:
     """The node's origin in the world, and its boxes' centres from there and half-widths.
 
     The last two are in units of `world_unit`. The boxes have yet to be grown by `posing_error`,
     which in these units may overflow float32.
     """
-    unit, volumes = world_unit(tree, pose), node_volumes(tree, node)
-    turn = matrix_to_float32(scaled_matrix(pose.linear, 1.0 / (tree.scale * unit)))
+    turn, volumes = _turn(tree, pose, node), node_volumes(tree, node)
     slack = FLOAT32_ERROR * node_radius(tree, node)
     origin = add(apply(pose.linear, scaled(node_origin(tree, node), 1.0 / tree.scale)), pose.shift)
     half = add(apply(magnitudes(turn), volumes.half), (slack, slack, slack))
@@ -45,12 +71,13 @@ def world_bounds(tree: Bvh, pose: Pose) -> tuple[Point, Point]:
 
 
 @inline
-def in_line_of_ray(tree: Bvh, pose: Pose, node: int, point: Point) -> Flags:
-    """The children of a node that the ray from a point along the world's +x may meet."""
+def children_in_box(tree: Bvh, pose: Pose, node: int, box: tuple[Point, Point]) -> Flags:
+    """The children of a node that may meet a box along the world's axes."""
     origin, center, half = _turned_boxes(tree, pose, node)
-    per_unit = 1.0 / world_unit(tree, pose)
-    error = float32(posing_error(tree, pose) * per_unit)
-    half = add(half, (error, error, error))
-    gap = add(center, point_to_float32(scaled(subtract(origin, point), per_unit)))
-    missed = (-gap[0] > half[0]) | (abs(gap[1]) > half[1]) | (abs(gap[2]) > half[2])
+    per_unit, error = 1.0 / world_unit(tree, pose), posing_error(tree, pose)
+    lower = scaled(subtract(subtract(box[0], origin), (error, error, error)), per_unit)
+    upper = scaled(add(subtract(box[1], origin), (error, error, error)), per_unit)
+    below, above = add(center, half), subtract(center, half)
+    missed = (below[0] < lower[0]) | (below[1] < lower[1]) | (below[2] < lower[2])
+    missed |= (above[0] > upper[0]) | (above[1] > upper[1]) | (above[2] > upper[2])
     return ~missed & used_lanes(tree, node)

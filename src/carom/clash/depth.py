@@ -8,7 +8,7 @@ import numpy as np
 from carom.backends.cpu.points.surface import closest_to_origin, face_seen_from, primitive_foot
 from carom.bvh.frame import Frame, frame_of, gaps_to_children, into_tree
 from carom.bvh.overlap import point_to_float32
-from carom.bvh.volumes import node_volumes, slot_child, span_along, used_lanes
+from carom.bvh.volumes import in_node_axes, node_volumes, slot_child, span_along, used_lanes
 from carom.geometry.cells import Cell, meets_cell, plane_of
 from carom.geometry.convex.kinds import is_primitive
 from carom.geometry.convex.primitives import unit_or
@@ -131,7 +131,7 @@ def _outside_cell(mesh: Probed, node: int, cell: Cell, point: Point) -> int:
     volumes, outside, rest = node_volumes(tree, node), int64(0), cell.used
     while rest:
         (normal, offset), rest = plane_of(cell, lowest_bit(rest)), rest & (rest - 1)
-        turned = apply(back, normal)
+        turned = in_node_axes(tree, node, apply(back, normal))
         shrink = 1.0 / sum_norm(turned)
         direction = point_to_float32(scaled(turned, shrink))
         room = (offset - dot(normal, point)) * shrink * tree.scale

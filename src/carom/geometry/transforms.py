@@ -19,6 +19,7 @@ from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import mul_rn
 
 Matrix = tuple[Vector, Vector, Vector]
+UNTURNED = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 
 # Posing a vertex is off by 4u of its terms, with u = 2^-53. Forming and applying the map from one
 # body's frame to another's adds under 16u of the same terms.

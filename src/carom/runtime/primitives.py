@@ -135,6 +135,18 @@ def with_row_shape(_: Any, array: Any, shape: Any) -> Any:
 
 
 @intrinsic
+def flattened(_: Any, array: Any) -> Any:
+    """A contiguous array with one axis."""
+    kind = array.copy(ndim=1)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        fields = context.make_array(array)(context, builder, args[0])
+        return _wrap(context, builder, kind, fields.data, [fields.nitems])
+
+    return (kind(array), emit) if array.layout == "C" else None
+
+
+@intrinsic
 def with_rows(_: Any, array: Any, width: Any) -> Any:
     """A flat, contiguous array as rows of this width."""
     kind = array.copy(ndim=2)

@@ -7,21 +7,35 @@ from typing import Any
 import numpy as np
 
 from carom.bvh.build import MAX_DEPTH
-from carom.bvh.volumes import slot_child
-from carom.bvh.world import in_line_of_ray, world_bounds
+from carom.bvh.frame import frame_of
+from carom.bvh.labels import NO_LABEL
+from carom.bvh.volumes import slot_child, used_lanes
+from carom.bvh.world import children_in_box, world_bounds
 from carom.geometry.convex.kinds import MESH
+from carom.geometry.rays import Ray
 from carom.geometry.transforms import Pose, posed, posed_triangle
 from carom.geometry.triangles import triangles_meet
-from carom.geometry.vectors import Point, Triangle, greater, point_at, triangle_at, triangle_bounds
+from carom.geometry.vectors import (
+    Point,
+    Triangle,
+    greater,
+    lesser,
+    point_at,
+    triangle_at,
+    triangle_bounds,
+)
 from carom.geometry.winding import ray_crossing, rim_angle
 from carom.runtime.arrays import BoolArray, Int64Array
 from carom.runtime.compile.jit import helper, inline, kernel
 from carom.runtime.interrupts import allow_interrupt
-from carom.runtime.primitives import int64, local_array, lowest_bit
-from carom.runtime.simd.lanes import WIDTH, bits
+from carom.runtime.primitives import array_at, int64, local_array, lowest_bit
+from carom.runtime.simd.lanes import WIDTH, bits, load
 from carom.runtime.threads import finish_spans, spans
+from carom.search.descent import NEVER
+from carom.search.ray_probe import RAY_PROBE, aim_along_ray, entries
 from carom.search.shell_tally import NO_MORE, TALLY_NUMBERS, count_crossing, finish_pass, start_pass
 from carom.shapes.bodies import (
+    FEW_COMPONENTS,
     GENERALISED_WINDING,
     NOTHING,
     ODD_CROSSINGS,
@@ -83,8 +97,8 @@ def _mark(
         second = body_at(Bodies(*b), body_pairs[body_pair, INSTANCE_B])
         if held_vertex(first, second) >= 0 or held_vertex(second, first) >= 0:
             hits[body_pairs[body_pair, ROW]] = True
-        budget -= location_cost(first) * len(second.components)
-        budget -= location_cost(second) * len(first.components)
+        budget -= location_cost(first) * lesser(len(second.components), FEW_COMPONENTS)
+        budget -= location_cost(second) * lesser(len(first.components), FEW_COMPONENTS)
     return stop
 
 
@@ -105,10 +119,39 @@ def held_vertex(outer: Body, inner: Body) -> int:
             corner = inner.faces[k * (len(inner.faces) - 1) // _SPOT_CHECKS, 0]
             if not _within(bounds, posed(inner.pose, point_at(inner.vertices, corner))):
                 return -1
+    if inner.component_marks:
+        return _held_among_many(outer, inner, bounds)
     for vertex in inner.components:
-        point = posed(inner.pose, point_at(inner.vertices, vertex))
-        if _within(bounds, point) and is_inside(outer, outer.pose, point):
+        if _holds(outer, inner, bounds, int64(vertex)):
             return int64(vertex)
+    return -1
+
+
+@helper
+def _holds(outer: Body, inner: Body, bounds: tuple[Point, Point], vertex: int) -> bool:
+    point = posed(inner.pose, point_at(inner.vertices, vertex))
+    return _within(bounds, point) and is_inside(outer, outer.pose, point)
+
+
+@inline
+def _held_among_many(outer: Body, inner: Body, bounds: tuple[Point, Point]) -> int:
+    """`held_vertex` by the BVH of `inner`, so that components beyond the bounds cost nothing."""
+    tree, stack = inner.tree, local_array(_STACK_NODES, np.int32)
+    marks = array_at(inner.component_marks, (len(tree.children), WIDTH), np.int32)
+    stack[0], depth, cost = slot_child(tree, 0), 1, 0
+    while depth:
+        depth, cost = depth - 1, cost + 1
+        node = stack[depth]
+        if cost % _COST_PER_CHECKPOINT == 0:
+            allow_interrupt()
+        marked = load(marks, node * WIDTH) != NO_LABEL
+        rest = bits(children_in_box(tree, inner.pose, node, bounds) & marked)
+        while rest:
+            lane, rest = lowest_bit(rest), rest & (rest - 1)
+            if tree.children[node, lane] > 0:
+                stack[depth], depth = tree.children[node, lane], depth + 1
+            elif _holds(outer, inner, bounds, int64(marks[node, lane])):
+                return int64(marks[node, lane])
     return -1
 
 
@@ -213,7 +256,10 @@ def _sum_along_ray(
     body: Body, pose: Pose, point: Point, term: Term, tally: Int64Array | None
 ) -> tuple[int, int]:
     """The sum of `face_term` over the faces that the ray along +x may meet, and the cost."""
-    stack = local_array(_STACK_NODES, np.int32)
+    stack, probe = local_array(_STACK_NODES, np.int32), local_array(1, RAY_PROBE)[0]
+    aim_along_ray(
+        probe, body.tree, frame_of(body.tree, pose), Ray(point, (1.0, 0.0, 0.0)), math.inf
+    )
     stack[0], depth, total = slot_child(body.tree, 0), 1, 0
     cost, due = len(body.boundary), _COST_PER_CHECKPOINT
     while depth:
@@ -225,7 +271,7 @@ def _sum_along_ray(
         if node < 0:
             total += face_term(body, pose, point, ~node, term, tally)
             continue
-        rest = bits(in_line_of_ray(body.tree, pose, node, point))
+        rest = bits((entries(body.tree, node, probe) < NEVER) & used_lanes(body.tree, node))
         while rest:
             stack[depth] = body.tree.children[node, lowest_bit(rest)]
             depth, rest = depth + 1, rest & (rest - 1)

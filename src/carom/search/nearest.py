@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from carom.bvh.gaps import least_gaps, least_unit
-from carom.bvh.overlap import Relation, point_to_float32, relate
-from carom.bvh.volumes import node_volumes, slot_child, slot_size, used_lanes
+from carom.bvh.overlap import Relation, relate
+from carom.bvh.volumes import in_node_axes, node_volumes, slot_child, slot_size, used_lanes
 from carom.geometry.convex.gap import Gap, touching_gap
 from carom.geometry.convex.kinds import BOX, CAPSULE, HALF_SPACE, MESH
 from carom.geometry.convex.pair import gap_between, overlap_between
@@ -22,7 +22,7 @@ from carom.geometry.vectors import NOWHERE, Point, dot, greater, lesser, max_nor
 from carom.runtime.compile.jit import helper, inline
 from carom.runtime.interrupts import allow_interrupt
 from carom.runtime.primitives import int64, local_array, lowest_bit
-from carom.runtime.simd.lanes import WIDTH, Lanes, bits, lane
+from carom.runtime.simd.lanes import WIDTH, Lanes, bits, lane, to_float64
 from carom.search.frontier import (
     HEAP_ENTRIES,
     STACK_ENTRIES,
@@ -224,13 +224,13 @@ def _open(
     depth: int,
 ) -> int:
     """Push the node's children that may be within the cutoff, in order, with the nearest on top."""
-    far, gaps = least_gaps(target.tree, node, query.tree, slot, side.relation, side.query_unit)
+    gaps = least_gaps(target.tree, node, query.tree, slot, side.relation, side.query_unit)
     if query.kind == HALF_SPACE:
-        far, gaps = 0.0, _heights(target, node, query)
+        gaps = _heights(target, node, query)
     first, rest = depth, bits(used_lanes(target.tree, node))
     while rest:
         child, rest = lowest_bit(rest), rest & (rest - 1)
-        bound, own = (far + lane(gaps, child)) * side.unit, node * WIDTH + child
+        bound, own = lane(gaps, child) * side.unit, node * WIDTH + child
         if not bound > cutoff:
             slot_a, slot_b = (slot, own) if side.column else (own, slot)
             depth = push_in_order(stack, first, depth, greater(bound, -math.inf), slot_a, slot_b)
@@ -241,6 +241,5 @@ def _open(
 def _heights(target: Body, node: int, ground: Body) -> Lanes:
     """Only an order: the children whose centres are lowest over a half-space come first."""
     up = apply(transposed(target.pose.linear), apply(ground.pose.linear, ground.size))
-    return dot(
-        node_volumes(target.tree, node).center, point_to_float32(scaled(up, 1.0 / max_norm(up)))
-    )
+    up = in_node_axes(target.tree, node, scaled(up, 1.0 / max_norm(up)))
+    return to_float64(dot(node_volumes(target.tree, node).center, up))

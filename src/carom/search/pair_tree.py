@@ -1,19 +1,16 @@
 """Find the faces of two meshes that meet: traverse both BVHs, opening the larger volume."""
 
-import numpy as np
-
-from carom.bvh.overlap import Relation, overlapping_children, relate
+from carom.bvh.overlap import FARTHEST_CHILD, Relation, overlapping_children, relate
 from carom.bvh.volumes import Bvh, prefetch_node, slot_child, slot_size
 from carom.geometry.transforms import gain
 from carom.runtime.arrays import Array, BoolArray, Int32Array, Int64Array
 from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.primitives import lowest_bit, prefetch
-from carom.runtime.simd.lanes import WIDTH, bits, least, minimum, where
+from carom.runtime.simd.lanes import WIDTH, bits, least
 from carom.search.cursor import Cursor, resume, settles
 from carom.shapes.bodies import Body, PlainBodies
 from carom.shapes.body_pairs import ROW
 
-_FARTHEST = 2.0**127
 _NODES_IN_CACHE = 1024  # a tree this small stays in a 512 KiB cache, and needs no prefetching
 
 
@@ -89,10 +86,8 @@ def _open(
     side: int,
 ) -> int:
     """Push the node's children that may touch the slot, with the nearest, a likely hit, on top."""
-    near, distances = overlapping_children(target.tree, node, query, slot, relation)
-    # Flags that outlive a branch are packed and unpacked again, so the distances stand for them.
-    distances = where(near, minimum(distances, _FARTHEST), np.inf)
-    rest = bits(distances <= _FARTHEST)
+    distances = overlapping_children(target.tree, node, query, slot, relation)
+    rest = bits(distances <= FARTHEST_CHILD)
     if not rest:
         return depth
     nearest = lowest_bit(bits(distances == least(distances)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from carom.bvh.frame import FARTHEST_PROBE, Frame, gaps_to_children, into_tree
 from carom.bvh.overlap import point_to_float32
-from carom.bvh.volumes import Bvh, node_volumes
+from carom.bvh.volumes import Bvh, is_oriented, node_volumes
 from carom.geometry.transforms import gain, product, scaled_matrix, transposed
 from carom.geometry.vectors import Point, Vector, dot, lesser, max_norm, norm, put, scaled, sum_norm
 from carom.runtime.compile.jit import helper, inline
@@ -92,7 +92,9 @@ def squared_gaps(tree: Bvh, node: int, probe: Probe) -> Lanes:
     The second holds because |v|² >= (n · v)² + |v - n (n · v)|² for any n at most 1 long. It keeps
     a far point from opening all the boxes whose corners stand out of a slanted surface.
     """
-    volumes, weights = node_volumes(tree, node), probe.weights
+    volumes, weight = node_volumes(tree, node), probe.least_weight
+    weights = probe.weights[0], probe.weights[1], probe.weights[2]
+    weights = (weight, weight, weight) if is_oriented(tree, node) else weights
     gap, slack = gaps_to_children(tree, node, probe.local, probe.error)
     x, y, z = volumes.half[0] + slack, volumes.half[1] + slack, volumes.half[2] + slack
     to_box = (
@@ -108,5 +110,4 @@ def squared_gaps(tree: Bvh, node: int, probe: Probe) -> Lanes:
         _excess(gap[1] - normal[1] * height, y + abs(normal[1]) * thickness),
         _excess(gap[2] - normal[2] * height, z + abs(normal[2]) * thickness),
     )
-    weight = probe.least_weight
     return maximum(dot(to_box, to_box), (down * down + dot(along, along)) * (weight * weight))

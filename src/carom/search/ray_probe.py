@@ -7,7 +7,7 @@ import numpy as np
 
 from carom.bvh.frame import FARTHEST_PROBE, Frame, gaps_to_children, into_tree
 from carom.bvh.overlap import point_to_float32
-from carom.bvh.volumes import Bvh, node_origin, node_radius, node_volumes
+from carom.bvh.volumes import Bvh, is_oriented, node_axes, node_origin, node_radius, node_volumes
 from carom.geometry.rays import Ray
 from carom.geometry.transforms import FLOAT64_ERROR, apply
 from carom.geometry.vectors import add, dot, greater, max_norm, put, scaled, subtract, sum_norm
@@ -26,10 +26,7 @@ _ZERO, _ONE = float32(0.0), float32(1.0)
 RAY_PROBE = np.dtype(
     [
         *PROBE_FIELDS,
-        (
-            "error",
-            np.float32,
-        ),  # bounds that of any point of the ray in the BVH, up to the last face
+        ("error", np.float32),  # bounds that of each point of the ray in the BVH, up to a face
         ("origin", np.float64, (3,)),  # in the world
         ("direction", np.float64, (3,)),
         ("start", np.float64, (3,)),  # in the tree
@@ -95,10 +92,15 @@ def entries(tree: Bvh, node: int, probe: Probe) -> Lanes:
     """The key at which the ray enters each child's box and slab, or `NEVER` if it misses."""
     volumes = node_volumes(tree, node)
     gap, slack = gaps_to_children(tree, node, probe.start, probe.error)
-    x = _passage(gap[0], volumes.half[0] + slack, probe.slowness[0])
-    y = _passage(gap[1], volumes.half[1] + slack, probe.slowness[1])
-    z = _passage(gap[2], volumes.half[2] + slack, probe.slowness[2])
-    rate = dot(volumes.normal, probe.heading)
+    heading = probe.heading[0], probe.heading[1], probe.heading[2]
+    slowness = probe.slowness[0], probe.slowness[1], probe.slowness[2]
+    if is_oriented(tree, node):
+        heading = point_to_float32(apply(node_axes(tree, node), heading))
+        slowness = _reciprocal(heading[0]), _reciprocal(heading[1]), _reciprocal(heading[2])
+    x = _passage(gap[0], volumes.half[0] + slack, slowness[0])
+    y = _passage(gap[1], volumes.half[1] + slack, slowness[1])
+    z = _passage(gap[2], volumes.half[2] + slack, slowness[2])
+    rate = dot(volumes.normal, heading)
     slab = _passage(
         dot(volumes.normal, gap) + volumes.offset,
         volumes.thickness + (slack + slack),

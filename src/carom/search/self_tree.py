@@ -9,7 +9,12 @@ import numpy as np
 from carom.broad.collector import BATCH
 from carom.bvh.build import EMPTY, MAX_DEPTH
 from carom.bvh.labels import common_labels
-from carom.bvh.overlap import point_to_float32
+from carom.bvh.overlap import (
+    FARTHEST_CHILD,
+    has_oriented_node,
+    overlapping_within,
+    point_to_float32,
+)
 from carom.bvh.volumes import (
     Bvh,
     Volume,
@@ -90,8 +95,15 @@ def _frame(tree: Bvh, node: int, other: int) -> tuple[Point, float]:
 
 
 @inline
+def _near_oriented(tree: Bvh, node: int, slot: int) -> int:
+    return bits(overlapping_within(tree, node, slot) <= FARTHEST_CHILD)
+
+
+@inline
 def _near_children(tree: Bvh, marks: Marks, node: int, slot: int) -> int:
     """A bit for each child of the node that may hold a pair with the faces in the slot."""
+    if has_oriented_node(tree, node, tree, slot):
+        return _near_oriented(tree, node, slot) & ~marked_alike(marks, node, slot)
     eight, one = node_volumes(tree, node), slot_volume(tree, slot)
     shift, slack = _frame(tree, node, slot >> 3)
     apart, gap = _boxes_apart(eight, one, shift, slack)
@@ -154,14 +166,18 @@ def _pair_faces(
     eight, used = node_volumes(tree, node), bits(used_lanes(tree, node))
     shift, slack = _frame(tree, node, leaf)
     counts[_VOLUME_TESTS] += WIDTH * count_bits(lanes)
+    oriented = has_oriented_node(tree, node, tree, leaf * WIDTH)
     while lanes:
         lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
         one = slot_volume(tree, leaf * WIDTH + lane)
         apart, gap = _boxes_apart(eight, one, shift, slack)
-        near = bits(~(apart | share_a_corner(marks.corners, node, leaf, lane)))
-        near &= used & (later_lanes(lane) if node == leaf else 0xFF)
+        near = ~bits(share_a_corner(marks.corners, node, leaf, lane)) & used
+        near &= (0xFF if oriented else ~bits(apart)) & (later_lanes(lane) if node == leaf else 0xFF)
         if near:
-            near &= ~bits(_slabs_apart(eight, one, gap, slack))
+            if oriented:
+                near &= _near_oriented(tree, node, leaf * WIDTH + lane)
+            else:
+                near &= ~bits(_slabs_apart(eight, one, gap, slack))
             _test_faces(
                 surface, ~tree.children[leaf, lane], tree.children[node], near, keys, counts
             )

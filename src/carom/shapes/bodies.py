@@ -24,6 +24,7 @@ WOUND_INWARD = 1  # the face's own normal points into the material
 CAVITY = 2  # its shell takes material away
 INCONSISTENT = 4  # its shell holds the points with an odd number of crossings
 SHELL_STEP = 8
+FEW_COMPONENTS = 16  # so many are looked at one by one
 NO_FACE = -1  # in a result, for a shape that has none
 
 SHAPE_RECORD = np.dtype(
@@ -51,6 +52,9 @@ SHAPE_RECORD = np.dtype(
         ("facing", np.int64),  # a byte a face, as in `Snapshot.facing`
         ("ball_radius", np.float64),  # of the faces or the core, in the tree's units
         ("face_codes", np.int64),  # an int64 per face, only for a union of shells
+        ("axes", np.int64),  # as in `Bvh`
+        ("axes_count", np.int64),
+        ("component_marks", np.int64),  # as in `MeshHierarchy`, or 0 for `FEW_COMPONENTS` or fewer
     ]
 )
 
@@ -111,6 +115,7 @@ class Body(NamedTuple):
     facing: Array
     ball_radius: float
     face_codes: int  # an address, which `face_code` reads
+    component_marks: int  # an address
 
 
 @inline
@@ -122,6 +127,7 @@ def body_at(bodies: Bodies, instance: int) -> Body:
         array_at(shape.volumes, (shape.node_count, NODE_ROWS, WIDTH), np.float32),
         array_at(shape.volumes, (shape.node_count, NODE_ROWS * WIDTH // 2), np.float64),
         shape.scale,
+        array_at(shape.axes, (shape.axes_count, 3, 3), np.float64),
     )
     return Body(
         shape.inside,
@@ -138,6 +144,7 @@ def body_at(bodies: Bodies, instance: int) -> Body:
         array_at(shape.facing, (shape.face_count,), np.int8),
         shape.ball_radius,
         shape.face_codes,
+        shape.component_marks,
     )
 
 

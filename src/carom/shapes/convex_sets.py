@@ -1,12 +1,12 @@
 """Shapes, faces and the boxes of a BVH as convex sets in the world."""
 
-from carom.bvh.overlap import FLOAT32_ERROR
-from carom.bvh.volumes import node_origin, node_radius, slot_volume
+from carom.bvh.overlap import volume_error
+from carom.bvh.volumes import is_oriented, node_axes, node_origin, slot_volume
 from carom.geometry.convex.kinds import ELLIPSOID, HALF_SPACE, HULL, MESH, SKEW_BOX
 from carom.geometry.convex.primitives import unit_or
 from carom.geometry.convex.support import ConvexSet, rolling_radius
 from carom.geometry.convex.support_table import table_center
-from carom.geometry.transforms import apply, gain, magnitudes, transposed
+from carom.geometry.transforms import Matrix, apply, gain, magnitudes, product, transposed
 from carom.geometry.vectors import (
     ZERO,
     Point,
@@ -22,7 +22,6 @@ from carom.geometry.vectors import (
 )
 from carom.runtime.arrays import Float64Array
 from carom.runtime.compile.jit import inline
-from carom.runtime.primitives import float64
 from carom.shapes.bodies import Body, world_triangle
 
 # Of a coordinate's terms: posing rounds it by under 8u, with u = 2^-53.
@@ -30,23 +29,31 @@ _ROUNDING = 2.0**-50
 
 
 @inline
-def _placed_set(body: Body, kind: int, center: Point, half_widths: Point) -> ConvexSet:
-    """A set whose core is within a box along the body's own axes."""
+def _placed_set(
+    body: Body, kind: int, center: Point, turn: Matrix, half_widths: Point
+) -> ConvexSet:
+    """A set whose core is within a box about a point of the body, with `turn`'s columns as axes."""
     linear, shift = body.pose
-    origin, extent = add(apply(linear, center), shift), norm(apply(magnitudes(linear), half_widths))
+    origin, extent = add(apply(linear, center), shift), norm(apply(magnitudes(turn), half_widths))
     error = _ROUNDING * (gain(linear) * max_norm(center) + max_norm(shift) + extent)
-    axes, radius = transposed(linear), body.radius
+    axes, radius = transposed(turn), body.radius
     return ConvexSet(kind, origin, axes, half_widths, radius, body.support_table, extent, error)
 
 
 @inline
 def slot_box_set(body: Body, slot: int) -> ConvexSet:
     """A box that holds the cores in a slot of the body's BVH, grown by the body's radius."""
-    tree, volume = body.tree, slot_volume(body.tree, slot)
-    slack, unit = float64(FLOAT32_ERROR * node_radius(tree, slot >> 3)), 1.0 / tree.scale
-    center = add(node_origin(tree, slot >> 3), volume.center)
-    half_widths = add(volume.half, (slack, slack, slack))
-    return _placed_set(body, SKEW_BOX, scaled(center, unit), scaled(half_widths, unit))
+    tree, node, volume = body.tree, slot >> 3, slot_volume(body.tree, slot)
+    slack, unit = volume_error(tree, node), 1.0 / tree.scale
+    offset, turn = add(ZERO, volume.center), body.pose.linear
+    if is_oriented(tree, node):
+        back = transposed(node_axes(tree, node))
+        offset, turn = apply(back, offset), product(turn, back)
+    center, half_widths = (
+        add(node_origin(tree, node), offset),
+        add(volume.half, (slack, slack, slack)),
+    )
+    return _placed_set(body, SKEW_BOX, scaled(center, unit), turn, scaled(half_widths, unit))
 
 
 @inline
@@ -63,7 +70,7 @@ def shape_set(body: Body) -> ConvexSet:
     """The whole of a body that is no mesh."""
     (linear, shift), table, size = body.pose, body.support_table, body.size
     if body.kind == HULL:
-        return _placed_set(body, HULL, table_center(table), size)
+        return _placed_set(body, HULL, table_center(table), linear, size)
     if body.kind == HALF_SPACE:
         # The normal is carried by the pose's inverse transpose, which for a rigid one is itself.
         normal = unit_or(apply(linear, size), ZERO)

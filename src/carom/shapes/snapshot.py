@@ -10,7 +10,7 @@ import numpy as np
 
 from carom.bvh.ball import ball_radius
 from carom.bvh.build import Hierarchy, face_hierarchy
-from carom.bvh.labels import common_labels
+from carom.bvh.labels import NO_LABEL, common_labels, greatest_labels
 from carom.bvh.refit import fit_tree, list_corners
 from carom.bvh.refit_quality import Baseline, baseline_of, needs_rebuild
 from carom.bvh.volumes import Bvh
@@ -26,6 +26,7 @@ from carom.runtime.arrays import (
 )
 from carom.runtime.threads import parallel_map
 from carom.shapes.bodies import (
+    FEW_COMPONENTS,
     GENERALISED_WINDING,
     NONZERO_WINDING,
     NOTHING,
@@ -41,7 +42,7 @@ from carom.shapes.union.cavities import find_face_codes
 from carom.shapes.union.shell_set import ShellSet
 
 _FACES_WORTH_THREADS = 10_000
-_FACE_CODES = __name__, "face codes"
+_FACE_CODES, _MARKS = (__name__, "face codes"), "_component_marks"
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +58,25 @@ class MeshHierarchy:
     def hubs(self) -> Int32Array:
         """For each slot, a vertex that all its faces share, or -1."""
         return common_labels(self.hierarchy, self.connectivity.fans.hubs)
+
+    @property
+    def component_marks(self) -> Int32Array:
+        """For each slot, a vertex of `Topology.components` that is marked on one of its faces.
+
+        Each is marked on one face, and a slot with none has -1. All threads get the same array.
+        """
+        known = vars(self)
+        if _MARKS not in known:
+            faces, welded = self.connectivity.faces, self.connectivity.welded
+            face_of, labels = (
+                np.empty(len(welded), np.int32),
+                np.full(len(faces), NO_LABEL, np.int32),
+            )
+            face_of[welded[faces]] = np.arange(len(faces), dtype=np.int32)[:, None]
+            components = self.connectivity.topology.components
+            labels[face_of[components]] = components
+            known.setdefault(_MARKS, greatest_labels(self.hierarchy, labels))
+        return known[_MARKS]
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,6 +150,9 @@ class Snapshot:
         """The snapshot as a row of a table of bodies."""
         record = mesh_record(self, self.tree.children, self.tree.volumes, self.tree.scale, address)
         record["ball_radius"] = ball_radius(self.tree, self.vertices)
+        record["axes"], record["axes_count"] = address(self.tree.axes), len(self.tree.axes)
+        if len(self.connectivity.topology.components) > FEW_COMPONENTS:
+            record["component_marks"] = address(self.layout.component_marks)
         return record
 
     @cached_property
@@ -177,6 +200,7 @@ def mesh_record(
         *(scale, MESH, (0, 0, 0), 0, 0, 0),
         *(address(boundary), len(boundary), address(snapshot.facing), math.inf),
         address(snapshot.face_codes) if inside == UNION_OF_SHELLS else 0,
+        *(0, 0, 0),
     )
     return np.array([fields], SHAPE_RECORD)
 

@@ -40,6 +40,7 @@ __all__ = [
     "store",
     "swap_halves",
     "to_float32",
+    "to_float64",
     "to_int32",
     "total",
     "total_of_each",
@@ -101,6 +102,16 @@ def to_float32(_: Any, lanes: Any) -> Any:
         return convert(args[0], context.get_value_type(call.return_type))
 
     return LaneType(types.float32)(lanes), emit
+
+
+@intrinsic
+def to_float64(_: Any, lanes: Any) -> Any:
+    """Convert float32 lanes to float64, which is exact."""
+
+    def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
+        return builder.fpext(args[0], context.get_value_type(call.return_type))
+
+    return LaneType(types.float64)(lanes), emit
 
 
 @intrinsic

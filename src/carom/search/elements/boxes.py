@@ -6,7 +6,9 @@ rounded to float32 last, and rounding keeps order, so it parts no boxes that ove
 
 from typing import NamedTuple
 
-from carom.geometry.vectors import Point, Vector, add, scaled, subtract
+from carom.bvh.volumes import NO_AXES, axes_at
+from carom.geometry.transforms import apply
+from carom.geometry.vectors import Point, Vector, add, point_at, scaled, subtract
 from carom.runtime.arrays import Float32Array, Float64Array, Int32Array
 from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import with_row_shape
@@ -35,6 +37,7 @@ class Side(NamedTuple):
     children: Int32Array
     owners: Owners
     first_vertex: int
+    axes: Float64Array = NO_AXES  # as in `Bvh`
 
 
 class Leaf(NamedTuple):
@@ -49,7 +52,7 @@ class Leaf(NamedTuple):
 def with_known_side(side: Side) -> Side:
     """The same side with its row shapes stated, so that the compiler knows the strides."""
     children, owners = with_row_shape(side.children, (WIDTH,)), with_known_places(side.owners)
-    return Side(side.start, side.end, children, owners, side.first_vertex)
+    return Side(side.start, side.end, children, owners, side.first_vertex, side.axes)
 
 
 @inline
@@ -59,14 +62,18 @@ def _offsets(vertices: Float64Array, leaf: Leaf, corner: int, origin: Point) -> 
 
 
 @inline
-def box_elements(leaf: Leaf, frame: tuple[Point, Point], horizon: float, margin: float) -> None:
-    """Fill the leaf's boxes, in the frame of a point that goes from `frame[0]` to `frame[1]`."""
-    boxes = leaf.boxes
+def box_elements(leaf: Leaf, anchor: Leaf, horizon: float, margin: float) -> None:
+    """Fill the leaf's boxes, in the axes of a leaf and moving with its first vertex."""
+    boxes, side, vertex = leaf.boxes, anchor.side, anchor.side.owners.corners[anchor.node, 0]
+    frame = point_at(side.start, vertex), point_at(side.end, vertex)
     for corner in range(3):
         before = after = _offsets(leaf.side.start, leaf, corner, frame[0])
         if horizon > 0.0:
             motion = subtract(_offsets(leaf.side.end, leaf, corner, frame[1]), before)
             after = add(before, scaled(motion, horizon))
+        if len(side.axes):
+            axes = axes_at(side.axes, anchor.node)
+            before, after = apply(axes, before), apply(axes, after)
         for axis in range(3):
             at = axis * _ROW + VERTEX_BOXES + corner * WIDTH
             store(boxes, at, to_float32(minimum(before[axis], after[axis]) - margin))

@@ -4,7 +4,6 @@ import numpy as np
 
 from carom.bvh.build import EMPTY
 from carom.geometry.element_pairs import PAIR_FACE, PAIR_NUMBERS, TWO_EDGES
-from carom.geometry.vectors import point_at
 from carom.runtime.arrays import Int32Array, Int64Array
 from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import int64, local_array, lowest_bit
@@ -152,11 +151,10 @@ def pair_nodes(
 
     `boxed` says that the boxes of `a` are still those of the previous call.
     """
-    anchor, (margin, horizon) = a.side.owners.corners[a.node, 0], limits
-    frame = point_at(a.side.start, anchor), point_at(a.side.end, anchor)
+    margin, horizon = limits
     if not boxed:
-        box_elements(a, frame, horizon, margin)
-    box_elements(b, frame, horizon, 0.0)
+        box_elements(a, a, horizon, margin)
+    box_elements(b, a, horizon, 0.0)
     return pair_leaves(a, b, alone, out, count)
 
 

@@ -14,7 +14,7 @@ from carom.search.elements.search import ElementSearch
 from carom.shapes.snapshot import scale_for
 
 # The slack is relative to the largest coordinate plus the margin. With u = 2^-53, the float64
-# stages of the culling are off by under 32u. The rest covers what the tests of a pair count as
+# stages of the culling are off by under 128u. The rest covers what the tests of a pair count as
 # touching, under 512u.
 _SLACK = 2.0**-42
 _UNDERFLOW_SLACK = 2.0**-1050
