@@ -10,7 +10,7 @@ from .queries.collide import collides
 from .queries.contacts import contacts
 from .queries.distance import distance
 from .queries.field import DistanceField
-from .queries.impact import impacts, time_of_impact
+from .queries.impact import first_impact, impacts, time_of_impact
 from .queries.intersections import intersections
 from .queries.pairs import box_pairs, sphere_pairs
 from .queries.penetration import penetration
@@ -20,6 +20,7 @@ from .queries.self_intersections import self_intersections
 from .results.clash import Clash
 from .results.distance import Distance, Penetration
 from .results.element_pairs import Contacts, Impacts
+from .results.impact import Impact
 from .results.intersections import Intersections
 from .results.points import Closest, RayHits
 from .runtime.errors import CaromError, InputError, TooManyPairs
@@ -44,6 +45,7 @@ __all__ = [
     "DistanceField",
     "Ellipsoid",
     "HalfSpace",
+    "Impact",
     "Impacts",
     "InputError",
     "Intersections",
@@ -60,6 +62,7 @@ __all__ = [
     "contains",
     "distance",
     "elementary",
+    "first_impact",
     "impacts",
     "intersections",
     "load",

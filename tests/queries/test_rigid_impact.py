@@ -172,7 +172,7 @@ def test_what_a_rigid_motion_cannot_do_is_named():
     with pytest.raises(carom.InputError, match="moving_to"):
         carom.impacts(motion, box())
     with pytest.raises(carom.InputError, match="a is a motion"):
-        carom.collides(motion, box())
+        carom.distance(motion, box())
 
 
 def test_a_float32_end_pose_that_collides_is_never_called_clear():

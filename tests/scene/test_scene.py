@@ -150,11 +150,10 @@ def test_a_refused_call_names_the_cause_and_changes_nothing(call, message):
     )
 
 
-def test_adding_and_moving_in_turn_packs_nothing():
+def test_adding_and_moving_in_turn():
     scene, cube = carom.Scene(), box()
     for k in range(20):
         scene.move(pose(shift=(2 * k, 0, 0)), scene.add(cube))
-        assert scene._store._packed is None
     scene.move([pose(shift=(2 * k, 0.5, 0)) for k in range(10)], ids=range(19, 9, -1))
     assert scene.collisions().tolist() == [[k, 19 - k] for k in range(10)]
     with pytest.raises(carom.InputError, match="no body with id 20"):

@@ -1,6 +1,9 @@
 """The checked arguments that public functions hand to a back end."""
 
+import enum
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from carom.methods.method import Method
 from carom.runtime.arrays import Array, Float64Array, Int64Array
@@ -41,9 +44,29 @@ class ElementQuery(NamedTuple):
     method: Method
 
 
+AT_REST = np.zeros((1, 2, 3))
+
+
 class MovingBodies(NamedTuple):
-    """Bodies in rigid motion. Bodies at rest end where they start, with one twist of zeros."""
+    """Bodies in rigid motion. Those at rest end where they start, and have the twists `AT_REST`."""
 
     start: Table
     end: Table
-    twists: Float64Array  # (rows, 2, 3): the velocity of the origin, and the rotation vector
+    twists: Float64Array  # (instances, 2, 3): the origin's velocity, and the rotation vector
+
+
+class Wanted(enum.Enum):
+    """What a query needs to know of an impact."""
+
+    ANY_TIME = enum.auto()
+    FIRST_TIME = enum.auto()
+    CONTACT = enum.auto()  # the first time, and where and between which bodies
+
+
+class RigidQuery(NamedTuple):
+    a: MovingBodies
+    b: MovingBodies | None  # None for the bodies of `a` against each other
+    rows: int
+    min_distances: Float64Array  # one in all, or one per row
+    tolerance: float | None
+    wanted: Wanted

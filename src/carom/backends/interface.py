@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
-from carom.backends.arguments import Criterion, ElementQuery, Frames, MovingBodies
+from carom.backends.arguments import Criterion, ElementQuery, Frames, RigidQuery
 from carom.broad.collector import Confirm
 from carom.broad.confirm import Balls, Rules, WrappedBoxes
 from carom.broad.finder import MakeFinder
@@ -16,13 +16,14 @@ from carom.gpu.select import not_on_gpu
 from carom.methods.method import Method
 from carom.results.distance import Distance, Penetration
 from carom.results.element_pairs import Contacts, Impacts
+from carom.results.impact import Impact
 from carom.results.intersections import Intersections
 from carom.results.points import Closest, RayHits
 from carom.runtime.arrays import Array, BoolArray, Float64Array, IndexArray, Int64Array
 from carom.runtime.pairs import PairCounter
 from carom.shapes.base import Operand
 from carom.shapes.bodies import Table
-from carom.shapes.body_store import BodyStore
+from carom.shapes.store.body_store import BodyStore
 
 
 class Backend(ABC):
@@ -45,6 +46,10 @@ class Backend(ABC):
     @abstractmethod
     def table(self, operand: Operand) -> Table:
         """The bodies of a shape or a scene as they are now."""
+
+    def table_with_gaps(self, operand: Operand) -> Table:
+        """The same for a query between two operands, or a ray: removed bodies may have rows."""
+        return self.table(operand)
 
     @abstractmethod
     def body_store(self) -> BodyStore:
@@ -150,6 +155,19 @@ class Backend(ABC):
     ) -> Distance:
         """The nearest points per row, if within `limits`, which is in main memory."""
 
+    def distance_of_bodies(
+        self,
+        a: Table,
+        b: Table | None,
+        rows: int,
+        limits: Float64Array,
+        signed: bool,
+        each: bool,
+        workers: int | None,
+    ) -> Distance:
+        """`distance`, perhaps `signed`. With `each`, a row gives an answer for each body of `a`."""
+        raise not_on_gpu("the operand of a distance with signed or each")
+
     @abstractmethod
     def contacts(self, query: ElementQuery, counter: PairCounter, workers: int | None) -> Contacts:
         """The pairs of elements that are near each other at the start."""
@@ -170,16 +188,8 @@ class Backend(ABC):
     ) -> Impacts:
         """Every pair of elements that meets during the time step."""
 
-    def rigid_time_of_impact(
-        self,
-        a: MovingBodies,
-        b: MovingBodies,
-        rows: int,
-        min_distances: Float64Array,
-        tolerance: float | None,
-        workers: int | None,
-    ) -> Float64Array:
-        """The time per row, or inf."""
+    def rigid_impact(self, query: RigidQuery, workers: int | None) -> Impact:
+        """The time per row, or inf. The other fields are empty unless the contact is wanted."""
         raise not_on_gpu("the operand of a rigid motion")
 
     # Points and rays, which are paired with a batch of poses row by row

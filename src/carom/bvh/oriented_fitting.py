@@ -16,11 +16,11 @@ from carom.bvh.volumes import (
     node_origin,
     node_radius,
     node_volumes,
+    range_along,
     set_node_axes,
     set_node_origin,
     set_node_radius,
     set_node_volumes,
-    span_along,
     used_lanes,
     widened,
 )
@@ -29,7 +29,6 @@ from carom.geometry.vectors import (
     ZERO,
     Point,
     Vector,
-    absolute,
     cross,
     dot,
     greater,
@@ -52,7 +51,6 @@ from carom.runtime.simd.lanes import (
     least,
     load,
     maximum,
-    minimum,
     sqrt,
     to_float32,
     to_float64,
@@ -148,16 +146,13 @@ def _vectors_in(table: Float64Array, first: int, used: Flags) -> Vector:
 
 
 @helper
-def _range_along(tree: Bvh, node: int, origin: Point, direction: Point) -> tuple[float, float]:
+def _node_range(tree: Bvh, node: int, origin: Point, direction: Point) -> tuple[float, float]:
     """The range of a node's volumes from an origin, along a direction in the BVH's axes."""
     volumes, own = widened(node_volumes(tree, node)), apply(node_axes(tree, node), direction)
     shift = subtract(node_origin(tree, node), origin)
-    center, by_box = dot(own, volumes.center), dot(absolute(own), volumes.half)
-    middle, half = span_along(volumes, own)
+    center, (low, high) = dot(own, volumes.center), range_along(volumes, own)
     height, padding = dot(direction, shift), _PADDING * (node_radius(tree, node) + sum_norm(shift))
-    low = least(center + maximum(middle - half, -by_box))
-    high = greatest(center + minimum(middle + half, by_box))
-    return height + low - padding, height + high + padding
+    return height + least(center + low) - padding, height + greatest(center + high) + padding
 
 
 @helper
@@ -168,7 +163,7 @@ def _enclose_children(tree: Bvh, node: int, axes: Matrix, normals: Vector) -> fl
     for k in range(count_bits(bits(used))):
         up = apply(transposed(axes), (lane(normal[0], k), lane(normal[1], k), lane(normal[2], k)))
         for row in range(4):
-            ends = _range_along(tree, tree.children[node, k], origin, axes[row] if row < 3 else up)
+            ends = _node_range(tree, tree.children[node, k], origin, axes[row] if row < 3 else up)
             ranges[row * WIDTH + k], ranges[(4 + row) * WIDTH + k] = ends
     lower, upper = _vectors_in(ranges, 0, used), _vectors_in(ranges, 4, used)
     heights = padded(load(ranges, 3 * WIDTH), used), padded(load(ranges, 7 * WIDTH), used)

@@ -20,7 +20,7 @@ from carom.geometry.vectors import Point, Vector, absolute, dot, put, scaled, su
 from carom.runtime.arrays import Float32Array, Float64Array, Int32Array
 from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import float64, prefetch, with_row_shape
-from carom.runtime.simd.lanes import WIDTH, Flags, load, store, to_float64
+from carom.runtime.simd.lanes import WIDTH, Flags, Lanes, load, maximum, minimum, store, to_float64
 
 # A node is twelve rows of eight float32, six cache lines. Row 0 holds the origin, the radius, and
 # in a slender mesh whether the node is oriented.
@@ -76,6 +76,13 @@ def span_along(volume: Volume, direction: Vector) -> tuple[Any, Any]:
     along = dot(direction, volume.normal)
     across = subtract(direction, scaled(volume.normal, along))
     return along * volume.offset, abs(along) * volume.thickness + dot(absolute(across), volume.half)
+
+
+@inline
+def range_along(volume: Volume, direction: Vector) -> tuple[Lanes, Lanes]:
+    """The tighter of two ranges that hold `direction · d`: that of `span_along`, and the box's."""
+    (middle, half), by_box = span_along(volume, direction), dot(absolute(direction), volume.half)
+    return maximum(middle - half, -by_box), minimum(middle + half, by_box)
 
 
 @inline

@@ -37,6 +37,6 @@ def _measure(
 ) -> None:
     for k in range(start, stop):
         a, b = body_at(bodies, pairs[k, 0]), body_at(bodies, pairs[k, 1])
-        nearest = nearest_bodies(a, b, limits[k])
+        nearest = nearest_bodies(a, b, 0.0, limits[k])
         distances[k] = nearest.distance
         put(points[k], between(nearest.point_a, nearest.point_b, 0.5))

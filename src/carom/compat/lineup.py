@@ -37,7 +37,8 @@ class Lineup(NamedTuple):
     table: Table
 
     def member(self, row: int) -> Member:
-        return Member(self.names[row], self.geometries[row], self.table.bodies.poses[row : row + 1])
+        pose = self.table.bodies.poses[row : row + 1].copy()  # it may outlive the table
+        return Member(self.names[row], self.geometries[row], pose)
 
     def only(self, rows: Int64Array) -> "Lineup":
         """The lineup of only these rows."""

@@ -12,8 +12,8 @@ from carom.runtime.checks import float_array
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
 from carom.shapes.base import STATE_LOCK
-from carom.shapes.body_store import BodyStore
 from carom.shapes.poses import IDENTITY, read_poses, square_matrices
+from carom.shapes.store.body_store import BodyStore
 
 _EVERY_LAYER = (-1, -1)
 
@@ -79,7 +79,8 @@ class Objects:
     def one_and_the_rest(self, name: Hashable) -> tuple[Lineup, Lineup]:
         """The lineup of the named object, and that of all the others."""
         with STATE_LOCK:
-            row, lineup = self._store.row(self._id_of(name)), self.lineup()
+            lineup = self.lineup()  # first, since that may renumber the rows
+            row = self._store.row(self._id_of(name))
         rest = np.delete(np.arange(len(lineup.names)), row)
         return lineup.only(np.array([row])), lineup.only(rest)
 

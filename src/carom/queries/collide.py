@@ -5,16 +5,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from carom.backends.arguments import Wanted
+from carom.backends.cpu import lone
 from carom.backends.interface import Backend
 from carom.backends.select import backend_of_operands
 from carom.methods.method import Method
-from carom.queries.inputs import read_criterion, read_lengths, read_operands
+from carom.queries.inputs import is_plain, read_criterion, read_lengths, read_operands
+from carom.queries.motions import deforming_time, is_rigid, read_deforming, read_rigid
 from carom.queries.self_intersections import self_intersections
 from carom.runtime.arrays import BoolArray
 from carom.runtime.checks import worker_limit
 from carom.runtime.errors import InputError
-from carom.shapes.base import STATE_LOCK, Operand
+from carom.shapes.base import STATE_LOCK, Motion, Operand
 from carom.shapes.operands import as_operand
+
+_AUTO = "auto"
 
 
 def collides(
@@ -22,7 +27,7 @@ def collides(
     b: Any = None,
     *,
     margin: ArrayLike = 0.0,
-    method: str | Method = "auto",
+    method: str | Method = _AUTO,
     workers: int | None = None,
 ) -> Any:
     """Whether two shapes or scenes share a point: a bool, or (n,) of them for a batch of poses.
@@ -34,15 +39,24 @@ def collides(
     Without `b`, a scene's bodies are tested against each other, and a mesh against itself in the
     sense of `self_intersections`.
 
+    For a motion it says whether `time_of_impact` would find a hit, with `margin` as its
+    `min_distance`. A rigid motion is decided at any contact, which is quicker than the first.
+
     >>> import carom
     >>> corners = [[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1]]
     >>> part = carom.Mesh(corners, [[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]])
     >>> carom.collides(part, part.at(position=[[0.5, 0, 0], [1, 0, 0], [1 + 1e-15, 0, 0]]))
     array([ True,  True, False])
     """
+    if method is _AUTO and (workers is None or is_plain(workers)):
+        found = lone.collides(a, b, margin)
+        if found is not None:
+            return found
     backend, workers = backend_of_operands(a, b), worker_limit(workers)
     with backend.session():
-        if b is None:
+        if isinstance(a, Motion) or isinstance(b, Motion):
+            hits, batch = _motion_collides(backend, a, b, margin, method, workers)
+        elif b is None:
             hits, batch = _collides_within(backend, as_operand(a, "a"), margin, method, workers)
         else:
             first, second, batch = read_operands(backend, a, b)
@@ -51,6 +65,18 @@ def collides(
                 first, second, 1 if batch is None else batch, criterion, workers
             )
         return bool(hits[0]) if batch is None else hits
+
+
+def _motion_collides(
+    backend: Backend, a: Any, b: Any, margin: Any, method: str | Method, workers: int | None
+) -> tuple[Any, int | None]:
+    if is_rigid(a, b):
+        rigid, batch = read_rigid(
+            backend, a, b, (margin, "margin"), None, None, method, Wanted.ANY_TIME
+        )
+        return backend.rigid_impact(rigid, workers).time <= 1, batch
+    query = read_deforming(backend, a, b, (margin, "margin"), None, method)
+    return [deforming_time(backend, query, None, workers) <= 1], None
 
 
 def _collides_within(

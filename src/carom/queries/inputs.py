@@ -16,11 +16,17 @@ from carom.shapes.bodies import Table
 from carom.shapes.operands import as_operand
 
 
-def read_operands(backend: Backend, a: Any, b: Any) -> tuple[Table, Table, int | None]:
-    """Both tables at one moment, and the size of the batch if there is one."""
+def read_operands(
+    backend: Backend, a: Any, b: Any, each: bool = False
+) -> tuple[Table, Table, int | None]:
+    """Both tables at one moment, and the size of the batch if there is one.
+
+    With `each`, every row of the first table is a body.
+    """
     a, b = as_operand(a, "a"), as_operand(b, "b")
     with STATE_LOCK:
-        first, second = backend.table(a), backend.table(b)
+        first = backend.table(a) if each else backend.table_with_gaps(a)
+        second = backend.table_with_gaps(b)
     either_is_meshes = first.meshes_only or second.meshes_only
     if not either_is_meshes and _is_half_space(first) and _is_half_space(second):
         raise InputError("a and b are both half-spaces; one of them must be bounded")
@@ -38,6 +44,11 @@ def _common_batch(first: Table, second: Table) -> int | None:
             f"a has {first.batch} poses and b has {second.batch}; two batches are paired row by row"
         )
     return batch
+
+
+def is_plain(workers: Any) -> bool:
+    """Whether the `workers` option is plainly valid."""
+    return workers is None or (type(workers) is int and workers > 0)
 
 
 def paired_rows(backend: Backend, batch: int | None, /, **given: Any) -> list[Float64Array]:

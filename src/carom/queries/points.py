@@ -4,10 +4,11 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from carom.backends.cpu import lone
 from carom.backends.interface import Backend
 from carom.backends.select import backend_of
 from carom.backends.union_distance import distances_to_outside
-from carom.queries.inputs import paired_rows
+from carom.queries.inputs import is_plain, paired_rows
 from carom.results.points import Closest
 from carom.runtime.arrays import BoolArray, Float64Array
 from carom.runtime.checks import worker_limit
@@ -28,6 +29,8 @@ def closest_points(shape: Any, points: ArrayLike, *, workers: int | None = None)
     >>> found.distance.tolist(), found.point.tolist()
     ([2.0, 0.25], [[1.0, 0.0, 0.0], [0.0, 0.0, 1.0]])
     """
+    if is_plain(workers) and (found := lone.closest_points(shape, points)) is not None:
+        return found
     backend, workers = backend_of(shape=shape, points=points), worker_limit(workers)
     with backend.session():
         return backend.closest_points(*_shape_and_points(backend, shape, points), workers)
@@ -43,6 +46,8 @@ def signed_distance(shape: Any, points: ArrayLike, *, workers: int | None = None
     >>> signed_distance(carom.Sphere(1), [[3, 0, 0], [0, 0, 0]])
     array([ 2., -1.])
     """
+    if is_plain(workers) and (found := lone.signed_distance(shape, points)) is not None:
+        return found
     backend, workers = backend_of(shape=shape, points=points), worker_limit(workers)
     with backend.session():
         return distances_to_outside(backend, *_shape_and_points(backend, shape, points), workers)
@@ -58,6 +63,8 @@ def contains(shape: Any, points: ArrayLike, *, workers: int | None = None) -> Bo
     >>> contains(carom.Cylinder(1, 2), [[0, 0, 0], [1, 0, 1], [1, 1, 0]])
     array([ True,  True, False])
     """
+    if is_plain(workers) and (found := lone.contains(shape, points)) is not None:
+        return found
     backend, workers = backend_of(shape=shape, points=points), worker_limit(workers)
     with backend.session():
         return backend.contains(*_shape_and_points(backend, shape, points), workers)

@@ -5,8 +5,9 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from carom.backends.cpu import lone
 from carom.backends.select import backend_on
-from carom.queries.inputs import paired_rows, read_lengths
+from carom.queries.inputs import is_plain, paired_rows, read_lengths
 from carom.results.points import RayHits
 from carom.runtime.checks import worker_limit
 from carom.runtime.errors import InputError
@@ -30,10 +31,12 @@ def raycast(
     >>> raycast(carom.Sphere(1), [0, 0, 3], [[0, 0, -5], [0, 0, 1]]).distance
     array([ 2., inf])
     """
+    if is_plain(workers) and (hits := lone.raycast(shape, origins, directions, max_distance)):
+        return hits
     operand, workers = as_operand(shape, "shape"), worker_limit(workers)
     backend = backend_on(operand._device)
     with backend.session():
-        table = backend.table(operand)
+        table = backend.table_with_gaps(operand)
         origins, directions = paired_rows(
             backend, table.batch, origins=origins, directions=directions
         )

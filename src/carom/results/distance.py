@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from carom.runtime.arrays import Float64Array
 from carom.runtime.stored import Record
 
@@ -17,6 +19,11 @@ class Distance(Record):
     - `face_a` and `face_b` are the faces of a mesh that they lie on. They are -1 for other shapes,
       at inf, and where one shape holds the other whole.
     - `body_a` and `body_b` are ids in a scene. They are -1 for a lone shape, and at inf.
+    - `normal` is of unit length, and `point_b - point_a` is `distance * normal`. It is zero at inf,
+      and where the shapes collide unless the distance is signed.
+
+    A signed distance is minus the depth where the shapes overlap. The points and the normal are
+    then those of `Penetration`, and the faces are -1.
     """
 
     distance: Any
@@ -26,6 +33,18 @@ class Distance(Record):
     face_b: Any
     body_a: Any
     body_b: Any
+    normal: Any = None
+
+    def __post_init__(self) -> None:
+        if self.normal is None:  # as in the first release, whose pickles have none
+            vectors = np.subtract(self.point_b, self.point_a)
+            lengths = np.hypot(np.hypot(vectors[..., :1], vectors[..., 1:2]), vectors[..., 2:])
+            normal = np.where(lengths > 0, vectors, 0.0) / np.where(lengths > 0, lengths, 1.0)
+            vars(self)["normal"] = normal
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self.__post_init__()
 
 
 @dataclass(frozen=True, eq=False)

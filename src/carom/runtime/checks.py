@@ -17,6 +17,7 @@ DEFAULT_MAX_PAIRS = 100_000_000
 
 _CUDA_MEMORY = 2, 13  # DLPack's numbers for device memory and managed memory
 _FLOAT64 = np.dtype(np.float64)
+_PLAIN_NUMBERS = {int, float, np.float64}
 
 
 def real_array(value: Any, name: str) -> Array:
@@ -74,6 +75,24 @@ def float_array(value: Any, name: str) -> Float64Array:
     # A read-only array is copied too: Numba would compile every kernel once more for it.
     with np.errstate(over="ignore"):
         return np.array(array, np.float64, order="C")
+
+
+def one_vector(value: Any) -> tuple[float, float, float] | None:
+    """Three valid coordinates, if the value is plainly that or one row of that; or else None."""
+    if type(value) is np.ndarray:
+        value = value.tolist() if value.size == 3 and value.dtype.kind in "fiu" else None
+    if type(value) is not list and type(value) is not tuple:
+        return None
+    if len(value) == 1 and type(value[0]) is list:
+        value = value[0]
+    if len(value) != 3:
+        return None
+    x, y, z = value
+    if not (type(x) is type(y) is type(z) is float):
+        if not {type(x), type(y), type(z)} <= _PLAIN_NUMBERS or max(map(abs, value)) > 2**53:
+            return None
+        x, y, z = float(x), float(y), float(z)
+    return (x, y, z) if abs(x) + abs(y) + abs(z) <= MAX_COORDINATE else None
 
 
 def with_shape(array: Array, name: str, *row_shape: int) -> Array:

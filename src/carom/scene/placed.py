@@ -2,23 +2,29 @@
 
 from typing import Any
 
-from carom.gpu.select import host_array, session
+import numpy as np
+
+from carom.gpu.select import host_array, not_on_gpu, session
+from carom.runtime.arrays import Float64Array
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
 from carom.shapes.base import STATE_LOCK, Operand
 from carom.shapes.bodies import Table
-from carom.shapes.body_store import BodyStore
 from carom.shapes.poses import square_matrices
+from carom.shapes.rigid_motion import RigidMotion
 
 
 class PlacedScene(Operand):
     """A scene in other configurations, as `Scene.at` returns it."""
 
-    def __init__(self, scene: Operand, store: BodyStore, poses: Any, workers: int | None) -> None:
-        self._store, self._device = store, scene._device
+    def __init__(self, scene: Any, poses: Any, workers: int | None) -> None:
+        self._scene, self._device, store = scene, scene._device, scene._store
         with STATE_LOCK:
-            self._scene, self._ids = scene, store.ids.copy()
-        count, poses = len(self._ids), poses.as_matrix() if hasattr(poses, "as_matrix") else poses
+            self._ids = store.ids.copy()
+            poses = scene._without_removed(
+                poses.as_matrix() if hasattr(poses, "as_matrix") else poses
+            )
+        count = len(self._ids)
         with session(self._device):
             given = store.read_floats(poses, "poses")
             if given.ndim > 4 or given.shape[-3:] != (count, 4, 4):
@@ -33,6 +39,34 @@ class PlacedScene(Operand):
             self._check_bodies()
             store.make_rigid(self._poses, None, 1 if self._batch is None else count)
 
+    def moving_to(self, end: Any) -> RigidMotion:
+        """The motion from here to other poses, which are given as for `Scene.at`.
+
+        Each body moves as in `shape.at(start).moving_to(end)`. Later changes to the scene leave the
+        motion alone. Alone in a query, its bodies are tested against each other.
+        """
+        if self._device is not None:
+            raise not_on_gpu("the scene in a rigid motion")
+        with STATE_LOCK:
+            self._check_bodies()
+            scene = self._scene._frozen()
+        last = PlacedScene(scene, end, 1)
+        batch = last._batch if self._batch is None else self._batch
+        if last._batch not in (None, batch):
+            raise InputError(
+                f"the start has {batch} configurations and the end has {last._batch};"
+                " they must match"
+            )
+        return RigidMotion(last._twin(self._poses, batch), last._twin(last._poses, batch))
+
+    def _twin(self, poses: Float64Array, batch: int | None) -> "PlacedScene":
+        """The same scene at checked poses, of which one configuration serves a whole batch."""
+        twin, rows = object.__new__(PlacedScene), 1 if batch is None else batch
+        if len(poses) != rows * len(self._ids):
+            poses = np.tile(poses, (rows, 1, 1))
+        vars(twin).update(vars(self), _poses=poses, _batch=batch)
+        return twin
+
     def _table(self) -> Table:
         with STATE_LOCK:
             return self._posed(self._scene._table())
@@ -42,12 +76,16 @@ class PlacedScene(Operand):
             return self._posed(self._scene._device_table())
 
     def _check_bodies(self) -> None:
-        if self._store.ids != self._ids:
+        if self._scene._store.ids != self._ids:
             raise InputError("bodies were added to the scene or removed since `at` posed them")
 
     def _posed(self, table: Table) -> Table:
         self._check_bodies()
         return table._replace(bodies=table.bodies._replace(poses=self._poses), batch=self._batch)
+
+    def __repr__(self) -> str:
+        where = "a configuration" if self._batch is None else f"{self._batch} configurations"
+        return f"<{self._scene!r} at {where}>"
 
     def __getstate__(self) -> dict[str, Any]:
         rows = () if self._batch is None else (self._batch,)
@@ -56,4 +94,4 @@ class PlacedScene(Operand):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = unstamped(state)
-        PlacedScene.__init__(self, state["scene"], state["scene"]._store, state["poses"], 1)
+        PlacedScene.__init__(self, state["scene"], state["poses"], 1)

@@ -12,7 +12,7 @@ from carom.gpu.select import device_named, name_of, not_on_gpu
 from carom.methods.method import Method
 from carom.queries.inputs import read_criterion
 from carom.results.clash import Clash
-from carom.runtime.arrays import Int64Array
+from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.checks import DEFAULT_MAX_PAIRS, integer, worker_limit
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
@@ -21,6 +21,7 @@ from carom.shapes.base import STATE_LOCK, Operand
 from carom.shapes.bodies import Table
 from carom.shapes.operands import as_instance
 from carom.shapes.poses import read_poses, square_matrices
+from carom.shapes.shape import Shape
 
 
 class Scene(Operand):
@@ -45,7 +46,7 @@ class Scene(Operand):
         self._taken: set[str] = set()
 
     def __len__(self) -> int:
-        return len(self._store.ids)
+        return len(self._store)
 
     def __repr__(self) -> str:
         return f"Scene({len(self)} bodies{'' if self._device is None else f', on {self.device}'})"
@@ -59,6 +60,24 @@ class Scene(Operand):
     def names(self) -> list[str | None]:
         """The name of each id, with None for a body that has none or was removed."""
         return self._names.copy()
+
+    @property
+    def shapes(self) -> list[Shape | None]:
+        """The shape of each id, with None for a body that was removed. They are not copies."""
+        with STATE_LOCK:
+            by_id = dict(zip(self._store.ids, self._store.shapes, strict=True))
+            return list(map(by_id.get, range(len(self._names))))
+
+    @property
+    def poses(self) -> Float64Array:
+        """(ids, 4, 4), a copy in main memory: the pose of each id, NaN for one that was removed.
+
+        `move` and `at` take it back as it is, with those rows or without.
+        """
+        with STATE_LOCK:
+            poses = np.full((len(self._names), 4, 4), np.nan)
+            poses[self._store.ids] = square_matrices(self._store.poses)
+        return poses
 
     def add(self, shape: Any, *, name: str | None = None, layers: int = 1, mask: int = -1) -> int:
         """Add a shape, which may be placed, and return its id. A mesh added twice has one tree.
@@ -96,32 +115,63 @@ class Scene(Operand):
                 raise InputError(f"ignore needs two different bodies, but both ids are {first}")
             self._store.ignore(*pair)
 
-    def move(self, poses: Any, ids: ArrayLike | None = None) -> None:
+    def move(
+        self,
+        poses: Any = None,
+        ids: ArrayLike | None = None,
+        *,
+        position: ArrayLike | None = None,
+        rotation: Any = None,
+    ) -> None:
         """Set the poses, (n, 4, 4), of the bodies `ids`, or of every body in id order.
 
         One id takes one (4, 4) pose. A new pose replaces the old; it is not applied on top of it.
+        Or give `position` and `rotation` as for `at`. One of those serves all the bodies, and one
+        that is left out stays as it is.
         """
-        matrices = self._store.read_poses(poses)
-        bodies = None if ids is None else self._store.read_ids(ids)
+        store, by_parts = self._store, position is not None or rotation is not None
+        if by_parts == (poses is not None):
+            raise InputError("move needs either poses, or a position or a rotation, but not both")
+        bodies = None if ids is None else store.read_ids(ids)
         if bodies is not None and len(bodies) > 1:
             ordered = np.sort(bodies)
             if (repeated := ordered[1:][ordered[1:] == ordered[:-1]]).size:
                 raise InputError(f"ids holds {repeated[0]} more than once")
+        given = store.assemble(position, rotation) if by_parts else poses
+        if bodies is None and len(self) < len(self._names):
+            with STATE_LOCK:
+                given = self._without_removed(given)
+        matrices = store.read_poses(given)
         with STATE_LOCK:
             expected = len(self) if bodies is None else len(bodies)
+            if by_parts and given.ndim == 2:
+                matrices = matrices.repeat(expected, axis=0)
             if len(matrices) != expected:
                 whom = "bodies in the scene" if bodies is None else "ids"
-                raise InputError(f"poses has {len(matrices)} rows, but there are {expected} {whom}")
-            rows = None if bodies is None else self._store.rows(bodies)
-            self._store.make_rigid(matrices, rows)
-            self._store.move(matrices, rows)
+                name = (
+                    "rotation"
+                    if position is None and by_parts
+                    else "position"
+                    if by_parts
+                    else "poses"
+                )
+                raise InputError(
+                    f"{name} has {len(matrices)} rows, but there are {expected} {whom}"
+                )
+            rows = None if bodies is None else store.rows(bodies)
+            if by_parts and (position is None or rotation is None):
+                kept = slice(3, None) if position is None else slice(3)
+                matrices[:, :, kept] = store.poses_of(rows)[:, :, kept]
+            store.make_rigid(matrices, rows)
+            store.move(matrices, rows)
 
     def at(self, poses: Any, *, workers: int | None = None) -> PlacedScene:
         """The scene in a batch of configurations, (n, bodies, 4, 4), with the bodies in id order.
 
         (bodies, 4, 4) is one configuration, with no batch axis. The scene itself is not moved.
+        The result's `moving_to` puts every body in its own rigid motion.
         """
-        return PlacedScene(self, self._store, poses, worker_limit(workers))
+        return PlacedScene(self, poses, worker_limit(workers))
 
     def collisions(
         self,
@@ -177,6 +227,40 @@ class Scene(Operand):
             raise not_on_gpu("the scene")
         return self._device_table()
 
+    def _table_with_gaps(self) -> Table:
+        if self._device is not None:
+            raise not_on_gpu("the scene")
+        with STATE_LOCK:
+            return self._store.table_with_gaps()
+
+    def _handle(self, of_scene: bool = True) -> Any:
+        if self._device is not None or not of_scene:
+            return None
+        with STATE_LOCK:
+            return self._store.handle()
+
+    def _without_removed(self, poses: Any) -> Any:
+        """Poses less the NaN rows of removed ids, if they have those as `poses` does."""
+        count = len(self._names)
+        if (
+            count == len(self)
+            or not isinstance(poses, np.ndarray)
+            or poses.shape[-3:] != (count, 4, 4)
+        ):
+            return poses
+        removed = np.delete(poses, self._store.ids, axis=-3)
+        return (
+            poses[..., self._store.ids, :, :]
+            if (removed != removed).any(axis=(-1, -2)).all()
+            else poses
+        )
+
+    def _frozen(self) -> "Scene":
+        """A copy that later edits and updates leave alone."""
+        twin = object.__new__(Scene)
+        vars(twin).update(vars(self), _store=self._store.frozen(), _names=self.names)
+        return twin
+
     def _device_table(self) -> Table:
         with STATE_LOCK:
             return self._store.table()
@@ -189,7 +273,7 @@ class Scene(Operand):
                 ids=store.ids.copy(),
                 shapes=store.shapes.copy(),
                 poses=square_matrices(store.poses),
-                layers=store.layers.copy(),
+                layers=store.layers,
                 ignored=sorted(store.ignored),
                 device=self.device,
             )
@@ -202,7 +286,8 @@ class Scene(Operand):
         poses, _ = read_poses(state["poses"], "poses")
         for body in zip(state["ids"], state["shapes"], poses, state["layers"], strict=True):
             self._store.append(*body)
-        self._store.ignored = set(state["ignored"])
+        for pair in state["ignored"]:
+            self._store.ignore(*pair)
 
 
 def _bit_set(value: Any, name: str) -> int:

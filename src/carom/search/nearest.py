@@ -18,7 +18,17 @@ from carom.geometry.convex.pair import gap_between, overlap_between
 from carom.geometry.convex.support import ConvexSet
 from carom.geometry.transforms import ALLOWANCE, apply, gain, transposed
 from carom.geometry.triangles import triangles_meet
-from carom.geometry.vectors import NOWHERE, Point, dot, greater, lesser, max_norm, scaled, subtract
+from carom.geometry.vectors import (
+    NOWHERE,
+    ZERO,
+    Point,
+    dot,
+    greater,
+    lesser,
+    max_norm,
+    scaled,
+    subtract,
+)
 from carom.runtime.compile.jit import helper, inline
 from carom.runtime.interrupts import allow_interrupt
 from carom.runtime.primitives import int64, local_array, lowest_bit
@@ -44,6 +54,7 @@ class Nearest(NamedTuple):
     distance: float
     point_a: Point
     point_b: Point
+    normal: Point  # of unit length from a toward b, or zero where they touch
     face_a: int
     face_b: int
 
@@ -62,7 +73,7 @@ class _Side(NamedTuple):
 
 @inline
 def nothing_near() -> Nearest:
-    return Nearest(math.inf, NOWHERE, NOWHERE, int64(NO_FACE), int64(NO_FACE))
+    return Nearest(math.inf, NOWHERE, NOWHERE, ZERO, int64(NO_FACE), int64(NO_FACE))
 
 
 @inline
@@ -79,16 +90,15 @@ def have_a_gap(a: Body, b: Body) -> bool:
 
 
 @inline
-def nearest_sets(
-    a: ConvexSet, b: ConvexSet, enough: float, limit: float
-) -> tuple[float, Point, Point]:
-    """The distance and the nearest points. Sets that touch are at 0, with a common point."""
-    tolerance = touching_gap(a, b)
+def nearest_sets(a: ConvexSet, b: ConvexSet, enough: float, limit: float) -> Nearest:
+    """Sets that touch are at 0, with a common point."""
+    tolerance, no_face = touching_gap(a, b), int64(NO_FACE)
     gap = gap_between(a, b, enough, limit + tolerance)
     if gap.distance <= tolerance:
         common = _common_point(a, b, gap)
-        return 0.0, common, common
-    return _up_to_limit(gap.distance, enough, limit, tolerance), gap.point_a, gap.point_b
+        return Nearest(0.0, common, common, ZERO, no_face, no_face)
+    distance = _up_to_limit(gap.distance, enough, limit, tolerance)
+    return Nearest(distance, gap.point_a, gap.point_b, gap.normal, no_face, no_face)
 
 
 @inline
@@ -106,15 +116,15 @@ def _nearest_elements(
     first, second = element_set(a, face_a), element_set(b, face_b)
     faces = face_a if a.kind == MESH else NO_FACE, face_b if b.kind == MESH else NO_FACE
     if a.kind != MESH or b.kind != MESH:
-        distance, point_a, point_b = nearest_sets(first, second, enough, limit)
-        return Nearest(distance, point_a, point_b, faces[0], faces[1])
+        distance, point_a, point_b, normal, _, _ = nearest_sets(first, second, enough, limit)
+        return Nearest(distance, point_a, point_b, normal, faces[0], faces[1])
     tolerance = touching_gap(first, second)
     gap = gap_between(first, second, enough, limit + tolerance + _UNDERFLOW)
     may_meet = gap.lower <= tolerance + _UNDERFLOW
     if may_meet and triangles_meet(world_triangle(a, face_a), world_triangle(b, face_b)):
-        return Nearest(0.0, gap.point_a, gap.point_a, face_a, face_b)
+        return Nearest(0.0, gap.point_a, gap.point_a, ZERO, face_a, face_b)
     distance = _up_to_limit(greater(gap.distance, _SMALLEST), enough, limit, tolerance)
-    return Nearest(distance, gap.point_a, gap.point_b, face_a, face_b)
+    return Nearest(distance, gap.point_a, gap.point_b, gap.normal, face_a, face_b)
 
 
 @helper
@@ -125,7 +135,7 @@ def _deepest_elements(
     first, second = element_set(a, face_a), element_set(b, face_b)
     tolerance = touching_gap(first, second)
     gap = overlap_between(first, second, enough - 2.0 * tolerance, greater(limit, 0.0))
-    return Nearest(gap.distance + tolerance, gap.point_a, gap.point_b, face_a, face_b)
+    return Nearest(gap.distance + tolerance, gap.point_a, gap.point_b, gap.normal, face_a, face_b)
 
 
 @inline
@@ -143,9 +153,9 @@ def nearest_points(a: Body, b: Body, enough: float, limit: float, cull: bool) ->
 
 
 @helper
-def least_signed_gap(a: Body, b: Body, enough: float, limit: float) -> float:
-    """The least signed distance of two elements, or any up to `enough`; inf if beyond `limit`."""
-    return _traverse(_deepest_elements, a, b, enough, limit, True).distance
+def deepest_points(a: Body, b: Body, enough: float, limit: float) -> Nearest:
+    """The two elements with the least signed distance if within `limit`, or any within `enough`."""
+    return _traverse(_deepest_elements, a, b, enough, limit, True)
 
 
 @inline

@@ -1,16 +1,20 @@
 """Find the faces of two meshes that meet: traverse both BVHs, opening the larger volume."""
 
+import numpy as np
+
 from carom.bvh.overlap import FARTHEST_CHILD, Relation, overlapping_children, relate
 from carom.bvh.volumes import Bvh, prefetch_node, slot_child, slot_size
 from carom.geometry.transforms import gain
 from carom.runtime.arrays import Array, BoolArray, Int32Array, Int64Array
-from carom.runtime.compile.jit import inline, kernel
-from carom.runtime.primitives import lowest_bit, prefetch
+from carom.runtime.compile.jit import helper, inline, kernel
+from carom.runtime.interrupts import allow_interrupt
+from carom.runtime.primitives import local_array, lowest_bit, prefetch, with_rows
 from carom.runtime.simd.lanes import WIDTH, bits, least
-from carom.search.cursor import Cursor, resume, settles
+from carom.search.cursor import CURSOR, Cursor, resume, settles
 from carom.shapes.bodies import Body, PlainBodies
 from carom.shapes.body_pairs import ROW
 
+_TESTS_PER_CHECKPOINT = 1 << 16
 _NODES_IN_CACHE = 1024  # a tree this small stays in a 512 KiB cache, and needs no prefetching
 
 
@@ -25,6 +29,21 @@ def search_trees(
     budget: int,
 ) -> bool:
     return resume(_explore, None, a, b, body_pairs, hits, found, cursors, budget)
+
+
+@helper
+def surfaces_meet(a: Body, b: Body) -> bool:
+    """For two meshes that have faces, without a return to Python."""
+    cursor, hits = local_array(1, CURSOR)[0], local_array(1, np.bool_)
+    body_pair, no_room = local_array(1, np.int64), with_rows(local_array(1, np.int32), 3)
+    cursor.volume_tests = cursor.primitive_tests = cursor.last_hit[0] = body_pair[ROW] = 0
+    cursor.stack[0, 0], cursor.stack[0, 1], cursor.depth, hits[0] = 0, 0, 1, False
+    while True:
+        cursor.budget = _TESTS_PER_CHECKPOINT
+        _explore(None, body_pair, a, b, hits, no_room, cursor)
+        if not cursor.depth:
+            return hits[0]
+        allow_interrupt()
 
 
 @inline

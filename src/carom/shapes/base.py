@@ -1,6 +1,7 @@
 """The two kinds of thing that queries take: operands, which stand still, and motions."""
 
 from abc import abstractmethod
+from typing import Any
 
 from carom.gpu.device import Device
 from carom.runtime.threads import fork_safe_lock
@@ -16,10 +17,22 @@ class Operand:
     __slots__ = ()
 
     _device: Device | None = None
+    _address = 0  # of the record, if this is one convex shape at one pose, which is in `_poses`
 
     @abstractmethod
     def _table(self) -> Table:
         """The bodies as they are now. Later changes leave the table alone."""
+
+    def _table_with_gaps(self) -> Table:
+        """The same for a query that reaches a scene's bodies only through their tree."""
+        return self._table()
+
+    def _handle(self, of_scene: bool = True) -> Any:
+        """The fields of a `Handle`, if this is on the CPU in one configuration, or else None.
+
+        Without `of_scene`, only a lone shape has one.
+        """
+        return None
 
     def _device_table(self) -> Table:
         """The same for an operand that is on a device, whose `_table` refuses."""

@@ -88,6 +88,7 @@ class Table(NamedTuple):
     meshes_only: bool
     filters: Filters = OPEN_FILTERS
     ids: Int64Array | None = None  # of the bodies of a scene
+    tree_source: Any = None  # the way to a scene's own tree of its bodies, for `store.indexed`
 
 
 def lone_table(
@@ -95,7 +96,7 @@ def lone_table(
 ) -> Table:
     """The table of one shape. Every small query makes two, so it skips the constructors."""
     bodies = tuple.__new__(Bodies, (record, poses))
-    return tuple.__new__(Table, (bodies, batch, (owner,), is_mesh, OPEN_FILTERS, None))
+    return tuple.__new__(Table, (bodies, batch, (owner,), is_mesh, OPEN_FILTERS, None, None))
 
 
 class Body(NamedTuple):

@@ -8,15 +8,15 @@ from carom.bvh.ball import world_ball
 from carom.bvh.world import world_bounds
 from carom.geometry.convex.kinds import HALF_SPACE
 from carom.geometry.transforms import ALLOWANCE
-from carom.geometry.vectors import add, greater, norm, put, subtract
+from carom.geometry.vectors import Point, add, greater, norm, put, subtract
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.pairs import pair_key
-from carom.shapes.bodies import GENERALISED_WINDING, Bodies, Filters, body_at
+from carom.shapes.bodies import GENERALISED_WINDING, Bodies, Body, Filters, body_at
 
 
 def body_boxes(bodies: Bodies, margin: float) -> Float64Array:
-    """(placements, 6), with each upper corner raised by the margin. An empty body is a point."""
+    """(instances, 6), with each upper corner raised by the margin. An empty body is a point."""
     boxes = np.zeros((len(bodies.poses), 6))
     _bound(bodies, margin, boxes)
     return boxes
@@ -27,11 +27,18 @@ def _bound(bodies: Bodies, margin: float, boxes: Float64Array) -> None:
     for row in range(len(boxes)):
         body = body_at(bodies, row)
         if len(body.faces):
-            lower, upper = world_bounds(body.tree, body.pose)
-            below = math.inf if body.kind == HALF_SPACE else body.radius * ALLOWANCE
-            above = below + margin * ALLOWANCE
-            boxes[row, 0], boxes[row, 1], boxes[row, 2] = subtract(lower, (below, below, below))
-            boxes[row, 3], boxes[row, 4], boxes[row, 5] = add(upper, (above, above, above))
+            lower, upper = world_box(body, margin)
+            boxes[row, 0], boxes[row, 1], boxes[row, 2] = lower
+            boxes[row, 3], boxes[row, 4], boxes[row, 5] = upper
+
+
+@inline
+def world_box(body: Body, margin: float) -> tuple[Point, Point]:
+    """The corners of a box round a body that has faces, the upper one raised by the margin."""
+    lower, upper = world_bounds(body.tree, body.pose)
+    below = math.inf if body.kind == HALF_SPACE else body.radius * ALLOWANCE
+    above = below + margin * ALLOWANCE
+    return subtract(lower, (below, below, below)), add(upper, (above, above, above))
 
 
 @inline
@@ -46,7 +53,7 @@ def box_gap(first: Float64Array, i: int, second: Float64Array, j: int) -> float:
 
 
 def body_balls(bodies: Bodies, margin: float) -> Float64Array:
-    """(placements, 4): the centre, and the radius with half the margin."""
+    """(instances, 4): the centre, and the radius with half the margin."""
     balls = np.empty((len(bodies.poses), 4))
     _enclose(bodies, margin, balls)
     return balls

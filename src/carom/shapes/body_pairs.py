@@ -12,7 +12,7 @@ _ONE_BODY_PAIR = np.zeros((1, 3), np.int64)
 
 
 def row_body_pairs(first: Table, second: Table, rows: int, xp: Any = np) -> Int64Array:
-    """A task for each row of the result, for two lone shapes. `xp` is NumPy or CuPy."""
+    """A body pair for each row of the result, for two lone shapes. `xp` is NumPy or CuPy."""
     if rows == 1 and xp is np:
         return _ONE_BODY_PAIR
     numbers = xp.arange(rows)
@@ -45,11 +45,12 @@ def for_row(values: Float64Array, row: int) -> float:
     return values[row if len(values) > 1 else 0]
 
 
-# The columns of a task: the row of the result that it belongs to, and its two placements.
+# The columns of a body pair: the row of the result that it belongs to, and its two instances.
 ROW, INSTANCE_A, INSTANCE_B = range(3)
 
 
 @inline
 def lone_body(bodies: Bodies, row: int) -> Body:
-    """The body of a table that has one, as it is placed in a row of the batch."""
-    return body_at(Bodies(bodies.shapes, bodies.poses[row if len(bodies.poses) > 1 else 0 :]), 0)
+    """The one body in a row of a batch, whose shape and pose may each be shared by all rows."""
+    shapes = bodies.shapes[row if len(bodies.shapes) > 1 else 0 :]
+    return body_at(Bodies(shapes, bodies.poses[row if len(bodies.poses) > 1 else 0 :]), 0)

@@ -1,19 +1,22 @@
 """The convex shapes. Each is a solid that never changes."""
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from carom.geometry.convex.kinds import BOX, CAPSULE, CONE, CYLINDER, ELLIPSOID, HALF_SPACE, HULL
-from carom.runtime.arrays import Array, Float64Array, read_only
+from carom.runtime.arrays import Array, Float64Array, address, read_only
 from carom.runtime.checks import MAX_COORDINATE, coordinates, float_array, length
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
 from carom.shapes.hull import hull_record, hull_snapshot
+from carom.shapes.poses import IDENTITY
 from carom.shapes.primitive_record import primitive_record
 from carom.shapes.shape import Shape
+from carom.shapes.store.indexed import LONE_HEADER
 
 
 class _ConvexShape(Shape):
@@ -24,6 +27,16 @@ class _ConvexShape(Shape):
 
     def _record(self) -> tuple[Array, object]:
         return self._packed
+
+    @cached_property
+    def _address(self) -> int:  # type: ignore[override]
+        return address(self._packed[0])
+
+    def _handle(self, of_scene: bool = True) -> Any:
+        return self._address, IDENTITY, LONE_HEADER, False, self._packed
+
+    def _frozen(self) -> Shape:
+        return self
 
     def __repr__(self) -> str:
         listed = (f"{name}={np.asarray(value).tolist()}" for name, value in self._arguments.items())

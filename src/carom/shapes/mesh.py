@@ -15,8 +15,10 @@ from carom.shapes.bodies import Table
 from carom.shapes.deformation import Deformation
 from carom.shapes.device.snapshot import DeviceSnapshot, take_device_snapshot
 from carom.shapes.mesh_inputs import read_faces, read_vertices
+from carom.shapes.poses import IDENTITY
 from carom.shapes.shape import Shape
 from carom.shapes.snapshot import Snapshot, scale_for, take_snapshot
+from carom.shapes.store.indexed import LONE_HEADER
 from carom.shapes.topology.shells import Shells
 
 
@@ -72,8 +74,10 @@ class Mesh(Shape):
                 state = self._built(vertices, faces, workers)
                 _warn_if_faceless(state)
         with STATE_LOCK:
-            self._state, Shape._revision = state, object()
+            self._state = state
             self._faceting = self._faceting if faces is None else 0.0
+            for store in vars(self).get("_watchers", ()):
+                store.note_update(self)
 
     def to(self, device: Any) -> "Mesh":
         """A copy on "cuda", "cuda:1" or "cpu", or the mesh itself if it is there already."""
@@ -171,6 +175,12 @@ class Mesh(Shape):
     def _record(self) -> tuple[Array, object]:
         snapshot: Any = self._state if self._device is None else self._snapshot  # spares a call
         return snapshot.record, snapshot
+
+    def _handle(self, of_scene: bool = True) -> Any:
+        if self._device is not None:
+            return None
+        state: Any = self._state
+        return state.record_address, IDENTITY, LONE_HEADER, True, state
 
     def _device_table(self) -> Table:
         return cast(DeviceSnapshot, self._state).table()

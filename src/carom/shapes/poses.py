@@ -6,7 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from carom.geometry.transforms import inversion_error, pose_at, posed, product, transposed
+from carom.geometry.transforms import (
+    Matrix,
+    inversion_error,
+    pose_at,
+    posed,
+    product,
+    scaled_matrix,
+    transposed,
+)
 from carom.geometry.vectors import (
     Point,
     absolute,
@@ -16,16 +24,19 @@ from carom.geometry.vectors import (
     greater,
     max_norm,
     point_at,
+    put,
+    subtract,
 )
 from carom.runtime.arrays import Float64Array
-from carom.runtime.checks import MAX_COORDINATE, check_coordinates, float_array
+from carom.runtime.checks import MAX_COORDINATE, check_coordinates, float_array, one_vector
 from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.errors import InputError
-from carom.runtime.primitives import with_row_shape
+from carom.runtime.primitives import local_array, with_row_shape, with_rows
 from carom.runtime.threads import in_spans
 
 IDENTITY = np.eye(4)[None, :3].copy()
-
+_NO_ROTATION, _FLOAT64 = np.eye(3), np.dtype(np.float64)
+_MATRIX_NUMBERS = 16
 
 # A determinant below this share of its terms is zero but for rounding.
 _LEAST_VOLUME = 2.0**-46
@@ -67,6 +78,35 @@ def read_poses(
                 subject = f"{name}: row {row // per_row}, pose {row % per_row}"
             raise InputError(f"{subject} {_FAULTS[fault]}; it is {matrices[row].tolist()}")
     return poses, batch
+
+
+def one_pose(pose: Any, position: Any, rotation: Any, is_rigid: bool) -> Float64Array | None:
+    """The (1, 3, 4) pose that `at` would make, if it is plainly one valid pose; or else None."""
+    x = y = z = 0.0
+    if position is not None:
+        if type(position) is np.ndarray and position.dtype is _FLOAT64 and position.shape == (3,):
+            x, y, z = position.tolist()
+        elif (given := one_vector(position)) and len(position) == 3:
+            x, y, z = given
+        else:
+            return None
+    if pose is None and rotation is None:
+        matrix = None if position is None else _NO_ROTATION
+    elif pose is None:
+        matrix = _one_matrix(rotation, (3, 3))
+    else:
+        matrix = _one_matrix(pose, (4, 4)) if position is None and rotation is None else None
+    poses = np.empty((1, 3, 4))
+    return poses if matrix is not None and _place(matrix, x, y, z, is_rigid, poses) else None
+
+
+def _one_matrix(value: Any, shape: tuple[int, int]) -> Float64Array | None:
+    if type(value) is not np.ndarray:
+        value = value.as_matrix() if getattr(value, "single", False) is True else None
+    if type(value) is not np.ndarray or value.shape != shape or value.dtype.char not in "fd":
+        return None
+    is_usable = value.dtype is _FLOAT64 and value.flags.carray
+    return value if is_usable else np.array(value, np.float64, order="C")
 
 
 def _shape_complaint(name: str, shape: tuple[int, ...]) -> str:
@@ -112,7 +152,7 @@ def make_rigid(poses: Float64Array, describe: Callable[[int], tuple[object, str]
 
     The first pose that is no rotation is refused. `describe` gives its shape and its name.
     """
-    row = first_not_rigid(poses)
+    row = _first_not_rigid(poses)
     if row >= 0:
         shape, name = describe(row)
         raise InputError(
@@ -141,20 +181,21 @@ def _spare_volume(x: Point, y: Point, z: Point) -> float:
 
 
 @inline
-def copy_checked(matrices: Float64Array, poses: Float64Array, row: int) -> int:
-    """The row's fault, or 0."""
+def copy_checked(matrix: Float64Array, pose: Float64Array) -> int:
+    """Copy a (4, 4) matrix to a (3, 4) pose, and return its fault, or 0."""
     in_range = affine = True
     for j in range(4):
         for i in range(3):
-            poses[row, i, j] = matrices[row, i, j]
-            in_range &= abs(poses[row, i, j]) <= MAX_COORDINATE
-        in_range &= abs(matrices[row, 3, j]) <= MAX_COORDINATE
-        affine &= abs(matrices[row, 3, j] - (j == 3)) <= _LAST_ROW_NOISE
+            pose[i, j] = matrix[i, j]
+            in_range &= abs(pose[i, j]) <= MAX_COORDINATE
+        in_range &= abs(matrix[3, j]) <= MAX_COORDINATE
+        affine &= abs(matrix[3, j] - (j == 3)) <= _LAST_ROW_NOISE
     if not in_range:
         return _OUT_OF_RANGE
     if not affine:
         return _PROJECTIVE
-    x, y, z = transposed(pose_at(poses, row).linear)
+    x, y = (pose[0, 0], pose[1, 0], pose[2, 0]), (pose[0, 1], pose[1, 1], pose[2, 1])
+    z = pose[0, 2], pose[1, 2], pose[2, 2]
     if _spare_volume(x, y, z) > _CLEAR_OF_UNDERFLOW:
         return _SOUND
     x, y, z = _unit_sized(x), _unit_sized(y), _unit_sized(z)
@@ -168,21 +209,44 @@ def _copy_some(
     """The first faulty row and its fault."""
     matrices, poses = with_row_shape(matrices, (4, 4)), with_row_shape(poses, (3, 4))
     for row in range(start, stop):
-        fault = copy_checked(matrices, poses, row)
+        fault = copy_checked(matrices[row], poses[row])
         if fault:
             return row, fault
     return 0, _SOUND
 
 
 @kernel
-def first_not_rigid(poses: Float64Array) -> int:
+def _place(
+    matrix: Float64Array, x: float, y: float, z: float, is_rigid: bool, poses: Float64Array
+) -> bool:
+    """Make one pose of a (4, 4) matrix, or of a (3, 3) one and a position. False at a fault."""
+    whole = with_rows(local_array(_MATRIX_NUMBERS, np.float64), 4)
+    put(whole[3], (0.0, 0.0, 0.0))
+    whole[0, 3], whole[1, 3], whole[2, 3], whole[3, 3] = x, y, z, 1.0
+    for i in range(len(matrix)):
+        for j in range(len(matrix)):
+            whole[i, j] = matrix[i, j]
+    if copy_checked(whole, poses[0]):
+        return False
+    linear = pose_at(poses, 0).linear
+    if is_rigid:
+        _set_linear(poses, 0, squared_up(linear))
+    return not is_rigid or is_rotation(linear)
+
+
+@inline
+def is_rotation(linear: Matrix) -> bool:
+    """Whether a matrix is a rotation, but for the rounding of float32."""
+    x, y, z = linear
+    lengths = dot(x, x) - 1, dot(y, y) - 1, dot(z, z) - 1
+    angles = dot(x, y), dot(y, z), dot(z, x)
+    return greater(max_norm(lengths), max_norm(angles)) <= _RIGID_ERROR and dot(x, cross(y, z)) > 0
+
+
+@kernel
+def _first_not_rigid(poses: Float64Array) -> int:
     for row in range(len(poses)):
-        x, y, z = pose_at(poses, row).linear
-        lengths = dot(x, x) - 1, dot(y, y) - 1, dot(z, z) - 1
-        angles = dot(x, y), dot(y, z), dot(z, x)
-        if not (
-            greater(max_norm(lengths), max_norm(angles)) <= _RIGID_ERROR and dot(x, cross(y, z)) > 0
-        ):
+        if not is_rotation(pose_at(poses, row).linear):
             return row
     return -1
 
@@ -203,14 +267,25 @@ def _pose_all(vertices: Float64Array, poses: Float64Array, row: int, world: Floa
         world[k, 0], world[k, 1], world[k, 2] = posed(pose, point_at(vertices, k))
 
 
+@inline
+def squared_up(linear: Matrix) -> Matrix:
+    """Newton's step toward the nearest rotation squares the error, so two leave only rounding."""
+    for _ in range(2):
+        if not inversion_error(transposed(linear), linear) > 2.0**-48:
+            break
+        a, b, c = scaled_matrix(linear, 1.5)
+        p, q, r = scaled_matrix(product(product(linear, transposed(linear)), linear), 0.5)
+        linear = subtract(a, p), subtract(b, q), subtract(c, r)
+    return linear
+
+
+@inline
+def _set_linear(poses: Float64Array, row: int, linear: Matrix) -> None:
+    for i in range(3):
+        put(poses[row, i], linear[i])
+
+
 @kernel
 def _square_up(poses: Float64Array) -> None:
-    """Newton's step toward the nearest rotation squares the error, so two leave only rounding."""
     for row in range(len(poses)):
-        for _ in range(2):
-            linear = pose_at(poses, row).linear
-            if inversion_error(transposed(linear), linear) > 2.0**-48:
-                cubed = product(product(linear, transposed(linear)), linear)
-                for i in range(3):
-                    for j in range(3):
-                        poses[row, i, j] = 1.5 * linear[i][j] - 0.5 * cubed[i][j]
+        _set_linear(poses, row, squared_up(pose_at(poses, row).linear))

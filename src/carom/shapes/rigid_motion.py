@@ -1,30 +1,47 @@
-"""A shape on its way from one pose to another."""
+"""A shape, or each body of a scene, on its way from one pose to another."""
 
+import math
 from typing import Any
 
 import numpy as np
 
+from carom.geometry.transforms import Matrix, inverse, pose_at, product
+from carom.geometry.vectors import ZERO, Point, norm, put, same, scaled, subtract
 from carom.runtime.arrays import Float64Array
+from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
-from carom.shapes.base import Motion, Operand
-from carom.shapes.poses import first_not_rigid
+from carom.shapes.base import Motion
+from carom.shapes.poses import is_rotation, squared_up
 
 # Closer to half a turn than this, the rounding of a float32 pose could decide which way is short.
 _LEAST_FROM_HALF_TURN = 1e-5
 
+_SOUND, _NOT_RIGID, _HALF_A_TURN = range(3)
+_FAULTS = {
+    _NOT_RIGID: "differs from the start in scale, mirror or shear; a motion is rigid",
+    _HALF_A_TURN: "is half a turn from the start, which could go either way round; split the motion"
+    " in two",
+}
+
 
 class RigidMotion(Motion):
-    """As `shape.at(start).moving_to(end)` returns it. It keeps the shape as it was at that time.
+    """As `at(start).moving_to(end)` returns it. It keeps the shapes as they were at that time.
 
-    Over t in [0, 1] the origin moves in a straight line, while the shape turns at constant speed
+    Over t in [0, 1] each origin moves in a straight line, while its shape turns at constant speed
     about one axis, the short way round.
     """
 
-    def __init__(self, start: Operand, end: Operand) -> None:
-        """Both are one shape that nothing else can change, at equally many poses."""
-        self._start, self._end, first = start, end, start._table()
-        self._twists = _twists(first.bodies.poses, end._table().bodies.poses, first.batch)
+    def __init__(self, start: Any, end: Any) -> None:
+        """Both are one shape or scene that nothing else can change, at equally many `_poses`."""
+        self._start, self._end, self._twists = start, end, np.empty((len(start._poses), 2, 3))
+        instance, fault = _find_twists(start._poses, end._poses, self._twists)
+        if fault:
+            ids = start._table().ids
+            row, body = divmod(instance, 1 if ids is None else len(ids))
+            subject = "end" if start._batch is None else f"end: row {row}"
+            subject += "" if ids is None else f", for body {ids[body]},"
+            raise InputError(f"{subject} {_FAULTS[fault]}")
 
     def __repr__(self) -> str:
         return f"<motion of {repr(self._start)[1:]}"
@@ -37,25 +54,40 @@ class RigidMotion(Motion):
         RigidMotion.__init__(self, state["start"], state["end"])
 
 
-def _twists(starts: Float64Array, ends: Float64Array, batch: int | None) -> Float64Array:
-    """(n, 2, 3): the velocity of the origin, and the rotation vector, both in the world."""
-    from scipy.spatial.transform import Rotation
+@inline
+def _rotation_vector(turn: Matrix) -> Point:
+    """By way of a quaternion, taken from its largest part as in Shepperd's method (1978)."""
+    (a, b, c), (d, e, f), (g, h, i) = turn
+    trace = a + e + i
+    if trace >= max(a, e, i):
+        w, axis = 1.0 + trace, (h - f, c - g, d - b)
+    elif a >= max(e, i):
+        w, axis = h - f, (1.0 + a - e - i, b + d, c + g)
+    elif e >= i:
+        w, axis = c - g, (b + d, 1.0 - a + e - i, f + h)
+    else:
+        w, axis = d - b, (c + g, f + h, 1.0 - a - e + i)
+    length = norm(axis)
+    return (
+        scaled(axis, math.copysign(2.0 * math.atan2(length, abs(w)), w) / length)
+        if length
+        else ZERO
+    )
 
-    def subject(row: int) -> str:
-        return "end" if batch is None else f"end: row {row}"
 
-    turns = np.zeros_like(starts)
-    turns[:, :, :3] = np.linalg.solve(starts[:, :, :3].mT, ends[:, :, :3].mT).mT
-    turns[(starts[:, :, :3] == ends[:, :, :3]).all(axis=(1, 2)), :, :3] = np.eye(3)
-    if (row := first_not_rigid(turns)) >= 0:
-        raise InputError(
-            f"{subject(row)} differs from the start in scale, mirror or shear; a motion is rigid"
-        )
-    spins = Rotation.from_matrix(turns[:, :, :3]).as_rotvec() if len(turns) else np.empty((0, 3))
-    halfway_round = np.linalg.norm(spins, axis=1) > np.pi - _LEAST_FROM_HALF_TURN
-    if halfway_round.any():
-        raise InputError(
-            f"{subject(int(halfway_round.argmax()))} is half a turn from the start, which could go"
-            " either way round; split the motion in two"
-        )
-    return np.stack([ends[:, :, 3] - starts[:, :, 3], spins], axis=1)
+@kernel
+def _find_twists(starts: Float64Array, ends: Float64Array, twists: Float64Array) -> tuple[int, int]:
+    """Write the velocity of each origin and the rotation vector. Returns the first fault."""
+    for k in range(len(starts)):
+        start, end, spin = pose_at(starts, k), pose_at(ends, k), ZERO
+        (a, b, c), (p, q, r) = start.linear, end.linear
+        if not (same(a, p) and same(b, q) and same(c, r)):
+            turn = product(end.linear, inverse(start.linear))
+            if not is_rotation(turn):
+                return k, _NOT_RIGID
+            spin = _rotation_vector(squared_up(turn))
+            if norm(spin) > math.pi - _LEAST_FROM_HALF_TURN:
+                return k, _HALF_A_TURN
+        put(twists[k, 0], subtract(end.shift, start.shift))
+        put(twists[k, 1], spin)
+    return 0, _SOUND

@@ -1,6 +1,8 @@
 """What all shapes share: they can be placed, and they supply a table of bodies."""
 
+import weakref
 from abc import abstractmethod
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,7 +18,7 @@ from carom.runtime.stored import stamped, unstamped
 from carom.shapes.base import Operand
 from carom.shapes.bodies import Table, lone_table
 from carom.shapes.device.poses import assemble_on_device, read_device_poses
-from carom.shapes.poses import IDENTITY, assemble, make_rigid, read_poses, square_matrices
+from carom.shapes.poses import IDENTITY, assemble, make_rigid, one_pose, read_poses, square_matrices
 from carom.shapes.rigid_motion import RigidMotion
 
 
@@ -25,9 +27,8 @@ class Shape(Operand):
 
     __slots__ = ()
 
-    # A new object after any shape has changed, so that a scene need not ask each of its own.
-    _revision: ClassVar[object] = object()
     _kind: ClassVar[int] = MESH
+    _poses = IDENTITY
     # How far its faces may lie from the curved surfaces that a file reader made them for.
     _faceting = 0.0
 
@@ -45,6 +46,10 @@ class Shape(Operand):
         and `rotation`, matrices or a SciPy `Rotation`. A `Mesh` or a `Convex` may also be scaled,
         mirrored or sheared. Queries take the result, and its `moving_to` makes a rigid motion.
         """
+        if workers is None and self._device is None:
+            poses = one_pose(pose, position, rotation, self._kind not in FACETED)
+            if poses is not None:
+                return Placed(self, poses, None)
         workers = worker_limit(workers)
         if position is not None or rotation is not None:
             if pose is not None:
@@ -67,7 +72,13 @@ class Shape(Operand):
         """The shape as it is now. All that a shape holds is immutable, so nothing is copied."""
         twin = object.__new__(type(self))
         vars(twin).update(vars(self))
+        vars(twin).pop("_watchers", None)
         return twin
+
+    @cached_property
+    def _watchers(self) -> "weakref.WeakSet[Any]":
+        """The body stores that hold this shape, if it is one that can change."""
+        return weakref.WeakSet()
 
     def _table(self) -> Table:
         return lone_table(*self._record(), IDENTITY, None, self._kind == MESH)
@@ -76,11 +87,11 @@ class Shape(Operand):
 class Placed(Operand):
     """A shape at a pose or a batch of poses, as `shape.at` returns it."""
 
-    __slots__ = ("_batch", "_device", "_poses", "_shape")
+    __slots__ = ("_address", "_batch", "_device", "_poses", "_shape")
 
     def __init__(self, shape: Shape, poses: Float64Array, batch: int | None) -> None:
         self._shape, self._poses, self._batch = shape, poses, batch
-        self._device = shape._device
+        self._device, self._address = shape._device, shape._address if batch is None else 0
 
     def moving_to(
         self, end: Any = None, *, position: ArrayLike | None = None, rotation: Any = None
@@ -96,20 +107,27 @@ class Placed(Operand):
         if end is None and (position is None) != (rotation is None):
             start = self._poses[0] if self._batch is None else self._poses
             position = start[..., 3] if position is None else position
-            rotation = start[..., :3] if rotation is None else rotation
-        last = self._shape.at(end, position=position, rotation=rotation)
+            rotation = start[..., :3].copy() if rotation is None else rotation
+        shape = self._shape._frozen()
+        last = shape.at(end, position=position, rotation=rotation)
         batch = last._batch if self._batch is None else self._batch
         if last._batch not in (None, batch):
             raise InputError(
                 f"the start has {batch} poses and the end has {last._batch}; they must match"
             )
-        shape, rows = self._shape._frozen(), 1 if batch is None else batch
-        starts, ends = (np.broadcast_to(each._poses, (rows, 3, 4)).copy() for each in (self, last))
-        return RigidMotion(Placed(shape, starts, batch), Placed(shape, ends, batch))
+        starts, ends = self._poses, last._poses
+        if batch is not None:
+            starts, ends = (np.broadcast_to(x, (batch, 3, 4)).copy() for x in (starts, ends))
+            last = Placed(shape, ends, batch)
+        return RigidMotion(Placed(shape, starts, batch), last)
 
     def _table(self) -> Table:
         shape = self._shape
         return lone_table(*shape._record(), self._poses, self._batch, shape._kind == MESH)
+
+    def _handle(self, of_scene: bool = True) -> Any:
+        own = self._shape._handle() if self._batch is None else None
+        return own and (own[0], self._poses, own[2], own[3], own[4])
 
     def _device_table(self) -> Table:
         table = self._shape._device_table()

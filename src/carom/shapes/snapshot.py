@@ -43,6 +43,7 @@ from carom.shapes.union.shell_set import ShellSet
 
 _FACES_WORTH_THREADS = 10_000
 _FACE_CODES, _MARKS = (__name__, "face codes"), "_component_marks"
+_RECORD = __name__, "record"
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,6 +155,11 @@ class Snapshot:
         if len(self.connectivity.topology.components) > FEW_COMPONENTS:
             record["component_marks"] = address(self.layout.component_marks)
         return record
+
+    @cached_property
+    def record_address(self) -> int:
+        """If two threads each make a record at once, the one that is addressed is kept alive."""
+        return address(self.kept.setdefault(_RECORD, self.record))
 
     @cached_property
     def bounds(self) -> Float64Array:

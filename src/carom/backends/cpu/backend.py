@@ -8,7 +8,7 @@ import numpy as np
 
 from carom.backends.cpu import contacts, pairs
 from carom.backends.cpu.ccd import deforming, rigid
-from carom.backends.cpu.distance import nearest, penetration
+from carom.backends.cpu.distance import depths, nearest, penetration
 from carom.backends.cpu.overlap import collide, intersections, self_intersections
 from carom.backends.cpu.points import closest, signed
 from carom.backends.cpu.rays import cast
@@ -21,8 +21,8 @@ from carom.runtime import checks
 from carom.runtime.arrays import Float64Array
 from carom.shapes.base import Operand
 from carom.shapes.bodies import Table
-from carom.shapes.body_store import BodyStore
 from carom.shapes.poses import posed_vertices
+from carom.shapes.store.body_store import BodyStore
 
 
 class CpuBackend(Backend):
@@ -34,6 +34,9 @@ class CpuBackend(Backend):
 
     def table(self, operand: Operand) -> Table:
         return operand._table()
+
+    def table_with_gaps(self, operand: Operand) -> Table:
+        return operand._table_with_gaps()
 
     def body_store(self) -> BodyStore:
         return BodyStore()
@@ -65,12 +68,13 @@ class CpuBackend(Backend):
     self_intersections = staticmethod(self_intersections.self_intersections)
 
     distance = staticmethod(nearest.measure)
+    distance_of_bodies = staticmethod(depths.measure_with_depths)
     contacts = staticmethod(contacts.contacts)
     penetration = staticmethod(penetration.penetration)
 
     time_of_impact = staticmethod(deforming.time_of_impact)
     impacts = staticmethod(deforming.impacts)
-    rigid_time_of_impact = staticmethod(rigid.rigid_time_of_impact)
+    rigid_impact = staticmethod(rigid.rigid_impact)
 
     closest_points = staticmethod(closest.closest_points)
     signed_distance = staticmethod(signed.signed_distance)

@@ -24,8 +24,8 @@ from carom.gpu.device import Device
 from carom.runtime.arrays import Float64Array
 from carom.shapes.base import Operand
 from carom.shapes.bodies import Table
-from carom.shapes.body_store import BodyStore
 from carom.shapes.device.poses import posed_frames
+from carom.shapes.store.body_store import BodyStore
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")

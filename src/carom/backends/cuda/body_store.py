@@ -9,12 +9,12 @@ from carom.runtime.arrays import Array, Float64Array, Int64Array
 from carom.runtime.checks import cuda_number
 from carom.runtime.errors import InputError
 from carom.shapes.bodies import Bodies, Filters, Table
-from carom.shapes.body_store import BodyStore
 from carom.shapes.device.bodies import as_words
-from carom.shapes.device.poses import read_device_poses
+from carom.shapes.device.poses import assemble_on_device, read_device_poses
 from carom.shapes.device.snapshot import resident
 from carom.shapes.mesh import Mesh
 from carom.shapes.shape import Shape
+from carom.shapes.store.body_store import BodyStore
 
 
 class DeviceBodyStore(BodyStore):
@@ -25,14 +25,12 @@ class DeviceBodyStore(BodyStore):
         self.device = device
         self._uploaded: DeviceArray | None = None  # the poses
         self._host_is_behind = False
-        self._records: Array | None = None  # the shape records from which `_table` was made
-        self._table: Table
+        self._source: Table | None = None  # the table in main memory that `_on_device` copies
+        self._on_device: Table
 
     @property
     def poses(self) -> Float64Array:
-        if self._host_is_behind:
-            with self.device.session():
-                self._poses, self._host_is_behind = self.device.to_host(self._uploaded), False
+        self._fetch_poses()
         return super().poses
 
     def read_floats(self, value: Any, name: str) -> DeviceArray:
@@ -66,6 +64,7 @@ class DeviceBodyStore(BodyStore):
     def remove(self, body: int) -> None:
         self._edit_on_host()
         super().remove(body)
+        self.close_gaps()  # the device has no tree that could pass over them
 
     def move(self, poses: DeviceArray, rows: Int64Array | None) -> None:
         if rows is not None:
@@ -74,19 +73,30 @@ class DeviceBodyStore(BodyStore):
                 poses[self.device.xp.asarray(rows)] = moved
         self._uploaded, self._host_is_behind = poses, True
 
+    def poses_of(self, rows: Int64Array | None) -> DeviceArray:
+        with self.device.session():
+            poses = self._device_poses()
+            return poses if rows is None else poses[self.device.xp.asarray(rows)]
+
+    def assemble(self, position: Any, rotation: Any) -> DeviceArray:
+        with self.device.session():
+            return assemble_on_device(self.device, position, rotation)
+
     def make_rigid(self, poses: Float64Array, rows: Int64Array | None, per_row: int = 1) -> None:
         """Do nothing: this store holds only meshes, and a mesh takes any pose."""
 
     def table(self) -> Table:
-        xp, packed = self.device.xp, self._pack()
-        records, owners = packed.current_records(self._record_of)
-        if records is not self._records:
-            filters = Filters(*map(xp.asarray, packed.filters))
-            bodies = Bodies(xp.asarray(as_words(records)), self._device_poses())
-            self._table = Table(bodies, None, owners, True, filters, xp.asarray(packed.ids))
+        xp, source = self.device.xp, super().table()
+        if source is not self._source:
+            filters = Filters(*map(xp.asarray, source.filters))
+            bodies = Bodies(xp.asarray(as_words(source.bodies.shapes)), self._device_poses())
+            self._on_device = Table(
+                bodies, None, source.owners, True, filters, xp.asarray(source.ids)
+            )
             self.device.wait()
-            self._records = records
-        return self._table._replace(bodies=Bodies(self._table.bodies.shapes, self._device_poses()))
+            self._source = source
+        bodies = Bodies(self._on_device.bodies.shapes, self._device_poses())
+        return self._on_device._replace(bodies=bodies)
 
     def _record_of(self, shape: Shape) -> tuple[Array, object]:
         snapshot = resident(self.device, cast(Mesh, shape)._state)
@@ -94,11 +104,16 @@ class DeviceBodyStore(BodyStore):
 
     def _device_poses(self) -> DeviceArray:
         if self._uploaded is None:
-            self._uploaded = self.device.xp.asarray(self.poses)
+            self._uploaded = self.device.xp.asarray(self.poses.copy())
             self.device.wait()
         return self._uploaded
 
-    def _edit_on_host(self) -> None:
+    def _fetch_poses(self) -> None:
         if self._host_is_behind:
-            self._poses = self.poses
+            with self.device.session():
+                super().move(self.device.to_host(self._uploaded), None)
+            self._host_is_behind = False
+
+    def _edit_on_host(self) -> None:
+        self._fetch_poses()
         self._uploaded = None

@@ -49,7 +49,7 @@ def posed_frames(device: Device, vertices: DeviceArray, poses: DeviceArray) -> D
 
 @per_thread
 def _copy(row: int, matrices: Float64Array, poses: Float64Array, faulty: BoolArray) -> None:
-    if copy_checked(matrices, poses, row):
+    if copy_checked(matrices[row], poses[row]):
         faulty[0] = True
 
 

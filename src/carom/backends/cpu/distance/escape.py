@@ -158,7 +158,7 @@ def _probed(trials: _Trials, shift: Float64Array) -> Float64Array:
 def _obstacle(a: Bodies, b: Bodies) -> tuple[int, Point, float]:
     """What blocks the first pose of `b`. For two elements, their plane and gap at its second."""
     fixed = body_at(a, 0)
-    found = nearest_bodies(fixed, body_at(b, 0), 0.0)
+    found = nearest_bodies(fixed, body_at(b, 0), 0.0, 0.0)
     if found.distance > 0.0 or (found.face_a == NO_FACE and found.face_b == NO_FACE):
         return _FREE if found.distance > 0.0 else _INSIDE, (0.0, 0.0, 0.0), 0.0
     first = element_set(fixed, greater(found.face_a, 0))

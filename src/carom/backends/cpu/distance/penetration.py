@@ -32,15 +32,13 @@ _ROWS_WORTH_A_TABLE = 256  # for the hull of a mesh against a half-space
 
 
 def penetration(a: Table, b: Table, rows: int, workers: int | None) -> Penetration:
-    found = OverlapFields(np.empty(rows), *np.empty((3, rows, 3)))
     on_plane = any(table.bodies.shapes["kind"][0] == HALF_SPACE for table in (a, b))
     hull_a, hull_b = _as_hull(a, on_plane, rows), _as_hull(b, on_plane, rows)
     if hull_a is None or hull_b is None:
-        unsettled = np.arange(rows)
+        found, unsettled = _blank(rows), np.arange(rows)
     else:
         hulls = (hull_a.record, a.bodies.poses), (hull_b.record, b.bodies.poses)
-        step = partial(_overlap, *hulls, *found)
-        parallel_map(lambda span: step(*span), spans(rows, CONVEX_ROWS_PER_CHUNK), workers)
+        found = convex_penetration(*hulls, rows, workers)
         if not (hull_a.concavity or hull_b.concavity):
             return Penetration(*found)
         unsettled = settle_on_faces(a, b, (hull_a.concavity, hull_b.concavity), found, workers)
@@ -54,6 +52,20 @@ def penetration(a: Table, b: Table, rows: int, workers: int | None) -> Penetrati
 
     parallel_map(escape, unsettled.tolist(), workers)
     return Penetration(*found)
+
+
+def _blank(rows: int) -> OverlapFields:
+    return OverlapFields(np.empty(rows), *np.empty((3, rows, 3)))
+
+
+def convex_penetration(
+    a: PlainBodies, b: PlainBodies, rows: int, workers: int | None
+) -> OverlapFields:
+    """For convex shapes. Each side has one shape or one per row, and so for its poses."""
+    found = _blank(rows)
+    step = partial(_overlap, a[:], b[:], *found)
+    parallel_map(lambda span: step(*span), spans(rows, CONVEX_ROWS_PER_CHUNK), workers)
+    return found
 
 
 def _as_hull(table: Table, on_plane: bool, rows: int) -> HullRecord | None:

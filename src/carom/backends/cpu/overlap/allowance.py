@@ -28,7 +28,8 @@ class StandIns(NamedTuple):
 
     a: Table
     b: Table
-    body_pairs: Int64Array
+    body_pairs: Int64Array  # with any further columns of those given
+    chosen: Int64Array  # their places among those given
     depth: float  # that is allowed
     are_inset: bool  # if so the depth is in the shapes already, and any contact counts
 
@@ -52,9 +53,9 @@ def stand_ins(
             side.table(chosen, distance, any(distances), workers)
             for side, distance in zip(sides, distances, strict=True)
         )
-        numbers = np.arange(len(chosen))
-        pairs = np.column_stack([body_pairs[chosen, ROW], numbers, numbers])
-        yield StandIns(first, second, pairs, depth, any(distances))
+        pairs = body_pairs[chosen]
+        pairs[:, INSTANCE_A] = pairs[:, INSTANCE_B] = np.arange(len(chosen))
+        yield StandIns(first, second, pairs, chosen, depth, any(distances))
 
 
 class _Side:

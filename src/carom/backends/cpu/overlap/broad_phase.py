@@ -1,7 +1,6 @@
 """Which bodies of scenes collide, in one configuration or in a batch."""
 
-import functools
-from collections.abc import Callable
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -10,21 +9,35 @@ from carom.backends.cpu.overlap.narrow_phase import mark_colliding
 from carom.broad.auto import AutoFinder
 from carom.broad.brute import BruteFinder
 from carom.broad.collector import Collector
+from carom.geometry.transforms import ALLOWANCE
+from carom.geometry.vectors import put
 from carom.runtime.arrays import BoolArray, Float64Array, Int64Array
 from carom.runtime.checks import DEFAULT_MAX_PAIRS
 from carom.runtime.compile.jit import kernel
 from carom.runtime.errors import TooManyPairs
 from carom.runtime.pairs import PairCounter, key_rows, pairs_from_keys
-from carom.runtime.threads import parallel_map, spans
+from carom.runtime.primitives import local_array
+from carom.runtime.threads import checkpoint, parallel_map, spans
+from carom.search.bodies.walk import WALK_ENTRIES, begin_walk, next_near
 from carom.search.driver import SearchKernel, list_meeting
-from carom.shapes.bodies import Bodies, Filters, Table
-from carom.shapes.body_bounds import balls_apart, body_balls, body_boxes, box_gap, may_meet
+from carom.search.frontier import Entries
+from carom.shapes.bodies import Filters, Table
+from carom.shapes.body_bounds import balls_apart, body_balls, body_boxes, may_meet
 from carom.shapes.body_pairs import INSTANCE_A, INSTANCE_B, ROW, first_instance, rows_of
+from carom.shapes.store.indexed import (
+    ROOM_NUMBERS,
+    fit_to_row,
+    handle_of,
+    has_tree,
+    is_large,
+    opened,
+    with_tree,
+)
 
-# With no more bodies than this on one side, testing every pair of boxes beats a broad phase.
-_FEW_BODIES = 64
-_FEW_BOXES = 256  # and within one configuration, where the boxes are tested in lanes
-_BOX_TESTS_PER_CHUNK = 1 << 18
+_FEW_BOXES = 256  # among so many, testing every pair in lanes beats a broad phase
+_BODIES_PER_CHUNK = 1 << 13  # that are posed anew in a chunk's rows
+_PAIRS_PER_BATCH, _PAIRS_PER_CALL = 1 << 12, 1 << 18  # that are listed, and that are looked at
+_NEXT_ROW, _DEPTH = range(2)  # a cursor
 
 
 def colliding_bodies(
@@ -62,12 +75,13 @@ def colliding_rows(
     criterion: Criterion, a: Table, b: Table | None, rows: int, workers: int | None
 ) -> BoolArray:
     """For each row of a batch, whether any two bodies collide: within `a`, or between both."""
+    if b is not None and rows > 1:
+        a, b = with_tree(a, rows), with_tree(b, rows)
     other, hits = a if b is None else b, np.zeros(rows, np.bool_)
-    counts = len(a.bodies.shapes), len(other.bodies.shapes)
-    chunks = spans(rows, max(1, _BOX_TESTS_PER_CHUNK // max(1, counts[0] * counts[1])))
-    inner = workers if len(chunks) == 1 else 1
     margin = 0.0 if criterion.margins is None else float(criterion.margins.max(initial=0))
-    boxes_a, boxes_b = _box_source(a, margin), _box_source(other, margin)
+    posed = sum(len(x.bodies.shapes) for x in (a, other) if x.batch is not None)
+    chunks = spans(rows, max(1, _BODIES_PER_CHUNK // max(1, posed)))
+    inner = workers if len(chunks) == 1 else 1
 
     def for_rows(start: int, stop: int) -> tuple[Criterion, Table, Table]:
         margins = criterion.margins
@@ -78,16 +92,10 @@ def colliding_rows(
             rows_of(other, slice(start, stop)),
         )
 
-    def by_every_pair(span: tuple[int, int]) -> None:
+    def by_trees(span: tuple[int, int]) -> None:
         (own, first, second), part = for_rows(*span), hits[slice(*span)]
-        boxes = boxes_a(first)
-        sides = (
-            (first.bodies, a.filters, boxes),
-            (second.bodies, other.filters, boxes if b is None else boxes_b(second)),
-        )
-        body_pairs = np.empty((len(part) * counts[0] * counts[1], 3), np.int64)
-        count = _list_body_pairs(*sides[0], *sides[1], b is None, len(part), body_pairs)
-        mark_colliding(own, first, second, body_pairs[:count], part, inner)
+        for body_pairs in near_body_pairs(first, None if b is None else second, part, margin):
+            mark_colliding(own, first, second, body_pairs, part, inner)
 
     def by_broad_phase(span: tuple[int, int]) -> None:
         for row in range(*span):
@@ -97,16 +105,30 @@ def colliding_rows(
             except TooManyPairs:
                 hits[row] = True
 
-    parallel_map(by_every_pair if min(counts) <= _FEW_BODIES else by_broad_phase, chunks, workers)
+    # Where every body of a large table must be looked at, a broad phase beats building a tree.
+    is_crowd = is_large(a) and is_large(other) and (b is None or not (has_tree(a) or has_tree(b)))
+    parallel_map(by_broad_phase if is_crowd else by_trees, chunks, workers)
     return hits
 
 
-def _box_source(table: Table, margin: float) -> Callable[[Table], Float64Array]:
-    """The boxes for some rows of a table. Those of one that is no batch are made once."""
-    if table.batch is not None:
-        return lambda part: body_boxes(part.bodies, margin)
-    once = functools.cache(lambda: body_boxes(table.bodies, margin))
-    return lambda part: once()
+def near_body_pairs(
+    a: Table, b: Table | None, hits: BoolArray, margin: float
+) -> Iterator[Int64Array]:
+    """The body pairs whose boxes are within a margin, in batches that the next one overwrites.
+
+    `hits` has an entry for each row of the batch, and a row is passed over once that is set.
+    """
+    other = a if b is None else b
+    first = handle_of(a, None if has_tree(other) else other, 1)
+    second = first if b is None else handle_of(b, None if has_tree(a) else a, 1)
+    most = len(hits) * len(a.bodies.shapes) * len(other.bodies.shapes)
+    body_pairs, cursor = np.empty((min(most, _PAIRS_PER_BATCH), 3), np.int64), np.zeros(2, np.int64)
+    stack = np.empty(WALK_ENTRIES), np.empty(WALK_ENTRIES, np.int64)
+    while most and cursor[_NEXT_ROW] < len(hits):
+        checkpoint()
+        sides = *first[:3], *second[:3]
+        if count := _list_body_pairs(*sides, b is None, margin, hits, cursor, *stack, body_pairs):
+            yield body_pairs[:count]
 
 
 def count_face_pairs(
@@ -130,7 +152,7 @@ def _keys_to_body_pairs(
     keys: Int64Array,
     body_pairs: Int64Array,
 ) -> int:
-    """Keep the keys of bodies that may meet, and make each a task with a row of its own."""
+    """Keep the keys of bodies that may meet, and make each a body pair with a row of its own."""
     count = 0
     for key in keys:
         i, j = key_rows(key)
@@ -148,27 +170,39 @@ def _keys_to_body_pairs(
 
 @kernel
 def _list_body_pairs(
-    a: Bodies,
-    filters_a: Filters,
-    boxes_a: Float64Array,
-    b: Bodies,
-    filters_b: Filters,
-    boxes_b: Float64Array,
+    records_a: int,
+    poses_a: Float64Array,
+    header_a: Int64Array,
+    records_b: int,
+    poses_b: Float64Array,
+    header_b: Int64Array,
     within: bool,
-    rows: int,
+    margin: float,
+    hits: BoolArray,
+    cursor: Int64Array,
+    keys: Float64Array,
+    slots: Int64Array,
     body_pairs: Int64Array,
 ) -> int:
-    count = 0
-    for row in range(rows):
-        first_a, first_b = first_instance(a, row), first_instance(b, row)
-        for i in range(len(a.shapes)):
-            for j in range(i + 1 if within else 0, len(b.shapes)):
-                near = box_gap(boxes_a, first_a + i, boxes_b, first_b + j) <= 0.0
-                if near and may_meet(filters_a, i, filters_b, j, within):
-                    body_pairs[count, ROW] = row
-                    body_pairs[count, INSTANCE_A], body_pairs[count, INSTANCE_B] = (
-                        first_a + i,
-                        first_b + j,
-                    )
-                    count += 1
+    """Go on from the cursor until `body_pairs` is full or for a while, and count the pairs."""
+    a = opened(records_a, poses_a, header_a, local_array(ROOM_NUMBERS, np.float64))
+    b = a if within else opened(records_b, poses_b, header_b, local_array(ROOM_NUMBERS, np.float64))
+    stack, start, depth = Entries(keys, slots), cursor[_NEXT_ROW], cursor[_DEPTH]
+    count, budget = 0, _PAIRS_PER_CALL
+    for row in range(start, len(hits)):
+        fit_to_row(a, row, row == start)
+        if not within:
+            fit_to_row(b, row, row == start)
+        first_a, first_b = first_instance(a.bodies, row), first_instance(b.bodies, row)
+        depth = 0 if hits[row] else depth if depth else begin_walk(stack, 0)
+        while depth:
+            if count == len(body_pairs) or not budget:
+                cursor[_NEXT_ROW], cursor[_DEPTH] = row, depth
+                return count
+            i, j, _, depth = next_near(a.tree, b.tree, within, margin * ALLOWANCE, stack, depth)
+            i, j, budget = (j, i, budget - 1) if within and j < i else (i, j, budget - 1)
+            if i >= 0 and may_meet(a.filters, i, b.filters, j, within):
+                put(body_pairs[count], (row, first_a + i, first_b + j))
+                count += 1
+    cursor[_NEXT_ROW] = len(hits)
     return count

@@ -14,7 +14,7 @@ from carom.runtime.arrays import BoolArray, Float64Array, Int64Array
 from carom.runtime.compile.jit import kernel
 from carom.runtime.threads import parallel_map, spans
 from carom.search.containment import mark_contained
-from carom.search.nearest import least_signed_gap, nearest_points
+from carom.search.nearest import deepest_points, nearest_points
 from carom.shapes.bodies import Bodies, Table, body_at
 from carom.shapes.body_pairs import INSTANCE_A, INSTANCE_B, ROW, for_row
 
@@ -63,7 +63,7 @@ def _mark_too_deep(
     alone[:, ROW] = np.arange(len(alone))
     mark_colliding(criterion._replace(margins=None), a, b, alone, meet, workers)
     margins = cast(Float64Array, criterion.margins)
-    for first, second, pairs, depth, are_inset in stand_ins(
+    for first, second, pairs, _, depth, are_inset in stand_ins(
         a, b, body_pairs[meet], margins, workers
     ):
         if are_inset:
@@ -84,7 +84,7 @@ def _mark_deeper(
     for pair in body_pairs:
         if not hits[pair[ROW]]:
             first, second = body_at(a, pair[INSTANCE_A]), body_at(b, pair[INSTANCE_B])
-            if least_signed_gap(first, second, -depth, -depth) <= -depth:
+            if deepest_points(first, second, -depth, -depth).distance <= -depth:
                 hits[pair[ROW]] = True
 
 

@@ -16,12 +16,13 @@ from carom.backends.cpu.rows import BUDGET, for_all_rows
 from carom.geometry.convex.kinds import MESH, is_primitive
 from carom.geometry.vectors import NOWHERE, add, point_at, put, scaled
 from carom.results.points import Closest
-from carom.runtime.arrays import Float64Array, Int64Array
+from carom.runtime.arrays import Float64Array, Int64Array, address
 from carom.runtime.compile.jit import kernel
 from carom.runtime.primitives import prefetch
 from carom.search.containment import is_inside, location_cost
-from carom.shapes.bodies import Bodies, Table, body_at
+from carom.shapes.bodies import Table, body_at
 from carom.shapes.body_pairs import first_instance
+from carom.shapes.store.indexed import bodies_at
 
 _LOOK_AHEAD = 4  # rows whose faces are on their way from memory
 
@@ -29,13 +30,15 @@ _LOOK_AHEAD = 4  # rows whose faces are on their way from memory
 def closest_points(shape: Table, points: Float64Array, workers: int | None) -> Closest:
     count, (distances, faces) = len(points), nearest_faces(shape.bodies, points, workers)
     arrays = distances, np.empty((count, 3)), faces, np.empty((count, 3))
-    for_all_rows(partial(_describe, shape.bodies, points, *arrays), count, workers)
+    step = partial(describe_feet, address(shape.bodies.shapes), shape.bodies.poses, points, *arrays)
+    for_all_rows(step, count, workers)
     return Closest(*arrays)
 
 
 @kernel
-def _describe(
-    bodies: Bodies,
+def describe_feet(
+    records: int,
+    poses: Float64Array,
     points: Float64Array,
     distances: Float64Array,
     feet: Float64Array,
@@ -45,7 +48,7 @@ def _describe(
     stop: int,
 ) -> int:
     """Add the closest point and the normal to each face that `nearest_faces` has found."""
-    budget = BUDGET
+    bodies, budget = bodies_at(records, poses, 1), BUDGET
     for row in range(start, stop):
         if budget <= 0:
             return row

@@ -13,10 +13,10 @@ from carom.backends.cpu.points.surface import (
 from carom.backends.cpu.rows import BUDGET, for_all_rows
 from carom.bvh.frame import frame_of
 from carom.bvh.volumes import node_radius
-from carom.geometry.convex.kinds import FACETED
+from carom.geometry.convex.kinds import FACETED, is_primitive
 from carom.geometry.transforms import gain
 from carom.geometry.vectors import Point, max_norm, norm, point_at
-from carom.runtime.arrays import Array, Float64Array, Int64Array
+from carom.runtime.arrays import Array, Float64Array, Int64Array, address
 from carom.runtime.compile.jit import helper, inline, kernel
 from carom.runtime.primitives import local_array, prefetch
 from carom.search.descent import GROUP, UNANSWERED, descend, offer
@@ -30,6 +30,7 @@ from carom.search.point_probe import (
 )
 from carom.shapes.bodies import Bodies, Body, body_at
 from carom.shapes.body_pairs import first_instance
+from carom.shapes.store.indexed import bodies_at
 
 # A hull's faces may leave out points that are 1e-12 of its size outside them.
 _HULL_TOLERANCE = 1e-11
@@ -44,13 +45,13 @@ def nearest_faces(
 
     With `touching`, only faces within `hull_tolerance` are looked for.
     """
-    distances, faces = np.full(len(points), np.inf), np.full(len(points), -1, np.int64)
-    (shape,) = bodies.shapes
-    if shape["kind"] in FACETED and shape["face_count"]:
-        scattered = len(bodies.poses) == 1 and len(points) > GROUP
-        order = probing_order(points, workers) if scattered else np.arange(len(points))
-        step = partial(_search, bodies, points, order, touching, distances, faces)
-        for_all_rows(step, len(points), workers)
+    distances, faces = np.empty(len(points)), np.empty(len(points), np.int64)
+    scattered = (
+        len(bodies.poses) == 1 and len(points) > GROUP and bodies.shapes["kind"][0] in FACETED
+    )
+    order = probing_order(points, workers) if scattered else np.arange(len(points))
+    arguments = address(bodies.shapes), bodies.poses, points, order, touching, distances, faces
+    for_all_rows(partial(search_faces, *arguments), len(points), workers)
     return distances, faces
 
 
@@ -98,8 +99,9 @@ def _set_column(rows: Float64Array, at: int, point: Point) -> None:
 
 
 @kernel
-def _search(
-    bodies: Bodies,
+def search_faces(
+    records: int,
+    poses: Float64Array,
     points: Float64Array,
     order: Int64Array,
     touching: bool,
@@ -108,6 +110,12 @@ def _search(
     start: int,
     stop: int,
 ) -> int:
+    """Write what `nearest_faces` returns, for the rows at some places of `order`."""
+    bodies = bodies_at(records, poses, 1)
+    if not bodies.shapes[0].face_count or is_primitive(bodies.shapes[0].kind):
+        for k in range(start, stop):
+            distances[order[k]], faces[order[k]] = np.inf, -1
+        return stop
     body, room, budget = body_at(bodies, 0), local_array(GROUP, POINT_PROBE), BUDGET
     frame = frame_of(body.tree, body.pose)
     metric, everyone = metric_of(frame), local_array(GROUP, np.int32)
@@ -134,7 +142,7 @@ def _search(
             body.tree, probes, squared_gaps, squared_cutoff, bodies, fetch_face, _offer_faces
         )
         for k in range(len(probes)):
-            if probes[k].label != UNANSWERED:
-                row = order[first + k]
-                distances[row], faces[row] = probes[k].best, probes[k].label
+            probe, row = probes[k], order[first + k]
+            is_found = probe.label != UNANSWERED
+            distances[row], faces[row] = (probe.best, probe.label) if is_found else (np.inf, -1)
     return stop

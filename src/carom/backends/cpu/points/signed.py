@@ -9,33 +9,47 @@ from carom.backends.cpu.points.surface import primitive_foot
 from carom.backends.cpu.rows import BUDGET, for_all_rows
 from carom.geometry.convex.kinds import HULL, is_primitive
 from carom.geometry.vectors import point_at
-from carom.runtime.arrays import BoolArray, Float64Array
+from carom.runtime.arrays import BoolArray, Float64Array, address
 from carom.runtime.compile.jit import kernel
 from carom.search.containment import ON_SURFACE, OUTSIDE, locate, signed_by
-from carom.shapes.bodies import Bodies, Table, body_at
+from carom.shapes.bodies import Table, body_at
 from carom.shapes.body_pairs import first_instance
+from carom.shapes.store.indexed import bodies_at
 
 
 def signed_distance(shape: Table, points: Float64Array, workers: int | None) -> Float64Array:
     distances, _ = nearest_faces(shape.bodies, points, workers)
-    for_all_rows(partial(_give_signs, shape.bodies, points, distances), len(points), workers)
+    for_all_rows(
+        partial(give_signs, address(shape.bodies.shapes), shape.bodies.poses, points, distances),
+        len(points),
+        workers,
+    )
     return distances
 
 
 def contains(shape: Table, points: Float64Array, workers: int | None) -> BoolArray:
     held = np.empty(len(points), np.bool_)
-    for_all_rows(partial(_mark_held, shape.bodies, points, held), len(points), workers)
+    for_all_rows(
+        partial(mark_held, address(shape.bodies.shapes), shape.bodies.poses, points, held),
+        len(points),
+        workers,
+    )
     if shape.bodies.shapes["kind"][0] == HULL:
         held |= nearest_faces(shape.bodies, points, workers, touching=True)[1] >= 0
     return held
 
 
 @kernel
-def _give_signs(
-    bodies: Bodies, points: Float64Array, distances: Float64Array, start: int, stop: int
+def give_signs(
+    records: int,
+    poses: Float64Array,
+    points: Float64Array,
+    distances: Float64Array,
+    start: int,
+    stop: int,
 ) -> int:
     """Turn what `nearest_faces` has found into signed distances."""
-    budget = BUDGET
+    bodies, budget = bodies_at(records, poses, 1), BUDGET
     for row in range(start, stop):
         if budget <= 0:
             return row
@@ -50,8 +64,10 @@ def _give_signs(
 
 
 @kernel
-def _mark_held(bodies: Bodies, points: Float64Array, held: BoolArray, start: int, stop: int) -> int:
-    budget = BUDGET
+def mark_held(
+    records: int, poses: Float64Array, points: Float64Array, held: BoolArray, start: int, stop: int
+) -> int:
+    bodies, budget = bodies_at(records, poses, 1), BUDGET
     for row in range(start, stop):
         if budget <= 0:
             return row

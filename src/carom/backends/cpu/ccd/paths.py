@@ -1,0 +1,164 @@
+"""The broad phase of rigid motions: the bodies whose paths may come near each other."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from carom.backends.arguments import AT_REST, MovingBodies
+from carom.geometry.ccd.motion import Twist, is_spinning
+from carom.geometry.transforms import ALLOWANCE, pose_at
+from carom.geometry.vectors import (
+    Point,
+    add,
+    greater,
+    lesser,
+    norm,
+    point_at,
+    scaled,
+    subtract,
+)
+from carom.runtime.arrays import Float64Array, Int64Array
+from carom.runtime.compile.jit import helper, inline, kernel
+from carom.runtime.primitives import float_bits, local_array
+from carom.runtime.simd.lanes import WIDTH
+from carom.runtime.threads import checkpoint
+from carom.search.bodies.walk import WALK_ENTRIES, begin_walk, next_on_path, tree_of_box
+from carom.search.frontier import Entries
+from carom.search.nearest import have_a_gap
+from carom.shapes.bodies import Bodies, body_at
+from carom.shapes.body_bounds import may_meet
+from carom.shapes.body_pairs import INSTANCE_A, INSTANCE_B, ROW, first_instance, for_row
+from carom.shapes.store.body_tree import (
+    NODE_NUMBERS,
+    Box,
+    box_between,
+    fit_nodes,
+    instance_box,
+    set_slot_box,
+)
+from carom.shapes.store.indexed import ROOM_NUMBERS, Indexed, handle_of, opened, with_tree
+
+# A pair of paths is a body pair, then both rows in their tables, then the bits of a time before
+# which the bodies cannot meet.
+BODY_A, BODY_B, SOONEST, _PATH_NUMBERS = range(3, 7)
+_PAIRS_PER_BATCH = 1 << 14
+_BODIES_PER_CALL = 1 << 16
+_SPEED_ERROR = 1 + 2.0**-40
+
+
+def near_paths(
+    a: MovingBodies, b: MovingBodies | None, rows: int, min_distances: Float64Array
+) -> Iterator[Int64Array]:
+    """Pairs of paths in the order of their rows, in batches that the next one overwrites."""
+    # Each body of one side looks through a tree of the other, which is best at rest, or large.
+    swapped = b is not None and _rank(a) > _rank(b)
+    movers, others = (b, a) if b is not None and swapped else (a, a if b is None else b)
+    count, moving = len(movers.start.bodies.shapes), others.twists is not AT_REST
+    table = others.start if moving else with_tree(others.start, rows * count)
+    first, second = (
+        handle_of(movers.start, None, 1, True),
+        handle_of(table, movers.start, 1, moving),
+    )
+    most = len(table.bodies.shapes)
+    paths, done = (
+        np.empty((most + min(most * rows * count, _PAIRS_PER_BATCH), _PATH_NUMBERS), np.int64),
+        0,
+    )
+    sides = *first[:3], movers.twists, *second[:3], others.twists
+    while done < rows * count:
+        checkpoint()
+        done, found = _list_paths(
+            *sides, b is None, swapped, min_distances, done, rows * count, paths
+        )
+        yield paths[:found]
+
+
+def _rank(side: MovingBodies) -> tuple[int, bool]:
+    return len(side.start.bodies.shapes), side.twists is AT_REST
+
+
+@inline
+def twist_of(bodies: Bodies, twists: Float64Array, instance: int) -> Twist:
+    twist = twists[instance if len(twists) > 1 else 0]
+    return Twist(pose_at(bodies.poses, instance).shift, point_at(twist, 0), point_at(twist, 1))
+
+
+@helper
+def _turning_box(bodies: Bodies, motion: Twist, instance: int, gap: float) -> Box:
+    """A box that holds a body however far it has turned, and moves with its pivot."""
+    box = instance_box(bodies, instance)
+    if box[0] == math.inf:
+        return box
+    lower, upper = box[:3], scaled(box[3:], -1.0)
+    if is_spinning(motion):
+        below, above = subtract(motion.pivot, lower), subtract(upper, motion.pivot)
+        arm = norm(
+            (greater(below[0], above[0]), greater(below[1], above[1]), greater(below[2], above[2]))
+        )
+        gap += arm * ALLOWANCE * lesser(norm(motion.spin), 2.0)  # no point strays further
+    return box_between(subtract(lower, (gap, gap, gap)), add(upper, (gap, gap, gap)))
+
+
+@inline
+def _swept_box(box: Box, velocity: Point) -> Box:
+    x, y, z = scaled(velocity, _SPEED_ERROR)
+    lower = add(box[:3], (lesser(x, 0.0), lesser(y, 0.0), lesser(z, 0.0)))
+    return lower + subtract(box[3:], (greater(x, 0.0), greater(y, 0.0), greater(z, 0.0)))
+
+
+@inline
+def _fit_to_paths(table: Indexed, twists: Float64Array, row: int) -> None:
+    first = first_instance(table.bodies, row)
+    for body in range(len(table.bodies.shapes)):
+        motion = twist_of(table.bodies, twists, first + body)
+        box = _swept_box(_turning_box(table.bodies, motion, first + body, 0.0), motion.velocity)
+        set_slot_box(table.tree, table.tree.homes[body], box)
+    fit_nodes(table.tree)
+
+
+@kernel
+def _list_paths(
+    records_a: int,
+    poses_a: Float64Array,
+    header_a: Int64Array,
+    twists_a: Float64Array,
+    records_b: int,
+    poses_b: Float64Array,
+    header_b: Int64Array,
+    twists_b: Float64Array,
+    within: bool,
+    swapped: bool,
+    min_distances: Float64Array,
+    start: int,
+    stop: int,
+    paths: Int64Array,
+) -> tuple[int, int]:
+    """Go through the bodies of `a`, row after row. Returns how far it got, and the count."""
+    a = opened(records_a, poses_a, header_a, local_array(ROOM_NUMBERS, np.float64))
+    b = opened(records_b, poses_b, header_b, local_array(ROOM_NUMBERS, np.float64))
+    stack = Entries(local_array(WALK_ENTRIES, np.float64), local_array(WALK_ENTRIES, np.int64))
+    bounds, children = local_array(NODE_NUMBERS, np.float64), local_array(WIDTH, np.int32)
+    count, is_batch = 0, len(b.bodies.poses) > len(b.bodies.shapes)
+    for mover in range(start, stop):
+        if count + len(b.bodies.shapes) > len(paths) or mover == start + _BODIES_PER_CALL:
+            return mover, count
+        row, i = divmod(mover, len(a.bodies.shapes))
+        if not b.is_fitted and (mover == start or (is_batch and i == 0)):
+            _fit_to_paths(b, twists_b, row)
+        at_a, gap = first_instance(a.bodies, row) + i, greater(for_row(min_distances, row), 0.0)
+        motion, first = twist_of(a.bodies, twists_a, at_a), body_at(a.bodies, at_a)
+        source = tree_of_box(_turning_box(a.bodies, motion, at_a, 2.0 * gap), bounds, children)
+        depth = begin_walk(stack, 0) if len(first.faces) else 0
+        while depth:
+            _, j, time, depth = next_on_path(
+                source, motion.velocity, b.tree, _SPEED_ERROR, stack, depth
+            )
+            if j <= (i if within else -1) or not may_meet(a.filters, i, b.filters, j, within):
+                continue
+            at_b, path = first_instance(b.bodies, row) + j, paths[count]
+            path[ROW], path[SOONEST] = row, float_bits(time)
+            path[INSTANCE_A], path[INSTANCE_B] = (at_b, at_a) if swapped else (at_a, at_b)
+            path[BODY_A], path[BODY_B] = (j, i) if swapped else (i, j)
+            count += have_a_gap(first, body_at(b.bodies, at_b))
+    return stop, count

@@ -1,0 +1,159 @@
+"""One question about single poses, answered by a compiled call on what the operands already hold.
+
+Each function takes its arguments unchecked. It returns None unless they are plainly valid and on
+the CPU, and the query then goes the usual way, which names any fault. The kernels are those of the
+usual way, so the answers are the same.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from carom.backends.cpu.distance.nearest import measure_bodies, measure_convex
+from carom.backends.cpu.overlap.lone_meshes import UNDECIDED, meshes_collide
+from carom.backends.cpu.points.closest import describe_feet
+from carom.backends.cpu.points.nearest_faces import search_faces
+from carom.backends.cpu.points.signed import give_signs, mark_held
+from carom.backends.cpu.rays.cast import cast_at_scene, cast_at_shape
+from carom.results.distance import Distance
+from carom.results.points import Closest, RayHits
+from carom.runtime.checks import MAX_COORDINATE, one_vector
+from carom.shapes.base import STATE_LOCK, Operand
+from carom.shapes.store.indexed import LONE_HEADER
+from carom.shapes.union.skin_mesh import kept_skin
+
+_NO_NUMBERS, _NO_VECTORS, _NO_IDS = np.empty(0), np.empty((0, 3)), np.empty((0, 0), np.int64)
+_TOUCHING, _UNLIMITED, _FIRST_ROW = np.zeros(1), np.full(1, math.inf), np.zeros(1, np.int64)
+_new = object.__new__  # a frozen dataclass sets each field by a call, which would double the time
+
+
+def _handles(a: Any, b: Any) -> Any:
+    """Both at one moment, if one of them is a lone shape. Two scenes may be worth threads."""
+    if not (isinstance(a, Operand) and isinstance(b, Operand)):
+        return None
+    with STATE_LOCK:
+        first, second = a._handle(), b._handle()
+    if first and second and (first[2] is LONE_HEADER or second[2] is LONE_HEADER):
+        return first, second
+    return None
+
+
+def _limits(limit: Any) -> Any:
+    if type(limit) not in (float, int) or not limit >= 0:
+        return None
+    return _UNLIMITED if limit > MAX_COORDINATE else np.array([limit], np.float64)
+
+
+def collides(a: Any, b: Any, margin: Any) -> bool | None:
+    if type(margin) is float and margin == 0.0:
+        limits = _TOUCHING
+    elif (limits := _limits(margin)) is None or limits is _UNLIMITED:
+        return None
+    at_a, at_b = getattr(a, "_address", 0), getattr(b, "_address", 0)
+    if at_a and at_b:
+        gap = measure_convex(
+            at_a, a._poses, at_b, b._poses, margin + 0.0, limits, _NO_NUMBERS, _NO_VECTORS, 0, 1
+        )
+        return gap <= margin if gap >= 0.0 else None
+    handles = _handles(a, b)
+    if handles is None:
+        return None
+    (at_a, poses_a, header_a, meshes_a, _), (at_b, poses_b, header_b, meshes_b, _) = handles
+    if meshes_a and meshes_b and not margin:
+        verdict = meshes_collide(at_a, poses_a, header_a, at_b, poses_b, header_b)
+        return None if verdict == UNDECIDED else verdict > 0
+    return measure_bodies(
+        at_a, poses_a, header_a, at_b, poses_b, header_b, False, False, True, limits,
+        _NO_NUMBERS, _NO_VECTORS, _NO_IDS, 0, 1,
+    )[0] <= margin  # fmt: skip
+
+
+def distance(a: Any, b: Any, max_distance: Any) -> Distance | None:
+    limits = _UNLIMITED if max_distance is math.inf else _limits(max_distance)
+    if limits is None:
+        return None
+    at_a, at_b, vectors = getattr(a, "_address", 0), getattr(b, "_address", 0), np.empty((3, 3))
+    if at_a and at_b:
+        gap = measure_convex(
+            at_a, a._poses, at_b, b._poses, 0.0, limits, _NO_NUMBERS, vectors, 0, 1
+        )
+        face_a = face_b = body_a = body_b = -1
+        if not gap >= 0.0:
+            return None
+    elif handles := _handles(a, b):
+        gap, face_a, face_b, body_a, body_b = measure_bodies(
+            *handles[0][:3], *handles[1][:3], False, False, False, limits,
+            _NO_NUMBERS, vectors, _NO_IDS, 0, 1,
+        )  # fmt: skip
+    else:
+        return None
+    found = _new(Distance)
+    fields = found.__dict__
+    fields["distance"], fields["point_a"], fields["point_b"] = gap, vectors[0], vectors[1]
+    fields["face_a"], fields["face_b"] = face_a, face_b
+    fields["body_a"], fields["body_b"], fields["normal"] = body_a, body_b, vectors[2]
+    return found
+
+
+def raycast(shape: Any, origins: Any, directions: Any, max_distance: Any) -> RayHits | None:
+    origin = one_vector(origins)
+    direction = origin and one_vector(directions)
+    limits = _UNLIMITED if max_distance is math.inf else _limits(max_distance)
+    if not (direction and any(direction) and limits is not None and isinstance(shape, Operand)):
+        return None
+    handle = shape._handle()
+    if not handle:
+        return None
+    found, ray = _new(RayHits), np.array((origin, direction))
+    fields = found.__dict__
+    fields["distance"] = length = np.empty(1)
+    fields["face"] = face = np.empty(1, np.int64)
+    fields["normal"] = normal = np.empty((1, 3))
+    fields["body"] = body = np.empty(1, np.int64)
+    cast = cast_at_shape if handle[2] is LONE_HEADER else cast_at_scene
+    cast(handle[0], handle[1], handle[2], ray, ray[1:], limits, length, face, normal, body, 0, 1)
+    return found
+
+
+def _shape_and_point(shape: Any, points: Any) -> Any:
+    point = one_vector(points)
+    handle = point and isinstance(shape, Operand) and shape._handle(False)
+    return (handle, np.array((point,))) if handle else None
+
+
+def closest_points(shape: Any, points: Any) -> Closest | None:
+    if not (given := _shape_and_point(shape, points)):
+        return None
+    (handle, point), found = given, _new(Closest)
+    fields = found.__dict__
+    fields["distance"] = length = np.empty(1)
+    fields["point"] = foot = np.empty((1, 3))
+    fields["face"] = face = np.empty(1, np.int64)
+    fields["normal"] = normal = np.empty((1, 3))
+    search_faces(handle[0], handle[1], point, _FIRST_ROW, False, length, face, 0, 1)
+    describe_feet(handle[0], handle[1], point, length, foot, face, normal, 0, 1)
+    return found
+
+
+def signed_distance(shape: Any, points: Any) -> Any:
+    if not (given := _shape_and_point(shape, points)):
+        return None
+    (handle, point), length = given, np.empty(1)
+    search_faces(
+        handle[0], handle[1], point, _FIRST_ROW, False, length, np.empty(1, np.int64), 0, 1
+    )
+    give_signs(handle[0], handle[1], point, length, 0, 1)
+    return None if length[0] <= 0.0 and kept_skin(handle[4]) is not None else length
+
+
+def contains(shape: Any, points: Any) -> Any:
+    if not (given := _shape_and_point(shape, points)):
+        return None
+    (handle, point), held = given, np.empty(1, np.bool_)
+    mark_held(handle[0], handle[1], point, held, 0, 1)
+    if not handle[3] and not held[0]:  # a point within a hull's tolerance is on it
+        face = np.empty(1, np.int64)
+        search_faces(handle[0], handle[1], point, _FIRST_ROW, True, np.empty(1), face, 0, 1)
+        held[0] = face[0] >= 0
+    return held

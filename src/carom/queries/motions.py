@@ -1,0 +1,116 @@
+"""Read the operands of a query about things that move."""
+
+import math
+from typing import Any
+
+from carom.backends.arguments import AT_REST, ElementQuery, MovingBodies, RigidQuery, Wanted
+from carom.backends.cpu.ccd.pair_times import DEFAULT_TOLERANCE
+from carom.backends.interface import Backend
+from carom.geometry.vectors import ZERO
+from carom.methods.catalog import choose
+from carom.queries.element_inputs import read_element_query, read_swept_mesh
+from carom.queries.inputs import read_criterion, read_operands
+from carom.queries.intersections import intersections
+from carom.runtime.checks import length, lengths, real_array
+from carom.runtime.errors import InputError
+from carom.shapes.bodies import Table
+from carom.shapes.deformation import Deformation
+from carom.shapes.rigid_motion import RigidMotion
+
+
+def is_rigid(a: Any, b: Any) -> bool:
+    return isinstance(a, RigidMotion) or isinstance(b, RigidMotion)
+
+
+def read_rigid(
+    backend: Backend,
+    a: Any,
+    b: Any,
+    least: tuple[Any, str],
+    tolerance: float | None,
+    groups: Any,
+    method: Any,
+    wanted: Wanted,
+) -> tuple[RigidQuery, int | None]:
+    """The query and the size of its batch. `least` is the gap that counts, and its option's name.
+
+    At least one operand is a `RigidMotion`, and the other may be a shape or a scene at rest.
+    """
+    if isinstance(a, Deformation) or isinstance(b, Deformation):
+        raise InputError(
+            "a rigid motion cannot be tested against a deforming mesh; give both as vertices,"
+            " with mesh.moving_to(vertices)"
+        )
+    if groups is not None:
+        raise InputError("groups is for deforming meshes; between bodies, use a scene's layers")
+    choose(method, {"auto": None, "tree": None})
+
+    def moving(operand: Any, start: Table) -> MovingBodies:
+        if isinstance(operand, RigidMotion):
+            return MovingBodies(start, backend.table(operand._end), operand._twists)
+        return MovingBodies(start, start, AT_REST)
+
+    if b is None:
+        first, second = backend.table(a._start), None
+        if first.ids is None:
+            raise InputError("b is missing; a shape in rigid motion cannot meet itself")
+        batch = first.batch
+    else:
+        starts = [x._start if isinstance(x, RigidMotion) else x for x in (a, b)]
+        first, second, batch = read_operands(backend, *starts)
+    sides = moving(a, first), None if second is None else moving(b, second)
+    gaps = lengths(*least, batch, signed=True)
+    return RigidQuery(*sides, 1 if batch is None else batch, gaps, tolerance, wanted), batch
+
+
+def read_deforming(
+    backend: Backend, a: Any, b: Any, least: tuple[Any, str], groups: Any, method: Any
+) -> ElementQuery:
+    if not isinstance(a, Deformation) and not isinstance(b, Deformation):
+        given = f"{a!r:.80}" if b is None else f"{a!r:.80} and {b!r:.80}"
+        raise InputError(f"a or b must be a motion, such as mesh.moving_to(vertices); got {given}")
+    gap, name = least
+    if real_array(gap, name).ndim == 0 and gap < 0:
+        raise InputError(
+            f"{name} is {gap}, and only rigid motions take a negative one; between deforming faces"
+            " it must be 0 or more"
+        )
+    meshes = [read_swept_mesh(backend, a, "a")]
+    meshes += [] if b is None else [read_swept_mesh(backend, b, "b")]
+    return read_element_query(backend, meshes, groups, length(gap, name), method)
+
+
+def or_default(tolerance: float | None, backend: Backend, query: ElementQuery) -> float:
+    """The default is a share of the diagonal of the smaller mesh's box."""
+    if tolerance is not None:
+        return tolerance
+    corners = [(mesh.start, mesh.snapshot.faces.reshape(-1)) for mesh in query.meshes]
+    sides = [backend.box_sides(points, used) if len(used) else ZERO for points, used in corners]
+    return DEFAULT_TOLERANCE * min(math.hypot(*each) for each in sides)
+
+
+def deforming_time(
+    backend: Backend, query: ElementQuery, tolerance: float | None, workers: int | None
+) -> float:
+    if len(query.meshes) > 1 and _collide_at_start(backend, query, workers):
+        return 0.0
+    return backend.time_of_impact(query, or_default(tolerance, backend, query), workers)
+
+
+def _collide_at_start(backend: Backend, query: ElementQuery, workers: int | None) -> bool:
+    """Faces that cross, and a part inside a solid, may have no elements near each other."""
+    (a, b), groups = query.meshes, query.groups
+    first, second, _ = read_operands(backend, a.at_start, b.at_start)
+    if not backend.collides(first, second, 1, read_criterion(backend, "auto", 0.0, None), workers)[
+        0
+    ]:
+        return False
+    if not len(groups):
+        return True
+    pairs = intersections(a.at_start, b.at_start, workers=workers).pairs
+    if not len(pairs):
+        return bool(groups.min() < 0 or groups.min() != groups.max())
+    of_a, of_b = groups[: len(a.start)], groups[len(a.start) :]
+    xp = backend.xp
+    labels = xp.hstack([of_a[a.snapshot.faces[pairs[:, 0]]], of_b[b.snapshot.faces[pairs[:, 1]]]])
+    return bool(((labels < 0) | (labels != labels[:, :1])).any())

@@ -1,0 +1,1 @@
+"""Searches among the bodies of scenes, by their trees of boxes."""

@@ -1,0 +1,1 @@
+"""Searches among the faces of bodies in rigid motion."""
