@@ -26,6 +26,7 @@ from benchmarks.workloads import Array
 
 def run() -> None:
     against_peers()
+    dense_spheres()
     distributions()
     large_sets()
 
@@ -58,6 +59,16 @@ def against_peers() -> None:
     ours, theirs = partial(carom.box_pairs, boxes), partial(double_loop, boxes)
     expect(len(ours()), theirs(), "40,000 boxes")
     race("uniform, 40,000", ours, "double loop", theirs, None, repeats=2)
+
+
+def dense_spheres() -> None:
+    """vesin does not sort its pairs, so neither does carom here."""
+    centres, side = workloads.liquid()
+    for name, period in (("open", None), ("periodic", side)):
+        ours = partial(carom.sphere_pairs, centres, 0.5, period=period, sort=False)
+        theirs = partial(peers.spheres_vesin(0.5, side, period is not None), centres)
+        expect(peers.normalise(ours()), peers.normalise(theirs()), f"dense spheres, {name}")
+        race(f"spheres, 45 neighbours, {name}", ours, "vesin", theirs, None)
 
 
 def against_named_methods(ours: Callable[..., Array]) -> None:

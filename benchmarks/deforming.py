@@ -1,4 +1,4 @@
-"""Refitting against Warp, and self-intersection against libigl."""
+"""Refitting and self-intersection, against Warp, libigl, trueform and MeshLib."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,13 +6,14 @@ from functools import partial
 import numpy as np
 
 import carom
-from benchmarks import peers, workloads
+from benchmarks import peers, peers_meshlib, peers_trueform, workloads
 from benchmarks.harness import (
     at_most,
     best_times,
     expect,
+    expect_close,
     has_data,
-    race,
+    race_all,
     ratio_at_most,
     two_threads,
 )
@@ -38,20 +39,36 @@ def refit() -> None:
     cloth, warp = carom.Mesh(*start), peers.refit_warp(start)
     cloth.update(end[0])
     expect(carom.self_intersections(cloth).pairs, from_arrays(end), "the refitted cloth")
+    updates, points = {"Warp": warp}, start[0][::100]
+    gaps = carom.closest_points(cloth, points).distance
+    for peer, module in (("trueform", peers_trueform), ("MeshLib", peers_meshlib)):
+        theirs = module.Deforming(start)
+        theirs.update(end[0])
+        expect_close(theirs.distances(points), gaps, 1e-4, f"the cloth, updated in {peer}")
+        updates[peer] = theirs.update
 
     def ten_times(update: Callable[[Array], None]) -> list[None]:
         return [update(vertices) for vertices in (start[0], end[0]) * 5]
 
-    ours, theirs = partial(ten_times, cloth.update), partial(ten_times, warp)
-    race("update, cloth_ball", ours, "Warp", theirs, 1.5, per=10, repeats=20)
+    ours = partial(ten_times, cloth.update)
+    others = {peer: partial(ten_times, update) for peer, update in updates.items()}
+    race_all("update, cloth_ball", ours, others, {"Warp": 1.5}, per=10, repeats=20)
 
 
 def public_meshes() -> None:
     for name in ("armadillo", "cloth_ball92", "fandisk"):
         mesh = workloads.load_mesh(name)
-        ours, theirs = partial(from_arrays, mesh), partial(peers.self_pairs_igl, mesh)
-        expect(ours(), theirs(), name)
-        race(f"self-intersection, {name}", ours, "libigl", theirs, 4)
+        ours = partial(from_arrays, mesh)
+        others = {
+            "libigl": partial(peers.self_pairs_igl, mesh),
+            "MeshLib": lambda mesh=mesh: peers_meshlib.Deforming(mesh).self_pairs(),
+        }
+        for peer, theirs in others.items():
+            expect(ours(), theirs(), f"{name} in {peer}")
+        expect(peers_trueform.crosses_itself(mesh), len(ours()) > 0, f"{name} in trueform")
+        if not len(ours()):
+            others["trueform"] = partial(peers_trueform.crosses_itself, mesh)
+        race_all(f"self-intersection, {name}", ours, others, {"libigl": 4})
     two_threads("cloth_ball92", partial(from_arrays, workloads.load_mesh("cloth_ball92")))
 
 
@@ -63,11 +80,14 @@ def waving() -> None:
     def ours() -> list[Array]:
         return [mesh.update(frame) or carom.self_intersections(mesh).pairs for frame in frames[:4]]
 
-    def theirs() -> list[Array]:
-        return [peers.self_pairs_igl((frame, faces)) for frame in frames[:4]]
-
-    expect(np.vstack(ours()), np.vstack(theirs()), "waving")
-    race("a frame of the waving armadillo", ours, "libigl", theirs, 10, per=4)
+    meshlib = peers_meshlib.Deforming((vertices, faces))
+    others = {
+        "libigl": lambda: [peers.self_pairs_igl((frame, faces)) for frame in frames[:4]],
+        "MeshLib": lambda: [meshlib.update(frame) or meshlib.self_pairs() for frame in frames[:4]],
+    }
+    for peer, theirs in others.items():
+        expect(np.vstack(ours()), np.vstack(theirs()), f"waving in {peer}")
+    race_all("a frame of the waving armadillo", ours, others, {"libigl": 10}, per=4)
     two_threads(
         "16 frames", lambda workers: carom.self_intersections(mesh, frames, workers=workers)
     )

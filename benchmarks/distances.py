@@ -1,4 +1,4 @@
-"""The distance between meshes, and a robot arm, against python-fcl."""
+"""The distance between meshes, and a robot arm, against python-fcl, trueform and MeshLib."""
 
 import itertools
 from functools import partial
@@ -6,10 +6,20 @@ from functools import partial
 import numpy as np
 
 import carom
-from benchmarks import peers_fcl, workloads
-from benchmarks.harness import expect, expect_close, has_data, race, two_threads
+from benchmarks import peers_fcl, peers_meshlib, peers_trueform, workloads
+from benchmarks.harness import (
+    expect,
+    expect_close,
+    expect_mostly,
+    has_data,
+    race,
+    race_all,
+    two_threads,
+)
 from benchmarks.workloads import Array
 from carom.cli.models import sphere, torus
+
+FEW_POSES = 100
 
 
 def run() -> None:
@@ -28,8 +38,20 @@ def meshes() -> None:
         return carom.distance(a, placed, workers=workers).distance
 
     expect_close(ours(), fcl.distances(poses), 1e-9, "mesh distance")
-    race("mesh distance", ours, "python-fcl", partial(fcl.distances, poses), 5, per=1000)
+    race("mesh distance", ours, "python-fcl", partial(fcl.distances, poses), 8, per=1000)
     two_threads("mesh distance", ours)
+
+    # These two peers take too long for all the poses.
+    some = poses[0][:FEW_POSES], poses[1][:FEW_POSES]
+    others = {
+        "trueform": partial(peers_trueform.Rigid(*arrays).distances, some),
+        "MeshLib": peers_meshlib.Rigid(*arrays, some).distances,
+    }
+    for peer, theirs in others.items():
+        # At one of these poses trueform is off by 0.001.
+        expect_mostly(theirs(), ours()[:FEW_POSES], 1e-6, 0.02, f"{peer}'s distances")
+    fewer = partial(carom.distance, a, b.at(workloads.matrices(some)))
+    race_all(f"mesh distance, {FEW_POSES} poses", fewer, others, {}, per=FEW_POSES, repeats=2)
 
 
 def arm() -> None:

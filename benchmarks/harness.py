@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,13 @@ def expect(found: Any, expected: Any, what: str) -> None:
 def expect_close(found: Any, expected: Any, error: float, what: str) -> None:
     if not np.allclose(found, expected, rtol=0, atol=error):
         raise WrongAnswer(f"{what}: off by {np.abs(np.subtract(found, expected)).max()}")
+
+
+def expect_mostly(found: Any, expected: Any, error: float, share: float, what: str) -> None:
+    """For a peer that is not exact, and may get that `share` of the answers wrong."""
+    wrong = 1 - np.isclose(found, expected, rtol=0, atol=error).mean()
+    if wrong > share:
+        raise WrongAnswer(f"{what}: {wrong:.2%} of the answers differ")
 
 
 def has_data(what: str) -> bool:
@@ -62,6 +69,12 @@ def best_times(*jobs: Callable[[], Any], repeats: int = REPEATS) -> list[float]:
     return times.min(axis=0).tolist()
 
 
+def one_by_one(call: Callable[[Any], Any], rows: Iterable[Any]) -> Callable[[], list[Any]]:
+    """The job of making a call for each row. The rows are listed now, outside the timing."""
+    listed = list(rows)
+    return lambda: [call(row) for row in listed]
+
+
 def duration(seconds: float) -> str:
     scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
     figure = seconds * scale
@@ -83,16 +96,35 @@ def race(
     repeats: int = REPEATS,
 ) -> None:
     """Print how many times faster carom is. The caller has checked both answers."""
-    mine, other = best_times(ours, theirs, repeats=repeats)
-    detail = f"carom {duration(mine / per)}, {peer} {duration(other / per)}"
-    ratio, goal = other / mine, f"≥ {target:g}×" if target else ""
-    report(name, detail, f"{ratio:.2f}×", goal, ratio >= (target or 0))
+    race_all(name, ours, {peer: theirs}, {peer: target}, per=per, repeats=repeats)
+
+
+def race_all(
+    name: str,
+    ours: Callable[[], Any],
+    peers: dict[str, Callable[[], Any]],
+    targets: dict[str, float | None],
+    *,
+    per: int = 1,
+    repeats: int = REPEATS,
+) -> None:
+    """A race against several peers, with a line for each. The fastest is first."""
+    mine, *others = best_times(ours, *peers.values(), repeats=repeats)
+    for place, (other, peer) in enumerate(sorted(zip(others, peers, strict=True))):
+        detail = f"carom {duration(mine / per)}, {peer} {duration(other / per)}"
+        ratio, target = other / mine, targets.get(peer)
+        goal = f"≥ {target:g}×" if target else ""
+        report("" if place else name, detail, f"{ratio:.2f}×", goal, ratio >= (target or 0))
 
 
 def ratio_at_most(
     name: str, larger: Callable[[], Any], base: Callable[[], Any], limit: float
 ) -> None:
     slow, quick = best_times(larger, base)
+    report_ratio(name, slow, quick, limit)
+
+
+def report_ratio(name: str, slow: float, quick: float, limit: float) -> None:
     detail = f"{duration(slow)} against {duration(quick)}"
     report(name, detail, f"{slow / quick:.2f}×", f"≤ {limit:g}×", slow / quick <= limit)
 

@@ -1,19 +1,27 @@
-"""Rigid motions against python-fcl's continuous query, and the hits that it misses."""
+"""Rigid motions against python-fcl's continuous query, and against sampling with a margin."""
 
 from functools import partial
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 import carom
 from benchmarks import peers_fcl, workloads
-from benchmarks.harness import expect, race, report, two_threads
+from benchmarks.harness import expect, expect_close, race, report, two_threads
+from benchmarks.parts_inputs import RADIUS, bush, shaft
 from benchmarks.workloads import Array
 from carom.cli.models import torus
 
 MOTIONS, SAMPLES = 200, 400
+FACETS, TURN, MARGIN = 1024, np.pi / 2, 0.005  # the margin is half the clearance of the shaft
 
 
 def run() -> None:
+    rings()
+    shaft_in_bore()
+
+
+def rings() -> None:
     """A thin ring flies past another, turning as it goes."""
     vertices, faces = torus(32)
     thin = vertices * [1, 1, 0.1], faces
@@ -40,3 +48,25 @@ def run() -> None:
     detail = f"by over 0.001, {late.sum()} late and {early.sum()} early"
     report("  hits that python-fcl misses", detail, f"{missed.sum()}/{hits.sum()}")
     two_threads("time of impact, rigid", ours)
+
+
+def shaft_in_bore() -> None:
+    """A shaft of 4,096 faces makes a quarter turn in a bore that is 1% wider."""
+    turning, bore = carom.Mesh(*shaft(FACETS)), carom.Mesh(*bush(FACETS))
+    end = np.eye(4)
+    end[:3, :3] = Rotation.from_rotvec([0, 0, TURN]).as_matrix()
+    # No point strays further than the margin from where it is at the nearest of these times.
+    times = np.linspace(0, 1, int(np.ceil(RADIUS * TURN / (2 * MARGIN))) + 1)
+
+    def ours(end: Array = end) -> float:
+        return carom.time_of_impact(bore, turning.at(np.eye(4)).moving_to(end))
+
+    def sampled(end: Array = end) -> bool:
+        path = turning.at(workloads.poses_along(np.eye(4), end, times))
+        return carom.collides(bore, path, margin=MARGIN).any()
+
+    astray = end.copy()
+    astray[0, 3] = 2 * (1 - RADIUS)
+    expect([ours(), sampled(), sampled(astray)], [np.inf, False, True], "the shaft turns freely")
+    expect_close(ours(astray), 0.5, 0.01, "the time at which a stray shaft meets the bore")
+    race("a shaft turns in its bore", ours, "sampling", sampled, 1, repeats=3)

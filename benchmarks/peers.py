@@ -1,7 +1,7 @@
 """Thin adapters over other libraries: NumPy in, sorted unique (k, 2) pairs out.
 
 A peer is imported when it is first used. Where it keeps a structure, the adapter builds it and
-returns the function to time. The longer adapters are in `peers_fcl` and `peers_ipctk`.
+returns the function to time. The longer adapters are in the `peers_*` modules.
 """
 
 import functools
@@ -46,6 +46,14 @@ def spheres_scipy(centres: Array, radius: float) -> Array:
 
     tree = cKDTree(centres, balanced_tree=False, compact_nodes=False)
     return normalise(tree.query_pairs(2 * radius, output_type="ndarray"))
+
+
+def spheres_vesin(radius: float, side: float, periodic: bool) -> Callable[[Array], Array]:
+    """Unsorted pairs of centres in a cube, as a view of a buffer that the next call uses again."""
+    import vesin
+
+    finder = vesin.NeighborList(cutoff=2 * radius, full_list=False, n_threads=1)
+    return lambda centres: finder.compute(centres, side * np.eye(3), periodic, "P", copy=False)[0]
 
 
 @functools.cache

@@ -6,6 +6,7 @@ from typing import Any
 import fcl
 import numpy as np
 
+from benchmarks.harness import one_by_one
 from benchmarks.peers import normalise
 from benchmarks.workloads import Array, Mesh, Poses
 
@@ -121,3 +122,57 @@ def scene_fcl(mesh: Mesh, count: int) -> Callable[[Poses], Array]:
         return normalise(found)
 
     return frame
+
+
+def two_balls_fcl(radius: float, poses: Poses) -> list[Callable[[], list[Any]]]:
+    """`collide` and `distance` of two balls: moving one to each pose, then with it placed there."""
+    ball, near, far = fcl.Sphere(radius), fcl.CollisionRequest(), fcl.DistanceRequest()
+    fixed, moving = fcl.CollisionObject(ball), fcl.CollisionObject(ball)
+    rows = list(zip(*poses, strict=True))
+    placed = [fcl.CollisionObject(ball, fcl.Transform(*pose)) for pose in rows]
+
+    def collide(pose: Poses) -> int:
+        moving.setTransform(fcl.Transform(*pose))
+        return fcl.collide(fixed, moving, near, fcl.CollisionResult())
+
+    def distance(pose: Poses) -> float:
+        moving.setTransform(fcl.Transform(*pose))
+        return fcl.distance(fixed, moving, far, fcl.DistanceResult())
+
+    return [
+        one_by_one(collide, rows),
+        one_by_one(distance, rows),
+        one_by_one(lambda other: fcl.collide(fixed, other, near, fcl.CollisionResult()), placed),
+        one_by_one(lambda other: fcl.distance(fixed, other, far, fcl.DistanceResult()), placed),
+    ]
+
+
+class BallsFcl:
+    """Equal balls in a manager, and one more that is moved about as a probe."""
+
+    def __init__(self, centres: Array, radius: float) -> None:
+        ball = fcl.Sphere(radius)
+        self._objects = [fcl.CollisionObject(ball, fcl.Transform(centre)) for centre in centres]
+        self._probe = fcl.CollisionObject(ball)
+        self._near, self._far = fcl.CollisionRequest(), fcl.DistanceRequest()
+        self._manager = fcl.DynamicAABBTreeCollisionManager()
+        self._manager.registerObjects(self._objects)
+        self._manager.setup()
+
+    def _collide(self, other: Any) -> bool:
+        data = fcl.CollisionData(self._near)
+        self._manager.collide(other, data, fcl.defaultCollisionCallback)
+        return data.result.is_collision
+
+    def collides(self, place: Array) -> bool:
+        self._probe.setTranslation(place)
+        return self._collide(self._probe)
+
+    def meets(self, other: "BallsFcl") -> bool:
+        return self._collide(other._manager)
+
+    def distance(self, place: Array) -> float:
+        self._probe.setTranslation(place)
+        data = fcl.DistanceData(self._far)
+        self._manager.distance(self._probe, data, fcl.defaultDistanceCallback)
+        return max(data.result.min_distance, 0)

@@ -1,4 +1,4 @@
-"""Closest points against libigl, rays against Embree, and the distance field."""
+"""Closest points and rays against libigl, Embree, trueform and MeshLib, and the distance field."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,9 +6,18 @@ from functools import partial
 import numpy as np
 
 import carom
-from benchmarks import peers, workloads
-from benchmarks.harness import expect, has_data, race, ratio_at_most, two_threads
-from benchmarks.workloads import Array, Mesh
+from benchmarks import peers, peers_meshlib, peers_trueform, workloads
+from benchmarks.harness import (
+    expect,
+    expect_close,
+    expect_mostly,
+    has_data,
+    race,
+    race_all,
+    ratio_at_most,
+    two_threads,
+)
+from benchmarks.workloads import Array, Mesh, points_around, rays_toward
 from carom import DistanceField, closest_points, raycast, signed_distance
 from carom.cli.models import sphere
 
@@ -24,42 +33,38 @@ def run() -> None:
     crowded_scene()
 
 
-def points_around(vertices: Array, n: int = COUNT) -> Array:
-    """Uniform in the box of a centred mesh, scaled by 1.2."""
-    return np.random.default_rng(0).uniform(1.2 * vertices.min(0), 1.2 * vertices.max(0), (n, 3))
-
-
-def rays_toward(vertices: Array, n: int = COUNT) -> tuple[Array, Array]:
-    """From the unit sphere toward points that are uniform in the mesh's box."""
-    rng = np.random.default_rng(0)
-    origins = rng.normal(size=(n, 3))
-    origins /= np.linalg.norm(origins, axis=1, keepdims=True)
-    directions = rng.uniform(vertices.min(0), vertices.max(0), (n, 3)) - origins
-    return origins, directions / np.linalg.norm(directions, axis=1, keepdims=True)
-
-
 def closest(arrays: Mesh) -> None:
-    mesh, points = carom.Mesh(*arrays), points_around(arrays[0])
+    mesh, points = carom.Mesh(*arrays), points_around(arrays[0], COUNT)
     ours = partial(closest_points, mesh, points)
-    theirs = partial(peers.distances_igl(arrays), points)
-    expect(np.abs(ours().distance - theirs()).max() < 1e-12, True, "closest points")
-    race("closest_points, bunny", partial(ours, workers=1), "libigl", theirs, 10, repeats=3)
+    others = {
+        "libigl": partial(peers.distances_igl(arrays), points),
+        "trueform": partial(peers_trueform.closest(arrays), points),
+        "MeshLib": partial(peers_meshlib.closest(arrays), points),
+    }
+    for peer, theirs in others.items():
+        expect_close(theirs(), ours().distance, 1e-12 if peer == "libigl" else 1e-5, peer)
+    targets = {"libigl": 10, "trueform": 7}
+    race_all("closest_points, bunny", partial(ours, workers=1), others, targets, repeats=3)
     two_threads("closest_points", lambda workers: ours(workers=workers))
 
 
 def cast(arrays: Mesh) -> None:
-    mesh, rays = carom.Mesh(*arrays), rays_toward(arrays[0])
-    ours, theirs = partial(raycast, mesh, *rays), partial(peers.distances_embree(arrays), *rays)
-    # Embree works in float32, so a ray that grazes an edge may go either way.
-    differing = np.count_nonzero(~np.isclose(ours().distance, theirs(), atol=1e-4))
-    expect(differing < 10, True, "rays")
-    race("raycast, bunny", partial(ours, workers=1), "Embree", theirs, 0.7)
+    mesh, rays = carom.Mesh(*arrays), rays_toward(arrays[0], COUNT)
+    ours = partial(raycast, mesh, *rays, workers=1)
+    others = {
+        "Embree": partial(peers.distances_embree(arrays), *rays),
+        "trueform": partial(peers_trueform.cast(arrays), *rays),
+        "MeshLib": partial(peers_meshlib.cast(arrays), *rays),
+    }
+    for peer, theirs in others.items():
+        expect_mostly(theirs(), ours().distance, 1e-4, 9 / COUNT, f"{peer}'s rays")
+    race_all("raycast, bunny", ours, others, {"Embree": 1.1})
     many = rays_toward(arrays[0], 4 * COUNT)
     two_threads("raycast", lambda workers: raycast(mesh, *many, workers=workers))
 
 
 def field(arrays: Mesh) -> None:
-    mesh, points = carom.Mesh(*arrays), points_around(arrays[0])
+    mesh, points = carom.Mesh(*arrays), points_around(arrays[0], COUNT)
     sampled = DistanceField(mesh)
     ours, exact = partial(sampled, points), partial(signed_distance, mesh, points)
     expect(np.abs(ours() - exact()).max() <= sampled.error, True, "the field's error")

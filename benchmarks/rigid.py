@@ -1,4 +1,4 @@
-"""Rigid meshes and scenes, against python-fcl."""
+"""Rigid meshes and scenes, against python-fcl, trueform and MeshLib."""
 
 import tracemalloc
 from collections.abc import Callable
@@ -7,12 +7,15 @@ from functools import partial
 import numpy as np
 
 import carom
-from benchmarks import peers_fcl, workloads
+from benchmarks import peers_fcl, peers_meshlib, peers_trueform, workloads
 from benchmarks.harness import (
     best_times,
     expect,
+    expect_mostly,
     has_data,
+    one_by_one,
     race,
+    race_all,
     ratio_at_most,
     report,
     two_threads,
@@ -38,26 +41,41 @@ def bunny_against_armadillo() -> None:
     def batch() -> Array:
         return carom.collides(a, b.at(matrices))
 
-    def one_by_one() -> list[bool]:
+    def singly() -> list[bool]:
         return [carom.collides(a, b.at(matrix)) for matrix in matrices]
 
     def pairs(workers: int = 1) -> carom.Intersections:
         return carom.intersections(a, b.at(matrices), workers=workers)
 
     expect([sum(batch()), len(pairs())], [474, 221_182], "poses that collide, and face pairs")
-    expect([batch(), one_by_one()], [fcl.collides(poses)] * 2, "collides")
+    expect([batch(), singly()], [fcl.collides(poses)] * 2, "collides")
     expect(np.bincount(pairs().batch, minlength=count), fcl.pair_counts(poses), "face pairs")
-    race(
-        "build both trees",
-        lambda: [carom.Mesh(*x).solid for x in meshes],
-        "python-fcl",
-        lambda: [peers_fcl.fcl_model(x) for x in meshes],
-        10,
-    )
-    theirs = partial(fcl.collides, poses)
-    race("collides, in a batch", batch, "python-fcl", theirs, 4, per=count)
-    race("collides, pose by pose", one_by_one, "python-fcl", theirs, 1.3, per=count)
-    race("intersections", pairs, "python-fcl", lambda: fcl.pair_counts(poses), 6, per=count)
+    trueform, meshlib = peers_trueform.Rigid(*meshes), peers_meshlib.Rigid(*meshes, poses)
+    hits = {
+        "python-fcl": partial(fcl.collides, poses),
+        "trueform": partial(trueform.collides, poses),
+        "MeshLib": meshlib.collides,
+    }
+    counts = {
+        "python-fcl": partial(fcl.pair_counts, poses),
+        "trueform": partial(trueform.pair_counts, poses),
+        "MeshLib": meshlib.pair_counts,
+    }
+    exact = np.bincount(pairs().batch, minlength=count)
+    for peer in ("trueform", "MeshLib"):
+        expect_mostly(hits[peer](), batch(), 0, 0.003, f"{peer}'s collisions")
+        expect_mostly(counts[peer](), exact, 0, 0.01, f"{peer}'s face pairs")
+    builders = {
+        "python-fcl": one_by_one(peers_fcl.fcl_model, meshes),
+        "trueform": one_by_one(partial(peers_trueform.build, dtype=np.float64), meshes),
+        "trueform, float32": one_by_one(peers_trueform.build, meshes),
+        "MeshLib": one_by_one(peers_meshlib.build, meshes),
+    }
+    build = one_by_one(lambda mesh: carom.Mesh(*mesh).solid, meshes)
+    race_all("build both trees", build, builders, {"python-fcl": 10, "trueform": 1.1})
+    race_all("collides, in a batch", batch, hits, {"python-fcl": 8}, per=count)
+    race_all("collides, pose by pose", singly, hits, {"python-fcl": 3}, per=count)
+    race_all("intersections", pairs, counts, {"python-fcl": 8}, per=count)
     many = np.tile(matrices, (30, 1, 1))
     two_threads("collides", lambda workers: carom.collides(a, b.at(many), workers=workers))
     two_threads("intersections", pairs)

@@ -102,6 +102,12 @@ def spheres(n: int = 1_000_000, seed: int = 0) -> tuple[Array, float]:
     return np.random.default_rng(seed).uniform(0, (4 * np.pi * n / 9) ** (1 / 3), (n, 3)), 0.5
 
 
+def liquid(n: int = 100_000, seed: int = 0) -> tuple[Array, float]:
+    """(centres, side of their periodic cube), with about 45 others within 1 of each."""
+    side = (4 * np.pi * n / 135) ** (1 / 3)
+    return np.random.default_rng(seed).uniform(0, side, (n, 3)), side
+
+
 # ---- meshes
 def load_mesh(name: str) -> Mesh:
     """One of the public meshes. Unlike `carom.load`, it fans even a concave polygon of an OBJ."""
@@ -137,9 +143,37 @@ def shells(gap: float = 0.005) -> tuple[Mesh, Mesh]:
     return (vertices, faces), (vertices * (1 - gap), faces)
 
 
+TETRAHEDRON = (
+    np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]]) / 2,
+    np.array([[0, 1, 2], [0, 3, 1], [0, 2, 3], [1, 3, 2]]),
+)
+
+
+def tetrahedra(centres: Array) -> Mesh:
+    """One mesh with a shell round each centre."""
+    vertices, faces = TETRAHEDRON
+    firsts = 4 * np.arange(len(centres))[:, None, None]
+    return (centres[:, None] + vertices).reshape(-1, 3), (firsts + faces).reshape(-1, 3)
+
+
 def waving(vertices: Array, time: float) -> Array:
     """Vertices of a unit-diagonal mesh under a travelling wave of amplitude 0.02."""
     return vertices + 0.02 * np.sin(12 * np.roll(vertices, 1, axis=1) + time)
+
+
+# ---- points and rays
+def points_around(vertices: Array, n: int = 100_000) -> Array:
+    """Uniform in the box of a centred mesh, scaled by 1.2."""
+    return np.random.default_rng(0).uniform(1.2 * vertices.min(0), 1.2 * vertices.max(0), (n, 3))
+
+
+def rays_toward(vertices: Array, n: int = 100_000) -> tuple[Array, Array]:
+    """From the unit sphere toward points that are uniform in the mesh's box."""
+    rng = np.random.default_rng(0)
+    origins = rng.normal(size=(n, 3))
+    origins /= np.linalg.norm(origins, axis=1, keepdims=True)
+    directions = rng.uniform(vertices.min(0), vertices.max(0), (n, 3)) - origins
+    return origins, directions / np.linalg.norm(directions, axis=1, keepdims=True)
 
 
 # ---- poses

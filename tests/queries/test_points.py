@@ -6,7 +6,7 @@ from hypothesis import given
 
 import carom
 from benchmarks import workloads
-from benchmarks.points import points_around
+from benchmarks.workloads import points_around
 from carom import closest_points, contains, signed_distance
 from carom.cli.models import sphere, torus
 from tests.queries.point_reference import distances_to_faces, winding_numbers

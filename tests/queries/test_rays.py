@@ -4,7 +4,7 @@ from hypothesis import given
 
 import carom
 from benchmarks import workloads
-from benchmarks.points import rays_toward
+from benchmarks.workloads import rays_toward
 from carom import raycast
 from carom.cli.models import sphere, torus
 from tests.queries.point_reference import exact_time, ray_distances
