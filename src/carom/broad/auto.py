@@ -1,7 +1,9 @@
 """The choice behind `method="auto"`."""
 
-from carom.broad.boxes import Boxes, all_tags, one_set, tags_of
+from carom.broad.boxes import AXIS_BITS, Boxes, all_tags, one_set, tags_of
 from carom.broad.collector import Collector
+from carom.broad.confirm import Rules
+from carom.broad.crowds.search import search_crowds
 from carom.broad.finder import Finder
 from carom.broad.lookup import look_up
 from carom.broad.slabs import SlabSearch
@@ -28,6 +30,13 @@ class AutoFinder(Finder):
         rest = all_tags(0, split) if wide is None else tags_of(wide)
         SlabSearch(boxes, collector).across(rest, all_tags(split, split + len(self.boxes)), workers)
 
+    def between_groups(
+        self, queries: Float64Array | None, rules: Rules, collector: Collector, workers: int | None
+    ) -> bool:
+        boxes = one_set(self.boxes) if queries is None else Boxes(queries, self.boxes)
+        labels = rules.groups[rules.sources >> AXIS_BITS] if len(rules.sources) else rules.groups
+        return search_crowds(boxes, labels, collector, workers)
+
 
 class KeptAutoFinder(TreeFinder):
     """The finder for an index: `AutoFinder`, but few queries go to a BVH, which is then kept."""
@@ -40,3 +49,8 @@ class KeptAutoFinder(TreeFinder):
             super().against(queries, collector, workers)
         else:
             AutoFinder(self.boxes).against(queries, collector, workers)
+
+    def between_groups(
+        self, queries: Float64Array | None, rules: Rules, collector: Collector, workers: int | None
+    ) -> bool:
+        return AutoFinder(self.boxes).between_groups(queries, rules, collector, workers)

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 from carom.broad.collector import Collector
+from carom.broad.confirm import Rules
 from carom.runtime.arrays import Float64Array
 
 
@@ -28,6 +29,15 @@ class Finder(ABC):
     @abstractmethod
     def against(self, queries: Float64Array, collector: Collector, workers: int | None) -> None:
         """Hand the collector the pairs of a query and a box. Boxes are numbered after queries."""
+
+    def between_groups(
+        self, queries: Float64Array | None, rules: Rules, collector: Collector, workers: int | None
+    ) -> bool:
+        """Do as `against`, or as `within` without queries, but never pair a crowd with itself.
+
+        Returns False, with nothing done, if that would save no time or the method has no such way.
+        """
+        return False
 
 
 MakeFinder = Callable[[Float64Array], Finder]

@@ -11,6 +11,7 @@ from carom.broad.cells import Cells, sweep_cells
 from carom.broad.collector import Collector
 from carom.broad.cuts import NO_CUTS, choose_cuts
 from carom.broad.deal import deal_into_cells
+from carom.broad.survey import Survey
 from carom.broad.sweep import sorted_along, survey_whole, sweep_sorted
 from carom.runtime.arrays import Array, IndexArray
 from carom.runtime.compile.jit import inline, kernel
@@ -35,6 +36,13 @@ class SlabSearch:
         tags = np.concatenate([first, second])
         self._sweep(Cells(tags, np.array([0, len(first), len(tags)]), True), (0, 1), workers)
 
+    def in_cells(self, cells: Cells, workers: int | None) -> None:
+        parts = weighted_spans(cells.marks[2::2], _BOXES_PER_SPAN)
+        if len(parts) < _EVEN_GAIN:
+            self._sweep(cells, (0, len(cells.marks) // 2), workers)
+        else:
+            parallel_map(lambda span: self._sweep(cells, span, 1), parts, workers)
+
     def _sweep(self, cells: Cells, span: tuple[int, int], workers: int | None) -> None:
         for cell in sweep_cells(self._boxes, cells, *span, self._collector):
             start, middle, stop = cells.marks[2 * cell : 2 * cell + 3].tolist()
@@ -56,9 +64,15 @@ class SlabSearch:
             else:
                 parallel_map(lambda span: self._sweep(cells, span, 1), parts, workers)
         else:
-            sides = (tags[:split], tags[split:]) if split else (tags, tags[:0])
-            first, second = (sorted_along(boxes, side, found.axis) for side in sides)
-            sweep_sorted(boxes, first, second, found.axis, self._collector, workers)
+            self._search_whole(tags, split, found, workers)
+
+    def _search_whole(
+        self, tags: IndexArray, split: int, found: Survey, workers: int | None
+    ) -> None:
+        """Search a cell that no cut makes smaller."""
+        sides = (tags[:split], tags[split:]) if split else (tags, tags[:0])
+        first, second = (sorted_along(self._boxes, side, found.axis) for side in sides)
+        sweep_sorted(self._boxes, first, second, found.axis, self._collector, workers)
 
     def _divide_by_shape(self, tags: IndexArray, split: int, workers: int | None) -> None:
         """Search the boxes in three kinds: rods along y, rods along z, and the rest.
@@ -67,7 +81,7 @@ class SlabSearch:
         """
         kinds = np.empty(len(tags), np.uint8)
         _classify(self._boxes, tags, kinds)
-        search = SlabSearch(self._boxes, self._collector, by_shape=False)
+        search = type(self)(self._boxes, self._collector, by_shape=False)
         sides = [slice(0, split), slice(split, None)] if split else [slice(None)]
         groups = [[tags[side].compress(kinds[side] == kind) for kind in range(3)] for side in sides]
         flat = [np.concatenate([group[_OTHER], group[_ALONG_Y]]) for group in groups]

@@ -112,10 +112,13 @@ class _Search:
             bounds, rules = self._add_images(bounds, self.period, rules)
         confirm = None if shapes is None else backend.exact_test(shapes, rules)
         collector = Collector(confirm, PairCounter(options.max_pairs))
-        if len(bounds) == 1:
-            make_finder(bounds[0]).within(collector, options.workers)
-        else:
-            make_finder(bounds[1]).against(bounds[0], collector, options.workers)
+        finder, queries = make_finder(bounds[-1]), bounds[0] if len(bounds) == 2 else None
+        workers = options.workers
+        if not (len(self.groups) and finder.between_groups(queries, rules, collector, workers)):
+            if queries is None:
+                finder.within(collector, workers)
+            else:
+                finder.against(queries, collector, workers)
         return backend.pairs(collector.chunks, self.counts, options)
 
     def _add_images(
