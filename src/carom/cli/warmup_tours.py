@@ -45,6 +45,7 @@ def _boxes() -> None:
     cubes = np.hstack([corners, corners + 0.02])
     _pairs(cubes)
     carom.box_pairs(np.hstack([corners, corners + np.tile(np.eye(3), (20_000, 1)) / 2]))  # rods
+    carom.box_pairs(cubes[:3000] * [0, 0, 0, 1, 1, 1], groups=np.zeros(3000, int))  # a crowd
     for method in BOX_FINDERS:
         index = carom.BoxIndex(cubes[:3000], method=method)
         for shift in (0, 0.001):
@@ -94,6 +95,8 @@ def _meshes() -> None:
     carom.elementary.vertex_face(four, four[::-1])
     carom.elementary.edge_edge(four, four[::-1])
     Tumble(1, 1.0).step()
+    rods = carom.Mesh(ring.vertices @ [[99, 99, 99], [1, -1, 0], [1, 1, -2]], ring.faces)  # slivers
+    carom.collides(rods, ring)
 
 
 def _measures() -> None:
@@ -102,6 +105,10 @@ def _measures() -> None:
     carom.collides(scene, placed, margin=0.1)
     carom.distance(ring, placed)
     carom.time_of_impact(placed.moving_to(position=-_PLACES), scene)
+    for _ in range(2):
+        carom.collides(scene, ring)
+        scene.move(np.eye(4), 0)
+    carom.time_of_impact(ring.at(np.eye(4)).moving_to(position=_PLACES[0]), scene)
 
 
 def _depths() -> None:

@@ -82,8 +82,9 @@ def distance(a: Any, b: Any, max_distance: Any) -> Distance | None:
         if not gap >= 0.0:
             return None
     elif handles := _handles(a, b):
+        (at_a, poses_a, header_a, _, _), (at_b, poses_b, header_b, _, _) = handles
         gap, face_a, face_b, body_a, body_b = measure_bodies(
-            *handles[0][:3], *handles[1][:3], False, False, False, limits,
+            at_a, poses_a, header_a, at_b, poses_b, header_b, False, False, False, limits,
             _NO_NUMBERS, vectors, _NO_IDS, 0, 1,
         )  # fmt: skip
     else:

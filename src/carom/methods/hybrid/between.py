@@ -127,7 +127,7 @@ def _open(
     cursor.volume_tests += WIDTH
     centers, halves = center_and_half(node_boxes(target, node))
     center, half = center_and_half(slot_box(query, slot))
-    _, forward, backward, forward_gain, backward_gain, _ = view.relation
+    forward, backward, forward_gain, backward_gain = view.relation[1:5]
     extent = forward_gain * (sum_norm(center) + sum_norm(half))
     slack = (sum_norm(halves) + extent) * _ERROR + view.slack
     gap = subtract(centers, add(apply(forward, center), view.shift))

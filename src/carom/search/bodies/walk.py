@@ -51,7 +51,7 @@ def begin_walk(stack: Entries, slot_a: int) -> int:
 
 
 @inline
-def _sides_apart(eight: Box, one: Box) -> tuple[Point, Point]:
+def _sides_apart(eight: Box, one: Box) -> tuple[Any, Any]:
     """How far each of eight boxes is above one box on each axis, and how far below it."""
     above = eight[0] + one[3], eight[1] + one[4], eight[2] + one[5]
     return above, (eight[3] + one[0], eight[4] + one[1], eight[5] + one[2])

@@ -6,7 +6,7 @@ mesh's BVH, the lanes of a node may have gaps, which lets one body be taken out 
 
 import functools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,7 +26,7 @@ MAX_BODY_DEPTH = MAX_DEPTH + MOST_NEW_ROOTS
 # An unbounded side ends here: beyond every posed coordinate, and with a finite square.
 _FARTHEST = 1e150
 
-Box = tuple[float, float, float, float, float, float]  # laid out as `BOUNDS` says
+Box = tuple[Any, Any, Any, Any, Any, Any]  # laid out as `BOUNDS` says, in numbers or SIMD lanes
 EMPTY_BOX = (math.inf, math.inf, math.inf, math.inf, math.inf, math.inf)
 
 
@@ -37,6 +37,9 @@ class BodyTree(NamedTuple):
     slots: Int32Array  # (nodes,): the slot that holds each node
     homes: Int32Array  # (bodies,): the slot that holds each body, or HOMELESS
     bounds: Float64Array  # (nodes * 48,): an empty lane, or a body without faces, has `EMPTY_BOX`
+
+
+PlainTree = tuple[Any, ...]  # the same fields, which a kernel receives sooner
 
 
 def built_tree(bodies: Bodies, workers: int | None) -> BodyTree:
@@ -99,7 +102,7 @@ def node_boxes(tree: BodyTree, node: int) -> Box:
 
 
 @inline
-def box_size(box: Box) -> float:
+def box_size(box: Box) -> Any:
     """The sum of the sides, of one box or of eight. It is -inf for an empty box."""
     return -((box[0] + box[3]) + (box[1] + box[4]) + (box[2] + box[5]))
 

@@ -11,6 +11,7 @@ from carom.shapes.store.body_tree import (
     MAX_BODY_DEPTH,
     NODE_NUMBERS,
     BodyTree,
+    PlainTree,
     built_tree,
     fit_bodies,
 )
@@ -34,7 +35,7 @@ class KeptTree:
     def copy(self) -> "KeptTree":
         twin = KeptTree()
         vars(twin).update(vars(self), _counts=self._counts.copy(), _edited=self._edited.copy())
-        twin._tree = self._tree and BodyTree(*(array.copy() for array in self._tree))
+        twin._tree = self._tree and BodyTree._make(array.copy() for array in self._tree)
         return twin
 
     def note_edit(self, row: int) -> None:
@@ -93,5 +94,5 @@ class KeptTree:
 
 
 @kernel
-def _fit(tree: tuple[Int64Array, ...], bodies: PlainBodies) -> float:
+def _fit(tree: PlainTree, bodies: PlainBodies) -> float:
     return fit_bodies(BodyTree(*tree), Bodies(*bodies), 0)

@@ -35,6 +35,7 @@ from carom.shapes.store.body_tree import (
     NODE_NUMBERS,
     BodyTree,
     Box,
+    PlainTree,
     box_size,
     child_in,
     fit_node,
@@ -52,7 +53,7 @@ _SIZE_FORGIVEN = 0.9
 
 @kernel
 def relocate(
-    plain_tree: tuple[Int64Array, ...], plain: PlainBodies, rows: Int64Array, counts: Int64Array
+    plain_tree: PlainTree, plain: PlainBodies, rows: Int64Array, counts: Int64Array
 ) -> bool:
     """Put some bodies where they now belong. False if the tree has run out of room, and is spoilt.
 

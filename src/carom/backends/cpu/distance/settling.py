@@ -126,9 +126,7 @@ def _settle(
                 put(pose[0, axis], linear[axis])
                 pose[0, axis, 3] = shift[axis] + trial[axis]
             moved = body_at(Bodies(b.shapes, pose), 0)
-            gap, point_a, point_b, _, _ = nearest_points(
-                first, moved, 0.0, hollow + 2.0 * lift, True
-            )
+            gap, point_a, point_b = nearest_points(first, moved, 0.0, hollow + 2.0 * lift, True)[:3]
             if gap == 0.0:
                 lift *= _LIFT_GROWTH
                 continue

@@ -65,7 +65,7 @@ def raycast(
 
     def step(start: int, stop: int) -> int:
         handle = handle_of(table, None, workers)
-        return cast(*handle[:3], *casts, start, stop)
+        return cast(handle.records, handle.poses, handle.header, *casts, start, stop)
 
     for_all_rows(step, n, workers)
     return hits
