@@ -17,6 +17,7 @@ import carom
 from carom.compat.records import ContactData, DistanceData
 from carom.compat.trimesh import CollisionManager
 from carom.runtime.stored import FORMAT_VERSION
+from tests.parts import scene_of
 from tests.samples import box, box_arrays, pose
 from tests.stored.public import missing_dask_error
 
@@ -71,6 +72,7 @@ def more():
     scene.ignore(0, 1)
     manager.add_object(("crate", 7), trimesh.creation.box(), pose(2 * np.eye(3), [5, 0, 0]))
     batch = cube.at(position=[[2, 0, 0], [4, 0, 0]])
+    pair = scene_of(cube, carom.Sphere(0.5).at(position=[5, 0, 0]))
     staged = carom.intersections(cube, placed, method=carom.methods.Octree(levels=2))
     return {
         "stats": [carom.intersections(cube, placed).stats, staged.stats],
@@ -83,6 +85,8 @@ def more():
         "surface": box(solid=False),
         "open": carom.Mesh(CORNERS, FACES[1:]),
         "round": [carom.Cone(1, 2), carom.Ellipsoid([1, 2, 3])],  # from version 2 on
+        "moving scene": (swap := pair.at(pair.poses).moving_to(pair.poses[::-1])),  # these too
+        "impact": carom.first_impact(swap),
         "batch": batch,
         "turn": carom.Box([4, 2, 2]).at(pose()).moving_to(rotation=QUARTER_TURN),
         "scene": scene,
@@ -170,6 +174,16 @@ def test_stored_cones_and_ellipsoids():
     assert_has(cone, carom.Cone, radius=1.0, height=2.0)
     assert_has(ellipsoid, carom.Ellipsoid, radii=[1.0, 2.0, 3.0])
     assert_spans(ellipsoid, [-1, -2, -3], [1, 2, 3])
+
+
+def test_a_stored_moving_scene_and_its_impact():
+    stored = pickle.loads((FOLDER / "version-2-more.pickle").read_bytes())
+    hit = stored["impact"]
+    assert [carom.time_of_impact(stored["moving scene"]), hit.time] == pytest.approx(
+        [0.4] * 2, 1e-5
+    )
+    assert_has(hit, carom.Impact, body_a=0, body_b=1)
+    np.testing.assert_allclose([hit.point, hit.normal], [[2.5, 0, 0], [1, 0, 0]], atol=1e-5)
 
 
 def test_stored_convex_shapes(stored):
@@ -285,6 +299,7 @@ def test_a_stored_batch_of_distances(stored_more):
     found = stored_more["results"][1]
     assert_has(found, carom.Distance, distance=[1.0, 3.0], body_a=[-1, -1], body_b=[-1, -1])
     assert (found.point_b - found.point_a).tolist() == [[1, 0, 0], [3, 0, 0]]
+    assert found.normal.tolist() == [[1, 0, 0]] * 2  # which version 1 did not store
 
 
 def test_stored_trimesh_records(stored):
