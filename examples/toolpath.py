@@ -40,14 +40,14 @@ def main() -> None:
     print(f"{len(tips) - 1} moves; the holder collides at {stops.sum()} of their ends.")
 
     moves = holder.at(position=centers[:-1]).moving_to(position=centers[1:])
-    times = carom.time_of_impact(moves, table, min_distance=CLEARANCE)
+    struck = carom.first_impact(moves, table, min_distance=CLEARANCE)
+    times = struck.time
     if np.isinf(times).all():
         print("The path is clear.")
         return
     move = int(np.argmax(times <= 1))
     travelled = times[move] * (tips[move + 1] - tips[move])
-    struck = carom.distance(holder.at(position=centers[move] + travelled), table)
-    name = table.names[struck.body_b]
+    name = table.names[struck.body_b[move]]
     print(f"Move {move + 1} strikes the {name}, {times[move]:.1%} of the way along.")
     print(f"The tip is then at {(tips[move] + travelled).round(2)}.")
 

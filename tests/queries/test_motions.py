@@ -37,7 +37,8 @@ def test_the_three_queries_agree_and_the_contact_is_on_both(first, second, least
     hit = carom.first_impact(a, b, min_distance=least)
     assert hit.time.tolist() == times.tolist()
     assert carom.collides(a, b, margin=least).tolist() == (times <= 1).tolist()
-    assert np.isnan(hit.point[times > 1]).all() and not hit.normal[times > 1].any()
+    assert np.isnan(hit.point[times > 1]).all()
+    assert not hit.normal[times > 1].any()
     rows = np.flatnonzero((times > 0) & (times <= 1))
     assert len(rows)
     for k in rows:

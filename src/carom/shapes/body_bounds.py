@@ -8,7 +8,7 @@ from carom.bvh.ball import world_ball
 from carom.bvh.world import world_bounds
 from carom.geometry.convex.kinds import HALF_SPACE
 from carom.geometry.transforms import ALLOWANCE
-from carom.geometry.vectors import Point, add, greater, norm, put, subtract
+from carom.geometry.vectors import Point, add, norm, put, subtract
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.pairs import pair_key
@@ -39,17 +39,6 @@ def world_box(body: Body, margin: float) -> tuple[Point, Point]:
     below = math.inf if body.kind == HALF_SPACE else body.radius * ALLOWANCE
     above = below + margin * ALLOWANCE
     return subtract(lower, (below, below, below)), add(upper, (above, above, above))
-
-
-@inline
-def box_gap(first: Float64Array, i: int, second: Float64Array, j: int) -> float:
-    """The largest gap along an axis, a lower bound on the distance. Negative in an overlap."""
-    gap = -math.inf
-    for axis in range(3):
-        gap = greater(
-            greater(first[i, axis] - second[j, axis + 3], second[j, axis] - first[i, axis + 3]), gap
-        )
-    return gap
 
 
 def body_balls(bodies: Bodies, margin: float) -> Float64Array:

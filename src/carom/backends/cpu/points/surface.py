@@ -9,7 +9,7 @@ from carom.geometry.closest import closest_on_triangle, from_barycentric
 from carom.geometry.convex.kinds import HULL
 from carom.geometry.convex.primitives import Foot, foot_on, unit_or
 from carom.geometry.rays import power_to_one
-from carom.geometry.transforms import Pose, apply, gain, inverse, posed, scaled_matrix
+from carom.geometry.transforms import UNTURNED, Pose, apply, gain, inverse, posed, scaled_matrix
 from carom.geometry.vectors import (
     ZERO,
     Point,
@@ -40,7 +40,7 @@ from carom.shapes.bodies import (
 # The `is_inside` for a `Body`, or that for a `DeviceBody`.
 Inside = Callable[[Any, Pose, Point], bool]
 
-UNPOSED = Pose(((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)), ZERO)
+UNPOSED = Pose(UNTURNED, ZERO)
 
 # A face's centre is computed to 4 ulps of its coordinates, so a step of 16 clears its plane.
 _CLEAR_OF_FACE = 2.0**-48
