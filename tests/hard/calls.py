@@ -146,6 +146,8 @@ def time_of_impact(vertices, faces, end, extents, start, poses):
     return {
         "deforming": carom.time_of_impact(mesh.moving_to(end)),
         "rigid": carom.time_of_impact(rigid, mesh),
+        "first": carom.first_impact(rigid, mesh).time,
+        "any": carom.collides(rigid, mesh),
     }
 
 

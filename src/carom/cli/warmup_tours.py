@@ -117,7 +117,7 @@ def _depths() -> None:
     rough = carom.Mesh(corners * (1 + 0.004 * np.sin(99 * corners[:, :1])), faces)  # nearly convex
     carom.penetration(ring, ball.at(position=_PLACES[0]))
     carom.penetration(rough, ball.at(position=corners))
-    carom.distance(block, block)
+    carom.distance(block, block.at(position=_PLACES))
     for shape in (ring, block):
         carom.time_of_impact(
             shape.at(position=[9, 0, 0]).moving_to(np.eye(4)), ball, min_distance=-0.1
