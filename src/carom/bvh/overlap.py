@@ -13,6 +13,7 @@ from carom.bvh.volumes import (
     Bvh,
     Volume,
     beyond,
+    in_every_lane,
     is_oriented,
     node_axes,
     node_origin,
@@ -51,7 +52,7 @@ from carom.geometry.vectors import (
     sum_norm,
 )
 from carom.runtime.compile.jit import helper, inline
-from carom.runtime.primitives import float32, float64
+from carom.runtime.primitives import float32, float64, fma
 from carom.runtime.simd.lanes import Flags, Lanes, minimum, to_float32, where
 
 # If two volumes share a point, every term of a test is at most 8 times the target node's radius
@@ -164,9 +165,19 @@ def _relation(target: Bvh, target_pose: Pose, query: Bvh, query_pose: Pose) -> R
 
 
 @inline
+def _fused_dot(a: Point, b: Point, rest: float) -> float:
+    return fma(a[2], b[2], fma(a[1], b[1], fma(a[0], b[0], rest)))
+
+
+@inline
 def _query_center(target: Bvh, node: int, own: Point, relation: Relation) -> Point:
     linear, shift = relation.pose
-    return subtract(add(apply(linear, own), shift), node_origin(target, node))
+    x, y, z = subtract(shift, node_origin(target, node))
+    return (
+        _fused_dot(linear[0], own, x),
+        _fused_dot(linear[1], own, y),
+        _fused_dot(linear[2], own, z),
+    )
 
 
 @inline
@@ -178,7 +189,8 @@ def aligned_pair(
     center = _query_center(target, node, add(node_origin(query, slot >> 3), one.center), relation)
     size = node_radius(target, node) + relation.forward_gain * node_radius(query, slot >> 3)
     slack, (_, forward, backward) = FLOAT32_ERROR * size + relation.error, relation[:3]
-    rounded = point_to_float32(center)
+    # In lanes, the slot's products are fused, and need not be spread afterwards.
+    one, rounded = in_every_lane(one), point_to_float32(center)
     return VolumePair(eight, one, forward, backward, rounded, slack, relation.backward_gain), center
 
 

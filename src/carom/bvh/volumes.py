@@ -20,14 +20,24 @@ from carom.geometry.vectors import Point, Vector, absolute, dot, put, scaled, su
 from carom.runtime.arrays import Float32Array, Float64Array, Int32Array
 from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import float64, prefetch, with_row_shape
-from carom.runtime.simd.lanes import WIDTH, Flags, Lanes, load, maximum, minimum, store, to_float64
+from carom.runtime.simd.lanes import (
+    WIDTH,
+    Flags,
+    Lanes,
+    load,
+    maximum,
+    minimum,
+    splat,
+    store,
+    to_float64,
+)
 
 # A node is twelve rows of eight float32, six cache lines. Row 0 holds the origin, the radius, and
 # in a slender mesh whether the node is oriented.
 NODE_ROWS = 12
 _CENTER, _HALF, _NORMAL, _OFFSET, _THICKNESS = 1, 4, 7, 10, 11
 _RADIUS_LANE, _ORIENTED_LANE = 6, 7
-
+NODES_IN_CACHE = 1024  # a tree this small stays in a 512 KiB cache, and needs no prefetching
 
 NO_AXES = np.empty((0, 3, 3))
 
@@ -65,6 +75,12 @@ def with_known_shapes(tree: Bvh) -> Bvh:
         tree.scale,
         with_row_shape(tree.axes, (3, 3)),
     )
+
+
+@inline
+def without_axes(tree: Bvh) -> Bvh:
+    """A BVH that plainly has no oriented node, so that the compiler drops the code for those."""
+    return Bvh(tree.children, tree.volumes, tree.origins, tree.scale, tree.axes[:0])
 
 
 @inline
@@ -195,6 +211,13 @@ def slot_volume(tree: Bvh, slot: int) -> Volume:
         column[_OFFSET],
         column[_THICKNESS],
     )
+
+
+@inline
+def in_every_lane(volume: Volume) -> Volume:
+    center, (x, y, z), (a, b, c), offset, thickness = volume
+    half, normal = (splat(x), splat(y), splat(z)), (splat(a), splat(b), splat(c))
+    return Volume(center, half, normal, offset, thickness)
 
 
 @inline

@@ -4,6 +4,8 @@ The bounds are those of Shewchuk, "Adaptive Precision Floating-Point Arithmetic 
 Geometric Predicates" (1997), with a term added for underflow.
 """
 
+from typing import Any
+
 import numpy as np
 
 from carom.geometry.exact import SUM_LENGTH, add_product, clear, rounded, two_difference
@@ -82,7 +84,7 @@ def orient2d(a: Point, b: Point, c: Point, axis: int) -> int:
 
 
 @inline
-def _normal(a: Point, b: Point, c: Point) -> tuple[Point, Point]:
+def normal_and_terms(a: Point, b: Point, c: Point) -> tuple[Point, Point]:
     """The normal of a triangle, and the summed magnitudes of the terms of each coordinate."""
     u, v = subtract(b, a), subtract(c, a)
     return cross(u, v), cross_terms(u, v)
@@ -97,7 +99,7 @@ def _exact_side(a: Point, b: Point, c: Point, d: Point) -> int:
 
 
 @inline
-def _volume(corner: Point, normal: Point, terms: Point, point: Point) -> tuple[float, bool]:
+def sure_volume(corner: Point, normal: Point, terms: Point, point: Point) -> tuple[Any, Any]:
     """The orientation determinant of a point, and whether it exceeds its error bound."""
     offset = subtract(point, corner)
     volume = dot(normal, offset)
@@ -106,21 +108,21 @@ def _volume(corner: Point, normal: Point, terms: Point, point: Point) -> tuple[f
 
 @inline
 def _side(plane: Triangle, normal: Point, terms: Point, point: Point) -> int:
-    volume, sure = _volume(plane[0], normal, terms, point)
+    volume, sure = sure_volume(plane[0], normal, terms, point)
     return (1 if volume > 0.0 else -1) if sure else _exact_side(plane[0], plane[1], plane[2], point)
 
 
 @inline
 def nearly_in_plane(plane: Triangle, point: Point) -> bool:
     """Whether it would take exact arithmetic to tell on which side of the plane the point is."""
-    normal, terms = _normal(plane[0], plane[1], plane[2])
-    return not _volume(plane[0], normal, terms, point)[1]
+    normal, terms = normal_and_terms(plane[0], plane[1], plane[2])
+    return not sure_volume(plane[0], normal, terms, point)[1]
 
 
 @inline
 def side_of(plane: Triangle, point: Point) -> int:
     """`orient3d` of a triangle and a point, inlined for hot loops."""
-    normal, terms = _normal(plane[0], plane[1], plane[2])
+    normal, terms = normal_and_terms(plane[0], plane[1], plane[2])
     return _side(plane, normal, terms, point)
 
 
@@ -133,7 +135,7 @@ def orient3d(a: Point, b: Point, c: Point, d: Point) -> int:
 @inline
 def sides(plane: Triangle, other: Triangle) -> Sides:
     """`orient3d` of the plane with each corner of `other`. All 0 if the plane has no area."""
-    normal, terms = _normal(plane[0], plane[1], plane[2])
+    normal, terms = normal_and_terms(plane[0], plane[1], plane[2])
     return (
         _side(plane, normal, terms, other[0]),
         _side(plane, normal, terms, other[1]),

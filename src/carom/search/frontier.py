@@ -4,17 +4,20 @@ The children of a node go on a stack, in order. A traversal that moves them on t
 first. Once the heap is full they stay, and it goes depth first, which cannot overflow.
 """
 
+import math
 from typing import NamedTuple
 
 from carom.bvh.build import MAX_DEPTH
+from carom.bvh.sketches import LANE_NUMBERS
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.compile.jit import inline
 from carom.runtime.pairs import key_rows
-from carom.runtime.simd.lanes import WIDTH
+from carom.runtime.primitives import int64, lowest_bit
+from carom.runtime.simd.lanes import WIDTH, bits, least, load, where
 
 # Each level of either tree leaves at most seven siblings behind.
 STACK_ENTRIES = 2 * MAX_DEPTH * (WIDTH - 1) + WIDTH
-HEAP_ENTRIES = 4096
+HEAP_ENTRIES = 1 + WIDTH * 512  # an entry has eight children, which are compared in SIMD lanes
 
 
 class Entries(NamedTuple):
@@ -50,9 +53,9 @@ def move_to_heap(stack: Entries, count: int, heap: Entries, size: int) -> int:
     keys, slots = heap
     for k in range(count):
         key, place = stack.keys[k], size + k
-        while place and keys[(place - 1) >> 1] > key:
-            keys[place], slots[place] = keys[(place - 1) >> 1], slots[(place - 1) >> 1]
-            place = (place - 1) >> 1
+        while place and keys[(place - 1) >> 3] > key:
+            keys[place], slots[place] = keys[(place - 1) >> 3], slots[(place - 1) >> 3]
+            place = (place - 1) >> 3
         keys[place], slots[place] = key, stack.slots[k]
     return size + count
 
@@ -60,12 +63,14 @@ def move_to_heap(stack: Entries, count: int, heap: Entries, size: int) -> int:
 @inline
 def drop_least(heap: Entries, size: int) -> int:
     """Remove the heap's least entry, which is entry 0, and return the heap's new size."""
-    (keys, slots), size, place = heap, size - 1, 0
-    while 2 * place + 1 < size:
-        child = 2 * place + 1
-        child += keys[child + 1] < keys[child]  # at worst this is the last, which is being placed
-        if not keys[child] < keys[size]:
+    (keys, slots), size, place = heap, size - 1, int64(0)
+    while WIDTH * place + 1 < size:
+        first = WIDTH * place + 1
+        eight = where(load(LANE_NUMBERS, 0) < size - first, load(keys, first), math.inf)
+        key = least(eight)
+        if not key < keys[size]:
             break
-        keys[place], slots[place], place = keys[child], slots[child], child
+        child = first + lowest_bit(bits(eight == key))
+        keys[place], slots[place], place = key, slots[child], child
     keys[place], slots[place] = keys[size], slots[size]
     return size

@@ -11,7 +11,15 @@ import numpy as np
 
 from carom.bvh.gaps import least_gaps, least_unit
 from carom.bvh.overlap import Relation, relate
-from carom.bvh.volumes import in_node_axes, node_volumes, slot_child, slot_size, used_lanes
+from carom.bvh.volumes import (
+    NODES_IN_CACHE,
+    in_node_axes,
+    node_volumes,
+    prefetch_node,
+    slot_child,
+    slot_size,
+    used_lanes,
+)
 from carom.geometry.convex.gap import Gap, touching_gap
 from carom.geometry.convex.kinds import BOX, CAPSULE, HALF_SPACE, MESH
 from carom.geometry.convex.pair import gap_between, overlap_between
@@ -32,7 +40,7 @@ from carom.geometry.vectors import (
 from carom.runtime.compile.jit import helper, inline
 from carom.runtime.interrupts import allow_interrupt
 from carom.runtime.primitives import int64, local_array, lowest_bit
-from carom.runtime.simd.lanes import WIDTH, Lanes, bits, lane, to_float64
+from carom.runtime.simd.lanes import WIDTH, Lanes, bits, lane, maximum, to_float64
 from carom.search.frontier import (
     HEAP_ENTRIES,
     STACK_ENTRIES,
@@ -186,7 +194,11 @@ def _traverse(
         cutoff = greater(lesser(best.distance, limit * ALLOWANCE), 0.0) + radii
         # Best first pays once there is a distance to beat, and only if it must be the least.
         if best.distance < math.inf and size + depth <= HEAP_ENTRIES and enough < limit:
-            depth, size = 0, move_to_heap(stack, depth, heap, size)
+            kept = int64(depth > 0 and size > 0 and stack.keys[depth - 1] <= heap.keys[0])
+            size = move_to_heap(stack, depth - kept, heap, size)
+            if kept:
+                stack.keys[0], stack.slots[0] = stack.keys[depth - 1], stack.slots[depth - 1]
+            depth = kept
         if depth:
             (bound, slot_a, slot_b), depth = entry(stack, depth - 1), depth - 1
         else:
@@ -237,13 +249,15 @@ def _open(
     gaps = least_gaps(target.tree, node, query.tree, slot, side.relation, side.query_unit)
     if query.kind == HALF_SPACE:
         gaps = _heights(target, node, query)
-    first, rest = depth, bits(used_lanes(target.tree, node))
+    bounds = maximum(gaps * side.unit, -math.inf)
+    first, rest = depth, bits(used_lanes(target.tree, node) & (bounds <= cutoff))
     while rest:
         child, rest = lowest_bit(rest), rest & (rest - 1)
-        bound, own = lane(gaps, child) * side.unit, node * WIDTH + child
-        if not bound > cutoff:
-            slot_a, slot_b = (slot, own) if side.column else (own, slot)
-            depth = push_in_order(stack, first, depth, greater(bound, -math.inf), slot_a, slot_b)
+        own = node * WIDTH + child
+        slot_a, slot_b = (slot, own) if side.column else (own, slot)
+        depth = push_in_order(stack, first, depth, lane(bounds, child), slot_a, slot_b)
+        if len(target.tree.children) > NODES_IN_CACHE:
+            prefetch_node(target.tree, max(target.tree.children[node, child], 0))
     return depth
 
 

@@ -2,20 +2,27 @@
 
 import numpy as np
 
-from carom.bvh.overlap import FARTHEST_CHILD, Relation, overlapping_children, relate
-from carom.bvh.volumes import Bvh, prefetch_node, slot_child, slot_size
+from carom.bvh.overlap import FARTHEST_CHILD, overlapping_children, relate
+from carom.bvh.volumes import (
+    NODES_IN_CACHE,
+    Bvh,
+    prefetch_node,
+    slot_child,
+    slot_size,
+    without_axes,
+)
 from carom.geometry.transforms import gain
 from carom.runtime.arrays import Array, BoolArray, Int32Array, Int64Array
 from carom.runtime.compile.jit import helper, inline, kernel
 from carom.runtime.interrupts import allow_interrupt
-from carom.runtime.primitives import local_array, lowest_bit, prefetch, with_rows
-from carom.runtime.simd.lanes import WIDTH, bits, least
+from carom.runtime.primitives import int64, local_array, lowest_bit, prefetch, with_rows
+from carom.runtime.simd.lanes import WIDTH, Lanes, bits, least
 from carom.search.cursor import CURSOR, Cursor, resume, settles
+from carom.search.face_batch import BATCH_NUMBERS, BATCH_PAIRS, list_meeting_faces
 from carom.shapes.bodies import Body, PlainBodies
 from carom.shapes.body_pairs import ROW
 
 _TESTS_PER_CHECKPOINT = 1 << 16
-_NODES_IN_CACHE = 1024  # a tree this small stays in a 512 KiB cache, and needs no prefetching
 
 
 @kernel
@@ -32,18 +39,21 @@ def search_trees(
 
 
 @helper
-def surfaces_meet(a: Body, b: Body) -> bool:
-    """For two meshes that have faces, without a return to Python."""
+def meeting_faces(a: Body, b: Body) -> tuple[int, int]:
+    """Any two faces that meet, or -1 twice, without a return to Python. Both meshes have faces."""
     cursor, hits = local_array(1, CURSOR)[0], local_array(1, np.bool_)
     body_pair, no_room = local_array(1, np.int64), with_rows(local_array(1, np.int32), 3)
     cursor.volume_tests = cursor.primitive_tests = cursor.last_hit[0] = body_pair[ROW] = 0
     cursor.stack[0, 0], cursor.stack[0, 1], cursor.depth, hits[0] = 0, 0, 1, False
-    while True:
+    while cursor.depth:
         cursor.budget = _TESTS_PER_CHECKPOINT
         _explore(None, body_pair, a, b, hits, no_room, cursor)
-        if not cursor.depth:
-            return hits[0]
-        allow_interrupt()
+        if cursor.depth:
+            allow_interrupt()
+    if not hits[0]:
+        return int64(-1), int64(-1)
+    slot_a, slot_b = cursor.last_hit[0], cursor.last_hit[1]
+    return ~int64(slot_child(a.tree, slot_a)), ~int64(slot_child(b.tree, slot_b))
 
 
 @inline
@@ -57,26 +67,52 @@ def _explore(
     cursor: Cursor,
 ) -> None:
     """Traverse both BVHs for one body pair. An entry of the stack is a slot of each."""
-    b_in_a, a_in_b = relate(a.tree, a.pose, b.tree, b.pose)
-    b_scale = gain(b.pose.linear) / gain(a.pose.linear) * (a.tree.scale / b.tree.scale)
-    stack, depth, budget = cursor.stack, cursor.depth, cursor.budget
+    if len(a.tree.axes) or len(b.tree.axes):
+        _traverse(body_pair[ROW], a, a.tree, b, b.tree, hits, found, cursor)
+    else:
+        tree_a, tree_b = without_axes(a.tree), without_axes(b.tree)
+        _traverse(body_pair[ROW], a, tree_a, b, tree_b, hits, found, cursor)
+
+
+@inline
+def _traverse(
+    row: int,
+    a: Body,
+    tree_a: Bvh,
+    b: Body,
+    tree_b: Bvh,
+    hits: BoolArray,
+    found: Int32Array,
+    cursor: Cursor,
+) -> None:
+    b_in_a, a_in_b = relate(tree_a, a.pose, tree_b, b.pose)
+    b_scale = gain(b.pose.linear) / gain(a.pose.linear) * (tree_a.scale / tree_b.scale)
+    stack, depth, budget, wants_all = cursor.stack, cursor.depth, cursor.budget, len(found) > 0
     if cursor.last_hit[0]:
-        depth = _push_last_hit(a.tree, b.tree, cursor)
+        depth = _push_last_hit(tree_a, tree_b, cursor)
+    waiting, count = local_array(BATCH_NUMBERS, np.int32), 0
     while depth and budget > 0:
         depth, budget = depth - 1, budget - 1
         slot_a, slot_b = stack[depth, 0], stack[depth, 1]
-        child_a, child_b = slot_child(a.tree, slot_a), slot_child(b.tree, slot_b)
-        if child_a < 0 and child_b < 0:
-            if settles(a, ~child_a, b, ~child_b, body_pair[ROW], hits, found, cursor):
-                cursor.last_hit[0], cursor.last_hit[1], depth = slot_a, slot_b, 0
-            continue
-        cursor.volume_tests += WIDTH
-        if child_b < 0 or (
-            child_a > 0 and slot_size(a.tree, slot_a) > slot_size(b.tree, slot_b) * b_scale
-        ):
-            depth = _open(a, child_a, b.tree, slot_b, b_in_a, stack, depth, 0)
-        else:
-            depth = _open(b, child_b, a.tree, slot_a, a_in_b, stack, depth, 1)
+        child_a, child_b = slot_child(tree_a, slot_a), slot_child(tree_b, slot_b)
+        if child_a > 0 or child_b > 0:
+            cursor.volume_tests += WIDTH
+            if child_b < 0 or (
+                child_a > 0 and slot_size(tree_a, slot_a) > slot_size(tree_b, slot_b) * b_scale
+            ):
+                distances = overlapping_children(tree_a, child_a, tree_b, slot_b, b_in_a)
+                depth = _push_near(a, child_a, slot_b, distances, wants_all, stack, depth, 0)
+            else:
+                distances = overlapping_children(tree_b, child_b, tree_a, slot_a, a_in_b)
+                depth = _push_near(b, child_b, slot_a, distances, wants_all, stack, depth, 1)
+        elif wants_all:
+            waiting[2 * count], waiting[2 * count + 1], count = ~child_a, ~child_b, count + 1
+            if count == BATCH_PAIRS:
+                count = list_meeting_faces(a, b, waiting, count, row, hits, found, cursor)
+        elif settles(a, ~child_a, b, ~child_b, row, hits, found, cursor):
+            cursor.last_hit[0], cursor.last_hit[1], depth = slot_a, slot_b, 0
+    if count:
+        list_meeting_faces(a, b, waiting, count, row, hits, found, cursor)
     cursor.depth, cursor.budget = depth, budget
 
 
@@ -94,34 +130,37 @@ def _push_last_hit(a: Bvh, b: Bvh, cursor: Cursor) -> int:
 
 
 @inline
-def _open(
+def _push_near(
     target: Body,
     node: int,
-    query: Bvh,
     slot: int,
-    relation: Relation,
+    distances: Lanes,
+    wants_all: bool,
     stack: Int64Array,
     depth: int,
     side: int,
 ) -> int:
-    """Push the node's children that may touch the slot, with the nearest, a likely hit, on top."""
-    distances = overlapping_children(target.tree, node, query, slot, relation)
-    rest = bits(distances <= FARTHEST_CHILD)
+    """Push the children that may touch the slot. If one hit will do, the nearest goes on top."""
+    rest, last = bits(distances <= FARTHEST_CHILD), 0
     if not rest:
         return depth
-    nearest = lowest_bit(bits(distances == least(distances)))
-    rest ^= 1 << nearest
+    if not wants_all:
+        last = bits(distances == least(distances))
+        last &= -last
+        rest ^= last
     while rest:
         _push(target, node * WIDTH + lowest_bit(rest), slot, stack[depth], side)
         depth, rest = depth + 1, rest & (rest - 1)
-    _push(target, node * WIDTH + nearest, slot, stack[depth], side)
+    if wants_all:
+        return depth
+    _push(target, node * WIDTH + lowest_bit(last), slot, stack[depth], side)
     return depth + 1
 
 
 @inline
 def _push(target: Body, target_slot: int, query_slot: int, entry: Int64Array, side: int) -> None:
     entry[side], entry[1 - side] = target_slot, query_slot
-    if len(target.tree.children) < _NODES_IN_CACHE:
+    if len(target.tree.children) < NODES_IN_CACHE:
         return
     child = slot_child(target.tree, target_slot)
     if child < 0:
