@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from carom.bvh.axes import Corners
 from carom.geometry.predicates import normal_and_terms, sure_volume
 from carom.geometry.triangles import triangles_meet
 from carom.geometry.vectors import Vector
@@ -21,8 +22,6 @@ from carom.shapes.bodies import Body, world_triangle
 BATCH_PAIRS = 2 * WIDTH
 BATCH_NUMBERS = 2 * BATCH_PAIRS
 _TABLE_NUMBERS = 9 * BATCH_PAIRS  # a row for each coordinate of each corner
-
-Corners = tuple[Vector, Vector, Vector]
 
 
 @helper

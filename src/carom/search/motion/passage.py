@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from carom.bvh.axes import Corners, ends_of
+from carom.bvh.fitting import padded
 from carom.bvh.overlap import posing_error, volume_error
 from carom.bvh.volumes import (
     Bvh,
@@ -16,6 +18,7 @@ from carom.bvh.volumes import (
     node_origin,
     node_volumes,
     range_along,
+    slot_child,
     used_lanes,
     wide_slot_volume,
     widened,
@@ -35,6 +38,7 @@ from carom.geometry.transforms import (
     Pose,
     apply,
     gain,
+    posed_triangle,
     product,
     safe_gain,
     scaled_matrix,
@@ -42,6 +46,7 @@ from carom.geometry.transforms import (
 )
 from carom.geometry.vectors import (
     Point,
+    Triangle,
     Vector,
     absolute,
     add,
@@ -51,13 +56,17 @@ from carom.geometry.vectors import (
     norm,
     scaled,
     subtract,
+    sum_norm,
+    triangle_at,
 )
+from carom.runtime.arrays import Float64Array, IndexArray
 from carom.runtime.compile.jit import helper, inline
 from carom.runtime.primitives import local_array
 from carom.runtime.simd.lanes import (
     WIDTH,
     Lanes,
     bits,
+    gather,
     load,
     maximum,
     minimum,
@@ -68,12 +77,17 @@ from carom.runtime.simd.lanes import (
 
 _VECTOR_NUMBERS, _REACH_NUMBERS = 3 * WIDTH, 6 * WIDTH
 _BOX_ERRORS = 6.0  # a volume's error counts along three axes and its normal, each up to √3 long
+_TINY = 2.0**-900  # covers the underflow of heights along an axis that is not of unit length
+
+Span = tuple[Lanes, Lanes]
 
 
 class Moving(NamedTuple):
     tree: Bvh
     pose: Pose  # at time 0
     motion: Twist
+    vertices: Float64Array
+    faces: IndexArray  # empty for a convex shape
 
 
 class Passage(NamedTuple):
@@ -92,6 +106,7 @@ class _Node(NamedTuple):
     linear: Matrix  # from the node's axes to the world
     normals: Matrix  # as rows, those of the faces of its boxes
     error: float  # of its volumes and of their place
+    pose: Pose  # of its body
 
 
 class _Query(NamedTuple):
@@ -105,14 +120,14 @@ class _Query(NamedTuple):
 
 @inline
 def _node_at(body: Moving, node: int, time: float) -> _Node:
-    tree, (linear, shift) = body.tree, pose_at_time(body.pose, body.motion, time)
+    tree, pose = body.tree, pose_at_time(body.pose, body.motion, time)
     error = 4.0 * posing_error(tree, body.pose) + MOTION_ERROR * max_norm(body.motion.velocity)
-    linear = scaled_matrix(linear, 1.0 / tree.scale)
-    origin = add(apply(linear, node_origin(tree, node)), shift)
+    linear = scaled_matrix(pose.linear, 1.0 / tree.scale)
+    origin = add(apply(linear, node_origin(tree, node)), pose.shift)
     linear = product(linear, transposed(node_axes(tree, node))) if len(tree.axes) else linear
     x, y, z = transposed(scaled_matrix(linear, 1.0 / safe_gain(linear)))
     error += _BOX_ERRORS * gain(linear) * volume_error(tree, node)
-    return _Node(origin, linear, (cross(y, z), cross(z, x), cross(x, y)), error)
+    return _Node(origin, linear, (cross(y, z), cross(z, x), cross(x, y)), error, pose)
 
 
 @inline
@@ -140,9 +155,7 @@ def _reach(
 
 
 @inline
-def _narrowed(
-    span: tuple[Lanes, Lanes], ends: tuple[Lanes, Lanes], reach: Vector
-) -> tuple[Lanes, Lanes]:
+def _narrowed(span: Span, ends: tuple[Lanes, Lanes], reach: Vector) -> Span:
     """A span of time, cut down to when the query's reach overlaps the target's ends."""
     low, high, rate = reach
     first, last = (ends[0] - high) / rate, (ends[1] - low) / rate
@@ -150,6 +163,56 @@ def _narrowed(
     # Ends that touch and stay so give NaN, which neither of these takes.
     enters = maximum(where(is_rising, first, last), span[0])
     return enters, minimum(where(is_rising, last, first), span[1])
+
+
+@inline
+def _faces_in(body: Moving, node: int, seen: _Node) -> Corners:
+    """The faces of a bottom node, from its origin in the world."""
+    faces = ~padded(load(body.tree.children, node * WIDTH), used_lanes(body.tree, node))
+    pose = Pose(seen.pose.linear, subtract(seen.pose.shift, seen.origin))
+    return (
+        _corner(body, faces, 0, pose),
+        _corner(body, faces, 1, pose),
+        _corner(body, faces, 2, pose),
+    )
+
+
+@inline
+def _corner(body: Moving, faces: Lanes, corner: int, pose: Pose) -> Vector:
+    rows, points = gather(body.faces, faces, 3, corner), body.vertices
+    own = gather(points, rows, 3, 0), gather(points, rows, 3, 1), gather(points, rows, 3, 2)
+    return add(apply(pose.linear, own), pose.shift)
+
+
+@inline
+def _edges(corners: Corners) -> Corners:
+    a, b, c = corners
+    return subtract(b, a), subtract(c, b), subtract(a, c)
+
+
+@inline
+def _narrowed_along(
+    span: Span, axis: Vector, eight: Corners, one: Triangle, velocity: Point, room: float
+) -> Span:
+    (a, b, c), (p, q, r), grown = (
+        apply(eight, axis),
+        apply(one, axis),
+        room * sum_norm(axis) + _TINY,
+    )
+    low, high = ends_of(p, q, r)
+    return _narrowed(span, ends_of(a, b, c), (low - grown, high + grown, dot(axis, velocity) + 0.0))
+
+
+@inline
+def _narrowed_by_faces(
+    span: Span, eight: Corners, one: Triangle, velocity: Point, room: float
+) -> Span:
+    """By the axes across an edge of each face, which no volume has. Most pairs end here."""
+    own, others = _edges(eight), _edges(one)
+    for edge in others:
+        for k in range(3):
+            span = _narrowed_along(span, cross(own[k], edge), eight, one, velocity, room)
+    return span
 
 
 @helper
@@ -210,5 +273,13 @@ def passage(
         (low, high), heights = range_along(eight, own_axis), dot(own_axis, eight.center)
         span = _narrowed(span, (heights + low, heights + high), (r[0], r[WIDTH], r[2 * WIDTH]))
     blur = swung * half + bend(drift, norm(drift.spin), norm(drift.turning), whirl, extent, half)
+    face = ~slot_child(query.tree, slot)
+    are_faces = face >= 0 and slot_child(target.tree, node * WIDTH) < 0
+    if are_faces and len(target.faces) and len(query.faces) and lanes & bits(span[0] <= span[1]):
+        a, b, c = posed_triangle(other.pose, triangle_at(query.vertices, query.faces, face))
+        moving = subtract(a, own.origin), subtract(b, own.origin), subtract(c, own.origin)
+        span = _narrowed_by_faces(
+            span, _faces_in(target, node, own), moving, seen.velocity, slack + blur
+        )
     enters, leaves = maximum(span[0] + middle, enter), minimum(span[1] + middle, leave)
     return Passage(lanes & bits(span[0] <= span[1]), enters, leaves, blur)

@@ -62,6 +62,12 @@ def _slot_set(body: Body, slot: int) -> ConvexSet:
 
 
 @inline
+def _moving(body: Body, motion: Twist) -> Moving:
+    faces = body.faces if body.kind == MESH else body.faces[:0]
+    return Moving(body.tree, body.pose, motion, body.vertices, faces)
+
+
+@inline
 def _push(stack: Array, first: int, depth: int, enter: float, leave: float, a: int, b: int) -> int:
     """Insert among the entries from `first` on, with the earliest on top. Returns the depth."""
     place = depth
@@ -78,7 +84,7 @@ def first_approach(
 ) -> Approach:
     """As `advance_conservatively`, for two bodies from time 0."""
     (keep, close, end, any_time), stack = limits, local_array(_ENTRIES, _ENTRY)
-    moving_a, moving_b = Moving(a.tree, a.pose, motion_a), Moving(b.tree, b.pose, motion_b)
+    moving_a, moving_b = _moving(a, motion_a), _moving(b, motion_b)
     unit_a, unit_b = gain(a.pose.linear) / a.tree.scale, gain(b.pose.linear) / b.tree.scale
     room = (greater(close, 0.0) + a.radius + b.radius) * ALLOWANCE
     unbounded = a.kind == HALF_SPACE or b.kind == HALF_SPACE
