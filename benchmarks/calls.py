@@ -29,12 +29,11 @@ def run() -> None:
         expect([job(), theirs()], [gaps == 0] * 2, "collides")
         race(name, job, "python-fcl", theirs, target, per=CALLS)
     for name, ours, theirs, target in (
-        ("distance, two spheres", lambda x: carom.distance(ball, ball.at(x)), distance, 1),
-        ("  already placed", lambda x: carom.distance(ball, x), distance_placed, None),
+        ("distance, two spheres", lambda x: carom.distance(ball, ball.at(x)).distance, distance, 1),
+        ("  already placed", lambda x: carom.distance(ball, x).distance, distance_placed, None),
     ):
         job = one_by_one(ours, matrices if target else placed)
-        found = [result.distance for result in job()]
-        expect_close([found, np.maximum(theirs(), 0)], [gaps] * 2, 1e-9, "distance")
+        expect_close([job(), np.maximum(theirs(), 0)], [gaps] * 2, 1e-9, "distance")
         race(name, job, "python-fcl", theirs, target, per=CALLS)
 
     def over_collide(name: str, job: Callable[[], Any], limit: float) -> None:

@@ -97,3 +97,43 @@ def test_a_pose_is_copied():
     placed = SHAPES[3].at(matrix)
     matrix[0, 3] = 0
     assert not carom.collides(placed, SHAPES[3])
+
+
+def small_meshes():
+    rng, (corners, faces) = np.random.default_rng(1), box_arrays([-0.5] * 3, [0.5] * 3)
+    spike = (
+        np.vstack([np.zeros(3), np.eye(3)]),
+        np.array([[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]]),
+    )
+    flipped = np.vstack([faces[:1, ::-1], faces[1:]])
+    yield from (spike, (corners, faces), (corners, faces[1:]), (corners, flipped))
+    yield corners[faces].reshape(-1, 3), np.arange(36).reshape(12, 3)  # as in an STL file
+    yield corners, np.vstack([faces, [0, 0, 1]])
+    yield joined(spike, (spike[0] + 0.2, spike[1]))
+    yield joined(spike, (-spike[0], spike[1]))
+    for count in (1, 8, 9, 16):
+        yield rng.normal(size=(48, 3)), rng.permutation(48).reshape(16, 3)[:count]
+
+
+@pytest.mark.parametrize("arrays", list(small_meshes()))
+@pytest.mark.parametrize("solid", [None, False, True])
+def test_meshes_of_a_few_faces(arrays, solid):
+    mesh, speck = carom.Mesh(*arrays, solid=solid), SHAPES[1].at(position=POINTS / 4)
+    listed = carom.Mesh(*(np.asarray(x).tolist() for x in arrays), solid=solid)
+    for each in (mesh, listed):
+        singles = [carom.signed_distance(each, x) for x in POINTS / 2]
+        assert_same(singles, carom.signed_distance(mesh, POINTS / 2))
+        singles = [carom.distance(each, SHAPES[1].at(position=x)) for x in POINTS / 4]
+        assert_same(singles, carom.distance(mesh, speck))
+    np.testing.assert_equal([mesh.vertices, mesh.faces], arrays)
+
+
+def test_a_mesh_of_a_few_faces_is_copied_and_checked():
+    corners, faces = map(np.array, box_arrays([-0.5] * 3, [0.5] * 3))
+    mesh = carom.Mesh(corners, faces)
+    corners[5, 1], faces[3, 2] = np.nan, 8
+    assert carom.contains(mesh, [0.4, 0.4, 0.4])[0]
+    with pytest.raises(carom.InputError, match="vertex 5"):
+        carom.Mesh(corners, mesh.faces)
+    with pytest.raises(carom.InputError, match="face 3"):
+        carom.Mesh(mesh.vertices, faces)

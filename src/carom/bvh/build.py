@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from carom.runtime.threads import in_spans, parallel_map, thread_count
 
 EMPTY = 0
 MAX_ELEMENTS = 2**28 - 1  # so that node * 8 + lane fits in int32
+FEW_FACES = 2 * WIDTH  # they fill two nodes, for which their order is as good as any split
 
 # Below this depth splits are even, which leaves a child at most 4/11 of its parent's elements. So
 # 2^28 elements end within 20 more levels, and a stack for `MAX_DEPTH` cannot overflow.
@@ -70,7 +71,20 @@ def build_hierarchy(boxes: Float64Array, workers: int | None) -> Hierarchy:
 
 def face_hierarchy(vertices: Float64Array, faces: IndexArray, workers: int | None) -> Hierarchy:
     """`build_hierarchy` for the boxes of a mesh's faces, which need not be stored."""
+    if 0 < len(faces) <= FEW_FACES:
+        return hierarchy_in_order(len(faces))
     return _build(vertices, faces, len(faces), workers)
+
+
+@cache
+def hierarchy_in_order(count: int) -> Hierarchy:
+    """The one hierarchy of all meshes with this many faces, from 1 to `FEW_FACES`."""
+    top = [[1]] if count <= WIDTH else [[1], [2, 3]]
+    rows = top + [[~k for k in range(count)[j : j + WIDTH]] for j in range(0, count, WIDTH)]
+    children = aligned_empty((len(rows), WIDTH), np.int32)
+    children[:] = [row + [EMPTY] * (WIDTH - len(row)) for row in rows]
+    slots = np.array([0, 0, WIDTH, WIDTH + 1][: len(rows)], np.int32)
+    return Hierarchy(children, slots, ((1, len(rows)),))
 
 
 def _build(source: Float64Array, faces: IndexArray, count: int, workers: int | None) -> Hierarchy:

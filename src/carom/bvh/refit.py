@@ -27,12 +27,12 @@ def list_corners(
     """
     corners = aligned_empty((len(hierarchy.children), 3, WIDTH), np.int32)
     tables = hierarchy.children, faces.view(np.int32), welded.view(np.int32), corners
-    in_spans(partial(_list_corners, *tables), len(corners), workers)
+    in_spans(partial(list_some_corners, *tables), len(corners), workers)
     return corners
 
 
 @kernel
-def _list_corners(
+def list_some_corners(
     children: Int32Array,
     faces: Int32Array,
     welded: Int32Array,
@@ -67,16 +67,18 @@ def fit_tree(
     axes = np.empty((count, 3, 3)) if hierarchy.is_slender else NO_AXES
     tree = Bvh(hierarchy.children, volumes, origins, scale, axes)
     volumes[0] = 0
-    fit_nodes = _fit_slender_nodes if hierarchy.is_slender else _fit_nodes
+    fit_nodes = _fit_slender_nodes if hierarchy.is_slender else fit_upright_nodes
     fit = partial(fit_nodes, tree, corners, vertices, crowding)
-    if count > 1:
+    if len(hierarchy.blocks) > 2:
         bottom_up(hierarchy, fit, workers)
         fit(0, 1)
+    elif count > 1:
+        fit(0, count)
     return tree, crowding
 
 
 @kernel
-def _fit_nodes(
+def fit_upright_nodes(
     tree: Bvh,
     corners: Int32Array,
     vertices: Float64Array,

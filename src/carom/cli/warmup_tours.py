@@ -96,7 +96,8 @@ def _meshes() -> None:
     carom.elementary.edge_edge(four, four[::-1])
     Tumble(1, 1.0).step()
     rods = carom.Mesh(ring.vertices @ [[99, 99, 99], [1, -1, 0], [1, 1, -2]], ring.faces)  # slivers
-    carom.collides(rods, ring)
+    carom.collides(rods, carom.Mesh(np.eye(3), [[0, 1, 2]]))
+    _ = carom.Mesh(ring.vertices, np.sort(ring.faces)).closed  # wound both ways
 
 
 def _measures() -> None:

@@ -236,6 +236,8 @@ class Scene(Operand):
     def _handle(self, of_scene: bool = True) -> Any:
         if self._device is not None or not of_scene:
             return None
+        if handle := self._store.known_handle:
+            return handle
         with STATE_LOCK:
             return self._store.handle()
 

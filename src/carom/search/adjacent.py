@@ -9,7 +9,7 @@ from carom.runtime.pairs import key_rows, pair_key
 from carom.runtime.threads import parallel_map, spans
 from carom.search.self_search import SelfSearch
 from carom.shapes.topology.connectivity import Connectivity
-from carom.shapes.topology.welding import welded_corners
+from carom.shapes.topology.edges import welded_corners
 
 
 def split_adjacent(connectivity: Connectivity, keys: Int64Array) -> tuple[Int64Array, Int64Array]:

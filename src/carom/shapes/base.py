@@ -18,6 +18,7 @@ class Operand:
 
     _device: Device | None = None
     _address = 0  # of the record, if this is one convex shape at one pose, which is in `_poses`
+    _poses: Any
 
     @abstractmethod
     def _table(self) -> Table:

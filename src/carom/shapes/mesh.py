@@ -15,6 +15,7 @@ from carom.shapes.bodies import Table
 from carom.shapes.deformation import Deformation
 from carom.shapes.device.snapshot import DeviceSnapshot, take_device_snapshot
 from carom.shapes.mesh_inputs import read_faces, read_vertices
+from carom.shapes.packed_mesh import PackedMesh, packed_mesh
 from carom.shapes.poses import IDENTITY
 from carom.shapes.shape import Shape
 from carom.shapes.snapshot import Snapshot, scale_for, take_snapshot
@@ -46,9 +47,17 @@ class Mesh(Shape):
     ) -> None:
         self._solid = None if solid is None else flag(solid, "solid")
         self._device = device_of(vertices)
-        with session(self._device):
-            self._state = self._built(vertices, faces, worker_limit(workers))
-        _warn_if_faceless(self._state)
+        workers = worker_limit(workers)
+        self._held: Any = None if self._device else packed_mesh(vertices, faces, self._solid)
+        if self._held is None:
+            with session(self._device):
+                self._held = self._built(vertices, faces, workers)
+            _warn_if_faceless(self._held)
+
+    @property
+    def _state(self) -> Snapshot | DeviceSnapshot:
+        held = self._held
+        return held.snapshot() if type(held) is PackedMesh else held
 
     def update(
         self, vertices: ArrayLike, faces: ArrayLike | None = None, *, workers: int | None = None
@@ -74,7 +83,7 @@ class Mesh(Shape):
                 state = self._built(vertices, faces, workers)
                 _warn_if_faceless(state)
         with STATE_LOCK:
-            self._state = state
+            self._held = state
             self._faceting = self._faceting if faces is None else 0.0
             for store in vars(self).get("_watchers", ()):
                 store.note_update(self)
@@ -179,8 +188,8 @@ class Mesh(Shape):
     def _handle(self, of_scene: bool = True) -> Any:
         if self._device is not None:
             return None
-        state: Any = self._state
-        return state.record_address, IDENTITY, LONE_HEADER, True, state
+        held = self._held
+        return held.record_address, IDENTITY, LONE_HEADER, True, held
 
     def _device_table(self) -> Table:
         return cast(DeviceSnapshot, self._state).table()
@@ -216,7 +225,7 @@ class Mesh(Shape):
         else:  # version 1 stored none
             shells = built.connectivity.topology.shells if state["closed"] else None
         # These were decided when the faces were given, perhaps for other vertices.
-        self._state = built.decided(state["closed"], state["oriented"], shells)
+        self._held = built.decided(state["closed"], state["oriented"], shells)
 
 
 def _warn_if_faceless(state: Snapshot | DeviceSnapshot) -> None:

@@ -9,7 +9,14 @@ from carom.gpu.device import Device
 from carom.gpu.inputs import checked_extent, floats, integers
 from carom.gpu.select import check_device
 from carom.runtime.arrays import Array, Float64Array, IndexArray
-from carom.runtime.checks import check_coordinates, first_row, integer_array, real_array, with_shape
+from carom.runtime.checks import (
+    check_coordinates,
+    first_row,
+    float_array,
+    integer_array,
+    real_array,
+    with_shape,
+)
 from carom.runtime.errors import InputError
 
 _MAX_VERTICES = 2**30 - 1  # so that a place in the table that welds them fits in 32 bits
@@ -21,8 +28,9 @@ def read_vertices(
     """A checked copy of the vertices, and their extent: the largest magnitude of a coordinate."""
     check_device(vertices, name, device, "the mesh")
     if device is None:
-        with np.errstate(over="ignore"):
-            points = np.array(_rows(real_array(vertices, name), name), np.float64, order="C")
+        given = _rows(real_array(vertices, name), name)
+        points = float_array(given, name)
+        points = points.copy() if points is given else points
         return points, check_coordinates(points, name, "vertex")
     points = _rows(floats(device, vertices, name, copy=True), name)
     return points, checked_extent(device, points, name, "vertex")

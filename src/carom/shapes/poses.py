@@ -30,6 +30,7 @@ from carom.geometry.vectors import (
 from carom.runtime.arrays import Float64Array
 from carom.runtime.checks import MAX_COORDINATE, check_coordinates, float_array, one_vector
 from carom.runtime.compile.jit import inline, kernel
+from carom.runtime.compile.shortcut import Shortcut
 from carom.runtime.errors import InputError
 from carom.runtime.primitives import local_array, with_row_shape, with_rows
 from carom.runtime.threads import in_spans
@@ -83,30 +84,30 @@ def read_poses(
 def one_pose(pose: Any, position: Any, rotation: Any, is_rigid: bool) -> Float64Array | None:
     """The (1, 3, 4) pose that `at` would make, if it is plainly one valid pose; or else None."""
     x = y = z = 0.0
-    if position is not None:
+    if pose is not None:
+        matrix = _one_matrix(pose, (4, 4)) if position is None and rotation is None else None
+    elif position is None:
+        matrix = _one_matrix(rotation, (3, 3))
+    else:
+        matrix = _NO_ROTATION if rotation is None else _one_matrix(rotation, (3, 3))
         if type(position) is np.ndarray and position.dtype is _FLOAT64 and position.shape == (3,):
             x, y, z = position.tolist()
         elif (given := one_vector(position)) and len(position) == 3:
             x, y, z = given
         else:
             return None
-    if pose is None and rotation is None:
-        matrix = None if position is None else _NO_ROTATION
-    elif pose is None:
-        matrix = _one_matrix(rotation, (3, 3))
-    else:
-        matrix = _one_matrix(pose, (4, 4)) if position is None and rotation is None else None
     poses = np.empty((1, 3, 4))
-    return poses if matrix is not None and _place(matrix, x, y, z, is_rigid, poses) else None
+    return poses if matrix is not None and _placer.call(matrix, x, y, z, is_rigid, poses) else None
 
 
 def _one_matrix(value: Any, shape: tuple[int, int]) -> Float64Array | None:
     if type(value) is not np.ndarray:
         value = value.as_matrix() if getattr(value, "single", False) is True else None
-    if type(value) is not np.ndarray or value.shape != shape or value.dtype.char not in "fd":
+    if type(value) is not np.ndarray or value.shape != shape:
         return None
-    is_usable = value.dtype is _FLOAT64 and value.flags.carray
-    return value if is_usable else np.array(value, np.float64, order="C")
+    if value.dtype is _FLOAT64 and value.flags.carray:
+        return value
+    return np.array(value, np.float64, order="C") if value.dtype.char in "fd" else None
 
 
 def _shape_complaint(name: str, shape: tuple[int, ...]) -> str:
@@ -232,6 +233,9 @@ def _place(
     if is_rigid:
         _set_linear(poses, 0, squared_up(linear))
     return not is_rigid or is_rotation(linear)
+
+
+_placer = Shortcut(_place)
 
 
 @inline

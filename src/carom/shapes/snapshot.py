@@ -149,12 +149,10 @@ class Snapshot:
     @cached_property
     def record(self) -> Array:
         """The snapshot as a row of a table of bodies."""
-        record = mesh_record(self, self.tree.children, self.tree.volumes, self.tree.scale, address)
-        record["ball_radius"] = ball_radius(self.tree, self.vertices)
-        record["axes"], record["axes_count"] = address(self.tree.axes), len(self.tree.axes)
-        if len(self.connectivity.topology.components) > FEW_COMPONENTS:
-            record["component_marks"] = address(self.layout.component_marks)
-        return record
+        tree, has_marks = self.tree, len(self.connectivity.topology.components) > FEW_COMPONENTS
+        marks = address(self.layout.component_marks) if has_marks else 0
+        of_cpu = ball_radius(tree, self.vertices), address(tree.axes), len(tree.axes), marks
+        return mesh_record(self, tree.children, tree.volumes, tree.scale, address, of_cpu)
 
     @cached_property
     def record_address(self) -> int:
@@ -184,9 +182,17 @@ def is_union(snapshot: Any) -> bool:
 
 
 def mesh_record(
-    snapshot: Any, children: Array, volumes: Array, scale: float, address: Callable[[Array], int]
+    snapshot: Any,
+    children: Array,
+    volumes: Array,
+    scale: float,
+    address: Callable[[Array], int],
+    of_cpu: tuple[float, int, int, int] = (math.inf, 0, 0, 0),
 ) -> Array:
-    """The `SHAPE_RECORD` of a `Snapshot` or a `DeviceSnapshot`, given its tree's arrays."""
+    """The `SHAPE_RECORD` of a `Snapshot` or a `DeviceSnapshot`, given its tree's arrays.
+
+    `of_cpu` is the ball's radius, then the record's last three fields.
+    """
     closed, oriented, components, _ = snapshot.connectivity.topology
     if not snapshot.solid:
         inside = NOTHING
@@ -204,9 +210,9 @@ def mesh_record(
         *(address(components), len(components)),
         *(address(children), address(volumes), len(children)),
         *(scale, MESH, (0, 0, 0), 0, 0, 0),
-        *(address(boundary), len(boundary), address(snapshot.facing), math.inf),
+        *(address(boundary), len(boundary), address(snapshot.facing), of_cpu[0]),
         address(snapshot.face_codes) if inside == UNION_OF_SHELLS else 0,
-        *(0, 0, 0),
+        *of_cpu[1:],
     )
     return np.array([fields], SHAPE_RECORD)
 

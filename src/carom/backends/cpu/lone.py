@@ -19,19 +19,28 @@ from carom.backends.cpu.rays.cast import cast_at_scene, cast_at_shape
 from carom.results.distance import Distance
 from carom.results.points import Closest, RayHits
 from carom.runtime.checks import MAX_COORDINATE, one_vector
+from carom.runtime.compile.shortcut import Shortcut
 from carom.shapes.base import STATE_LOCK, Operand
 from carom.shapes.store.indexed import LONE_HEADER
 from carom.shapes.union.skin_mesh import kept_skin
 
 _NO_NUMBERS, _NO_VECTORS, _NO_IDS = np.empty(0), np.empty((0, 3)), np.empty((0, 0), np.int64)
 _TOUCHING, _UNLIMITED, _FIRST_ROW = np.zeros(1), np.full(1, math.inf), np.zeros(1, np.int64)
-_new = object.__new__  # a frozen dataclass sets each field by a call, which would double the time
+_convex, _bodies, _meshes = map(Shortcut, (measure_convex, measure_bodies, meshes_collide))
+_at_shape, _at_scene = Shortcut(cast_at_shape), Shortcut(cast_at_scene)
+_search, _describe = Shortcut(search_faces), Shortcut(describe_feet)
+# A frozen dataclass sets each field by a call, which would double the time.
+_new, _set = object.__new__, object.__setattr__
 
 
-def _handles(a: Any, b: Any) -> Any:
+def _handles(a: Any, b: Any, at_a: int, at_b: int) -> Any:
     """Both at one moment, if one of them is a lone shape. Two scenes may be worth threads."""
     if not (isinstance(a, Operand) and isinstance(b, Operand)):
         return None
+    if at_a or at_b:  # a convex shape never changes
+        first = (at_a, a._poses, LONE_HEADER, False, a) if at_a else a._handle()
+        second = (at_b, b._poses, LONE_HEADER, False, b) if at_b else b._handle()
+        return first and second and (first, second)
     with STATE_LOCK:
         first, second = a._handle(), b._handle()
     if first and second and (first[2] is LONE_HEADER or second[2] is LONE_HEADER):
@@ -52,18 +61,18 @@ def collides(a: Any, b: Any, margin: Any) -> bool | None:
         return None
     at_a, at_b = getattr(a, "_address", 0), getattr(b, "_address", 0)
     if at_a and at_b:
-        gap = measure_convex(
+        gap = _convex.call(
             at_a, a._poses, at_b, b._poses, margin + 0.0, limits, _NO_NUMBERS, _NO_VECTORS, 0, 1
         )
         return gap <= margin if gap >= 0.0 else None
-    handles = _handles(a, b)
+    handles = _handles(a, b, at_a, at_b)
     if handles is None:
         return None
     (at_a, poses_a, header_a, meshes_a, _), (at_b, poses_b, header_b, meshes_b, _) = handles
     if meshes_a and meshes_b and not margin:
-        verdict = meshes_collide(at_a, poses_a, header_a, at_b, poses_b, header_b)
+        verdict = _meshes.call(at_a, poses_a, header_a, at_b, poses_b, header_b)
         return None if verdict == UNDECIDED else verdict > 0
-    return measure_bodies(
+    return _bodies.call(
         at_a, poses_a, header_a, at_b, poses_b, header_b, False, False, True, limits,
         _NO_NUMBERS, _NO_VECTORS, _NO_IDS, 0, 1,
     )[0] <= margin  # fmt: skip
@@ -75,25 +84,30 @@ def distance(a: Any, b: Any, max_distance: Any) -> Distance | None:
         return None
     at_a, at_b, vectors = getattr(a, "_address", 0), getattr(b, "_address", 0), np.empty((3, 3))
     if at_a and at_b:
-        gap = measure_convex(
-            at_a, a._poses, at_b, b._poses, 0.0, limits, _NO_NUMBERS, vectors, 0, 1
-        )
+        gap = _convex.call(at_a, a._poses, at_b, b._poses, 0.0, limits, _NO_NUMBERS, vectors, 0, 1)
         face_a = face_b = body_a = body_b = -1
         if not gap >= 0.0:
             return None
-    elif handles := _handles(a, b):
+    elif handles := _handles(a, b, at_a, at_b):
         (at_a, poses_a, header_a, _, _), (at_b, poses_b, header_b, _, _) = handles
-        gap, face_a, face_b, body_a, body_b = measure_bodies(
+        gap, face_a, face_b, body_a, body_b = _bodies.call(
             at_a, poses_a, header_a, at_b, poses_b, header_b, False, False, False, limits,
             _NO_NUMBERS, vectors, _NO_IDS, 0, 1,
         )  # fmt: skip
     else:
         return None
     found = _new(Distance)
-    fields = found.__dict__
-    fields["distance"], fields["point_a"], fields["point_b"] = gap, vectors[0], vectors[1]
-    fields["face_a"], fields["face_b"] = face_a, face_b
-    fields["body_a"], fields["body_b"], fields["normal"] = body_a, body_b, vectors[2]
+    fields = {
+        "distance": gap,
+        "point_a": vectors[0],
+        "point_b": vectors[1],
+        "face_a": face_a,
+        "face_b": face_b,
+        "body_a": body_a,
+        "body_b": body_b,
+        "normal": vectors[2],
+    }
+    _set(found, "__dict__", fields)
     return found
 
 
@@ -112,8 +126,10 @@ def raycast(shape: Any, origins: Any, directions: Any, max_distance: Any) -> Ray
     fields["face"] = face = np.empty(1, np.int64)
     fields["normal"] = normal = np.empty((1, 3))
     fields["body"] = body = np.empty(1, np.int64)
-    cast = cast_at_shape if handle[2] is LONE_HEADER else cast_at_scene
-    cast(handle[0], handle[1], handle[2], ray, ray[1:], limits, length, face, normal, body, 0, 1)
+    cast = _at_shape if handle[2] is LONE_HEADER else _at_scene
+    cast.call(
+        handle[0], handle[1], handle[2], ray, ray[1:], limits, length, face, normal, body, 0, 1
+    )
     return found
 
 
@@ -132,8 +148,8 @@ def closest_points(shape: Any, points: Any) -> Closest | None:
     fields["point"] = foot = np.empty((1, 3))
     fields["face"] = face = np.empty(1, np.int64)
     fields["normal"] = normal = np.empty((1, 3))
-    search_faces(handle[0], handle[1], point, _FIRST_ROW, False, length, face, 0, 1)
-    describe_feet(handle[0], handle[1], point, length, foot, face, normal, 0, 1)
+    _search.call(handle[0], handle[1], point, _FIRST_ROW, False, length, face, 0, 1)
+    _describe.call(handle[0], handle[1], point, length, foot, face, normal, 0, 1)
     return found
 
 
@@ -141,7 +157,7 @@ def signed_distance(shape: Any, points: Any) -> Any:
     if not (given := _shape_and_point(shape, points)):
         return None
     (handle, point), length = given, np.empty(1)
-    search_faces(
+    _search.call(
         handle[0], handle[1], point, _FIRST_ROW, False, length, np.empty(1, np.int64), 0, 1
     )
     give_signs(handle[0], handle[1], point, length, 0, 1)
@@ -155,6 +171,6 @@ def contains(shape: Any, points: Any) -> Any:
     mark_held(handle[0], handle[1], point, held, 0, 1)
     if not handle[3] and not held[0]:  # a point within a hull's tolerance is on it
         face = np.empty(1, np.int64)
-        search_faces(handle[0], handle[1], point, _FIRST_ROW, True, np.empty(1), face, 0, 1)
+        _search.call(handle[0], handle[1], point, _FIRST_ROW, True, np.empty(1), face, 0, 1)
         held[0] = face[0] >= 0
     return held

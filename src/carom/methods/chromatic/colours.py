@@ -9,8 +9,8 @@ from carom.runtime.arrays import Array, IndexArray, Int64Array
 from carom.runtime.compile.jit import kernel
 from carom.runtime.primitives import lowest_bit
 from carom.shapes.topology.connectivity import Connectivity
+from carom.shapes.topology.edges import welded_corners
 from carom.shapes.topology.fans import AFTER, BEFORE, Fans
-from carom.shapes.topology.welding import welded_corners
 
 # A positive word has a bit for each colour. The faces of a large fan would each need their own, so
 # the last takes all that find no other. It is no independent set, which only makes it cull less.

@@ -58,11 +58,13 @@ def _sides_apart(eight: Box, one: Box) -> tuple[Any, Any]:
 
 
 @inline
-def _gaps(eight: Box, one: Box, _: None) -> Lanes:
+def _gaps(eight: Box, one: Box, cutoff: float) -> Lanes:
     """Lower bounds on the distances. Where boxes overlap, the deeper come first."""
     above, below = _sides_apart(eight, one)
     x, y, z = maximum(above[0], below[0]), maximum(above[1], below[1]), maximum(above[2], below[2])
     widest, apart = maximum(maximum(x, y), z), (maximum(x, 0.0), maximum(y, 0.0), maximum(z, 0.0))
+    if cutoff == 0.0:
+        return widest
     return where(widest > 0.0, maximum(sqrt(dot(apart, apart)), widest) * _KEPT, widest)
 
 
@@ -104,15 +106,17 @@ def _wanted(keys: Lanes, cutoff: float) -> int:
 
 @inline
 def _open_within(tree: BodyTree, node: int, cutoff: float, stack: Entries, depth: int) -> int:
-    """Push each two children of a node, and on top of those each child node with itself."""
+    """Push each two children of a node, and on top of those each child node with itself.
+
+    Only a search for a distance gains enough by the order of all the pairs to pay for it.
+    """
     first, eight = depth, node_boxes(tree, node)
     used = bits(eight[0] < math.inf)
     while used:
         slot, used = node * WIDTH + lowest_bit(used), used & (used - 1)
-        keys = _gaps(eight, slot_box(tree, slot), None)
-        depth = _push_children(
-            keys, _wanted(keys, cutoff) & used, node, slot, 1, stack, first, depth
-        )
+        keys = _gaps(eight, slot_box(tree, slot), cutoff)
+        lanes, start = _wanted(keys, cutoff) & used, first if cutoff > 0.0 else depth
+        depth = _push_children(keys, lanes, node, slot, 1, stack, start, depth)
     nodes = bits((load(tree.children, node * WIDTH) > EMPTY) & (eight[0] < math.inf))
     while nodes:
         slot, nodes = node * WIDTH + lowest_bit(nodes), nodes & (nodes - 1)
@@ -156,7 +160,7 @@ def _next_pair(
     return Step(-1, -1, math.inf, 0)
 
 
-@helper
+@inline
 def next_near(
     a: BodyTree, b: BodyTree, within: bool, cutoff: float, stack: Entries, depth: int
 ) -> Step:
@@ -165,7 +169,7 @@ def next_near(
     `within` says that the trees are the same. No body is then paired with itself, and from the
     root two bodies come once, in either order.
     """
-    return _next_pair(_gaps, None, a, b, within, cutoff, stack, depth)
+    return _next_pair(_gaps, cutoff, a, b, within, cutoff, stack, depth)
 
 
 @inline

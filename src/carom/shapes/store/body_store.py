@@ -39,7 +39,7 @@ class BodyStore:
         self._unrecorded: set[int] = set()  # rows whose record is missing or out of date
         self._updated: set[Shape] = set()
         self._table: Table | None = None
-        self._handle: Handle | None = None
+        self.known_handle: Handle | None = None  # which needs no lock to read
 
     def __len__(self) -> int:
         return len(self._ids) - self._gaps
@@ -129,7 +129,7 @@ class BodyStore:
 
     def ignore(self, first: int, second: int) -> None:
         self._ignored.add((min(first, second), max(first, second)))
-        self._ignored_keys = self._table = self._handle = None
+        self._ignored_keys = self._table = self.known_handle = None
 
     def move(self, poses: Float64Array, rows: Int64Array | None) -> None:
         """Set the poses of some rows, or of all bodies."""
@@ -146,7 +146,7 @@ class BodyStore:
         """A mesh calls this on each store that holds it."""
         if mesh in self._rows_of:
             self._updated.add(mesh)
-            self._table = self._handle = None
+            self._table = self.known_handle = None
 
     def row(self, body: int) -> int:
         row = bisect.bisect_left(self._ids, body)
@@ -204,10 +204,10 @@ class BodyStore:
         return self._table
 
     def handle(self) -> Handle:
-        if self._handle is None:
+        if self.known_handle is None:
             table = self.table_with_gaps()
-            self._handle = handle_of(table, table, None)
-        return self._handle
+            self.known_handle = handle_of(table, table, None)
+        return self.known_handle
 
     def frozen(self) -> "BodyStore":
         """A store of the bodies as they are now, which must not be edited."""
@@ -225,7 +225,7 @@ class BodyStore:
             return
         is_kept = np.array([shape is not None for shape in self._shapes])
         new_rows = (is_kept.cumsum() - 1).tolist()
-        self._table = self._handle = self._ignored_keys = None
+        self._table = self.known_handle = self._ignored_keys = None
         self._columns, self._gaps = self._columns.only(np.flatnonzero(is_kept)), 0
         self._ids = self._columns.ids.tolist()
         self._shapes = [shape for shape in self._shapes if shape is not None]
@@ -238,7 +238,7 @@ class BodyStore:
             self._ignored = set(filter(kept.issuperset, self._ignored))
 
     def _editing(self, count: int = 0) -> Columns:
-        self._table = self._handle = None
+        self._table = self.known_handle = None
         self._columns = self._columns.for_editing(count)
         return self._columns
 

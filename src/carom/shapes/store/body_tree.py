@@ -114,7 +114,7 @@ def box_between(lower: Point, upper: Point) -> Box:
     return below + (-lesser(d, _FARTHEST), -lesser(e, _FARTHEST), -lesser(f, _FARTHEST))
 
 
-@helper
+@inline
 def instance_box(bodies: Bodies, instance: int) -> Box:
     body = body_at(bodies, instance)
     if not len(body.faces):

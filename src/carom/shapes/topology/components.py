@@ -13,12 +13,7 @@ def component_labels(count: int, first: Array, second: Array) -> Int64Array:
     """
     parents = np.arange(count, dtype=np.uint32)
     _link(parents, first.astype(np.uint32), second.astype(np.uint32))
-    return labels_of_forest(parents)
-
-
-def labels_of_forest(parents: IndexArray) -> Int64Array:
-    """The component of each node of a forest that `merge_sets` has grown."""
-    labels = np.empty(len(parents), np.int64)
+    labels = np.empty(count, np.int64)
     _number(parents, labels)
     return labels
 

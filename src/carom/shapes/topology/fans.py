@@ -6,7 +6,7 @@ import numpy as np
 
 from carom.runtime.arrays import BoolArray, IndexArray, Int32Array
 from carom.runtime.compile.jit import inline, kernel
-from carom.shapes.topology.welding import all_differ, welded_corners
+from carom.shapes.topology.edges import all_differ, welded_corners
 
 # The columns of a blade: its face, and the corners after and before the hub.
 FACE, AFTER, BEFORE = range(3)
