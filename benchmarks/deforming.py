@@ -13,6 +13,8 @@ from benchmarks.harness import (
     expect,
     expect_close,
     has_data,
+    one_by_one,
+    race,
     race_all,
     ratio_at_most,
     two_threads,
@@ -26,6 +28,8 @@ def run() -> None:
         refit()
         public_meshes()
         waving()
+        for name in ("stanford-bunny", "beast", "fandisk", "truck"):
+            also_waving(name)
     crumpled()
     large_meshes()
 
@@ -91,6 +95,16 @@ def waving() -> None:
     two_threads(
         "16 frames", lambda workers: carom.self_intersections(mesh, frames, workers=workers)
     )
+
+
+def also_waving(name: str) -> None:
+    """libigl leaves out neighbours that fold flat, so the pairs are checked against `brute`."""
+    vertices, faces = workloads.unit_diagonal(workloads.load_mesh(name))
+    mesh, frames = carom.Mesh(vertices, faces), [workloads.waving(vertices, k) for k in range(4)]
+    ours = one_by_one(lambda frame: mesh.update(frame) or carom.self_intersections(mesh), frames)
+    theirs = one_by_one(peers.self_pairs_igl, [(frame, faces) for frame in frames])
+    expect(ours()[-1].pairs, carom.self_intersections(mesh, method="brute").pairs, name)
+    race(f"  the same of {name}", ours, "libigl", theirs, 10, per=4)
 
 
 def crumpled() -> None:

@@ -1,6 +1,7 @@
 """Gather what the threads of a search find, passing it through the query's exact test."""
 
 from collections.abc import Callable, Sequence
+from threading import get_ident
 
 import numpy as np
 
@@ -32,9 +33,12 @@ class Collector:
         self, step: SearchStep, spans: Sequence[tuple[int, int]], room: int, workers: int | None
     ) -> None:
         """Run a step to the end of each span. One row of a span writes at most `room` keys."""
+        # A large buffer comes in huge pages, whose clearing can cost more than a step.
+        buffers: dict[int, Int64Array] = {}
 
         def advance(start: int, stop: int) -> int:
-            keys = np.empty(BATCH + room, np.int64)
+            if (keys := buffers.get(get_ident())) is None:
+                keys = buffers[get_ident()] = np.empty(BATCH + room, np.int64)
             reached, count = step(start, stop, keys)
             self.keep(keys[:count])
             return reached

@@ -166,34 +166,28 @@ def _pair_faces(
     eight, used = node_volumes(tree, node), bits(used_lanes(tree, node))
     shift, slack = _frame(tree, node, leaf)
     counts[_VOLUME_TESTS] += WIDTH * count_bits(lanes)
-    oriented = has_oriented_node(tree, node, tree, leaf * WIDTH)
+    oriented, pairs = has_oriented_node(tree, node, tree, leaf * WIDTH), int64(0)
+    # Each test has a loop of its own, without a branch on its result, which is hard to predict.
+    left = 0
     while lanes:
         lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
-        one = slot_volume(tree, leaf * WIDTH + lane)
-        apart, gap = _boxes_apart(eight, one, shift, slack)
+        apart, _ = _boxes_apart(eight, slot_volume(tree, leaf * WIDTH + lane), shift, slack)
         near = ~bits(share_a_corner(marks.corners, node, leaf, lane)) & used
         near &= (0xFF if oriented else ~bits(apart)) & (later_lanes(lane) if node == leaf else 0xFF)
-        if near:
-            if oriented:
-                near &= _near_oriented(tree, node, leaf * WIDTH + lane)
-            else:
-                near &= ~bits(_slabs_apart(eight, one, gap, slack))
-            _test_faces(
-                surface, ~tree.children[leaf, lane], tree.children[node], near, keys, counts
+        pairs, left = pairs | near << WIDTH * lane, left | (near != 0) << lane
+    while left:
+        lane, left = lowest_bit(left), left & (left - 1)
+        if oriented:
+            parted = ~_near_oriented(tree, node, leaf * WIDTH + lane) & 0xFF
+        else:
+            one = slot_volume(tree, leaf * WIDTH + lane)
+            parted = bits(
+                _slabs_apart(eight, one, _boxes_apart(eight, one, shift, slack)[1], slack)
             )
-
-
-@inline
-def _test_faces(
-    surface: Surface,
-    face: int,
-    others: Int32Array,
-    lanes: int,
-    keys: Int64Array,
-    counts: Int64Array,
-) -> None:
-    while lanes:
-        other, lanes = ~others[lowest_bit(lanes)], lanes & (lanes - 1)
+        pairs &= ~(parted << WIDTH * lane)
+    while pairs:
+        pair, pairs = lowest_bit(pairs), pairs & (pairs - 1)
+        face, other = ~tree.children[leaf, pair >> 3], ~tree.children[node, pair & 7]
         counts[_PRIMITIVE_TESTS] += 1
         if crosses(surface, face, other):
             keys[counts[_FOUND]] = pair_key(face, other)
