@@ -152,3 +152,23 @@ def test_a_shaft_turns_in_its_bore():
     spins = shaft.at(pose()).moving_to(position=[[0, 0, 0], [0.02, 0, 0]], rotation=turn)
     free, rubbing = carom.time_of_impact(spins, bore)
     assert (free, rubbing) == (np.inf, pytest.approx(0.5, abs=0.01))
+
+
+@pytest.mark.parametrize("height", [-1e6, -5, 0, 5, 1e6])
+@pytest.mark.parametrize("shape", SHAPES[1::2], ids=repr)
+def test_a_floor_at_any_height(shape, height):
+    ends = [[3, 0, height + 2], [3, 0, height - 1]]
+    fall = shape.at(position=[0, 0, height + 2]).moving_to(position=ends)
+    times = carom.time_of_impact(fall, carom.HalfSpace([0, 0, 1], height))
+    assert times == pytest.approx([np.inf, 0.5], abs=1e-5)
+
+
+def test_bodies_that_travel_far_together():
+    places = 2.0 * np.indices((20, 20, 20)).reshape(3, -1).T
+    scene = scene_of(*(BALL.at(position=x) for x in places))
+    ends = scene.poses
+    ends[:, :3, 3] += [3e3, 2e3, 1e3]
+    assert not carom.collides(scene.at(scene.poses).moving_to(ends))
+    ends[777, 2, 3] += 1.25
+    hit = carom.first_impact(scene.at(scene.poses).moving_to(ends))
+    assert (hit.time, hit.body_a, hit.body_b) == (pytest.approx(0.8, abs=1e-5), 777, 778)

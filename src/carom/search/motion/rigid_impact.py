@@ -119,13 +119,10 @@ def first_approach(
         target, query = (moving_a, moving_b) if open_a else (moving_b, moving_a)
         node, slot = (child_a, slot_b) if open_a else (child_b, slot_a)
         rest, enters, leaves, blur = passage(target, node, query, slot, room, enter, leave)
+        is_blurred = blur > _MOST_BLUR * (greater(size_a, size_b) + room)
         if unbounded:
-            rest, blur = bits(used_lanes(target.tree, node)), 0.0
-        if (
-            rest
-            and blur > _MOST_BLUR * (greater(size_a, size_b) + room)
-            and leave - enter > _SHORTEST_SPAN
-        ):
+            rest = bits(used_lanes(target.tree, node))
+        elif rest and is_blurred and leave - enter > _SHORTEST_SPAN:
             middle = 0.5 * (enter + leave)
             depth = _push(stack, first, depth, middle, leave, slot_a, slot_b)
             depth = _push(stack, first, depth, enter, middle, slot_a, slot_b)

@@ -6,13 +6,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from carom.backends.arguments import AT_REST, MovingBodies
-from carom.geometry.ccd.motion import Twist, is_spinning
+from carom.geometry.ccd.motion import MOTION_ERROR, Twist, is_spinning
 from carom.geometry.transforms import ALLOWANCE, pose_at
 from carom.geometry.vectors import (
+    ZERO,
     Point,
     add,
     greater,
     lesser,
+    max_norm,
     norm,
     point_at,
     scaled,
@@ -108,13 +110,30 @@ def _swept_box(box: Box, velocity: Point) -> Box:
 
 
 @inline
-def _fit_to_paths(table: Indexed, twists: Float64Array, row: int) -> None:
-    first = first_instance(table.bodies, row)
-    for body in range(len(table.bodies.shapes)):
+def _seen_from(motion: Twist, common: Point) -> tuple[Point, float]:
+    """The velocity less a common one, and a bound on the rounding of that."""
+    velocity = subtract(motion.velocity, common)
+    return velocity, MOTION_ERROR * max_norm(velocity)
+
+
+@inline
+def _fit_to_paths(table: Indexed, twists: Float64Array, row: int) -> Point:
+    """Fit the tree to the paths as seen at their mean velocity, which is returned.
+
+    So bodies that travel together sweep little.
+    """
+    first, count, common = first_instance(table.bodies, row), len(table.bodies.shapes), ZERO
+    for body in range(count):
+        common = add(
+            common, scaled(twist_of(table.bodies, twists, first + body).velocity, 1 / count)
+        )
+    for body in range(count):
         motion = twist_of(table.bodies, twists, first + body)
-        box = _swept_box(_turning_box(table.bodies, motion, first + body, 0.0), motion.velocity)
+        velocity, error = _seen_from(motion, common)
+        box = _swept_box(_turning_box(table.bodies, motion, first + body, error), velocity)
         set_slot_box(table.tree, table.tree.homes[body], box)
     fit_nodes(table.tree)
+    return common
 
 
 @kernel
@@ -139,21 +158,21 @@ def _list_paths(
     b = opened(records_b, poses_b, header_b, local_array(ROOM_NUMBERS, np.float64))
     stack = Entries(local_array(WALK_ENTRIES, np.float64), local_array(WALK_ENTRIES, np.int64))
     bounds, children = local_array(NODE_NUMBERS, np.float64), local_array(WIDTH, np.int32)
-    count, is_batch = 0, len(b.bodies.poses) > len(b.bodies.shapes)
+    count, common, is_batch = 0, ZERO, len(b.bodies.poses) > len(b.bodies.shapes)
     for mover in range(start, stop):
         if count + len(b.bodies.shapes) > len(paths) or mover == start + _BODIES_PER_CALL:
             return mover, count
         row, i = divmod(mover, len(a.bodies.shapes))
         if not b.is_fitted and (mover == start or (is_batch and i == 0)):
-            _fit_to_paths(b, twists_b, row)
+            common = _fit_to_paths(b, twists_b, row)
         at_a, gap = first_instance(a.bodies, row) + i, greater(for_row(min_distances, row), 0.0)
         motion, first = twist_of(a.bodies, twists_a, at_a), body_at(a.bodies, at_a)
-        source = tree_of_box(_turning_box(a.bodies, motion, at_a, 2.0 * gap), bounds, children)
+        velocity, error = _seen_from(motion, common)
+        box = _turning_box(a.bodies, motion, at_a, 2.0 * gap + error)
+        source = tree_of_box(box, bounds, children)
         depth = begin_walk(stack, 0) if len(first.faces) else 0
         while depth:
-            _, j, time, depth = next_on_path(
-                source, motion.velocity, b.tree, _SPEED_ERROR, stack, depth
-            )
+            _, j, time, depth = next_on_path(source, velocity, b.tree, _SPEED_ERROR, stack, depth)
             if j <= (i if within else -1) or not may_meet(a.filters, i, b.filters, j, within):
                 continue
             at_b, path = first_instance(b.bodies, row) + j, paths[count]
