@@ -74,7 +74,7 @@ def bunny_against_armadillo() -> None:
     build = one_by_one(lambda mesh: carom.Mesh(*mesh).solid, meshes)
     race_all("build both trees", build, builders, {"python-fcl": 10, "trueform": 1.1})
     # No peer finds out whether a mesh is closed, and what its shells are.
-    trees = one_by_one(lambda mesh: carom.Mesh(*mesh), meshes)
+    trees = one_by_one(lambda mesh: carom.Mesh(*mesh).device, meshes)
     race("  without their topology", trees, "trueform", builders["trueform"], None)
     race_all("collides, in a batch", batch, hits, {"python-fcl": 8}, per=count)
     race_all("collides, pose by pose", singly, hits, {"python-fcl": 3}, per=count)

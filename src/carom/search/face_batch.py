@@ -96,14 +96,13 @@ def _lone_corner_first(plane: Corners, other: Corners) -> tuple[Corners, Flags, 
     (a, b, c), (x, y, z) = plane, other
     (u, sure_x), (v, sure_y) = _orientation(a, b, c, x), _orientation(a, b, c, y)
     w, sure_z = _orientation(a, b, c, z)
-    u, v, w = u > 0.0, v > 0.0, w > 0.0
-    is_y, is_z = _alike(u, w), _alike(u, v)
+    is_y, is_z = _alike(u > 0.0, w > 0.0), _alike(u > 0.0, v > 0.0)
     turned = (
         _chosen(is_y, y, _chosen(is_z, z, x)),
         _chosen(is_y, z, _chosen(is_z, x, y)),
         _chosen(is_y, x, _chosen(is_z, y, z)),
     )
-    return turned, _alike(is_z, w), is_y & is_z, sure_x & sure_y & sure_z
+    return turned, _alike(is_z, w > 0.0), is_y & is_z, sure_x & sure_y & sure_z
 
 
 @inline
