@@ -2,6 +2,7 @@ import contextlib
 import dataclasses
 import io
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -54,7 +55,8 @@ def test_a_click_flies_to_the_clash_and_names_stay_text(page, inspection, monkey
         before, (client,) = pixels(page, 0), server.get_clients().values()
 
         page.get_by_role("button", name=f"inside 5 mm: base / {MARKUP}", exact=True).first.click()
-        page.get_by_text("inside 5 mm at -52, -32, -4").wait_for()
+        # The dowel is wider than it is high, so its largest ball has some play.
+        page.get_by_text(re.compile(r"inside 5 mm at -5[12][\d.]*, -3[12][\d.]*, -4")).wait_for()
         corners = np.vstack([part.vertices for part in picture.parts])
         middle, size = (
             (corners.min(0) + corners.max(0)) / 2,
