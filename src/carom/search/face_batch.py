@@ -34,8 +34,8 @@ def list_meeting_faces(
     hits: BoolArray,
     found: Int32Array,
     cursor: Cursor,
-) -> int:
-    """As `settles`, for `count` pairs that lie one after another. Returns 0, the pairs left."""
+) -> None:
+    """As `settles`, for `count` pairs that lie one after another."""
     of_a, of_b = local_array(_TABLE_NUMBERS, np.float64), local_array(_TABLE_NUMBERS, np.float64)
     for k in range(count):
         for corner in range(3):
@@ -58,7 +58,6 @@ def list_meeting_faces(
     cursor.found, cursor.primitive_tests = listed, cursor.primitive_tests + count
     if listed > before:
         hits[row] = True
-    return 0
 
 
 @inline

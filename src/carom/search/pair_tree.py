@@ -15,7 +15,7 @@ from carom.geometry.transforms import gain
 from carom.runtime.arrays import Array, BoolArray, Int32Array, Int64Array
 from carom.runtime.compile.jit import helper, inline, kernel
 from carom.runtime.interrupts import allow_interrupt
-from carom.runtime.primitives import int64, local_array, lowest_bit, prefetch, with_rows
+from carom.runtime.primitives import local_array, lowest_bit, prefetch, with_rows
 from carom.runtime.simd.lanes import WIDTH, Lanes, bits, least
 from carom.search.cursor import CURSOR, Cursor, resume, settles
 from carom.search.face_batch import BATCH_NUMBERS, BATCH_PAIRS, list_meeting_faces
@@ -39,21 +39,18 @@ def search_trees(
 
 
 @helper
-def meeting_faces(a: Body, b: Body) -> tuple[int, int]:
-    """Any two faces that meet, or -1 twice, without a return to Python. Both meshes have faces."""
+def surfaces_meet(a: Body, b: Body) -> bool:
+    """For two meshes that have faces, without a return to Python."""
     cursor, hits = local_array(1, CURSOR)[0], local_array(1, np.bool_)
     body_pair, no_room = local_array(1, np.int64), with_rows(local_array(1, np.int32), 3)
     cursor.volume_tests = cursor.primitive_tests = cursor.last_hit[0] = body_pair[ROW] = 0
     cursor.stack[0, 0], cursor.stack[0, 1], cursor.depth, hits[0] = 0, 0, 1, False
-    while cursor.depth:
+    while True:
         cursor.budget = _TESTS_PER_CHECKPOINT
         _explore(None, body_pair, a, b, hits, no_room, cursor)
-        if cursor.depth:
-            allow_interrupt()
-    if not hits[0]:
-        return int64(-1), int64(-1)
-    slot_a, slot_b = cursor.last_hit[0], cursor.last_hit[1]
-    return ~int64(slot_child(a.tree, slot_a)), ~int64(slot_child(b.tree, slot_b))
+        if not cursor.depth:
+            return hits[0]
+        allow_interrupt()
 
 
 @inline
@@ -108,7 +105,8 @@ def _traverse(
         elif wants_all:
             waiting[2 * count], waiting[2 * count + 1], count = ~child_a, ~child_b, count + 1
             if count == BATCH_PAIRS:
-                count = list_meeting_faces(a, b, waiting, count, row, hits, found, cursor)
+                list_meeting_faces(a, b, waiting, count, row, hits, found, cursor)
+                count = 0
         elif settles(a, ~child_a, b, ~child_b, row, hits, found, cursor):
             cursor.last_hit[0], cursor.last_hit[1], depth = slot_a, slot_b, 0
     if count:

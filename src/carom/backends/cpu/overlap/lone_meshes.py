@@ -8,7 +8,7 @@ from carom.runtime.primitives import local_array
 from carom.search.bodies.walk import WALK_ENTRIES, begin_walk, next_near
 from carom.search.containment import held_vertex
 from carom.search.frontier import Entries
-from carom.search.pair_tree import meeting_faces
+from carom.search.pair_tree import surfaces_meet
 from carom.shapes.bodies import body_at
 from carom.shapes.body_bounds import may_meet
 from carom.shapes.store.indexed import ROOM_NUMBERS, fit_to_row, opened
@@ -47,7 +47,7 @@ def meshes_collide(
             count, faces = count + (fewer > 0), faces + fewer
     for k in range(count):
         first, second = body_at(a.bodies, of_a[k]), body_at(b.bodies, of_b[k])
-        if meeting_faces(first, second)[0] >= 0:
+        if surfaces_meet(first, second):
             return 1
         if held_vertex(first, second) >= 0 or held_vertex(second, first) >= 0:
             return 1
