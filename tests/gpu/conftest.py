@@ -9,7 +9,7 @@ import pytest
 import carom
 from carom.gpu import select
 from carom.gpu.cuda import Cuda
-from carom.gpu.device import Host
+from carom.gpu.device import Host, Mirrored
 
 ON_A_GPU = bool(os.environ.get("CAROM_TEST_GPU"))
 
@@ -22,13 +22,15 @@ class Shuffled(Cuda):
         self._host = Host(seed=0)
 
     def launch(self, work, threads, *arguments):
-        assert self._local.within, "a launch outside a session is not on the caller's stream"
+        assert self.local.within, "a launch outside a session is not on the caller's stream"
         self._flatten(arguments, [])
         self._host.launch(work, threads, *self._in_memory(arguments))
 
     def _in_memory(self, value):
         if isinstance(value, tuple):
             return tuple.__new__(type(value), map(self._in_memory, value))
+        if isinstance(value, Mirrored):
+            return value.on_device.memory.view(value.dtype)
         return value.memory if isinstance(value, self.xp.ndarray) else value
 
 

@@ -161,6 +161,7 @@ class Stream:
 
 class Device(contextlib.nullcontext):
     compute_capability = "90"
+    attributes = types.MappingProxyType({"MultiProcessorCount": 1})
 
     def __init__(self, number=0):
         super().__init__()

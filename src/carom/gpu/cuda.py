@@ -3,29 +3,31 @@
 import contextlib
 import importlib.metadata
 import sys
-import threading
 from collections.abc import Hashable, Iterator
 from typing import Any
 
 import numba
 import numpy as np
 
-from carom.gpu.device import Device, DeviceArray, PerThread
+from carom.gpu.device import Device, DeviceArray, Mirrored, PerThread
 from carom.runtime.arrays import Array
 from carom.runtime.compile.cache import CacheFile, announce_compile
 from carom.runtime.compile.sources import fingerprint
 
 _BLOCK = 128  # threads; at 255 registers each, two blocks still fit a multiprocessor
+_GROUPS_PER_PROCESSOR = 64  # twice what fits, so that one is ready as another ends
 _SCALARS = {bool: np.bool_, int: np.int64, float: np.float64}
 
 
 class Cuda(Device):
     def __init__(self, cupy: Any, number: int) -> None:
+        super().__init__()
         self.name, self.xp, self.number = f"cuda:{number}", cupy, number
         digits = cupy.cuda.Device(number).compute_capability
         self.capability = int(digits[:-1]), int(digits[-1])
         self._functions: dict[Hashable, Any] = {}
-        self._local = threading.local()
+        processors = cupy.cuda.Device(number).attributes["MultiProcessorCount"]
+        self.groups_to_fill = processors * _GROUPS_PER_PROCESSOR
 
     def launch(self, work: PerThread, threads: int, *arguments: Any) -> None:
         if threads == 0:
@@ -34,7 +36,7 @@ class Cuda(Device):
         key = work, self._flatten(arguments, parameters)
         if key not in self._functions:
             self._functions[key] = self._load(work, self._on_host(arguments))
-        self._functions[key]((-(-threads // _BLOCK),), (_BLOCK,), tuple(parameters))
+        self._functions[key]((-(-threads * work.width // _BLOCK),), (_BLOCK,), tuple(parameters))
 
     def to_host(self, array: DeviceArray) -> Array:
         return self.xp.asnumpy(array)
@@ -48,15 +50,15 @@ class Cuda(Device):
     @contextlib.contextmanager
     def session(self) -> Iterator[None]:
         """Run on the caller's stream and wait for it at the end, so any stream may use results."""
-        if getattr(self._local, "within", False):
+        if getattr(self.local, "within", False):
             yield
             return
         with self.xp.cuda.Device(self.number), self._callers_stream():
-            self._local.within = True
+            self.local.within = True
             try:
                 yield
             finally:
-                self._local.within = False
+                self.local.within = False
                 self.wait()
 
     def _callers_stream(self) -> Any:
@@ -76,7 +78,7 @@ class Cuda(Device):
         """Append what Numba's calling convention makes of a value, and return its type."""
         if isinstance(value, tuple):
             return type(value), *[self._flatten(part, parameters) for part in value]
-        if not isinstance(value, self.xp.ndarray):
+        if not isinstance(value, self.xp.ndarray | Mirrored):
             parameters.append(_SCALARS.get(type(value), type(value))(value))
             return type(parameters[-1])
         if not value.flags.c_contiguous:
@@ -85,7 +87,8 @@ class Cuda(Device):
         for length in value.shape[:0:-1]:
             strides.insert(0, strides[0] * length)
         # The first two are for Numba's reference counts, which kernels do not keep.
-        words = 0, 0, value.size, value.itemsize, value.data.ptr, *value.shape, *strides
+        start = self.address(value.on_device if isinstance(value, Mirrored) else value)
+        words = 0, 0, value.size, value.itemsize, start, *value.shape, *strides
         parameters += map(np.int64, words)
         return value.dtype, value.ndim
 
@@ -93,7 +96,7 @@ class Cuda(Device):
         """A value that Numba types as it would this one, with empty NumPy arrays for CuPy's."""
         if isinstance(value, tuple):
             return tuple.__new__(type(value), map(self._on_host, value))
-        if isinstance(value, self.xp.ndarray):
+        if isinstance(value, self.xp.ndarray | Mirrored):
             return np.empty((0,) * value.ndim, value.dtype)
         return value
 

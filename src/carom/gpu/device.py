@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from carom.runtime.arrays import Array, Int64Array, address
 from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.compile.sources import fingerprint
+from carom.runtime.simd.lanes import WIDTH
 from carom.runtime.threads import checkpoint, parallel_map, spans, thread_count
 
 # An array of a device's `xp`: NumPy's or CuPy's. Within a kernel, both are the same thing.
@@ -26,9 +28,10 @@ class PerThread:
     """A function `(thread, *arguments) -> None` that a device runs for many threads at once.
 
     The threads run in any order or together. The arguments are numbers, C-ordered arrays and tuples
-    of those, and have the same types in every launch. It may call the helpers of `geometry`, but
-    uses no SIMD lanes.
+    of those, and have the same types in every launch. It uses no SIMD lanes.
     """
+
+    width = 1  # the GPU's threads for each call of the function
 
     def __init__(self, function: Callable[..., None]) -> None:
         self.function = function
@@ -45,13 +48,44 @@ class PerThread:
         self.loop = kernel(loop)
 
 
+class PerGroup(PerThread):
+    """The same for a function that uses SIMD lanes. On a GPU each lane is a thread of its own.
+
+    The eight threads of a group each do all the scalar work, in local arrays of their own, and must
+    take the same branches. So what other groups may be writing is read through `uniform`, atomics
+    are those for groups, and no place in shared memory is given two values in turn.
+    """
+
+    width = WIDTH
+
+
 def per_thread(function: Callable[..., None]) -> PerThread:
     return PerThread(function)
+
+
+def per_group(function: Callable[..., None]) -> PerGroup:
+    return PerGroup(function)
+
+
+class Mirrored(np.ndarray):
+    """Records in main memory, for which a launch passes their copy on a device. CuPy has none."""
+
+    on_device: DeviceArray
+
+
+def mirrored(device: "Device", records: Array) -> Mirrored:
+    both = np.ascontiguousarray(records).view(Mirrored)
+    both.on_device = device.xp.asarray(np.ascontiguousarray(records).view(np.uint8))
+    return both
 
 
 class Device(ABC):
     name: str
     xp: Any  # NumPy or CuPy; pipelines use only what both have
+    groups_to_fill: int  # so many groups of eight threads keep it busy
+
+    def __init__(self) -> None:
+        self.local = threading.local()
 
     @abstractmethod
     def launch(self, work: PerThread, threads: int, *arguments: Any) -> None:
@@ -79,8 +113,10 @@ class Host(Device):
 
     name = "cpu"
     xp = np
+    groups_to_fill = 64
 
     def __init__(self, workers: int | None = None, seed: int | None = None) -> None:
+        super().__init__()
         self.workers = workers
         self._random = None if seed is None else np.random.default_rng(seed)
 
