@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from carom.backends.cpu.ccd.pair_times import DEFAULT_TOLERANCE, TimeStep, pair_times
+from carom.backends.cpu.ccd.pair_times import TimeStep, pair_times
 from carom.geometry.element_pairs import PAIR_FACE, PAIR_NUMBERS, TWO_EDGES
 from carom.geometry.triangles import triangles_meet
 from carom.geometry.vectors import triangle_of
@@ -12,6 +12,7 @@ from carom.runtime.checks import coordinates, length, worker_limit
 from carom.runtime.compile.jit import kernel
 from carom.runtime.errors import InputError
 from carom.runtime.threads import parallel_map, spans
+from carom.search.motion.contact import DEFAULT_TOLERANCE
 
 __all__ = ["edge_edge", "triangles", "vertex_face"]
 

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carom.backends.cpu.points.surface import face_seen_from
 from carom.clash.depth import Probed, faces_through, probed
 from carom.geometry.cells import CELL, farthest_corner, make_box, middle_of
 from carom.geometry.closest import between
@@ -32,6 +31,7 @@ from carom.runtime.compile.jit import helper, inline, kernel
 from carom.runtime.interrupts import allow_interrupt
 from carom.runtime.primitives import int64, local_array
 from carom.runtime.threads import checkpoint, spans
+from carom.search.probes.surface import face_seen_from
 from carom.shapes.bodies import Bodies, body_at, world_triangle
 
 _FACES_PER_STEP = 4096

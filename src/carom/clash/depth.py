@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carom.backends.cpu.points.surface import closest_to_origin, face_seen_from, primitive_foot
 from carom.bvh.frame import Frame, frame_of, gaps_to_children, into_tree
 from carom.bvh.overlap import point_to_float32
 from carom.bvh.volumes import in_node_axes, node_volumes, slot_child, span_along, used_lanes
@@ -20,7 +19,7 @@ from carom.runtime.primitives import float32, int64, local_array, lowest_bit
 from carom.runtime.simd.lanes import bits, lane
 from carom.search.containment import is_inside
 from carom.search.frontier import STACK_ENTRIES, Entries, entry, push_in_order
-from carom.search.point_probe import (
+from carom.search.probes.point_probe import (
     POINT_PROBE,
     Metric,
     aim_at_point,
@@ -28,6 +27,7 @@ from carom.search.point_probe import (
     squared_cutoff,
     squared_gaps,
 )
+from carom.search.probes.surface import closest_to_origin, face_seen_from, primitive_foot
 from carom.shapes.bodies import NO_FACE, Body, world_triangle
 
 

@@ -4,12 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from carom.backends.cpu.distance.nearest import nearest_bodies
 from carom.geometry.closest import between
 from carom.geometry.vectors import put
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.compile.jit import kernel
 from carom.runtime.threads import parallel_map, spans
+from carom.search.nearest import nearest_bodies
 from carom.shapes.bodies import Bodies, body_at
 
 _PAIRS_PER_CHUNK = 16

@@ -4,7 +4,6 @@ import math
 from typing import Any
 
 from carom.backends.arguments import AT_REST, ElementQuery, MovingBodies, RigidQuery, Wanted
-from carom.backends.cpu.ccd.pair_times import DEFAULT_TOLERANCE
 from carom.backends.interface import Backend
 from carom.geometry.vectors import ZERO
 from carom.methods.catalog import choose
@@ -13,6 +12,7 @@ from carom.queries.inputs import read_criterion, read_operands
 from carom.queries.intersections import intersections
 from carom.runtime.checks import length, lengths, real_array
 from carom.runtime.errors import InputError
+from carom.search.motion.contact import DEFAULT_TOLERANCE
 from carom.shapes.bodies import Table
 from carom.shapes.deformation import Deformation
 from carom.shapes.rigid_motion import RigidMotion

@@ -1,5 +1,6 @@
 """Scalar and memory operations that Python has no words for. `primitives.pyi` gives their types."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -91,20 +92,27 @@ def _wrap(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any]) ->
     return array._getvalue()
 
 
-@intrinsic(prefer_literal=True)
-def local_array(_: Any, length: Any, dtype: Any) -> Any:
-    """An uninitialised array of constant length that lives until the calling function returns."""
-    if not isinstance(length, types.IntegerLiteral):
-        return None
-    kind = types.Array(dtype.dtype, 1, "C")
+def _on_stack(length_for: Callable[[int], int]) -> Any:
+    def typer(_: Any, length: Any, dtype: Any) -> Any:
+        if not isinstance(length, types.IntegerLiteral):
+            return None
+        kind, count = types.Array(dtype.dtype, 1, "C"), length_for(length.literal_value)
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        with builder.goto_entry_block():
-            data = builder.alloca(context.get_data_type(kind.dtype), length.literal_value)
-        data.align = 32
-        return _wrap(context, builder, kind, data, [cgutils.intp_t(length.literal_value)])
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            with builder.goto_entry_block():
+                data = builder.alloca(context.get_data_type(kind.dtype), max(count, 1))
+            data.align = 32
+            return _wrap(context, builder, kind, data, [cgutils.intp_t(count)])
 
-    return kind(length, dtype), emit
+        return kind(length, dtype), emit
+
+    return intrinsic(prefer_literal=True)(typer)
+
+
+# An uninitialised array of constant length that lives until the calling function returns.
+local_array = _on_stack(lambda length: length)
+# The same for room that only saves time. A GPU, whose every thread has a stack, gets an empty one.
+spare_array, no_array = _on_stack(lambda length: length), _on_stack(lambda _: 0)
 
 
 @intrinsic

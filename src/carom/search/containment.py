@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -31,8 +30,8 @@ from carom.runtime.interrupts import allow_interrupt
 from carom.runtime.primitives import array_at, int64, local_array, lowest_bit
 from carom.runtime.simd.lanes import WIDTH, bits, load
 from carom.runtime.threads import finish_spans, spans
-from carom.search.descent import NEVER
-from carom.search.ray_probe import RAY_PROBE, aim_along_ray, entries
+from carom.search.probes.descent import NEVER
+from carom.search.probes.ray_probe import RAY_PROBE, aim_along_ray, entries
 from carom.search.shell_tally import NO_MORE, TALLY_NUMBERS, count_crossing, finish_pass, start_pass
 from carom.shapes.bodies import (
     FEW_COMPONENTS,
@@ -51,7 +50,6 @@ from carom.shapes.body_pairs import INSTANCE_A, INSTANCE_B, ROW
 OUTSIDE, ON_SURFACE, INSIDE = range(3)
 
 Term = Callable[[Triangle, Point], int]  # what one face adds along a point's ray
-RaySum = Callable[[Any, Pose, Point, Term, Int64Array | None], tuple[int, int]]  # per back end
 
 # What a face that holds the point adds to a count of crossings: more than all others can undo.
 _TOUCH = 2**32
@@ -158,8 +156,7 @@ def _held_among_many(outer: Body, inner: Body, bounds: tuple[Point, Point]) -> i
 @inline
 def is_inside(body: Body, pose: Pose, point: Point) -> bool:
     """Whether a solid that has faces, at any pose, holds a point that is not on them."""
-    crossings, _ = count_along_ray(body, pose, point, ray_crossing, _sum_along_ray)
-    return encloses(body, pose, point, crossings)
+    return _encloses(body, pose, point, _count_along_ray(body, pose, point, ray_crossing)[0])
 
 
 @helper
@@ -167,17 +164,11 @@ def locate(body: Body, point: Point) -> tuple[int, int]:
     """OUTSIDE, ON_SURFACE or INSIDE, for a body that has faces, and what it cost to find out."""
     if not _within(world_bounds(body.tree, body.pose), point):
         return OUTSIDE, 1
-    crossings, cost = count_along_ray(body, body.pose, point, touch_or_crossing, _sum_along_ray)
-    return place_by(body, point, crossings), cost
-
-
-@inline
-def place_by(body: Any, point: Point, crossings: int) -> int:
-    """OUTSIDE, ON_SURFACE or INSIDE, given the `count_along_ray` of `touch_or_crossing`."""
+    crossings, cost = _count_along_ray(body, body.pose, point, _touch_or_crossing)
     if crossings > _TOUCH // 2:
-        return ON_SURFACE
-    solid = body.inside != NOTHING
-    return INSIDE if solid and encloses(body, body.pose, point, crossings) else OUTSIDE
+        return ON_SURFACE, cost
+    is_held = body.inside != NOTHING and _encloses(body, body.pose, point, crossings)
+    return INSIDE if is_held else OUTSIDE, cost
 
 
 @inline
@@ -189,7 +180,7 @@ def _within(bounds: tuple[Point, Point], point: Point) -> bool:
 
 
 @inline
-def touch_or_crossing(triangle: Triangle, point: Point) -> int:
+def _touch_or_crossing(triangle: Triangle, point: Point) -> int:
     if _within(triangle_bounds(triangle), point) and triangles_meet(
         triangle, (point, point, point)
     ):
@@ -198,8 +189,8 @@ def touch_or_crossing(triangle: Triangle, point: Point) -> int:
 
 
 @inline
-def encloses(body: Any, pose: Pose, point: Point, crossings: int) -> bool:
-    """Whether a solid holds a point, given the `count_along_ray` of `ray_crossing`."""
+def _encloses(body: Body, pose: Pose, point: Point, crossings: int) -> bool:
+    """Whether a solid holds a point, given the `_count_along_ray` of `ray_crossing`."""
     if body.inside != GENERALISED_WINDING:
         return (crossings & 1 if body.inside == ODD_CROSSINGS else crossings) != 0
     angle = 4.0 * math.pi * crossings
@@ -211,27 +202,23 @@ def encloses(body: Any, pose: Pose, point: Point, crossings: int) -> bool:
 
 
 @inline
-def count_along_ray(
-    body: Any, pose: Pose, point: Point, term: Term, sum_along_ray: RaySum
-) -> tuple[int, int]:
-    """The sum of `term` along the point's ray, and the cost, for a `Body` or a `DeviceBody`.
+def _count_along_ray(body: Body, pose: Pose, point: Point, term: Term) -> tuple[int, int]:
+    """The sum of `term` along the point's ray, and the cost.
 
     A union of shells counts the solid shells round the point less the cavities, and at least 0.
     """
     if body.inside == UNION_OF_SHELLS:
-        return _count_shells(body, pose, point, term, sum_along_ray)
-    return sum_along_ray(body, pose, point, term, None)
+        return _count_shells(body, pose, point, term)
+    return _sum_along_ray(body, pose, point, term, None)
 
 
 @helper
-def _count_shells(
-    body: Any, pose: Pose, point: Point, term: Term, sum_along_ray: RaySum
-) -> tuple[int, int]:
+def _count_shells(body: Body, pose: Pose, point: Point, term: Term) -> tuple[int, int]:
     tally = local_array(TALLY_NUMBERS, np.int64)
     layers, cost, first = int64(0), int64(0), int64(0)
     while first != NO_MORE:
         start_pass(tally, first)
-        total, visits = sum_along_ray(body, pose, point, term, tally)
+        total, visits = _sum_along_ray(body, pose, point, term, tally)
         if total > _TOUCH // 2:
             return total, visits
         found, first = finish_pass(tally)
@@ -240,8 +227,8 @@ def _count_shells(
 
 
 @inline
-def face_term(
-    body: Any, pose: Pose, point: Point, face: int, term: Term, tally: Int64Array | None
+def _face_term(
+    body: Body, pose: Pose, point: Point, face: int, term: Term, tally: Int64Array | None
 ) -> int:
     """`term` of one face, which is also credited to the face's shell if there is a tally."""
     crossing = term(posed_triangle(pose, triangle_at(body.vertices, body.faces, face)), point)
@@ -255,7 +242,7 @@ def face_term(
 def _sum_along_ray(
     body: Body, pose: Pose, point: Point, term: Term, tally: Int64Array | None
 ) -> tuple[int, int]:
-    """The sum of `face_term` over the faces that the ray along +x may meet, and the cost."""
+    """The sum of `_face_term` over the faces that the ray along +x may meet, and the cost."""
     stack, probe = local_array(_STACK_NODES, np.int32), local_array(1, RAY_PROBE)[0]
     aim_along_ray(
         probe, body.tree, frame_of(body.tree, pose), Ray(point, (1.0, 0.0, 0.0)), math.inf
@@ -269,7 +256,7 @@ def _sum_along_ray(
         depth, cost = depth - 1, cost + 1
         node = stack[depth]
         if node < 0:
-            total += face_term(body, pose, point, ~node, term, tally)
+            total += _face_term(body, pose, point, ~node, term, tally)
             continue
         rest = bits((entries(body.tree, node, probe) < NEVER) & used_lanes(body.tree, node))
         while rest:

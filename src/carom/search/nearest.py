@@ -1,6 +1,6 @@
 """The nearest points of two placed bodies, by traversing their BVHs nearest first.
 
-A convex shape is one element, at the root of its BVH. Containment is not looked for here.
+A convex shape is one element, at the root of its BVH.
 """
 
 import math
@@ -24,7 +24,7 @@ from carom.geometry.convex.gap import Gap, touching_gap
 from carom.geometry.convex.kinds import BOX, CAPSULE, HALF_SPACE, MESH
 from carom.geometry.convex.pair import gap_between, overlap_between
 from carom.geometry.convex.support import ConvexSet
-from carom.geometry.transforms import ALLOWANCE, apply, gain, transposed
+from carom.geometry.transforms import ALLOWANCE, apply, gain, posed, transposed
 from carom.geometry.triangles import triangles_meet
 from carom.geometry.vectors import (
     NOWHERE,
@@ -34,13 +34,15 @@ from carom.geometry.vectors import (
     greater,
     lesser,
     max_norm,
+    point_at,
     scaled,
     subtract,
 )
 from carom.runtime.compile.jit import helper, inline
 from carom.runtime.interrupts import allow_interrupt
-from carom.runtime.primitives import int64, local_array, lowest_bit
+from carom.runtime.primitives import int64, local_array, lowest_bit, spare_array
 from carom.runtime.simd.lanes import WIDTH, Lanes, bits, lane, maximum, to_float64
+from carom.search.containment import held_vertex
 from carom.search.frontier import (
     HEAP_ENTRIES,
     STACK_ENTRIES,
@@ -55,6 +57,7 @@ from carom.shapes.convex_sets import element_set, slot_box_set
 
 _SMALLEST = 5e-324
 _UNDERFLOW = 2.0**-960  # a gap above this has lost nothing to it
+_ENDLESS = 2**63 - 1
 _STEPS_PER_CHECKPOINT = 1 << 13  # a few milliseconds
 
 
@@ -117,7 +120,7 @@ def _up_to_limit(distance: float, enough: float, limit: float, tolerance: float)
 
 
 @helper
-def _nearest_elements(
+def nearest_elements(
     a: Body, face_a: int, b: Body, face_b: int, enough: float, limit: float
 ) -> Nearest:
     """For a face of a mesh or a whole convex shape on each side. Two faces touch only exactly."""
@@ -157,7 +160,7 @@ def _common_point(a: ConvexSet, b: ConvexSet, gap: Gap) -> Point:
 @helper
 def nearest_points(a: Body, b: Body, enough: float, limit: float, cull: bool) -> Nearest:
     """The nearest points if they are within `limit`, or any two that are within `enough`."""
-    return _traverse(_nearest_elements, a, b, enough, limit, cull)
+    return _traverse(nearest_elements, a, b, enough, limit, cull)
 
 
 @helper
@@ -167,15 +170,65 @@ def deepest_points(a: Body, b: Body, enough: float, limit: float) -> Nearest:
 
 
 @inline
+def held_point(a: Body, b: Body) -> Nearest:
+    """A point of one body that is inside the other, a solid mesh, if their surfaces do not meet."""
+    for outer, inner in ((a, b), (b, a)):
+        vertex = held_vertex(outer, inner) if outer.kind == MESH else -1
+        if vertex >= 0:
+            point = posed(inner.pose, point_at(inner.vertices, vertex))
+            return Nearest(0.0, point, point, ZERO, int64(NO_FACE), int64(NO_FACE))
+    return nothing_near()
+
+
+@helper
+def nearest_bodies(a: Body, b: Body, enough: float, limit: float) -> Nearest:
+    """As `nearest_points`, but a body that is inside the other is at 0."""
+    # Where meshes cross, a search for just that finds it far sooner than one for the least gap.
+    crossing_first = a.kind == MESH and b.kind == MESH and enough < limit
+    enough = greater(enough, 0.0)
+    found = nearest_points(a, b, enough, enough if crossing_first else limit, True)
+    if found.distance > enough and (a.kind == MESH or b.kind == MESH):
+        held = held_point(a, b)
+        if held.distance == 0.0:
+            return held
+        if crossing_first and limit > enough:
+            return nearest_points(a, b, enough, limit, True)
+    return found
+
+
+@inline
 def _traverse(
     measure: Measure, a: Body, b: Body, enough: float, limit: float, cull: bool
 ) -> Nearest:
+    stack = Entries(local_array(STACK_ENTRIES, np.float64), local_array(STACK_ENTRIES, np.int64))
+    heap = Entries(spare_array(HEAP_ENTRIES, np.float64), spare_array(HEAP_ENTRIES, np.int64))
+    depth = push_in_order(stack, 0, 0, -math.inf, 0, 0)
+    return resume_nearest(measure, a, b, enough, limit, cull, stack, depth, heap, _ENDLESS)[0]
+
+
+@inline
+def resume_nearest(
+    measure: Measure,
+    a: Body,
+    b: Body,
+    enough: float,
+    limit: float,
+    cull: bool,
+    stack: Entries,
+    depth: int,
+    heap: Entries,
+    budget: int,
+) -> tuple[Nearest, int]:
+    """Work off a stack of pairs of slots for so many steps. Returns the best, and the depth left.
+
+    `heap` is room to go best first. What is in it is lost at the end, so with a budget give none.
+    """
     best = nothing_near()
     if not have_a_gap(a, b):
-        return best
+        return best, 0
     if a.kind != MESH and b.kind != MESH:
         found = measure(a, 0, b, 0, enough, limit)
-        return found if found.distance <= limit else best
+        return found if found.distance <= limit else best, 0
     unit_a, unit_b = least_unit(a.tree, a.pose), least_unit(b.tree, b.pose)
     b_in_a, a_in_b = relate(a.tree, a.pose, b.tree, b.pose)
     open_a = _Side(b_in_a, unit_a, unit_b / unit_a, 0)
@@ -183,17 +236,15 @@ def _traverse(
     b_scale = gain(b.pose.linear) / gain(a.pose.linear) * (a.tree.scale / b.tree.scale)
     bounded = a.kind != HALF_SPACE and b.kind != HALF_SPACE and cull
     radii = (a.radius + b.radius) * ALLOWANCE if bounded else math.inf
-    stack = Entries(local_array(STACK_ENTRIES, np.float64), local_array(STACK_ENTRIES, np.int64))
-    heap = Entries(local_array(HEAP_ENTRIES, np.float64), local_array(HEAP_ENTRIES, np.int64))
-    depth, size, steps = push_in_order(stack, 0, 0, -math.inf, 0, 0), 0, 0
-    while depth + size and best.distance > enough:
+    size = steps = int64(0)
+    while depth + size and best.distance > enough and steps < budget:
         steps += 1
         if steps % _STEPS_PER_CHECKPOINT == 0:
             allow_interrupt()
         wanted = greater(lesser(best.distance, limit), 0.0)  # volumes bound only gaps, not depths
         cutoff = greater(lesser(best.distance, limit * ALLOWANCE), 0.0) + radii
         # Best first pays once there is a distance to beat, and only if it must be the least.
-        if best.distance < math.inf and size + depth <= HEAP_ENTRIES and enough < limit:
+        if best.distance < math.inf and size + depth <= len(heap.keys) and enough < limit:
             kept = int64(depth > 0 and size > 0 and stack.keys[depth - 1] <= heap.keys[0])
             size = move_to_heap(stack, depth - kept, heap, size)
             if kept:
@@ -217,7 +268,7 @@ def _traverse(
                 depth = _open(a, child_a, b, slot_b, open_a, cutoff, stack, depth)
         elif not (cull and _clear_of(b, slot_b, a, wanted)):
             depth = _open(b, child_b, a, slot_a, open_b, cutoff, stack, depth)
-    return best
+    return best, depth
 
 
 @inline

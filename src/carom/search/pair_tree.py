@@ -65,14 +65,14 @@ def _explore(
 ) -> None:
     """Traverse both BVHs for one body pair. An entry of the stack is a slot of each."""
     if len(a.tree.axes) or len(b.tree.axes):
-        _traverse(body_pair[ROW], a, a.tree, b, b.tree, hits, found, cursor)
+        traverse_trees(body_pair[ROW], a, a.tree, b, b.tree, hits, found, cursor)
     else:
         tree_a, tree_b = without_axes(a.tree), without_axes(b.tree)
-        _traverse(body_pair[ROW], a, tree_a, b, tree_b, hits, found, cursor)
+        traverse_trees(body_pair[ROW], a, tree_a, b, tree_b, hits, found, cursor)
 
 
 @inline
-def _traverse(
+def traverse_trees(
     row: int,
     a: Body,
     tree_a: Bvh,
@@ -82,6 +82,7 @@ def _traverse(
     found: Int32Array,
     cursor: Cursor,
 ) -> None:
+    """Work off the cursor's stack while its budget lasts. The trees are those of the bodies."""
     b_in_a, a_in_b = relate(tree_a, a.pose, tree_b, b.pose)
     b_scale = gain(b.pose.linear) / gain(a.pose.linear) * (tree_a.scale / tree_b.scale)
     stack, depth, budget, wants_all = cursor.stack, cursor.depth, cursor.budget, len(found) > 0

@@ -150,12 +150,12 @@ def body_at(bodies: Bodies, instance: int) -> Body:
 
 
 @inline
-def face_code(body: Any, face: int) -> int:
-    """The code of a face in a union of shells, which is a `Body` or a `DeviceBody`."""
+def face_code(body: Body, face: int) -> int:
+    """The code of a face in a union of shells."""
     return array_at(body.face_codes, (len(body.faces),), np.int64)[face]
 
 
 @inline
-def world_triangle(body: Any, face: int) -> Triangle:
-    """The corners in the world of a face of a `Body` or a `DeviceBody`."""
+def world_triangle(body: Body, face: int) -> Triangle:
+    """The corners of a face in the world."""
     return posed_triangle(body.pose, triangle_at(body.vertices, body.faces, face))

@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from carom.backends.cpu import contacts, pairs
+from carom.backends.cpu import contacts, pairs, rays
 from carom.backends.cpu.ccd import deforming, rigid
 from carom.backends.cpu.distance import depths, nearest, penetration
 from carom.backends.cpu.overlap import collide, intersections, self_intersections
 from carom.backends.cpu.points import closest, signed
-from carom.backends.cpu.rays import cast
 from carom.backends.interface import Backend
 from carom.broad.finder import MakeFinder
 from carom.broad.inputs import read_boxes
@@ -79,4 +78,4 @@ class CpuBackend(Backend):
     closest_points = staticmethod(closest.closest_points)
     signed_distance = staticmethod(signed.signed_distance)
     contains = staticmethod(signed.contains)
-    raycast = staticmethod(cast.raycast)
+    raycast = staticmethod(rays.raycast)

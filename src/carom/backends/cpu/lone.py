@@ -15,7 +15,7 @@ from carom.backends.cpu.overlap.lone_meshes import UNDECIDED, meshes_collide
 from carom.backends.cpu.points.closest import describe_feet
 from carom.backends.cpu.points.nearest_faces import search_faces
 from carom.backends.cpu.points.signed import give_signs, mark_held
-from carom.backends.cpu.rays.cast import cast_at_scene, cast_at_shape
+from carom.backends.cpu.rays import cast_at_scene, cast_at_shape
 from carom.results.distance import Distance
 from carom.results.points import Closest, RayHits
 from carom.runtime.checks import MAX_COORDINATE, one_vector

@@ -4,6 +4,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from carom.runtime.simd.folds import (
@@ -18,7 +19,7 @@ from carom.runtime.simd.folds import (
     total_of_each,
 )
 from carom.runtime.simd.memory import gather, gather_points, load, store
-from carom.runtime.simd.types import FLAGS, ORDER, WIDTH, LaneType, as_lanes, call_llvm, common_type
+from carom.runtime.simd.types import FLAGS, WIDTH, LaneType, as_lanes, call_llvm, common_type
 
 __all__ = [
     "WIDTH",
@@ -29,6 +30,7 @@ __all__ = [
     "gather",
     "gather_points",
     "greatest",
+    "is_first_lane",
     "lane",
     "least",
     "least_of_each",
@@ -44,6 +46,7 @@ __all__ = [
     "to_int32",
     "total",
     "total_of_each",
+    "uniform",
     "where",
 ]
 
@@ -117,5 +120,22 @@ def to_float64(_: Any, lanes: Any) -> Any:
 @intrinsic
 def to_int32(_: Any, lanes: Any) -> Any:
     """Convert float lanes that are within range to int32, rounding toward zero."""
-    call = LaneType(types.int32)(lanes)
-    return call, lambda context, builder, _, args: builder.fptosi(args[0], ORDER)
+    kind = LaneType(types.int32)
+    return kind(lanes), lambda context, builder, _, args: builder.fptosi(
+        args[0], context.get_value_type(kind)
+    )
+
+
+@intrinsic
+def uniform(_: Any, value: Any) -> Any:
+    """The number itself. On a GPU, the threads that are the lanes all get the first one's.
+
+    They might otherwise read different values from memory that others are writing, and part ways.
+    """
+    return value(value), lambda context, builder, _, args: args[0]
+
+
+@intrinsic
+def is_first_lane(_: Any) -> Any:
+    """True. On a GPU it is so for one thread of the eight, which does what must be done once."""
+    return types.boolean(), lambda context, builder, _, args: cgutils.true_bit

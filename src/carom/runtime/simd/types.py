@@ -3,6 +3,8 @@
 The type lowers to an LLVM vector, and LLVM picks the instructions for the CPU (AVX2, AVX-512,
 NEON), so one source is the vector path everywhere. A plain number beside lanes is converted to
 their element type and repeated. Products may fuse into sums: lanes cull, they never decide.
+
+On a GPU the same type lowers to one number, which is a thread's own lane (`gpu/thread_lanes.py`).
 """
 
 import operator
@@ -52,7 +54,10 @@ def as_lanes(context: Any, builder: Any, value: Any, source: Any, target: Any) -
     if source == target:
         return value
     number = context.cast(builder, value, source, target.element)
-    first = builder.insert_element(context.get_value_type(target)(ir.Undefined), number, INT32(0))
+    vector = context.get_value_type(target)
+    if not isinstance(vector, ir.VectorType):
+        return number
+    first = builder.insert_element(vector(ir.Undefined), number, INT32(0))
     return builder.shuffle_vector(first, first, ORDER(None))
 
 
@@ -62,9 +67,10 @@ def compare_lanes(builder: Any, kind: Any, symbol: str, a: Any, b: Any) -> Any:
 
 
 def call_llvm(builder: Any, name: str, kind: Any, value: Any) -> Any:
-    """Apply one of LLVM's own functions of a float vector."""
+    """Apply one of LLVM's own functions to float lanes."""
     shape = ir.FunctionType(value.type, [value.type])
-    full_name = f"llvm.{name}.v{WIDTH}f{kind.element.bitwidth}"
+    count = f"v{WIDTH}" if isinstance(value.type, ir.VectorType) else ""
+    full_name = f"llvm.{name}.{count}f{kind.element.bitwidth}"
     return builder.call(cgutils.get_or_insert_function(builder.module, shape, full_name), [value])
 
 

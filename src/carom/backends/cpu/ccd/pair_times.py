@@ -11,8 +11,6 @@ from carom.runtime.arrays import Float64Array, Int32Array
 from carom.runtime.compile.jit import kernel
 from carom.runtime.threads import checkpoint
 
-DEFAULT_TOLERANCE = 1e-6  # relative to an operand's diagonal
-
 
 class TimeStep(NamedTuple):
     """Vertices that move in straight lines, and the gap to keep between their elements."""

@@ -1,42 +1,32 @@
 """The broad phase of rigid motions: the bodies whose paths may come near each other."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from carom.backends.arguments import AT_REST, MovingBodies
-from carom.geometry.ccd.motion import MOTION_ERROR, Twist, is_spinning
-from carom.geometry.transforms import ALLOWANCE, pose_at
 from carom.geometry.vectors import (
     ZERO,
     Point,
     add,
     greater,
-    lesser,
-    max_norm,
-    norm,
-    point_at,
     scaled,
-    subtract,
 )
 from carom.runtime.arrays import Float64Array, Int64Array
-from carom.runtime.compile.jit import helper, inline, kernel
+from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.primitives import float_bits, local_array
 from carom.runtime.simd.lanes import WIDTH
 from carom.runtime.threads import checkpoint
 from carom.search.bodies.walk import WALK_ENTRIES, begin_walk, next_on_path, tree_of_box
 from carom.search.frontier import Entries
+from carom.search.motion.body_paths import SPEED_ERROR, seen_from, swept_box, turning_box, twist_of
 from carom.search.nearest import have_a_gap
-from carom.shapes.bodies import Bodies, body_at
+from carom.shapes.bodies import body_at
 from carom.shapes.body_bounds import may_meet
 from carom.shapes.body_pairs import INSTANCE_A, INSTANCE_B, ROW, first_instance, for_row
 from carom.shapes.store.body_tree import (
     NODE_NUMBERS,
-    Box,
-    box_between,
     fit_nodes,
-    instance_box,
     set_slot_box,
 )
 from carom.shapes.store.indexed import ROOM_NUMBERS, Indexed, handle_of, opened, with_tree
@@ -46,7 +36,6 @@ from carom.shapes.store.indexed import ROOM_NUMBERS, Indexed, handle_of, opened,
 BODY_A, BODY_B, SOONEST, _PATH_NUMBERS = range(3, 7)
 _PAIRS_PER_BATCH = 1 << 14
 _BODIES_PER_CALL = 1 << 16
-_SPEED_ERROR = 1 + 2.0**-40
 
 
 def near_paths(
@@ -81,42 +70,6 @@ def _rank(side: MovingBodies) -> tuple[int, bool]:
 
 
 @inline
-def twist_of(bodies: Bodies, twists: Float64Array, instance: int) -> Twist:
-    twist = twists[instance if len(twists) > 1 else 0]
-    return Twist(pose_at(bodies.poses, instance).shift, point_at(twist, 0), point_at(twist, 1))
-
-
-@helper
-def _turning_box(bodies: Bodies, motion: Twist, instance: int, gap: float) -> Box:
-    """A box that holds a body however far it has turned, and moves with its pivot."""
-    box = instance_box(bodies, instance)
-    if box[0] == math.inf:
-        return box
-    lower, upper = box[:3], scaled(box[3:], -1.0)
-    if is_spinning(motion):
-        below, above = subtract(motion.pivot, lower), subtract(upper, motion.pivot)
-        arm = norm(
-            (greater(below[0], above[0]), greater(below[1], above[1]), greater(below[2], above[2]))
-        )
-        gap += arm * ALLOWANCE * lesser(norm(motion.spin), 2.0)  # no point strays further
-    return box_between(subtract(lower, (gap, gap, gap)), add(upper, (gap, gap, gap)))
-
-
-@inline
-def _swept_box(box: Box, velocity: Point) -> Box:
-    x, y, z = scaled(velocity, _SPEED_ERROR)
-    lower = add(box[:3], (lesser(x, 0.0), lesser(y, 0.0), lesser(z, 0.0)))
-    return lower + subtract(box[3:], (greater(x, 0.0), greater(y, 0.0), greater(z, 0.0)))
-
-
-@inline
-def _seen_from(motion: Twist, common: Point) -> tuple[Point, float]:
-    """The velocity less a common one, and a bound on the rounding of that."""
-    velocity = subtract(motion.velocity, common)
-    return velocity, MOTION_ERROR * max_norm(velocity)
-
-
-@inline
 def _fit_to_paths(table: Indexed, twists: Float64Array, row: int) -> Point:
     """Fit the tree to the paths as seen at their mean velocity, which is returned.
 
@@ -129,8 +82,8 @@ def _fit_to_paths(table: Indexed, twists: Float64Array, row: int) -> Point:
         )
     for body in range(count):
         motion = twist_of(table.bodies, twists, first + body)
-        velocity, error = _seen_from(motion, common)
-        box = _swept_box(_turning_box(table.bodies, motion, first + body, error), velocity)
+        velocity, error = seen_from(motion, common)
+        box = swept_box(turning_box(table.bodies, motion, first + body, error), velocity)
         set_slot_box(table.tree, table.tree.homes[body], box)
     fit_nodes(table.tree)
     return common
@@ -167,12 +120,12 @@ def _list_paths(
             common = _fit_to_paths(b, twists_b, row)
         at_a, gap = first_instance(a.bodies, row) + i, greater(for_row(min_distances, row), 0.0)
         motion, first = twist_of(a.bodies, twists_a, at_a), body_at(a.bodies, at_a)
-        velocity, error = _seen_from(motion, common)
-        box = _turning_box(a.bodies, motion, at_a, 2.0 * gap + error)
+        velocity, error = seen_from(motion, common)
+        box = turning_box(a.bodies, motion, at_a, 2.0 * gap + error)
         source = tree_of_box(box, bounds, children)
         depth = begin_walk(stack, 0) if len(first.faces) else 0
         while depth:
-            _, j, time, depth = next_on_path(source, velocity, b.tree, _SPEED_ERROR, stack, depth)
+            _, j, time, depth = next_on_path(source, velocity, b.tree, SPEED_ERROR, stack, depth)
             if j <= (i if within else -1) or not may_meet(a.filters, i, b.filters, j, within):
                 continue
             at_b, path = first_instance(b.bodies, row) + j, paths[count]

@@ -9,30 +9,25 @@ from typing import NamedTuple
 import numpy as np
 
 from carom.backends.arguments import Criterion, MovingBodies, RigidQuery, Wanted
-from carom.backends.cpu.ccd.pair_times import DEFAULT_TOLERANCE
-from carom.backends.cpu.ccd.paths import BODY_A, BODY_B, SOONEST, near_paths, twist_of
+from carom.backends.cpu.ccd.paths import BODY_A, BODY_B, SOONEST, near_paths
 from carom.backends.cpu.distance.depths import measure_with_depths
-from carom.backends.cpu.distance.nearest import SEARCH_COST, after_work, nearest_bodies
+from carom.backends.cpu.distance.nearest import SEARCH_COST, after_work
 from carom.backends.cpu.overlap.allowance import stand_ins
 from carom.backends.cpu.overlap.collide import collides
-from carom.geometry.ccd.advancement import MeasureGap, Mover, at_time, clearance, signed_clearance
-from carom.geometry.convex.kinds import HALF_SPACE
-from carom.geometry.transforms import apply, transposed
-from carom.geometry.vectors import Point, add, greater, lesser, norm, put, scaled, subtract
+from carom.geometry.ccd.advancement import MeasureGap, clearance, signed_clearance
+from carom.geometry.vectors import add, greater, lesser, put, scaled, subtract
 from carom.methods.tree import Tree
 from carom.results.impact import Impact
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.primitives import from_bits
 from carom.runtime.threads import parallel_map
-from carom.search.motion.rigid_impact import Limits, first_approach
-from carom.search.nearest import Nearest, deepest_points
+from carom.search.motion.body_paths import twist_of
+from carom.search.motion.contact import LATEST, Terms, first_contact_of
+from carom.search.nearest import Nearest, deepest_points, nearest_bodies
 from carom.shapes.bodies import Bodies, Body, PlainBodies, Table, body_at
 from carom.shapes.body_pairs import INSTANCE_A, INSTANCE_B, ROW, for_row, rows_of
-from carom.shapes.convex_sets import element_set, slot_box_set
 
-_SOONEST = 5e-324  # a time that is above 0 but moves nothing
-_LATEST = 1 - 2.0**-53
 _ROWS_PER_CHUNK = 4
 
 
@@ -62,7 +57,7 @@ def rigid_impact(query: RigidQuery, workers: int | None) -> Impact:
         a.twists, other.twists, min_distances, *options, times, points, normals, bodies
     )
     if wanted is Wanted.ANY_TIME:
-        times[_colliding_at_end(query, np.arange(rows), workers)] = _LATEST
+        times[_colliding_at_end(query, np.arange(rows), workers)] = LATEST
     for paths in near_paths(a, b, rows, min_distances):
         if min_distances.min() < 0:
             allows = np.broadcast_to(min_distances < 0, rows)[paths[:, ROW]]
@@ -75,7 +70,7 @@ def rigid_impact(query: RigidQuery, workers: int | None) -> Impact:
     # The path ends on a true rotation, which a float32 end pose misses by a little.
     if wanted is not Wanted.ANY_TIME and len(clear := (times > 1).nonzero()[0]):
         late = _colliding_at_end(query, clear, workers)
-        times[late] = _LATEST
+        times[late] = LATEST
         if described and len(late):
             _describe_end(query, late, found, workers)
     return found
@@ -143,24 +138,6 @@ def _lower_times(
 
 
 @inline
-def _diagonal(body: Body) -> float:
-    """Of the body's own box, or inf where that says nothing about the scale."""
-    box = slot_box_set(body, 0)
-    diagonal = 2.0 * (
-        norm(apply(transposed(box.axes), box.half_widths)) + math.sqrt(3.0) * body.radius
-    )
-    return diagonal if body.kind != HALF_SPACE and diagonal > 2.0**20 * box.error else math.inf
-
-
-@inline
-def _note_contact(question: _Question, path: Int64Array, a: Point, b: Point, normal: Point) -> None:
-    row = path[ROW]
-    put(question.points[row], add(a, scaled(subtract(b, a), 0.5)))
-    put(question.normals[row], normal)
-    question.bodies[row, 0], question.bodies[row, 1] = path[BODY_A], path[BODY_B]
-
-
-@inline
 def _lower_to_first_contact(
     at_start: Callable[[Body, Body, float, float], Nearest],
     measure: MeasureGap,
@@ -178,31 +155,20 @@ def _lower_to_first_contact(
         first, second = body_at(a, path[INSTANCE_A]), body_at(b, path[INSTANCE_B])
         motion_a = twist_of(a, question.twists_a, path[INSTANCE_A])
         motion_b = twist_of(b, question.twists_b, path[INSTANCE_B])
-        least, tolerance = for_row(question.min_distances, row), question.tolerance
-        if math.isnan(tolerance):
-            size = lesser(_diagonal(first), _diagonal(second))
-            travel = norm(subtract(motion_a.velocity, motion_b.velocity))
-            tolerance = DEFAULT_TOLERANCE * (size if size < math.inf else travel)
-        tolerance = lesser(tolerance, question.most_tolerance)
-        start = at_start(
-            first, second, -math.inf if is_described else least, least + 2.0 * tolerance
+        least, end = for_row(question.min_distances, row), lesser(times[row], 1.0)
+        terms = Terms(
+            least, question.tolerance, question.most_tolerance, question.any_time, is_described, end
         )
-        if start.distance <= least:
-            times[row] = 0.0
+        hit = first_contact_of(at_start, measure, first, motion_a, second, motion_b, terms)
+        if hit.distance < times[row]:
+            times[row] = hit.distance
             if is_described:
-                _note_contact(question, path, start.point_a, start.point_b, start.normal)
-            continue
-        # Bodies that start close must come closer to count as meeting, so they can part or slide.
-        tolerance, end = lesser(tolerance, (start.distance - least) / 2), lesser(times[row], 1.0)
-        limits = Limits(least + tolerance / 2, least + tolerance, end, question.any_time)
-        time, face_a, face_b = first_approach(measure, first, motion_a, second, motion_b, limits)
-        if time < times[row]:
-            times[row] = greater(time, _SOONEST)
-            if is_described:
-                one = at_time(Mover(element_set(first, face_a), motion_a), time)
-                other = at_time(Mover(element_set(second, face_b), motion_b), time)
-                gap = measure(one.shape, other.shape, -math.inf)
-                _note_contact(question, path, gap.point_a, gap.point_b, gap.normal)
+                put(
+                    question.points[row],
+                    add(hit.point_a, scaled(subtract(hit.point_b, hit.point_a), 0.5)),
+                )
+                put(question.normals[row], hit.normal)
+                question.bodies[row, 0], question.bodies[row, 1] = path[BODY_A], path[BODY_B]
 
 
 @kernel

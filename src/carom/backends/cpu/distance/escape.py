@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from carom.backends.arguments import Criterion
-from carom.backends.cpu.distance.nearest import measure, nearest_bodies
+from carom.backends.cpu.distance.nearest import measure
 from carom.backends.cpu.overlap.narrow_phase import mark_colliding
 from carom.geometry.convex.kinds import MESH
 from carom.geometry.convex.pair import gap_between
@@ -21,6 +21,7 @@ from carom.methods.tree import Tree
 from carom.runtime.arrays import BoolArray, Float64Array
 from carom.runtime.compile.jit import helper, kernel
 from carom.runtime.threads import checkpoint
+from carom.search.nearest import nearest_bodies
 from carom.shapes.bodies import NO_FACE, Bodies, Table, body_at
 from carom.shapes.body_bounds import body_boxes
 from carom.shapes.body_pairs import row_body_pairs

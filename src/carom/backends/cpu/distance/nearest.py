@@ -6,20 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carom.geometry.convex.kinds import HALF_SPACE, MESH
-from carom.geometry.transforms import ALLOWANCE, posed
-from carom.geometry.vectors import ZERO, greater, lesser, point_at, put
+from carom.geometry.convex.kinds import HALF_SPACE
+from carom.geometry.transforms import ALLOWANCE
+from carom.geometry.vectors import lesser, put
 from carom.results.distance import Distance
 from carom.runtime.arrays import Float64Array, Int64Array, address
-from carom.runtime.compile.jit import helper, inline, kernel
+from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.interrupts import allow_interrupt
 from carom.runtime.primitives import int64, local_array
 from carom.runtime.threads import parallel_map, spans
 from carom.search.bodies.walk import WALK_ENTRIES, begin_walk, next_near
-from carom.search.containment import held_vertex
 from carom.search.frontier import Entries
-from carom.search.nearest import Nearest, have_a_gap, nearest_points, nearest_sets, nothing_near
-from carom.shapes.bodies import NO_FACE, Body, Table, body_at
+from carom.search.nearest import Nearest, have_a_gap, nearest_bodies, nearest_sets, nothing_near
+from carom.shapes.bodies import Table, body_at
 from carom.shapes.body_bounds import may_meet
 from carom.shapes.body_pairs import first_instance, for_row, lone_body, rows_of
 from carom.shapes.convex_sets import shape_set
@@ -140,24 +139,6 @@ def measure_convex(
             distances[row] = found.distance
         _put_vectors(vectors, row, found)
     return found.distance
-
-
-@helper
-def nearest_bodies(a: Body, b: Body, enough: float, limit: float) -> Nearest:
-    """As `nearest_points`, but a body that is inside the other is at 0."""
-    # Where meshes cross, a search for just that finds it far sooner than one for the least gap.
-    crossing_first = a.kind == MESH and b.kind == MESH and enough < limit
-    enough = greater(enough, 0.0)
-    found = nearest_points(a, b, enough, enough if crossing_first else limit, True)
-    if found.distance > enough and (a.kind == MESH or b.kind == MESH):
-        for outer, inner in ((a, b), (b, a)):
-            vertex = held_vertex(outer, inner) if outer.kind == MESH else -1
-            if vertex >= 0:
-                point = posed(inner.pose, point_at(inner.vertices, vertex))
-                return Nearest(0.0, point, point, ZERO, int64(NO_FACE), int64(NO_FACE))
-        if crossing_first and limit > enough:
-            return nearest_points(a, b, enough, limit, True)
-    return found
 
 
 @inline

@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carom.backends.cpu.points.surface import face_normal
-from carom.backends.cpu.rays.cast import raycast
+from carom.backends.cpu.rays import raycast
 from carom.geometry.vectors import ZERO, put
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.compile.jit import kernel
 from carom.runtime.threads import parallel_map, spans
-from carom.search.containment import is_inside
+from carom.search.probes.surface import face_normal
 from carom.shapes.bodies import Bodies, body_at, lone_table
 from carom.shapes.kept import kept
 from carom.shapes.poses import IDENTITY
@@ -126,4 +125,4 @@ def _outward_normals(bodies: Bodies, normals: Float64Array, start: int, stop: in
     """Unit vectors, or zero for a face of no area."""
     body = body_at(bodies, 0)
     for face in range(start, stop):
-        put(normals[face], face_normal(body, body.tree.scale, face, ZERO, is_inside))
+        put(normals[face], face_normal(body, face, ZERO))

@@ -5,21 +5,18 @@ from functools import partial
 import numpy as np
 
 from carom.backends.cpu.points.nearest_faces import nearest_faces
-from carom.backends.cpu.points.surface import (
-    closest_to_origin,
-    face_normal,
-    face_seen_from,
-    prefetch_corners,
-    primitive_foot,
-)
 from carom.backends.cpu.rows import BUDGET, for_all_rows
-from carom.geometry.convex.kinds import MESH, is_primitive
-from carom.geometry.vectors import NOWHERE, add, point_at, put, scaled
+from carom.geometry.convex.kinds import MESH
+from carom.geometry.vectors import point_at, put
 from carom.results.points import Closest
 from carom.runtime.arrays import Float64Array, Int64Array, address
 from carom.runtime.compile.jit import kernel
 from carom.runtime.primitives import prefetch
-from carom.search.containment import is_inside, location_cost
+from carom.search.containment import location_cost
+from carom.search.probes.point_body import closest_foot
+from carom.search.probes.surface import (
+    prefetch_corners,
+)
 from carom.shapes.bodies import Table, body_at
 from carom.shapes.body_pairs import first_instance
 from carom.shapes.store.indexed import bodies_at
@@ -53,16 +50,11 @@ def describe_feet(
         if budget <= 0:
             return row
         body, point = body_at(bodies, first_instance(bodies, row)), point_at(points, row)
-        foot, normal, budget = NOWHERE, NOWHERE, budget - location_cost(body)
-        if is_primitive(body.kind):
-            height, foot, normal = primitive_foot(body, point)
-            distances[row] = abs(height)
-        elif len(body.faces):
+        if faces[row] >= 0:
             prefetch(body.faces, 3 * faces[min(row + 2 * _LOOK_AHEAD, stop - 1)])
             prefetch_corners(body, faces[min(row + _LOOK_AHEAD, stop - 1)])
-            step = closest_to_origin(face_seen_from(body, faces[row], point))
-            foot = add(point, step)
-            normal = face_normal(body, body.tree.scale, faces[row], scaled(step, -1.0), is_inside)
+        distances[row], foot, normal = closest_foot(body, point, distances[row], faces[row])
+        budget -= location_cost(body)
         faces[row] = faces[row] if body.kind == MESH else -1
         put(feet[row], foot)
         put(normals[row], normal)

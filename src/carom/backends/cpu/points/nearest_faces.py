@@ -4,36 +4,32 @@ from functools import partial
 
 import numpy as np
 
-from carom.backends.cpu.points.surface import (
-    TOUCHING,
-    closest_to_origin,
-    face_seen_from,
-    fetch_face,
-)
 from carom.backends.cpu.rows import BUDGET, for_all_rows
 from carom.bvh.frame import frame_of
-from carom.bvh.volumes import node_radius
 from carom.geometry.convex.kinds import FACETED, is_primitive
-from carom.geometry.transforms import gain
-from carom.geometry.vectors import Point, max_norm, norm, point_at
+from carom.geometry.vectors import Point, norm, point_at
 from carom.runtime.arrays import Array, Float64Array, Int64Array, address
 from carom.runtime.compile.jit import helper, inline, kernel
 from carom.runtime.primitives import local_array, prefetch
-from carom.search.descent import GROUP, UNANSWERED, descend, offer
-from carom.search.point_order import probing_order
-from carom.search.point_probe import (
+from carom.search.probes.descent import GROUP, UNANSWERED, descend, offer
+from carom.search.probes.point_body import hull_tolerance
+from carom.search.probes.point_order import probing_order
+from carom.search.probes.point_probe import (
     POINT_PROBE,
     aim_at_point,
     metric_of,
     squared_cutoff,
     squared_gaps,
 )
-from carom.shapes.bodies import Bodies, Body, body_at
+from carom.search.probes.surface import (
+    closest_to_origin,
+    face_seen_from,
+    fetch_face,
+)
+from carom.shapes.bodies import Bodies, body_at
 from carom.shapes.body_pairs import first_instance
 from carom.shapes.store.indexed import bodies_at
 
-# A hull's faces may leave out points that are 1e-12 of its size outside them.
-_HULL_TOLERANCE = 1e-11
 _CORNER_NUMBERS, _STEP_NUMBERS = 9 * GROUP, 3 * GROUP
 _SPARE = 3  # faces are measured in fours, which is the float64 in a vector register
 
@@ -53,13 +49,6 @@ def nearest_faces(
     arguments = address(bodies.shapes), bodies.poses, points, order, touching, distances, faces
     for_all_rows(partial(search_faces, *arguments), len(points), workers)
     return distances, faces
-
-
-@inline
-def hull_tolerance(body: Body, point: Point) -> float:
-    """The distance from its faces within which a point counts as on a hull."""
-    size = gain(body.pose.linear) * (node_radius(body.tree, 0) / body.tree.scale)
-    return _HULL_TOLERANCE * size + TOUCHING * (max_norm(point) + max_norm(body.pose.shift))
 
 
 @helper

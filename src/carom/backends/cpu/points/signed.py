@@ -4,14 +4,13 @@ from functools import partial
 
 import numpy as np
 
-from carom.backends.cpu.points.nearest_faces import hull_tolerance, nearest_faces
-from carom.backends.cpu.points.surface import primitive_foot
+from carom.backends.cpu.points.nearest_faces import nearest_faces
 from carom.backends.cpu.rows import BUDGET, for_all_rows
-from carom.geometry.convex.kinds import HULL, is_primitive
+from carom.geometry.convex.kinds import HULL
 from carom.geometry.vectors import point_at
 from carom.runtime.arrays import BoolArray, Float64Array, address
 from carom.runtime.compile.jit import kernel
-from carom.search.containment import ON_SURFACE, OUTSIDE, locate, signed_by
+from carom.search.probes.point_body import holds, with_sign
 from carom.shapes.bodies import Table, body_at
 from carom.shapes.body_pairs import first_instance
 from carom.shapes.store.indexed import bodies_at
@@ -54,12 +53,8 @@ def give_signs(
         if budget <= 0:
             return row
         body, point = body_at(bodies, first_instance(bodies, row)), point_at(points, row)
-        if is_primitive(body.kind):
-            distances[row] = primitive_foot(body, point).height
-        elif len(body.faces):
-            touches = body.kind == HULL and distances[row] <= hull_tolerance(body, point)
-            place, cost = (ON_SURFACE, 0) if touches else locate(body, point)
-            distances[row], budget = signed_by(place, distances[row]), budget - cost
+        distances[row], cost = with_sign(body, point, distances[row])
+        budget -= cost
     return stop
 
 
@@ -72,9 +67,6 @@ def mark_held(
         if budget <= 0:
             return row
         body, point = body_at(bodies, first_instance(bodies, row)), point_at(points, row)
-        if is_primitive(body.kind):
-            held[row] = primitive_foot(body, point).height <= 0.0
-        else:
-            place, cost = locate(body, point) if len(body.faces) else (OUTSIDE, 0)
-            held[row], budget = place != OUTSIDE, budget - cost
+        held[row], cost = holds(body, point)
+        budget -= cost
     return stop

@@ -2,13 +2,7 @@
 
 import numpy as np
 
-from carom.backends.cpu.points.surface import (
-    TOUCHING,
-    face_normal,
-    fetch_face,
-    own_foot,
-    posed_normal,
-)
+from carom.bvh.frame import frame_of
 from carom.geometry.convex.kinds import is_primitive
 from carom.geometry.convex.passages import primitive_passage
 from carom.geometry.rays import Ray, triangle_time
@@ -16,9 +10,22 @@ from carom.geometry.transforms import apply, inverse
 from carom.geometry.vectors import Point, add, max_norm, scaled, subtract
 from carom.runtime.arrays import Array
 from carom.runtime.compile.jit import helper, inline
-from carom.search.containment import is_inside
-from carom.search.descent import UNANSWERED, Probe, descend, offer
-from carom.search.ray_probe import entries, entry_cutoff, probed_ray
+from carom.runtime.primitives import int64, local_array
+from carom.search.probes.descent import UNANSWERED, Probe, descend, descend_alone, offer
+from carom.search.probes.ray_probe import (
+    RAY_PROBE,
+    aim_along_ray,
+    entries,
+    entry_cutoff,
+    probed_ray,
+)
+from carom.search.probes.surface import (
+    TOUCHING,
+    face_normal,
+    fetch_face,
+    own_foot,
+    posed_normal,
+)
 from carom.shapes.bodies import Bodies, Body, body_at, world_triangle
 
 # Short of a hit by more than its rounding, a point is on the ray's side of even a flat shape.
@@ -26,11 +33,15 @@ _JUST_BEFORE = 1.0 - 2.0**-48
 
 
 @inline
+def _offer_face(body: Body, probe: Probe, face: int) -> None:
+    _offer_hit(probe, triangle_time(probed_ray(probe), world_triangle(body, face)), face)
+
+
+@inline
 def _offer_faces(bodies: Bodies, probes: Array, listed: Array) -> int:
     for number in listed:
         probe = probes[number]
-        triangle = world_triangle(body_at(bodies, probe.instance), ~probe.target)
-        _offer_hit(probe, triangle_time(probed_ray(probe), triangle), ~probe.target)
+        _offer_face(body_at(bodies, probe.instance), probe, ~probe.target)
     return len(listed)
 
 
@@ -51,10 +62,22 @@ def cast_at_body(bodies: Bodies, probes: Array) -> int:
     return len(probes)
 
 
+@helper
+def cast_alone(body: Body, ray: Ray, limit: float) -> tuple[float, int, int]:
+    """For one ray and a body with faces: the time, the face or `UNANSWERED`, and the visits."""
+    probe, visits = local_array(1, RAY_PROBE)[0], int64(1)
+    aim_along_ray(probe, body.tree, frame_of(body.tree, body.pose), ray, limit)
+    if is_primitive(body.kind):
+        _offer_hit(probe, _primitive_time(body, ray), 0)
+    else:
+        visits = descend_alone(body.tree, probe, entries, entry_cutoff, body, _offer_face)
+    return probe.best, probe.label, visits
+
+
 @inline
 def hit_normal(body: Body, ray: Ray, time: float, face: int) -> Point:
     if not is_primitive(body.kind):
-        return face_normal(body, body.tree.scale, face, scaled(ray.direction, -1.0), is_inside)
+        return face_normal(body, face, scaled(ray.direction, -1.0))
     origin, direction = _own_ray(body, ray)
     foot = own_foot(body, add(origin, scaled(direction, time * _JUST_BEFORE)))
     return posed_normal(body.pose, foot.normal)

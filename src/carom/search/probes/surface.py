@@ -2,8 +2,6 @@
 
 import inspect
 import math
-from collections.abc import Callable
-from typing import Any
 
 from carom.geometry.closest import closest_on_triangle, from_barycentric
 from carom.geometry.convex.kinds import HULL
@@ -25,7 +23,9 @@ from carom.geometry.vectors import (
 )
 from carom.runtime.compile.jit import helper, inline
 from carom.runtime.primitives import int64, prefetch
-from carom.search.descent import Probe
+from carom.runtime.simd.lanes import uniform
+from carom.search.containment import is_inside
+from carom.search.probes.descent import Probe
 from carom.shapes.bodies import (
     NOTHING,
     UNION_OF_SHELLS,
@@ -36,9 +36,6 @@ from carom.shapes.bodies import (
     face_code,
     world_triangle,
 )
-
-# The `is_inside` for a `Body`, or that for a `DeviceBody`.
-Inside = Callable[[Any, Pose, Point], bool]
 
 UNPOSED = Pose(UNTURNED, ZERO)
 
@@ -63,7 +60,7 @@ def fetch_face(bodies: Bodies, probe: Probe) -> None:
 
 
 @inline
-def face_seen_from(body: Any, face: int, point: Point) -> Triangle:
+def face_seen_from(body: Body, face: int, point: Point) -> Triangle:
     """A face with the point as origin, so that rounding does not grow with the coordinates."""
     a, b, c = world_triangle(body, face)
     return subtract(a, point), subtract(b, point), subtract(c, point)
@@ -100,7 +97,7 @@ def posed_normal(pose: Pose, normal: Point) -> Point:
 
 
 @inline
-def face_normal(body: Any, scale: float, face: int, toward: Point, is_inside: Inside) -> Point:
+def face_normal(body: Body, face: int, toward: Point) -> Point:
     """The unit normal of a face: out of a solid, or on the side from which a surface winds.
 
     A face of no area, and a flat hull, have no such side, and their normal leans `toward`.
@@ -108,19 +105,20 @@ def face_normal(body: Any, scale: float, face: int, toward: Point, is_inside: In
     triangle = triangle_at(body.vertices, body.faces, face)
     u, v = subtract(triangle[1], triangle[0]), subtract(triangle[2], triangle[0])
     # The scale, a power of two, keeps the products from underflowing.
-    own = cross(scaled(u, scale), scaled(v, scale))
+    own = cross(scaled(u, body.tree.scale), scaled(v, body.tree.scale))
     normal = posed_normal(body.pose, own)
     if max_norm(normal) == 0.0:
         return unit_or(toward, ZERO)
     if body.inside == NOTHING:
         return scaled(normal, -1.0) if body.kind == HULL and dot(normal, toward) < 0.0 else normal
-    if body.facing[face] == 0:
-        body.facing[face] = _facing(body, face, unit_or(own, ZERO), is_inside)
-    return scaled(normal, body.facing[face])
+    facing = uniform(int64(body.facing[face]))
+    if facing == 0:
+        facing = body.facing[face] = _facing(body, face, unit_or(own, ZERO))
+    return scaled(normal, facing)
 
 
 @helper
-def _facing(body: Any, face: int, normal: Point, is_inside: Inside) -> int:
+def _facing(body: Body, face: int, normal: Point) -> int:
     """1 if the normal of a solid's face points out of the solid, and -1 if it points in.
 
     Where both sides are alike, as on a buried face, the face's own shell decides in a union.

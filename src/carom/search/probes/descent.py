@@ -17,7 +17,8 @@ from carom.runtime.arrays import Array
 from carom.runtime.compile.jit import inline
 from carom.runtime.interrupts import allow_interrupt
 from carom.runtime.primitives import float32, int64, local_array, lowest_bit
-from carom.runtime.simd.lanes import WIDTH, Lanes, bits, least, load, store, where
+from carom.runtime.simd.lanes import WIDTH, Lanes, bits, lane, least, load, store, where
+from carom.search.frontier import Entries, entry, push_in_order
 
 GROUP = 64  # the most probes that descend together
 UNANSWERED = 2**63 - 1
@@ -40,6 +41,7 @@ _CROSSING_OUT = np.diag(np.full(WIDTH, NEVER))
 _LOOK_AHEAD = 6  # nodes on their way from memory; more would only queue
 _VISITS_PER_CHECKPOINT = 1 << 17  # a probe may have to measure every element
 _STACK_NODES = MAX_DEPTH * GROUP
+_LONE_ENTRIES = MAX_DEPTH * WIDTH
 _STACK_KEYS = _STACK_NODES * WIDTH
 
 
@@ -119,3 +121,34 @@ def _choose_target(tree: Bvh, nodes: Array, keys: Array, probe: Probe) -> None:
     target = int64(tree.children[nodes[level], first]) * (hopeful != 0)
     exhausted = hopeful & (hopeful - 1) == 0
     probe.target, probe.level = target, level + GROUP * (int64(target > 0) - int64(exhausted))
+
+
+@inline
+def descend_alone(
+    tree: Bvh,
+    probe: Probe,
+    keys_of: Callable[[Bvh, int, Probe], Lanes],
+    cutoff_of: Callable[[Probe], float],
+    subject: Any,
+    measure: Callable[[Any, Probe, int], None],
+) -> int:
+    """`descend` for one probe. `measure` offers it the element with the given number."""
+    stack = Entries(local_array(_LONE_ENTRIES, np.float64), local_array(_LONE_ENTRIES, np.int64))
+    depth, visits = push_in_order(stack, 0, 0, 0.0, 0, 0), 0
+    while depth:
+        depth = first = depth - 1
+        (key, _, slot), cutoff = entry(stack, depth), lesser(cutoff_of(probe), _LARGEST_KEY)
+        if key > cutoff:
+            continue
+        child, visits = int64(slot_child(tree, slot)), visits + 1
+        if visits % _VISITS_PER_CHECKPOINT == 0:
+            allow_interrupt()
+        if child < 0:
+            measure(subject, probe, ~child)
+            continue
+        keys = keys_of(tree, child, probe)
+        rest = bits((keys <= cutoff) & used_lanes(tree, child))
+        while rest:
+            k, rest = lowest_bit(rest), rest & (rest - 1)
+            depth = push_in_order(stack, first, depth, lane(keys, k), 0, child * WIDTH + k)
+    return visits

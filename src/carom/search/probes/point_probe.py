@@ -13,7 +13,7 @@ from carom.geometry.vectors import Point, Vector, dot, lesser, max_norm, norm, p
 from carom.runtime.compile.jit import helper, inline
 from carom.runtime.primitives import float32
 from carom.runtime.simd.lanes import Lanes, maximum
-from carom.search.descent import PROBE_FIELDS, UNANSWERED, Probe
+from carom.search.probes.descent import PROBE_FIELDS, UNANSWERED, Probe
 
 # With u = 2^-24, the weights, squares and sums of a key, and a normal a little over 1 long, make
 # it at most 24u too large. Squares that underflow are off by less than the least normal float32.

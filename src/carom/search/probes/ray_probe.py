@@ -14,7 +14,7 @@ from carom.geometry.vectors import add, dot, greater, max_norm, put, scaled, sub
 from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import float32
 from carom.runtime.simd.lanes import Lanes, maximum, minimum, where
-from carom.search.descent import NEVER, PROBE_FIELDS, UNANSWERED, Probe
+from carom.search.probes.descent import NEVER, PROBE_FIELDS, UNANSWERED, Probe
 
 # A slower approach to a plane counts as this one, which turns the ray by far less than rounding.
 _SLOWEST = float32(2.0**-40)

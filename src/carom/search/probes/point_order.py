@@ -7,7 +7,7 @@ from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.primitives import int64
 from carom.runtime.threads import parallel_map, spans
-from carom.search.descent import GROUP
+from carom.search.probes.descent import GROUP
 
 _POINTS_PER_SORT = 1 << 19  # a few milliseconds
 _ROW_BITS = 32

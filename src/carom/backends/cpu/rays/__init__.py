@@ -1,1 +1,0 @@
-"""Rays against a shape or a scene."""

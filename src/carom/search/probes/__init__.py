@@ -1,0 +1,1 @@
+"""Points and rays against a BVH."""
