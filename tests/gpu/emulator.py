@@ -1,7 +1,7 @@
 """Run the code that numba-cuda makes of a kernel on the CPU, and compile it to a cubin too.
 
 The CPU launcher tests the algorithms. This tests what it cannot: numba-cuda's own typing and
-lowering, and that the parameters of a launch are those that the kernel takes.
+lowering, that the threads of a group stay together and make up its lanes, and that the parameters of a launch are those that the kernel takes.
 """
 
 import ctypes
@@ -20,15 +20,10 @@ from carom.runtime.compile.cache import CacheFile
 from carom.runtime.compile.sources import fingerprint
 
 SM_90 = 9, 0
-_REGISTERS = "tid.x", "ctaid.x", "ntid.x"
-# The functions of libdevice that are not the C library's under another name.
-_BODIES = {
-    "__nv_dmul_rn": "%r = fmul double %0, %1\n ret double %r",
-    "__nv_isinfd": "%a = call double @llvm.fabs.f64(double %0)\n"
-    "%c = fcmp oeq double %a, 0x7FF0000000000000\n %r = zext i1 %c to i32\n ret i32 %r",
-}
+_THREADS = Path(__file__).with_name("threads.ll").read_text()
 _C_LIBRARY = ctypes.CDLL(ctypes.util.find_library("m"))
-_C_TYPES = {"b": ctypes.c_int8, "i": ctypes.c_int64, "f": ctypes.c_double}
+_STACK_BYTES, _CONTEXT_WORDS = 1 << 22, 1024
+_LINK, _STACK, _STACK_SIZE = 1, 2, 4  # the words of glibc's `ucontext_t`
 
 
 class Compiled(NamedTuple):
@@ -45,7 +40,12 @@ def ptx_arithmetic(ptx):
 
 
 def compile_both_ways(work, arguments):
-    keys = fingerprint("carom.gpu.compiler"), Path(__file__).read_text(), llvm.get_host_cpu_name()
+    keys = (
+        fingerprint("carom.gpu.compiler"),
+        Path(__file__).read_text(),
+        _THREADS,
+        llvm.get_host_cpu_name(),
+    )
     entry = CacheFile(f"{work.name}.test", work.sources, *keys, str(numba.typeof(arguments)))
     if stored := entry.read():
         return Compiled(*pickle.loads(stored))
@@ -56,7 +56,7 @@ def compile_both_ways(work, arguments):
     header = re.search(rf"\.entry {re.escape(lowered.entry)}\((.*?)\)", ptx.decode(), re.DOTALL)[1]
     sizes = [int(bits) // 8 for bits in re.findall(r"\.param \.[a-z](\d+)", header)]
     calls = frozenset(re.findall(r"__nv_\w+", "".join(lowered.modules)))
-    arithmetic, host_object = ptx_arithmetic(ptx.decode()), _for_host(lowered, calls)
+    arithmetic, host_object = ptx_arithmetic(ptx.decode()), _for_host(lowered)
     compiled = Compiled(lowered.entry, link(ptx, SM_90), sizes, arithmetic, calls, host_object)
     entry.write(pickle.dumps(tuple(compiled)))
     return compiled
@@ -66,23 +66,78 @@ def _machine():
     return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(opt=0, jit=True)
 
 
-def _for_host(lowered, calls):
-    shims = ["@registers = global [3 x i32] zeroinitializer"]
-    for k, register in enumerate(_REGISTERS):
-        shims.append(
-            f"define i32 @sreg.{register}() {{\n %p = getelementptr i32, ptr @registers, i32 {k}\n"
-            "%v = load i32, ptr %p\n ret i32 %v }"
-        )
-    shims.append("declare double @llvm.fabs.f64(double)")
-    shims.append(f"define double @__nv_dmul_rn(double, double) {{\n{_BODIES['__nv_dmul_rn']}\n}}")
-    shims.append(f"define i32 @__nv_isinfd(double) {{\n{_BODIES['__nv_isinfd']}\n}}")
+def _for_host(lowered):
     whole = None
-    for text in [*lowered.modules, "\n".join(shims)]:
+    for text in lowered.modules:
         text = re.sub(r"^(target |!nvvm).*", "", text, flags=re.MULTILINE)
-        text = text.replace("llvm.nvvm.read.ptx.", "").replace("linkonce_odr", "weak_odr")
+        text = re.sub(r"llvm\.nvvm\.(read\.ptx\.)?", "", text).replace("linkonce_odr", "weak_odr")
         module = llvm.parse_assembly(text)
         whole = module if whole is None else whole.link_in(module) or whole
+    kinds = [str(argument.type) for argument in whole.get_function(lowered.entry).arguments]
+    loads = [
+        f"%p{k} = load {kind}, ptr getelementptr (i64, ptr @parameters, i32 {k})"
+        for k, kind in enumerate(kinds)
+    ]
+    values = ", ".join(f"{kind} %p{k}" for k, kind in enumerate(kinds))
+    caller = [
+        f"@parameters = global [{len(kinds)} x i64] zeroinitializer",
+        f'declare void @"{lowered.entry}"({", ".join(kinds)})',
+        *("define void @call_kernel() {", *loads),
+        *(f'call void @"{lowered.entry}"({values})', "ret void }"),
+    ]
+    whole.link_in(llvm.parse_assembly("\n".join([_THREADS, *caller])))
     return _machine().emit_object(whole)
+
+
+class _Loaded:
+    """A kernel that is called as CuPy's are."""
+
+    def __init__(self, compiled, width):
+        for name in compiled.calls:
+            if function := getattr(_C_LIBRARY, name.removeprefix("__nv_"), None):
+                llvm.add_symbol(name, ctypes.cast(function, ctypes.c_void_p).value)
+        self._compiled, self._width = compiled, width
+        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
+        self._engine.add_object_file(llvm.ObjectFileRef.from_data(compiled.host_object))
+        self._engine.finalize_object()
+
+    def _global(self, name, kind, length):
+        address = self._engine.get_global_value_address(name)
+        return np.ctypeslib.as_array((kind * length).from_address(address))
+
+    def __call__(self, grid, block, parameters):
+        assert all(isinstance(value, np.generic) for value in parameters)
+        assert [value.itemsize for value in parameters] == self._compiled.parameters
+        words = b"".join(value.tobytes().ljust(8, b"\0") for value in parameters)
+        self._global("parameters", ctypes.c_int64, len(parameters))[:] = np.frombuffer(words, int)
+        registers = self._global("registers", ctypes.c_int32, 3)
+        alone = ctypes.CFUNCTYPE(None)(self._engine.get_function_address("call_kernel"))
+        run = alone if self._width == 1 else self._group_runner()
+        # One past the end shows that the spare threads of the last block do nothing.
+        count = min(grid[0] * block[0] // self._width, int(parameters[0]) + 1)
+        for thread in reversed(range(0, count * self._width, self._width)):
+            registers[:] = thread % block[0], thread // block[0], block[0]
+            run()
+
+    def _group_runner(self):
+        contexts, stacks = np.zeros((9, _CONTEXT_WORDS), int), np.empty((8, _STACK_BYTES), np.uint8)
+        pointers = [ctypes.c_void_p(row.ctypes.data) for row in contexts]
+        self._global("contexts", ctypes.c_int64, 9)[:] = [pointer.value for pointer in pointers]
+        sizes = {"turns": 8, "ended": 1, "fault": 1}
+        turns, ended, fault = (self._global(x, ctypes.c_int32, n) for x, n in sizes.items())
+        start = ctypes.c_void_p(self._engine.get_function_address("run_thread"))
+
+        def run():
+            turns[:] = ended[:] = 0
+            for lane in range(8):
+                _C_LIBRARY.getcontext(pointers[lane])
+                fields = pointers[lane + 1].value, stacks[lane].ctypes.data, _STACK_BYTES
+                contexts[lane, [_LINK, _STACK, _STACK_SIZE]] = fields
+                _C_LIBRARY.makecontext(pointers[lane], start, 0)
+            _C_LIBRARY.swapcontext(pointers[8], pointers[0])
+            assert not (fault[0] or np.ptp(turns)), "the threads of a group have parted ways"
+
+        return run
 
 
 class Emulated(Cuda):
@@ -90,26 +145,9 @@ class Emulated(Cuda):
 
     def __init__(self, cupy):
         super().__init__(cupy, 0)
-        self.compiled = {}
+        self.compiled, self.groups_to_fill = {}, 5
 
     def _load(self, work, arguments):
         assert work not in self.compiled, f"{work.name} is launched with two signatures"
-        compiled = self.compiled[work] = compile_both_ways(work, arguments)
-        for name in compiled.calls - set(_BODIES):
-            function = getattr(_C_LIBRARY, name.removeprefix("__nv_"))
-            llvm.add_symbol(name, ctypes.cast(function, ctypes.c_void_p).value)
-        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
-        engine.add_object_file(llvm.ObjectFileRef.from_data(compiled.host_object))
-        engine.finalize_object()
-        registers = (ctypes.c_int32 * 3).from_address(engine.get_global_value_address("registers"))
-
-        def run(grid, block, parameters):
-            assert all(isinstance(value, np.generic) for value in parameters)
-            assert [value.itemsize for value in parameters] == compiled.parameters
-            values = [_C_TYPES[value.dtype.kind](value.item()) for value in parameters]
-            kernel = ctypes.CFUNCTYPE(None)(engine.get_function_address(compiled.symbol))
-            for thread in reversed(range(grid[0] * block[0])):
-                registers[:] = thread % block[0], thread // block[0], block[0]
-                kernel(*values)
-
-        return run
+        self.compiled[work] = compile_both_ways(work, arguments)
+        return _Loaded(self.compiled[work], work.width)

@@ -1,6 +1,8 @@
 """Seeded inputs for the tests of the GPU back end."""
 
 import numpy as np
+from scipy.spatial import ConvexHull
+from scipy.spatial.transform import Rotation
 
 import carom
 from benchmarks import workloads
@@ -50,3 +52,15 @@ def tangled_ring(steps, phase=0.0):
 
 def empty_mesh():
     return carom.Mesh(np.empty((0, 3)), np.empty((0, 3), int))
+
+
+def slanted_rod(sides=24):
+    """A closed prism of long slivers, whose tree has oriented nodes."""
+    angles = np.arange(sides) * 2 * np.pi / sides
+    rim = np.column_stack([0.1 * np.cos(angles), 0.1 * np.sin(angles), np.zeros(sides)])
+    hull = ConvexHull(np.vstack([rim - [0, 0, 1.5], rim + [0, 0, 1.5]]))
+    return carom.Mesh(Rotation.from_rotvec([0.6, 0.7, 0.1]).apply(hull.points), hull.simplices)
+
+
+def small_turns(seed, count):
+    return Rotation.from_rotvec(np.random.default_rng(seed).normal(0, 0.4, (count, 3))).as_matrix()

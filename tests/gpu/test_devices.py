@@ -24,7 +24,8 @@ def test_mixed_devices_are_refused_with_the_way_out(gpu):
         lambda: carom.BoxIndex(BOXES).query(gpu(BOXES)),
         lambda: carom.BoxIndex(gpu(BOXES)).update(BOXES),
         lambda: carom.collides(cube, on_gpu),
-        lambda: carom.collides(on_gpu, carom.Sphere(1)),
+        lambda: carom.collides(cube, carom.Sphere(1).at(gpu(np.eye(4)))),
+        lambda: carom.raycast(on_gpu, points, points + 1),
         lambda: carom.distance(carom.Scene(device="cuda"), cube),
         lambda: carom.intersections(on_gpu.at(np.eye(4)), cube),
         lambda: carom.contacts(cube, on_gpu, within=1),
@@ -46,15 +47,7 @@ def test_mixed_devices_are_refused_with_the_way_out(gpu):
 
 def test_what_the_gpu_does_not_offer_is_refused(gpu):
     cube, scene = gpu(samples.box()), carom.Scene(device="cuda")
-    for call in [
-        lambda: carom.penetration(cube, cube),
-        lambda: carom.raycast(cube, [0, 0, 0], [1, 0, 0]),
-        lambda: carom.DistanceField(cube),
-        lambda: cube.at(np.eye(4)).moving_to(np.eye(4)),
-        lambda: carom.collides(cube, cube, margin=-0.1),
-        lambda: scene.collisions(margin=-0.1),
-        scene.clashes,
-    ]:
+    for call in [lambda: carom.DistanceField(cube), scene.clashes]:
         with pytest.raises(carom.InputError, match=r'does not offer.*mesh\.to\("cpu"\)'):
             call()
     for call in [
@@ -65,9 +58,6 @@ def test_what_the_gpu_does_not_offer_is_refused(gpu):
     ]:
         with pytest.raises(carom.InputError, match=r"one of auto, tree.* on the GPU"):
             call()
-    with pytest.raises(carom.InputError, match="only meshes"):
-        scene.add(carom.Sphere(1))
-    assert len(scene) == 0
 
 
 def test_lists_fit_any_device(gpu):

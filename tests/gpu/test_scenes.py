@@ -6,7 +6,6 @@ import pytest
 
 import carom
 from carom import cli
-from carom.backends.cuda import distance
 from carom.cli.info import info
 from carom.cli.tumble import Tumble
 from tests import samples
@@ -113,18 +112,6 @@ def test_info_names_the_gpu(gpu, capsys):
     assert list(rows) == ["carom", "vectors", "threads", "cache", "GPU"]
     assert re.match(r"cuda:0 .+, sm_\d+, \d+ GiB", rows["GPU"])
     assert re.match(r"8 lanes in \S+ registers", rows["vectors"])
-
-
-def test_distance_pairs_only_the_near_bodies_of_mingled_scenes(gpu, monkeypatch):
-    body_pairs, walk = [], distance.near_faces
-    monkeypatch.setattr(distance, "near_faces", lambda *x: body_pairs.append(len(x[3])) or walk(*x))
-    (a, gpu_a), (b, gpu_b) = (
-        scenes([samples.box()], inputs.random_poses(k, 300, 400)) for k in (0, 1)
-    )
-    expected = carom.distance(a, b).distance
-    assert expected > 0
-    assert carom.distance(gpu_a, gpu_b).distance == pytest.approx(expected)
-    assert sum(body_pairs) < 300 * 300 / 50
 
 
 @pytest.mark.parametrize("count", [0, 1, 5, 300])

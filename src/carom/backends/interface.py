@@ -12,7 +12,6 @@ from carom.broad.finder import MakeFinder
 from carom.broad.inputs import Options
 from carom.geometry.vectors import Point
 from carom.gpu.device import Device
-from carom.gpu.select import not_on_gpu
 from carom.methods.method import Method
 from carom.results.distance import Distance, Penetration
 from carom.results.element_pairs import Contacts, Impacts
@@ -155,6 +154,7 @@ class Backend(ABC):
     ) -> Distance:
         """The nearest points per row, if within `limits`, which is in main memory."""
 
+    @abstractmethod
     def distance_of_bodies(
         self,
         a: Table,
@@ -166,15 +166,14 @@ class Backend(ABC):
         workers: int | None,
     ) -> Distance:
         """`distance`, perhaps `signed`. With `each`, a row gives an answer for each body of `a`."""
-        raise not_on_gpu("the operand of a distance with signed or each")
 
     @abstractmethod
     def contacts(self, query: ElementQuery, counter: PairCounter, workers: int | None) -> Contacts:
         """The pairs of elements that are near each other at the start."""
 
+    @abstractmethod
     def penetration(self, a: Table, b: Table, rows: int, workers: int | None) -> Penetration:
         """How deeply two lone shapes overlap, per row."""
-        raise not_on_gpu("the operand of penetration")
 
     # Continuous collision
 
@@ -188,9 +187,9 @@ class Backend(ABC):
     ) -> Impacts:
         """Every pair of elements that meets during the time step."""
 
+    @abstractmethod
     def rigid_impact(self, query: RigidQuery, workers: int | None) -> Impact:
         """The time per row, or inf. The other fields are empty unless the contact is wanted."""
-        raise not_on_gpu("the operand of a rigid motion")
 
     # Points and rays, which are paired with a batch of poses row by row
 
@@ -208,6 +207,7 @@ class Backend(ABC):
     def contains(self, shape: Table, points: Float64Array, workers: int | None) -> BoolArray:
         """Whether each point is inside the shape or on it."""
 
+    @abstractmethod
     def raycast(
         self,
         table: Table,
@@ -217,4 +217,3 @@ class Backend(ABC):
         workers: int | None,
     ) -> RayHits:
         """Where each ray first meets a body, within `limits`, which is in main memory."""
-        raise not_on_gpu("the operand of raycast")

@@ -3,6 +3,7 @@
 from carom.backends.interface import Backend
 from carom.runtime.arrays import Float64Array
 from carom.shapes.bodies import Table, lone_table
+from carom.shapes.device.tables import at_poses
 from carom.shapes.union.skin_mesh import kept_skin
 
 _ROUNDING = 2.0**-49  # of the coordinates: how far a fragment's plane may be from its face's
@@ -26,8 +27,7 @@ def distances_to_outside(
         if backend.device is None:
             table, scale = lone_table(skin.record, skin, poses, batch, True), skin.tree.scale
         else:
-            table, scale = skin.table(), skin.scale
-            table = table._replace(bodies=table.bodies._replace(poses=poses), batch=batch)
+            table, scale = at_poses(skin.table(), poses, batch), skin.scale
         depths, nearest = backend.signed_distance(table, points[rows], workers), distances[rows]
         extents = (abs(poses[:, :, :3]).sum(axis=2) / scale + abs(poses[:, :, 3])).max(axis=1)
         buried = depths > abs(nearest) + _ROUNDING * extents

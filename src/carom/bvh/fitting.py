@@ -3,6 +3,7 @@
 import numpy as np
 
 from carom.bvh.axes import ends_of
+from carom.bvh.build import EMPTY
 from carom.bvh.volumes import (
     NODE_ROWS,
     Bvh,
@@ -141,6 +142,17 @@ def fit_children(tree: Bvh, node: int, children: Int32Array, crowding: Float32Ar
     for k in range(count):
         set_node_radius(tree, children[0, k], table[k])
         crowding[children[0, k]] = table[WIDTH + k]
+
+
+@inline
+def fit_node(
+    tree: Bvh, node: int, vertices: Float64Array, corners: Int32Array, crowding: Float32Array
+) -> None:
+    """Fit a node whose children are fitted. `corners` is as `list_corners` lists them."""
+    if tree.children[node, 0] < EMPTY:
+        fit_faces(tree, node, vertices, corners[node])
+    else:
+        fit_children(tree, node, corners[node], crowding)
 
 
 @inline

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from carom.bvh.build import EMPTY, Hierarchy, bottom_up
-from carom.bvh.fitting import fit_children, fit_faces, fit_outermost, padded
+from carom.bvh.fitting import fit_node, fit_outermost, padded
 from carom.bvh.oriented_fitting import fit_sliver_children, fit_sliver_faces
 from carom.bvh.refit_quality import blank_measures
 from carom.bvh.volumes import NO_AXES, NODE_ROWS, Bvh, prefetch_node, with_known_shapes
@@ -91,10 +91,7 @@ def fit_upright_nodes(
         prefetch_node(tree, node - _LOOK_AHEAD)
         prefetch(corners, (node - _LOOK_AHEAD) * 3 * WIDTH)
         prefetch(corners, (node - _LOOK_AHEAD) * 3 * WIDTH + 2 * WIDTH)
-        if tree.children[node, 0] < EMPTY:
-            fit_faces(tree, node, vertices, corners[node])
-        else:
-            fit_children(tree, node, corners[node], crowding)
+        fit_node(tree, node, vertices, corners, crowding)
     if start == 0:
         fit_outermost(tree)
 

@@ -14,9 +14,13 @@ import numba
 import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
 
+from carom.gpu import thread_lanes
 from carom.gpu.device import PerThread
 from carom.runtime import primitives
-from carom.runtime.compile.jit import HelperSource, helper_source
+from carom.runtime.compile.jit import HelperSource, helper_source, inline
+from carom.runtime.interrupts import allow_interrupt
+from carom.runtime.simd import lanes
+from carom.runtime.simd.types import LaneType
 
 
 @contextlib.contextmanager
@@ -37,12 +41,30 @@ with _with_row_stack():
     from numba import cuda
     from numba.cuda import compiler, dispatcher
     from numba.cuda.cudadrv import nvvm
+    from numba.cuda.models import cuda_data_manager
     from numba.cuda.np import arrayobj  # noqa: F401  the module that reads the name
 
 Capability = tuple[int, int]
 
-# The other primitives and the atomics emit plain LLVM code, which NVVM takes as it is.
-_TWINS = {id(primitives.mul_rn): cuda.libdevice.dmul_rn}
+
+@inline
+def _do_nothing(*_: Any) -> None:
+    pass
+
+
+# All else emits plain LLVM code, which NVVM takes as it is.
+_TWINS = {
+    id(primitives.mul_rn): cuda.libdevice.dmul_rn,
+    id(primitives.spare_array): primitives.no_array,
+    id(primitives.prefetch): _do_nothing,
+    id(allow_interrupt): _do_nothing,
+    **{
+        id(function): getattr(thread_lanes, name)
+        for name, function in vars(lanes).items()
+        if name in thread_lanes.TWINS
+    },
+}
+cuda_data_manager.register(LaneType, thread_lanes.OwnLane)
 
 _device_functions: dict[HelperSource, Any] = {}
 
@@ -55,10 +77,10 @@ class Lowered(NamedTuple):
 def lower(work: PerThread, arguments: tuple[Any, ...], capability: Capability) -> Lowered:
     """The kernel `(threads, arguments)`, for arguments of the same types as these on the host."""
     with global_compiler_lock, _without_driver(capability):
-        body = cuda.jit(_for_cuda(work.function), device=True)
+        body, width = cuda.jit(_for_cuda(work.function), device=True), work.width
 
         def entry(threads: int, arguments: tuple[Any, ...]) -> None:
-            thread = cuda.grid(1)
+            thread = cuda.grid(1) // width
             if thread < threads:
                 body(thread, *arguments)
 
@@ -97,10 +119,9 @@ def _for_cuda(function: Callable[..., Any]) -> Callable[..., Any]:
     """The same code, in which the names of helpers stand for device functions."""
     names = dict(function.__globals__)
     for name in function.__code__.co_names:
-        value = names.get(name)
-        if id(value) in _TWINS:
-            names[name] = _TWINS[id(value)]
-        elif source := helper_source(value):
+        if name in names:
+            names[name] = _TWINS.get(id(names[name]), names[name])
+        if source := helper_source(names.get(name)):
             if source not in _device_functions:
                 _device_functions[source] = cuda.jit(_for_cuda(source.function), device=True)
             names[name] = _device_functions[source]

@@ -54,7 +54,7 @@ def check_device(value: Any, name: str, device: Device | None, other: str) -> No
     """Refuse an array, shape or scene that is not where `other` is."""
     found = device_of(value)
     placed = hasattr(value, "__dlpack__") or hasattr(value, "_device") or hasattr(value, "faces")
-    if found is not device and placed:
+    if found is not device and placed and not getattr(value, "_is_portable", False):
         here, there = ("the CPU" if each is None else each.name for each in (found, device))
         raise InputError(
             f"{name} is on {here} but {other} is on {there}; bring both to one device, with"

@@ -85,9 +85,10 @@ class Workspace:
             self._places[name] = start, self._counters[start : start + length]
         return self._places[name][1]
 
-    def listing(self, name: str, width: int, room: int) -> Listing:
-        """An empty listing with at least this room, which grows if the attempt overflows it."""
-        room = self._open[name] = max(room, self._rooms.get(name, 0))
+    def listing(self, name: str, width: int, room: int, most: int | None = None) -> Listing:
+        """An empty listing with at least this room. It grows, up to `most`, if it overflows."""
+        room = max(room, self._rooms.get(name, 0))
+        room = self._open[name] = room if most is None else min(room, most)
         return Listing(self.array(name, (room, width), np.int64), self.counter(name))
 
     def counts(self, name: str) -> Int64Array:

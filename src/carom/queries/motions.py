@@ -8,9 +8,9 @@ from carom.backends.interface import Backend
 from carom.geometry.vectors import ZERO
 from carom.methods.catalog import choose
 from carom.queries.element_inputs import read_element_query, read_swept_mesh
-from carom.queries.inputs import read_criterion, read_operands
+from carom.queries.inputs import read_criterion, read_lengths, read_operands
 from carom.queries.intersections import intersections
-from carom.runtime.checks import length, lengths, real_array
+from carom.runtime.checks import length, real_array
 from carom.runtime.errors import InputError
 from carom.search.motion.contact import DEFAULT_TOLERANCE
 from carom.shapes.bodies import Table
@@ -59,7 +59,7 @@ def read_rigid(
         starts = [x._start if isinstance(x, RigidMotion) else x for x in (a, b)]
         first, second, batch = read_operands(backend, *starts)
     sides = moving(a, first), None if second is None else moving(b, second)
-    gaps = lengths(*least, batch, signed=True)
+    gaps = read_lengths(backend, *least, batch, signed=True)
     return RigidQuery(*sides, 1 if batch is None else batch, gaps, tolerance, wanted), batch
 
 

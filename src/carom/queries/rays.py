@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from carom.backends.cpu import lone
-from carom.backends.select import backend_on
+from carom.backends.select import backend_of
 from carom.queries.inputs import is_plain, paired_rows, read_lengths
 from carom.results.points import RayHits
 from carom.runtime.checks import worker_limit
@@ -34,7 +34,7 @@ def raycast(
     if is_plain(workers) and (hits := lone.raycast(shape, origins, directions, max_distance)):
         return hits
     operand, workers = as_operand(shape, "shape"), worker_limit(workers)
-    backend = backend_on(operand._device)
+    backend = backend_of(shape=operand, origins=origins, directions=directions)
     with backend.session():
         table = backend.table_with_gaps(operand)
         origins, directions = paired_rows(

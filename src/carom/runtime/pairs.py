@@ -28,6 +28,11 @@ class PairCounter:
         self._total = 0
         self._lock = threading.Lock()
 
+    @property
+    def room(self) -> int:
+        """How many more pairs may be counted."""
+        return min(self._limit - self._total, 2**62)
+
     def add(self, count: int) -> int:
         """Count more pairs, and return `count`."""
         with self._lock:

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from carom.gpu.select import host_array, not_on_gpu, session
+from carom.gpu.device import Device
+from carom.gpu.select import host_array, session
 from carom.runtime.arrays import Float64Array
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
@@ -45,8 +46,6 @@ class PlacedScene(Operand):
         Each body moves as in `shape.at(start).moving_to(end)`. Later changes to the scene leave the
         motion alone. Alone in a query, its bodies are tested against each other.
         """
-        if self._device is not None:
-            raise not_on_gpu("the scene in a rigid motion")
         with STATE_LOCK:
             self._check_bodies()
             scene = self._scene._frozen()
@@ -57,7 +56,8 @@ class PlacedScene(Operand):
                 f"the start has {batch} configurations and the end has {last._batch};"
                 " they must match"
             )
-        return RigidMotion(last._twin(self._poses, batch), last._twin(last._poses, batch))
+        with session(self._device):
+            return RigidMotion(last._twin(self._poses, batch), last._twin(last._poses, batch))
 
     def _twin(self, poses: Float64Array, batch: int | None) -> "PlacedScene":
         """The same scene at checked poses, of which one configuration serves a whole batch."""
@@ -71,9 +71,9 @@ class PlacedScene(Operand):
         with STATE_LOCK:
             return self._posed(self._scene._table())
 
-    def _device_table(self) -> Table:
+    def _table_on(self, device: Device) -> Table:
         with STATE_LOCK:
-            return self._posed(self._scene._device_table())
+            return self._posed(self._scene._table_on(device))
 
     def _check_bodies(self) -> None:
         if self._scene._store.ids != self._ids:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from carom.backends.select import backend_on
 from carom.clash.find import find_clashes
 from carom.clash.tolerances import Limits, Tolerances, read_limits, tolerances_of
+from carom.gpu.device import Device
 from carom.gpu.select import device_named, name_of, not_on_gpu
 from carom.methods.method import Method
 from carom.queries.inputs import read_criterion
@@ -27,7 +28,7 @@ from carom.shapes.shape import Shape
 class Scene(Operand):
     """Bodies, each a shape at a pose, with ids 0, 1, 2… that are never reused.
 
-    With `device="cuda"` the bodies must be meshes, and the scene and its results are on the GPU.
+    With `device="cuda"` the scene and its results are on the GPU.
 
     >>> import carom
     >>> corners = [[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1]]
@@ -225,7 +226,8 @@ class Scene(Operand):
     def _table(self) -> Table:
         if self._device is not None:
             raise not_on_gpu("the scene")
-        return self._device_table()
+        with STATE_LOCK:
+            return self._store.table()
 
     def _table_with_gaps(self) -> Table:
         if self._device is not None:
@@ -263,7 +265,7 @@ class Scene(Operand):
         vars(twin).update(vars(self), _store=self._store.frozen(), _names=self.names)
         return twin
 
-    def _device_table(self) -> Table:
+    def _table_on(self, device: Device) -> Table:
         with STATE_LOCK:
             return self._store.table()
 

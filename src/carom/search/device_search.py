@@ -2,25 +2,23 @@
 
 from carom.geometry.triangles import triangles_meet
 from carom.geometry.vectors import Triangle
-from carom.gpu.atomics import atomic_add
 from carom.gpu.device import Device, DeviceArray, per_thread
 from carom.gpu.frontier import BODY_PAIR, KEY
 from carom.gpu.gather import KeptRows, compact, keep
 from carom.results.stats import Stats
-from carom.runtime.arrays import Int32Array, Int64Array
+from carom.runtime.arrays import BoolArray, Int64Array
 from carom.runtime.compile.jit import inline
 from carom.runtime.pairs import PairCounter, key_rows
 from carom.search.driver import Tally
-from carom.shapes.bodies import Bodies, Table, world_triangle
+from carom.shapes.bodies import Bodies, Table, body_at, world_triangle
 from carom.shapes.body_pairs import INSTANCE_A, INSTANCE_B, ROW
-from carom.shapes.device.bodies import device_body
 
 
 class DeviceSearch(Tally):
-    """Lists the faces that meet or, without a counter, one such pair per result row.
+    """Lists the faces that meet or, without a counter, only sets `hits` for their result rows.
 
-    The tables' shapes are rows of int64 words, and all arrays are the device's. `hits` is nonzero
-    for a row that needs no further candidate. While every pair is being listed, it stays zero.
+    All arrays are the device's. `hits` is set for a row that needs no further candidate. While
+    every pair is being listed, it stays clear.
     """
 
     def __init__(
@@ -55,10 +53,12 @@ class DeviceSearch(Tally):
 
 
 @inline
-def faces_of(a: Bodies, b: Bodies, body_pair: Int64Array, key: int) -> tuple[Triangle, Triangle]:
-    """The two triangles that a key names in a body pair, in world coordinates."""
+def faces_of(
+    a: Bodies, instance_a: int, b: Bodies, instance_b: int, key: int
+) -> tuple[Triangle, Triangle]:
+    """The two triangles that a key names on two instances, in world coordinates."""
     face_a, face_b = key_rows(key)
-    first, second = device_body(a, body_pair[INSTANCE_A]), device_body(b, body_pair[INSTANCE_B])
+    first, second = body_at(a, instance_a), body_at(b, instance_b)
     return world_triangle(first, face_a), world_triangle(second, face_b)
 
 
@@ -69,13 +69,17 @@ def _keep_meeting(
     a: Bodies,
     b: Bodies,
     body_pairs: Int64Array,
-    hits: Int32Array,
+    hits: BoolArray,
     listing: bool,
     candidates: Int64Array,
 ) -> None:
     number, key = candidates[k, BODY_PAIR], candidates[k, KEY]
     row = body_pairs[number, ROW]
     if not hits[row]:
-        p, q = faces_of(a, b, body_pairs[number], key)
-        if triangles_meet(p, q) and (listing or atomic_add(hits, row, 1) == 0):
+        p, q = faces_of(a, body_pairs[number, INSTANCE_A], b, body_pairs[number, INSTANCE_B], key)
+        if not triangles_meet(p, q):
+            return
+        if listing:
             keep(kept, (number, key))
+        else:
+            hits[row] = True

@@ -53,7 +53,7 @@ from carom.search.frontier import (
     push_in_order,
 )
 from carom.shapes.bodies import NO_FACE, Body, world_triangle
-from carom.shapes.convex_sets import element_set, slot_box_set
+from carom.shapes.convex_sets import element_set, shape_set, slot_box_set
 
 _SMALLEST = 5e-324
 _UNDERFLOW = 2.0**-960  # a gap above this has lost nothing to it
@@ -110,6 +110,21 @@ def nearest_sets(a: ConvexSet, b: ConvexSet, enough: float, limit: float) -> Nea
         return Nearest(0.0, common, common, ZERO, no_face, no_face)
     distance = _up_to_limit(gap.distance, enough, limit, tolerance)
     return Nearest(distance, gap.point_a, gap.point_b, gap.normal, no_face, no_face)
+
+
+@inline
+def convex_overlap(a: Body, b: Body) -> Nearest:
+    """Minus the depth of two convex shapes, with the way out. It is inf if they are apart."""
+    if not have_a_gap(a, b):
+        return nothing_near()
+    first, second, no_face = shape_set(a), shape_set(b), int64(NO_FACE)
+    tolerance = touching_gap(first, second)
+    gap = overlap_between(first, second, -math.inf, tolerance)
+    if gap.distance > tolerance:
+        return nothing_near()
+    return Nearest(
+        lesser(gap.distance, 0.0), gap.point_a, gap.point_b, gap.normal, no_face, no_face
+    )
 
 
 @inline

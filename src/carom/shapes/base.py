@@ -17,6 +17,7 @@ class Operand:
     __slots__ = ()
 
     _device: Device | None = None
+    _is_portable = False  # whether it fits any device, as a list of numbers does
     _address = 0  # of the record, if this is one convex shape at one pose, which is in `_poses`
     _poses: Any
 
@@ -35,8 +36,8 @@ class Operand:
         """
         return None
 
-    def _device_table(self) -> Table:
-        """The same for an operand that is on a device, whose `_table` refuses."""
+    def _table_on(self, device: Device) -> Table:
+        """The same on the device where the operand is, or on any if it is portable."""
         raise NotImplementedError
 
 
@@ -46,3 +47,4 @@ class Motion:
     __slots__ = ()
 
     _device: Device | None = None
+    _is_portable = False

@@ -120,22 +120,27 @@ class Body(NamedTuple):
 
 
 @inline
-def body_at(bodies: Bodies, instance: int) -> Body:
-    count = len(bodies.shapes)
-    shape = bodies.shapes[instance if instance < count else instance % count]
-    tree = Bvh(
+def tree_of(shape: Any) -> Bvh:
+    """The BVH that a `SHAPE_RECORD` points to."""
+    return Bvh(
         array_at(shape.children, (shape.node_count, WIDTH), np.int32),
         array_at(shape.volumes, (shape.node_count, NODE_ROWS, WIDTH), np.float32),
         array_at(shape.volumes, (shape.node_count, NODE_ROWS * WIDTH // 2), np.float64),
         shape.scale,
         array_at(shape.axes, (shape.axes_count, 3, 3), np.float64),
     )
+
+
+@inline
+def body_at(bodies: Bodies, instance: int) -> Body:
+    count = len(bodies.shapes)
+    shape = bodies.shapes[instance if instance < count else instance % count]
     return Body(
         shape.inside,
         array_at(shape.vertices, (shape.vertex_count, 3), np.float64),
         array_at(shape.faces, (shape.face_count, 3), np.uint32),
         array_at(shape.components, (shape.component_count,), np.uint32),
-        tree,
+        tree_of(shape),
         pose_at(bodies.poses, instance),
         shape.kind,
         (shape.size[0], shape.size[1], shape.size[2]),

@@ -24,6 +24,7 @@ class _ConvexShape(Shape):
 
     _arguments: dict[str, Any]
     _packed: tuple[Array, object]
+    _is_portable = True
 
     def _record(self) -> tuple[Array, object]:
         return self._packed

@@ -5,6 +5,7 @@ from typing import Any, cast
 
 from numpy.typing import ArrayLike
 
+from carom.gpu.device import Device
 from carom.gpu.select import device_named, device_of, host_array, name_of, not_on_gpu, session
 from carom.runtime.arrays import Array, Float64Array, Int64Array, read_only
 from carom.runtime.checks import flag, worker_limit
@@ -13,7 +14,7 @@ from carom.runtime.stored import stamped, unstamped
 from carom.shapes.base import STATE_LOCK
 from carom.shapes.bodies import Table
 from carom.shapes.deformation import Deformation
-from carom.shapes.device.snapshot import DeviceSnapshot, take_device_snapshot
+from carom.shapes.device.snapshot import DeviceSnapshot, resident, take_device_snapshot
 from carom.shapes.mesh_inputs import read_faces, read_vertices
 from carom.shapes.packed_mesh import PackedMesh, packed_mesh
 from carom.shapes.poses import IDENTITY
@@ -94,7 +95,12 @@ class Mesh(Shape):
         if target is self._device:
             return self
         copy = object.__new__(Mesh)
-        copy.__setstate__(self.__getstate__() | {"device": name_of(target)})
+        if target is None or self._device is not None:
+            copy.__setstate__(self.__getstate__() | {"device": name_of(target)})
+            return copy
+        with target.session():
+            held = resident(target, self._snapshot)  # which spares building the tree again
+        vars(copy).update(_device=target, _solid=self._solid, _faceting=self._faceting, _held=held)
         return copy
 
     def moving_to(self, vertices: ArrayLike) -> Deformation:
@@ -191,7 +197,7 @@ class Mesh(Shape):
         held = self._held
         return held.record_address, IDENTITY, LONE_HEADER, True, held
 
-    def _device_table(self) -> Table:
+    def _table_on(self, device: Device) -> Table:
         return cast(DeviceSnapshot, self._state).table()
 
     def __repr__(self) -> str:

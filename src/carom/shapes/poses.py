@@ -231,7 +231,7 @@ def _place(
         return False
     linear = pose_at(poses, 0).linear
     if is_rigid:
-        _set_linear(poses, 0, squared_up(linear))
+        set_linear(poses, 0, squared_up(linear))
     return not is_rigid or is_rotation(linear)
 
 
@@ -284,7 +284,7 @@ def squared_up(linear: Matrix) -> Matrix:
 
 
 @inline
-def _set_linear(poses: Float64Array, row: int, linear: Matrix) -> None:
+def set_linear(poses: Float64Array, row: int, linear: Matrix) -> None:
     for i in range(3):
         put(poses[row, i], linear[i])
 
@@ -292,4 +292,4 @@ def _set_linear(poses: Float64Array, row: int, linear: Matrix) -> None:
 @kernel
 def _square_up(poses: Float64Array) -> None:
     for row in range(len(poses)):
-        _set_linear(poses, row, squared_up(pose_at(poses, row).linear))
+        set_linear(poses, row, squared_up(pose_at(poses, row).linear))

@@ -149,10 +149,7 @@ class Snapshot:
     @cached_property
     def record(self) -> Array:
         """The snapshot as a row of a table of bodies."""
-        tree, has_marks = self.tree, len(self.connectivity.topology.components) > FEW_COMPONENTS
-        marks = address(self.layout.component_marks) if has_marks else 0
-        of_cpu = ball_radius(tree, self.vertices), address(tree.axes), len(tree.axes), marks
-        return mesh_record(self, tree.children, tree.volumes, tree.scale, address, of_cpu)
+        return _mesh_record(self)
 
     @cached_property
     def record_address(self) -> int:
@@ -175,24 +172,13 @@ class Snapshot:
         return read_only(find_duplicates(self.vertices, self.faces))
 
 
-def is_union(snapshot: Any) -> bool:
-    """Whether a `Snapshot` or a `DeviceSnapshot` is a closed solid with more than one shell."""
+def is_union(snapshot: Snapshot) -> bool:
+    """Whether the mesh is a closed solid with more than one shell."""
     shells = snapshot.connectivity.topology.shells
     return shells is not None and len(shells.tangled) > 1 and snapshot.solid
 
 
-def mesh_record(
-    snapshot: Any,
-    children: Array,
-    volumes: Array,
-    scale: float,
-    address: Callable[[Array], int],
-    of_cpu: tuple[float, int, int, int] = (math.inf, 0, 0, 0),
-) -> Array:
-    """The `SHAPE_RECORD` of a `Snapshot` or a `DeviceSnapshot`, given its tree's arrays.
-
-    `of_cpu` is the ball's radius, then the record's last three fields.
-    """
+def _mesh_record(snapshot: Snapshot) -> Array:
     closed, oriented, components, _ = snapshot.connectivity.topology
     if not snapshot.solid:
         inside = NOTHING
@@ -203,16 +189,19 @@ def mesh_record(
     else:
         inside = NONZERO_WINDING if oriented else ODD_CROSSINGS
     boundary = snapshot.connectivity.boundary if inside == GENERALISED_WINDING else components[:0]
+    tree, has_marks = snapshot.tree, len(components) > FEW_COMPONENTS
     fields = (
         inside,
         *(address(snapshot.vertices), len(snapshot.vertices)),
         *(address(snapshot.faces), len(snapshot.faces)),
         *(address(components), len(components)),
-        *(address(children), address(volumes), len(children)),
-        *(scale, MESH, (0, 0, 0), 0, 0, 0),
-        *(address(boundary), len(boundary), address(snapshot.facing), of_cpu[0]),
+        *(address(tree.children), address(tree.volumes), len(tree.children)),
+        *(tree.scale, MESH, (0, 0, 0), 0, 0, 0),
+        *(address(boundary), len(boundary), address(snapshot.facing)),
+        ball_radius(tree, snapshot.vertices),
         address(snapshot.face_codes) if inside == UNION_OF_SHELLS else 0,
-        *of_cpu[1:],
+        *(address(tree.axes), len(tree.axes)),
+        address(snapshot.layout.component_marks) if has_marks else 0,
     )
     return np.array([fields], SHAPE_RECORD)
 

@@ -11,8 +11,10 @@ from carom.backends.cuda import (
     contacts,
     distance,
     intersections,
+    motions,
     pairs,
     points,
+    rays,
     self_intersections,
 )
 from carom.backends.cuda.body_store import DeviceBodyStore
@@ -48,7 +50,7 @@ class CudaBackend(Backend):
         return self.device.session()
 
     def table(self, operand: Operand) -> Table:
-        return operand._device_table()
+        return operand._table_on(self.device)
 
     def body_store(self) -> BodyStore:
         return DeviceBodyStore(self.device)
@@ -78,12 +80,16 @@ class CudaBackend(Backend):
     intersections = _on_device(intersections.intersections)
     self_intersections = _on_device(self_intersections.self_intersections)
 
+    distance_of_bodies = _on_device(distance.measure_with_depths)
+    penetration = _on_device(distance.penetration)
     distance = _on_device(distance.measure)
     contacts = _on_device(contacts.contacts)
 
     time_of_impact = _on_device(ccd.time_of_impact)
     impacts = _on_device(ccd.impacts)
+    rigid_impact = _on_device(motions.rigid_impact)
 
     closest_points = _on_device(points.closest_points)
     signed_distance = _on_device(points.signed_distance)
     contains = _on_device(points.contains)
+    raycast = _on_device(rays.raycast)

@@ -1,20 +1,20 @@
 """The bodies of a scene whose poses and table live on a device."""
 
-from typing import Any, cast
+from functools import partial
+from typing import Any
 
-from carom.gpu.device import Device, DeviceArray
+from carom.backends.cuda.body_trees import KeptTrees
+from carom.gpu.device import Device, DeviceArray, mirrored
 from carom.gpu.inputs import floats, on_host
 from carom.gpu.select import check_device
 from carom.runtime.arrays import Array, Float64Array, Int64Array
 from carom.runtime.checks import cuda_number
-from carom.runtime.errors import InputError
 from carom.shapes.bodies import Bodies, Filters, Table
-from carom.shapes.device.bodies import as_words
-from carom.shapes.device.poses import assemble_on_device, read_device_poses
+from carom.shapes.device.poses import assemble_on_device, make_device_rigid, read_device_poses
 from carom.shapes.device.snapshot import resident
 from carom.shapes.mesh import Mesh
 from carom.shapes.shape import Shape
-from carom.shapes.store.body_store import BodyStore
+from carom.shapes.store.body_store import IS_FACETED, BodyStore
 
 
 class DeviceBodyStore(BodyStore):
@@ -50,10 +50,6 @@ class DeviceBodyStore(BodyStore):
             return super().read_ids(on_host(self.device, ids, "ids"))
 
     def admit(self, shape: Shape) -> None:
-        if not isinstance(shape, Mesh):
-            raise InputError(
-                f"a scene on the GPU takes only meshes, not {shape!r}; use a mesh of that shape"
-            )
         if shape._device is not None:
             check_device(shape, "shape", self.device, "the scene")
 
@@ -83,24 +79,46 @@ class DeviceBodyStore(BodyStore):
             return assemble_on_device(self.device, position, rotation)
 
     def make_rigid(self, poses: Float64Array, rows: Int64Array | None, per_row: int = 1) -> None:
-        """Do nothing: this store holds only meshes, and a mesh takes any pose."""
+        if self._convex:
+            kinds = self._columns.kinds[: len(self)] if rows is None else self._columns.kinds[rows]
+            check = partial(super().make_rigid, rows=rows, per_row=per_row)
+            with self.device.session():
+                make_device_rigid(self.device, poses, ~IS_FACETED[kinds], check)
+
+    def frozen(self) -> BodyStore:
+        with self.device.session():
+            self._fetch_poses()
+            return super().frozen()
+
+    def _blank(self) -> BodyStore:
+        return DeviceBodyStore(self.device)
 
     def table(self) -> Table:
         xp, source = self.device.xp, super().table()
         if source is not self._source:
             filters = Filters(*map(xp.asarray, source.filters))
-            bodies = Bodies(xp.asarray(as_words(source.bodies.shapes)), self._device_poses())
+            bodies = Bodies(
+                mirrored(self.device, source.bodies.shapes.copy()), self._device_poses()
+            )
             self._on_device = Table(
-                bodies, None, source.owners, True, filters, xp.asarray(source.ids)
+                bodies, None, source.owners, source.meshes_only, filters, xp.asarray(source.ids)
             )
             self.device.wait()
             self._source = source
-        bodies = Bodies(self._on_device.bodies.shapes, self._device_poses())
-        return self._on_device._replace(bodies=bodies)
+        if (
+            self._on_device.tree_source is None
+            or self._on_device.bodies.poses is not self._device_poses()
+        ):
+            bodies = Bodies(self._on_device.bodies.shapes, self._device_poses())
+            self._on_device = self._on_device._replace(bodies=bodies, tree_source=KeptTrees(bodies))
+        return self._on_device
 
     def _record_of(self, shape: Shape) -> tuple[Array, object]:
-        snapshot = resident(self.device, cast(Mesh, shape)._state)
-        return snapshot.record, snapshot
+        if not isinstance(shape, Mesh):
+            copy = shape._copy_on(self.device)
+            return copy.record, copy
+        snapshot = resident(self.device, shape._state)
+        return snapshot.wide_tree.record, snapshot
 
     def _device_poses(self) -> DeviceArray:
         if self._uploaded is None:

@@ -1,135 +1,126 @@
-"""How far apart meshes and scenes on a device are, and where."""
+"""How far apart shapes and scenes on a device are, or how deeply they overlap."""
 
 import math
 
 import numpy as np
 
-from carom.backends.cuda.broad_phase import near_body_pairs
-from carom.backends.cuda.collide import mark_sharing
-from carom.backends.cuda.containment import held_point
-from carom.backends.cuda.lbvh_traversal import Goal, near_faces, search_lbvhs
-from carom.geometry.intersection_segment import shared_segment
-from carom.geometry.triangle_gap import gap_error_bound, triangle_gap
-from carom.geometry.vectors import put
-from carom.gpu.atomics import lower_to
-from carom.gpu.device import Device, DeviceArray, per_thread
-from carom.gpu.frontier import BODY_PAIR, KEY
-from carom.gpu.gather import KeptRows, compact, concatenated, keep, sorted_rows
-from carom.gpu.inputs import extent_of, for_each_row
-from carom.results.distance import Distance
-from carom.runtime.arrays import Float64Array, Int64Array
-from carom.runtime.pairs import key_rows
-from carom.runtime.primitives import float_bits, from_bits
-from carom.search.device_search import faces_of
-from carom.shapes.bodies import Bodies, Table
-from carom.shapes.body_pairs import INSTANCE_A, INSTANCE_B, ROW
-from carom.shapes.device.bodies import device_body
-
-# A claim to be the nearest pair of a row is its body pair, its faces' key and its distance's bits.
-_KEY, _BITS, _CLAIM_NUMBERS = 3, 4, 5
-_FEW_PAIRS = 4096  # body pairs
+from carom.backends.cpu.distance import depths
+from carom.backends.cpu.distance import penetration as on_cpu
+from carom.backends.cpu.distance.convexity import near_hull
+from carom.backends.cuda.broad_phase import OF_BODY, OF_ROW, Reach, near_body_pairs
+from carom.backends.cuda.claims import (
+    Best,
+    Claims,
+    as_distance,
+    award,
+    blank_best,
+    claim,
+    open_claims,
+)
+from carom.backends.cuda.gaps import Goal, search_contained, search_gaps
+from carom.backends.cuda.on_host import ask_host
+from carom.gpu.device import Device, mirrored, per_group
+from carom.gpu.workspace import Listing, listed
+from carom.results.distance import Distance, Penetration
+from carom.runtime.arrays import Float64Array
+from carom.search.nearest import convex_overlap
+from carom.shapes.bodies import Bodies, Table, body_at
+from carom.shapes.body_pairs import INSTANCE_A, INSTANCE_B, rows_of
+from carom.shapes.device.snapshot import DeviceSnapshot
+from carom.shapes.device.tables import has_meshes, lengths_on
+from carom.shapes.device.uploads import upload
 
 
 def measure(
     device: Device, a: Table, b: Table | None, rows: int, limits: Float64Array, workers: int | None
 ) -> Distance:
-    xp, claims = device.xp, sorted_rows(device, _best_claims(device, a, b, rows, limits))
-    b = a if b is None else b
-    distances, points = xp.full(rows, math.inf), xp.full((2, rows, 3), math.nan)
-    numbers = xp.full((4, rows), -1, np.int64)
-    device.launch(_describe, len(claims), a.bodies, b.bodies, claims, distances, points, numbers)
-    ids = _ids(device, a, numbers[2]), _ids(device, b, numbers[3])
-    return Distance(distances, points[0], points[1], numbers[0], numbers[1], *ids)
+    return measure_with_depths(device, a, b, rows, limits, False, False, workers)
 
 
-def _best_claims(
-    device: Device, a: Table, b: Table | None, rows: int, limits: Float64Array
-) -> DeviceArray:
-    """The claims that tie for the least distance in their row, if that is within its limit."""
-    xp, hits, claims = device.xp, device.xp.zeros(rows, np.int32), []
-    other, b = b, a if b is None else b
-    for body_pairs in near_body_pairs(device, a, other, rows, 0.0):
-        shared = concatenated(device, mark_sharing(device, search_lbvhs, a, b, body_pairs, hits), 2)
-        zeros = xp.zeros((len(shared), 1), np.int64)
-        claims.append(xp.hstack([body_pairs[shared[:, BODY_PAIR]], shared[:, KEY:], zeros]))
-    longest = for_each_row(device, limits, rows)
-    least = longest.copy().view(np.int64)
-    goal = Goal(hits, least.copy(), True, False)
-    for margin in _margins(device, a, b, float(limits.max(initial=0))):
-        for body_pairs in near_body_pairs(device, a, other, rows, margin):
-            for found in near_faces(device, a.bodies, b.bodies, body_pairs, goal):
-                arguments = a.bodies, b.bodies, body_pairs, found, longest, goal.cutoffs, least
-                claims.append(compact(device, _measure, len(found), _CLAIM_NUMBERS, *arguments))
-        if ((hits != 0) | (least.view(np.float64) <= margin)).all():
-            break
-    every = concatenated(device, claims, _CLAIM_NUMBERS)
-    return every[every[:, _BITS] <= least[every[:, ROW]]]
-
-
-def _margins(device: Device, a: Table, b: Table, limit: float) -> list[float]:
-    """Ever wider margins to try, so that distant bodies are paired only if none are near."""
-    if len(a.bodies.shapes) * len(b.bodies.shapes) <= _FEW_PAIRS:
-        return [limit]
-    extent = max(extent_of(device, table.bodies.poses) for table in (a, b))
-    return [*(extent / 8**k for k in range(5, -1, -1) if extent / 8**k < limit), limit]
-
-
-def _ids(device: Device, table: Table, bodies: DeviceArray) -> DeviceArray:
-    if table.ids is None or not len(table.ids):
-        return device.xp.full(len(bodies), -1, np.int64)
-    return device.xp.where(bodies < 0, -1, table.ids[bodies])
-
-
-@per_thread
-def _measure(
-    k: int,
-    kept: KeptRows,
-    a: Bodies,
-    b: Bodies,
-    body_pairs: Int64Array,
-    found: Int64Array,
+def measure_with_depths(
+    device: Device,
+    a: Table,
+    b: Table | None,
+    rows: int,
     limits: Float64Array,
-    cutoffs: Int64Array,
-    least: Int64Array,
-) -> None:
-    body_pair, key = body_pairs[found[k, BODY_PAIR]], found[k, KEY]
-    p, q = faces_of(a, b, body_pair, key)
-    row, distance = body_pair[ROW], triangle_gap(p, q)[0]
-    if 0.0 < limits[row] < distance <= limits[row] + gap_error_bound(p, q):
-        distance = limits[row]
-    if distance <= from_bits(least[row]):
-        lower_to(least, row, distance)
-        lower_to(cutoffs, row, distance)
-        keep(kept, (row, body_pair[INSTANCE_A], body_pair[INSTANCE_B], key, float_bits(distance)))
+    signed: bool,
+    each: bool,
+    workers: int | None,
+) -> Distance:
+    xp, other, per_row = device.xp, a if b is None else b, len(a.bodies.shapes) if each else 1
+    answers, kind = rows * per_row, OF_BODY if each else OF_ROW
+    widest = lengths_on(device, limits.repeat(per_row) if len(limits) > 1 else limits)
+    best, nearest = blank_best(device, answers), xp.full(answers, math.inf).view(np.int64)
+    for work, pairs in near_body_pairs(
+        device, a, b, rows, Reach(kind, widest, xp.empty(0, np.bool_), nearest)
+    ):
+        goal = Goal(widest, xp.zeros(answers, np.bool_), open_claims(work, answers))
+        search_gaps(work, a, other, pairs, goal)
+        search_contained(work, a, other, pairs, goal)
+        award(work, goal.claims, a, other, best)
+    found = as_distance(best)
+    if signed and not (has_meshes(a) or has_meshes(other)):
+        _lower_to_depths(device, a, b, rows, kind, best)
+    elif signed and answers:
+        chosen = xp.flatnonzero((best.measures.reshape(rows, per_row) == 0).any(axis=1))
+        tables = rows_of(a, chosen), b and rows_of(b, chosen)
+        own_limits = limits[device.to_host(chosen)] if len(limits) > 1 else limits
+        deep = ask_host(
+            device,
+            depths.measure_with_depths,
+            *tables,
+            len(chosen),
+            own_limits,
+            True,
+            each,
+            workers,
+        )
+        places = (chosen[:, None] * per_row + xp.arange(per_row)).reshape(-1)
+        for whole, part in zip(vars(found).values(), vars(deep).values(), strict=True):
+            whole[places] = part
+    return found
 
 
-@per_thread
-def _describe(
-    k: int,
-    a: Bodies,
-    b: Bodies,
-    claims: Int64Array,
-    distances: Float64Array,
-    points: Float64Array,
-    numbers: Int64Array,
+def penetration(device: Device, a: Table, b: Table, rows: int, workers: int | None) -> Penetration:
+    first, second = _as_convex(device, a), _as_convex(device, b)
+    if first is None or second is None:
+        return ask_host(device, on_cpu.penetration, a, b, rows, workers)
+    best = blank_best(device, rows)
+    _lower_to_depths(device, first, second, rows, OF_ROW, best)
+    (point_a, point_b, normal), gaps = best.vectors, best.measures
+    return Penetration(device.xp.where(gaps < 0, -gaps, 0.0), normal, point_a, point_b)
+
+
+def _as_convex(device: Device, table: Table) -> Table | None:
+    """The table of a lone shape if that is convex, with a convex mesh as its hull."""
+    (mesh,) = table.owners
+    if not isinstance(mesh, DeviceSnapshot):
+        return None if has_meshes(table) else table
+    hull, key = near_hull(mesh.on_host), (__name__, "hull")
+    if hull is None or hull.concavity:
+        return None
+    if key not in mesh.kept:
+        copy = upload(device, hull.record, None)
+        mesh.kept.setdefault(key, (mirrored(device, copy.record), copy))
+    return table._replace(bodies=Bodies(mesh.kept[key][0], table.bodies.poses), meshes_only=False)
+
+
+def _lower_to_depths(
+    device: Device, a: Table, b: Table | None, rows: int, kind: int, best: Best
 ) -> None:
-    """Write the result of one row from its first claim. The claims are sorted."""
-    claim = claims[k]
-    row, key, distance = claim[ROW], claim[_KEY], from_bits(claim[_BITS])
-    if k and claims[k - 1, ROW] == row:
-        return
-    if key < 0:
-        first, second = device_body(a, claim[INSTANCE_A]), device_body(b, claim[INSTANCE_B])
-        point_a = point_b = held_point(first, second, key)
-    else:
-        numbers[0, row], numbers[1, row] = key_rows(key)
-        p, q = faces_of(a, b, claim, key)
-        if distance > 0.0:
-            _, point_a, point_b = triangle_gap(p, q)
-        else:
-            point_a = point_b = shared_segment(p, q)[0]
-    distances[row] = distance
-    put(points[0, row], point_a)
-    put(points[1, row], point_b)
-    numbers[2, row] = claim[INSTANCE_A] % len(a.shapes)
-    numbers[3, row] = claim[INSTANCE_B] % len(b.shapes)
+    """For convex bodies: where some overlap, put minus the depth of the deepest pair in `best`."""
+    xp, other = device.xp, a if b is None else b
+    reach = Reach(kind, lengths_on(device, None), xp.empty(0, np.bool_), xp.empty(0, np.int64))
+    for work, pairs in near_body_pairs(device, a, b, rows, reach):
+        claims = open_claims(work, len(best.measures))
+        device.launch(_claim_depth, len(pairs.rows), a.bodies, other.bodies, pairs, claims)
+        award(work, claims, a, other, best)
+
+
+@per_group
+def _claim_depth(k: int, a: Bodies, b: Bodies, pairs: Listing, claims: Claims) -> None:
+    if k < listed(pairs):
+        pair = pairs.rows[k]
+        found = convex_overlap(body_at(a, pair[INSTANCE_A]), body_at(b, pair[INSTANCE_B]))
+        if found.distance <= 0.0:
+            claim(claims, pair, found)

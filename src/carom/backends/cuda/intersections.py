@@ -5,12 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from carom.backends.cuda.methods import face_search
+from carom.backends.cuda.broad_phase import OF_ROW, Reach, near_body_pairs
+from carom.backends.cuda.faces import search_faces, stats_of
 from carom.geometry.intersection_segment import cut_pair
 from carom.geometry.vectors import put
 from carom.gpu.device import Device, DeviceArray, per_thread
 from carom.gpu.frontier import BODY_PAIR, KEY
 from carom.gpu.gather import concatenated, sorted_rows, unpacked
+from carom.methods.device_method import DeviceMethod
 from carom.methods.method import Method
 from carom.results.intersections import Intersections
 from carom.results.stats import Stats
@@ -19,8 +21,10 @@ from carom.runtime.pairs import PairCounter
 from carom.runtime.threads import spans
 from carom.search.device_search import DeviceSearch, faces_of
 from carom.shapes.bodies import Bodies, Table
-from carom.shapes.body_pairs import row_body_pairs
+from carom.shapes.body_pairs import first_instance, row_body_pairs
+from carom.shapes.device.tables import lengths_on
 
+_FACES, _LEAST_ROOM = "pairs of faces", 1 << 16
 _SEGMENTS_PER_LAUNCH = 1 << 20
 
 # Given (k, 2) rows of (pose or frame, key of two faces), it returns their (k, 2, 3, 3) corners.
@@ -36,12 +40,30 @@ def intersections(
     counter: PairCounter,
     workers: int | None,
 ) -> Intersections:
-    body_pairs = row_body_pairs(a, b, rows, device.xp)
-    search = DeviceSearch(device, a, b, body_pairs, device.xp.zeros(rows, np.int32), counter)
-    if rows:
-        face_search(method)(search)
-    corners = partial(_posed_corners, device, a, b, body_pairs)
-    return as_result(device, search.chunks, rows, search.stats, corners)
+    if isinstance(method, DeviceMethod):
+        body_pairs, hits = row_body_pairs(a, b, rows, device.xp), device.xp.zeros(rows, np.bool_)
+        search = DeviceSearch(device, a, b, body_pairs, hits, counter)
+        if rows:
+            method._search_on_device(search)
+        chunks, stats = search.chunks, search.stats
+    else:
+        chunks, stats = _by_trees(device, a, b, rows, counter)
+    return as_result(device, chunks, rows, stats, partial(_posed_corners, device, a, b))
+
+
+def _by_trees(
+    device: Device, a: Table, b: Table, rows: int, counter: PairCounter
+) -> tuple[list[DeviceArray], Stats]:
+    xp, chunks, stats = device.xp, [], Stats(0, 0)
+    hits = xp.empty(rows, np.bool_)
+    reach = Reach(OF_ROW, lengths_on(device, None), hits[:0], xp.empty(0, np.int64))
+    for work, pairs in near_body_pairs(device, a, b, rows, reach):
+        found = work.listing(_FACES, 2, _LEAST_ROOM)
+        search_faces(work, a, b, pairs, hits, found, counter.room)
+        if work.fits() or work.count(_FACES) > counter.room:
+            chunks.append(found.rows[: counter.add(work.count(_FACES))].copy())
+            stats += stats_of(work)
+    return chunks, stats
 
 
 def as_result(
@@ -66,19 +88,16 @@ def _segments(device: Device, found: DeviceArray, corners: Corners) -> DeviceArr
         return segments
 
 
-def _posed_corners(
-    device: Device, a: Table, b: Table, body_pairs: DeviceArray, found: DeviceArray
-) -> DeviceArray:
+def _posed_corners(device: Device, a: Table, b: Table, found: DeviceArray) -> DeviceArray:
     corners = device.xp.empty((len(found), 2, 3, 3), np.float64)
-    device.launch(_pose_faces, len(found), a.bodies, b.bodies, body_pairs, found, corners)
+    device.launch(_pose_faces, len(found), a.bodies, b.bodies, found, corners)
     return corners
 
 
 @per_thread
-def _pose_faces(
-    k: int, a: Bodies, b: Bodies, body_pairs: Int64Array, found: Int64Array, corners: Float64Array
-) -> None:
-    p, q = faces_of(a, b, body_pairs[found[k, BODY_PAIR]], found[k, KEY])
+def _pose_faces(k: int, a: Bodies, b: Bodies, found: Int64Array, corners: Float64Array) -> None:
+    row = found[k, BODY_PAIR]
+    p, q = faces_of(a, first_instance(a, row), b, first_instance(b, row), found[k, KEY])
     for corner in range(3):
         put(corners[k, 0, corner], p[corner])
         put(corners[k, 1, corner], q[corner])

@@ -1,17 +1,21 @@
 """Which methods run on a GPU."""
 
-from collections.abc import Callable
 from typing import Any
 
-from carom.backends.cuda.lbvh_traversal import search_lbvhs
+import numpy as np
+
+from carom.backends.cuda.faces import search_faces
+from carom.geometry.convex.kinds import MESH
+from carom.gpu.device import DeviceArray
+from carom.gpu.workspace import Listing, Workspace
 from carom.methods.catalog import method_for, method_name, methods_serving
 from carom.methods.device_method import DeviceMethod
 from carom.methods.method import FACES_BETWEEN, Method
 from carom.methods.tree import Tree
 from carom.runtime.errors import InputError
 from carom.search.device_search import DeviceSearch
-
-SearchFaces = Callable[[DeviceSearch], None]
+from carom.shapes.bodies import Table
+from carom.shapes.body_pairs import INSTANCE_A, INSTANCE_B
 
 
 def device_method_for(job: str, option: Any) -> Method:
@@ -25,9 +29,22 @@ def device_method_for(job: str, option: Any) -> Method:
     return chosen
 
 
-def face_search(method: Method) -> SearchFaces:
-    """The search between two meshes of a method that `device_method_for` has accepted."""
-    return method._search_on_device if isinstance(method, DeviceMethod) else search_lbvhs
+def mark_meeting(
+    work: Workspace, method: Method, a: Table, b: Table, pairs: Listing, hits: DeviceArray
+) -> None:
+    """Set `hits` for the pairs of meshes whose surfaces meet, by a method that runs on a GPU."""
+    if not isinstance(method, DeviceMethod):
+        search_faces(work, a, b, pairs, hits)
+        return
+    device = work.device
+    body_pairs = device.to_host(pairs.rows[: int(device.to_host(pairs.total)[0])])
+    for table, column in ((a, INSTANCE_A), (b, INSTANCE_B)):
+        kinds = table.bodies.shapes["kind"]
+        body_pairs = body_pairs[np.asarray(kinds)[body_pairs[:, column] % len(kinds)] == MESH]
+    if len(body_pairs):
+        method._search_on_device(
+            DeviceSearch(device, a, b, device.xp.asarray(body_pairs), hits, None)
+        )
 
 
 def require_tree(method: Any) -> None:

@@ -1,149 +1,109 @@
-"""Points against a mesh on a device, with a thread for each point."""
+"""Points against a shape on a device, with a group of threads for each point."""
 
 import math
 
 import numpy as np
 
-from carom.backends.cuda.containment import is_inside, locate
-from carom.geometry.transforms import ALLOWANCE, Pose
-from carom.geometry.vectors import ZERO, Point, add, norm, point_at, put, scaled
-from carom.gpu.boxes import box_at
-from carom.gpu.device import Device, DeviceArray, per_thread
-from carom.gpu.frames import axis_gaps, relative_pose
-from carom.gpu.lbvh import BOX_NUMBER, CHILD, LEAF, MAX_LBVH_DEPTH
-from carom.gpu.morton import along_curve
+from carom.geometry.convex.kinds import HULL, MESH
+from carom.geometry.vectors import point_at, put
+from carom.gpu.device import Device, DeviceArray, per_group
 from carom.results.points import Closest
-from carom.runtime.arrays import Array, Float64Array, Int64Array
-from carom.runtime.compile.jit import inline
-from carom.runtime.primitives import int64, local_array
-from carom.search.containment import OUTSIDE, signed_by
-from carom.search.probes.surface import (
-    UNPOSED,
-    closest_to_origin,
-    face_normal,
-    face_seen_from,
+from carom.runtime.arrays import BoolArray, Float64Array, Int64Array
+from carom.search.probes.point_body import (
+    closest_foot,
+    holds,
+    hull_tolerance,
+    nearest_face,
+    with_sign,
 )
-from carom.shapes.bodies import Bodies, Table
+from carom.shapes.bodies import Bodies, Table, body_at
 from carom.shapes.body_pairs import first_instance
-from carom.shapes.device.bodies import DeviceBody, device_body
-
-_POINTS_WORTH_SORTING = 4096
 
 
 def closest_points(
     device: Device, shape: Table, points: DeviceArray, workers: int | None
 ) -> Closest:
-    order = _coherent_order(device, shape, points)
-    distances, faces = _nearest_faces(device, shape, points, order)
-    feet, normals = (device.xp.full((len(points), 3), math.nan) for _ in range(2))
-    device.launch(_describe, len(points), shape.bodies, points, order, faces, feet, normals)
-    return Closest(distances, feet, faces, normals)
+    distances, faces = _nearest_faces(device, shape, points, False)
+    feet, normals = device.xp.empty((len(points), 3)), device.xp.empty((len(points), 3))
+    named = device.xp.empty(len(points), np.int64)
+    lengths = device.xp.empty(len(points))
+    arrays = distances, faces, lengths, feet, named, normals
+    device.launch(_describe, len(points), shape.bodies, points, *arrays)
+    return Closest(lengths, feet, named, normals)
 
 
 def signed_distance(
     device: Device, shape: Table, points: DeviceArray, workers: int | None
 ) -> DeviceArray:
-    order = _coherent_order(device, shape, points)
-    distances, _ = _nearest_faces(device, shape, points, order)
-    device.launch(_give_sign, len(points), _places(device, shape, points, order), distances)
-    return distances
+    (distances, _), signed = (
+        _nearest_faces(device, shape, points, False),
+        device.xp.empty(len(points)),
+    )
+    device.launch(_give_sign, len(points), shape.bodies, points, distances, signed)
+    return signed
 
 
 def contains(device: Device, shape: Table, points: DeviceArray, workers: int | None) -> DeviceArray:
-    return _places(device, shape, points, _coherent_order(device, shape, points)) != OUTSIDE
-
-
-def _coherent_order(device: Device, shape: Table, points: DeviceArray) -> DeviceArray:
-    """An order of the points in which threads that run together take the same way down the tree."""
-    if shape.batch is None and len(points) > _POINTS_WORTH_SORTING:
-        return along_curve(device, points, len(points)).order
-    return device.xp.arange(len(points), dtype=np.int64)
+    held = device.xp.empty(len(points), np.bool_)
+    device.launch(_mark_held, len(points), shape.bodies, points, held)
+    if shape.bodies.shapes["kind"][0] == HULL:
+        held |= _nearest_faces(device, shape, points, True)[1] >= 0
+    return held
 
 
 def _nearest_faces(
-    device: Device, table: Table, points: DeviceArray, order: DeviceArray
+    device: Device, table: Table, points: DeviceArray, touching: bool
 ) -> tuple[DeviceArray, DeviceArray]:
+    """As the CPU's `nearest_faces`."""
     distances, faces = device.xp.empty(len(points)), device.xp.empty(len(points), np.int64)
-    device.launch(_search, len(points), table.bodies, points, order, distances, faces)
+    device.launch(_search, len(points), table.bodies, points, touching, distances, faces)
     return distances, faces
 
 
-def _places(device: Device, table: Table, points: DeviceArray, order: DeviceArray) -> DeviceArray:
-    places = device.xp.empty(len(points), np.int8)
-    device.launch(_locate, len(points), table.bodies, points, order, places)
-    return places
-
-
-@inline
-def _nearest_face(body: DeviceBody, point: Point) -> tuple[float, int]:
-    """The distance and the nearest face. The lower face wins a tie, whatever the tree's shape."""
-    (links, boxes), spot = body.tree, (ZERO, ZERO)
-    view = relative_pose(body.pose, 1.0 / body.scale, Pose(UNPOSED.linear, point), 0.0)
-    slots, bounds = local_array(MAX_LBVH_DEPTH, np.int32), local_array(MAX_LBVH_DEPTH, np.float64)
-    slots[0], bounds[0], depth, least, nearest = 0, 0.0, 1, math.inf, -1
-    while depth:
-        depth -= 1
-        slot = slots[depth]
-        if bounds[depth] * view.stretch > least * ALLOWANCE:
-            continue
-        child = links[slot, CHILD]
-        if child == LEAF:
-            face = int64(links[slot, BOX_NUMBER])
-            distance = norm(closest_to_origin(face_seen_from(body, face, point)))
-            if distance < least or (distance == least and face < nearest):
-                least, nearest = distance, face
-            continue
-        left = norm(axis_gaps(view, box_at(boxes, child), spot)[0])
-        right = norm(axis_gaps(view, box_at(boxes, child + 1), spot)[0])
-        on_top = int64(left < right)
-        slots[depth + on_top], bounds[depth + on_top] = child, left
-        slots[depth + 1 - on_top], bounds[depth + 1 - on_top] = child + 1, right
-        depth += 2
-    return least, nearest
-
-
-@per_thread
+@per_group
 def _search(
-    rank: int,
+    row: int,
     bodies: Bodies,
     points: Float64Array,
-    order: Int64Array,
+    touching: bool,
     distances: Float64Array,
     faces: Int64Array,
 ) -> None:
-    row = order[rank]
-    body = device_body(bodies, first_instance(bodies, row))
-    distances[row], faces[row] = math.inf, -1
-    if len(body.faces):
-        distances[row], faces[row] = _nearest_face(body, point_at(points, row))
+    body, point = body_at(bodies, first_instance(bodies, row)), point_at(points, row)
+    limit = hull_tolerance(body, point) if touching and len(body.faces) else math.inf
+    distances[row], faces[row] = nearest_face(body, point, limit)
 
 
-@per_thread
+@per_group
 def _describe(
-    rank: int,
+    row: int,
     bodies: Bodies,
     points: Float64Array,
-    order: Int64Array,
+    distances: Float64Array,
     faces: Int64Array,
+    lengths: Float64Array,
     feet: Float64Array,
+    named: Int64Array,
     normals: Float64Array,
 ) -> None:
-    row = order[rank]
-    if faces[row] >= 0:
-        body, point = device_body(bodies, first_instance(bodies, row)), point_at(points, row)
-        step = closest_to_origin(face_seen_from(body, faces[row], point))
-        put(feet[row], add(point, step))
-        put(normals[row], face_normal(body, body.scale, faces[row], scaled(step, -1.0), is_inside))
+    """No input is overwritten, since another thread of the group may not yet have read it."""
+    body = body_at(bodies, first_instance(bodies, row))
+    lengths[row], foot, normal = closest_foot(
+        body, point_at(points, row), distances[row], faces[row]
+    )
+    named[row] = faces[row] if body.kind == MESH else -1
+    put(feet[row], foot)
+    put(normals[row], normal)
 
 
-@per_thread
-def _locate(
-    rank: int, bodies: Bodies, points: Float64Array, order: Int64Array, places: Array
+@per_group
+def _give_sign(
+    row: int, bodies: Bodies, points: Float64Array, distances: Float64Array, signed: Float64Array
 ) -> None:
-    row = order[rank]
-    places[row] = locate(device_body(bodies, first_instance(bodies, row)), point_at(points, row))
+    body = body_at(bodies, first_instance(bodies, row))
+    signed[row], _ = with_sign(body, point_at(points, row), distances[row])
 
 
-@per_thread
-def _give_sign(row: int, places: Array, distances: Float64Array) -> None:
-    distances[row] = signed_by(places[row], distances[row])
+@per_group
+def _mark_held(row: int, bodies: Bodies, points: Float64Array, held: BoolArray) -> None:
+    held[row], _ = holds(body_at(bodies, first_instance(bodies, row)), point_at(points, row))

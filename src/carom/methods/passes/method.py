@@ -14,8 +14,6 @@ from carom.runtime.arrays import Int64Array
 from carom.runtime.threads import parallel_map, spans
 from carom.search.device_search import DeviceSearch
 from carom.search.pair_search import PairSearch
-from carom.shapes.bodies import Bodies, Table
-from carom.shapes.device.bodies import as_words
 from carom.shapes.kept import kept
 
 _CANDIDATES_PER_SPAN = 1 << 14  # about a millisecond
@@ -50,8 +48,7 @@ class HostSearch(DeviceSearch):
     def __init__(self, search: PairSearch, host: Host) -> None:
         self._search, self._numbers, self._workers = search, search.open_body_pairs(), host.workers
         hits = np.zeros_like(search.hits) if search.listing else search.hits
-        tables = _in_words(search.a), _in_words(search.b)
-        super().__init__(host, *tables, search.body_pairs[self._numbers], hits, None)
+        super().__init__(host, search.a, search.b, search.body_pairs[self._numbers], hits, None)
         self.listing = search.listing
 
     def propose(self, candidates: Int64Array) -> None:
@@ -63,7 +60,3 @@ class HostSearch(DeviceSearch):
             self._search.propose(triples)
 
         parallel_map(test, spans(len(candidates), _CANDIDATES_PER_SPAN), self._workers)
-
-
-def _in_words(table: Table) -> Table:
-    return table._replace(bodies=Bodies(as_words(table.bodies.shapes), table.bodies.poses))

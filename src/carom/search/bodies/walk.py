@@ -173,6 +173,19 @@ def next_near(
 
 
 @inline
+def _gaps_of_larger(eight: Box, one: Box, limits: tuple[float, float]) -> Lanes:
+    return where(box_size(eight) >= limits[0], _gaps(eight, one, limits[1]), math.inf)
+
+
+@inline
+def next_larger(
+    a: BodyTree, source: BodyTree, size: float, cutoff: float, stack: Entries, depth: int
+) -> Step:
+    """`next_near` for a `tree_of_box`, less the bodies below a slot with a smaller `box_size`."""
+    return _next_pair(_gaps_of_larger, (size, cutoff), a, source, False, cutoff, stack, depth)
+
+
+@inline
 def tree_of_box(box: Box, bounds: Float64Array, children: Int32Array) -> BodyTree:
     """A tree with a box as its only body, in local arrays of `NODE_NUMBERS` and `WIDTH`."""
     children[0] = ~0

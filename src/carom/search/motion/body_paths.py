@@ -50,7 +50,7 @@ def turning_box(bodies: Bodies, motion: Twist, instance: int, gap: float) -> Box
 
 
 @inline
-def swept_box(box: Box, velocity: Point) -> Box:
+def _swept_box(box: Box, velocity: Point) -> Box:
     x, y, z = scaled(velocity, SPEED_ERROR)
     lower = add(box[:3], (lesser(x, 0.0), lesser(y, 0.0), lesser(z, 0.0)))
     return lower + subtract(box[3:], (greater(x, 0.0), greater(y, 0.0), greater(z, 0.0)))
@@ -61,3 +61,11 @@ def seen_from(motion: Twist, common: Point) -> tuple[Point, float]:
     """The velocity less a common one, and a bound on the rounding of that."""
     velocity = subtract(motion.velocity, common)
     return velocity, MOTION_ERROR * max_norm(velocity)
+
+
+@inline
+def path_box(bodies: Bodies, twists: Float64Array, instance: int, common: Point) -> Box:
+    """The box round a body's whole path, as seen from a frame with a common velocity."""
+    motion = twist_of(bodies, twists, instance)
+    velocity, error = seen_from(motion, common)
+    return _swept_box(turning_box(bodies, motion, instance, error), velocity)

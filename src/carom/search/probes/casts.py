@@ -76,8 +76,8 @@ def cast_among(bodies: Bodies, tree: BodyTree, casts: Casts, row: int) -> tuple[
     source = tree_of_box(box_between(ray.origin, ray.origin), bounds, children)
     depth, struck, visits = begin_walk(stack, 0), int64(0), int64(0)
     while depth:
-        if len(bodies.shapes) == 1:
-            depth = 0
+        if len(bodies.shapes) <= 1:
+            struck, depth = len(bodies.shapes) - 1, 0
         else:
             # A time is right to 2^-30, and the search must not pass over a body that ties.
             cutoff = hit.best * ALLOWANCE * ALLOWANCE

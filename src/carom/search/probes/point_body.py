@@ -1,12 +1,24 @@
-"""What is known of one point against one body, once the nearest face has been found."""
+"""One point against one body: the nearest face, the closest point, and which side it is on."""
 
+import math
+
+from carom.bvh.frame import frame_of
 from carom.bvh.volumes import node_radius
 from carom.geometry.convex.kinds import HULL, is_primitive
 from carom.geometry.convex.primitives import Foot
 from carom.geometry.transforms import gain
-from carom.geometry.vectors import NOWHERE, Point, add, max_norm, scaled
+from carom.geometry.vectors import NOWHERE, Point, add, max_norm, norm, scaled
 from carom.runtime.compile.jit import inline
+from carom.runtime.primitives import int64, local_array
 from carom.search.containment import ON_SURFACE, OUTSIDE, locate, signed_by
+from carom.search.probes.descent import UNANSWERED, Probe, descend_alone, offer
+from carom.search.probes.point_probe import (
+    POINT_PROBE,
+    aim_at_point,
+    metric_of,
+    squared_cutoff,
+    squared_gaps,
+)
 from carom.search.probes.surface import (
     TOUCHING,
     closest_to_origin,
@@ -25,6 +37,22 @@ def hull_tolerance(body: Body, point: Point) -> float:
     """The distance from its faces within which a point counts as on a hull."""
     size = gain(body.pose.linear) * (node_radius(body.tree, 0) / body.tree.scale)
     return _HULL_TOLERANCE * size + TOUCHING * (max_norm(point) + max_norm(body.pose.shift))
+
+
+@inline
+def _offer_face(body: Body, probe: Probe, face: int) -> None:
+    offer(probe, norm(closest_to_origin(face_seen_from(body, face, probe.point))), face)
+
+
+@inline
+def nearest_face(body: Body, point: Point, limit: float) -> tuple[float, int]:
+    """The distance to the nearest face within a limit, and its number; or inf and -1."""
+    if is_primitive(body.kind) or not len(body.faces):
+        return math.inf, int64(-1)
+    probe, frame = local_array(1, POINT_PROBE)[0], frame_of(body.tree, body.pose)
+    aim_at_point(probe, frame, metric_of(frame), point, limit)
+    descend_alone(body.tree, probe, squared_gaps, squared_cutoff, body, _offer_face)
+    return (math.inf, int64(-1)) if probe.label == UNANSWERED else (probe.best, probe.label)
 
 
 @inline

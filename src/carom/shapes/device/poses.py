@@ -1,5 +1,6 @@
 """Read poses onto a device, and pose vertices there. Poses in main memory are uploaded."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,14 @@ from carom.gpu.device import Device, DeviceArray, per_thread
 from carom.gpu.inputs import checked_extent, floats, refuse
 from carom.runtime.arrays import BoolArray, Float64Array
 from carom.runtime.checks import cuda_number
-from carom.shapes.poses import assemble, copy_checked, read_poses
+from carom.shapes.poses import (
+    assemble,
+    copy_checked,
+    is_rotation,
+    read_poses,
+    set_linear,
+    squared_up,
+)
 
 
 def read_device_poses(
@@ -30,6 +38,16 @@ def read_device_poses(
         value = device.to_host(matrices)
     poses, batch = on_host(value)
     return xp.asarray(poses), batch
+
+
+def make_device_rigid(
+    device: Device, poses: DeviceArray, chosen: BoolArray, check: Callable[[Float64Array], None]
+) -> None:
+    """`make_rigid` for the poses that `chosen`, repeated, marks. `check` names a fault."""
+    faulty = device.xp.zeros(1, np.bool_)
+    device.launch(_square_up, len(poses), device.xp.asarray(chosen), poses, faulty)
+    if device.to_host(faulty)[0]:
+        refuse(check, device, poses)
 
 
 def assemble_on_device(device: Device, position: Any, rotation: Any) -> DeviceArray:
@@ -51,6 +69,16 @@ def posed_frames(device: Device, vertices: DeviceArray, poses: DeviceArray) -> D
 def _copy(row: int, matrices: Float64Array, poses: Float64Array, faulty: BoolArray) -> None:
     if copy_checked(matrices[row], poses[row]):
         faulty[0] = True
+
+
+@per_thread
+def _square_up(row: int, chosen: BoolArray, poses: Float64Array, faulty: BoolArray) -> None:
+    linear = pose_at(poses, row).linear
+    if chosen[row % len(chosen)]:
+        if is_rotation(linear):
+            set_linear(poses, row, squared_up(linear))
+        else:
+            faulty[0] = True
 
 
 @per_thread

@@ -1,28 +1,32 @@
-"""One immutable state of a mesh on a device: its vertices, its connectivity and its LBVH."""
+"""One immutable state of a mesh on a device: its vertices, its connectivity and its trees."""
 
-import functools
 from dataclasses import dataclass, field, replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
+from carom.bvh.build import face_hierarchy
 from carom.geometry.neighbours import has_area
 from carom.geometry.vectors import triangle_at, triangle_bounds
 from carom.gpu.boxes import put_box
-from carom.gpu.device import Device, DeviceArray, per_thread
+from carom.gpu.device import Device, DeviceArray, Mirrored, mirrored, per_thread
 from carom.gpu.equal_rows import first_equal_rows
 from carom.gpu.gather import sorted_rows
 from carom.gpu.lbvh import fit_lbvh, looseness
 from carom.gpu.probe import Index, build_index
-from carom.runtime.arrays import Array, BoolArray, Float64Array, IndexArray
-from carom.shapes.bodies import OPEN_FILTERS, Bodies, Filters, Table
-from carom.shapes.device.bodies import as_words
-from carom.shapes.device.connectivity import DeviceConnectivity, on_first_use, weld_on_device
-from carom.shapes.poses import IDENTITY
-from carom.shapes.snapshot import Snapshot, mesh_record, scale_for
+from carom.runtime.arrays import BoolArray, Float64Array, IndexArray
+from carom.shapes.bodies import Table
+from carom.shapes.device.connectivity import (
+    DeviceConnectivity,
+    if_known,
+    make_known,
+    on_first_use,
+    weld_on_device,
+)
+from carom.shapes.device.tables import unposed_table
+from carom.shapes.device.wide_tree import BuiltTree, WideTree, refitted_tree, uploaded_tree
+from carom.shapes.snapshot import Snapshot, first_fit, scale_for
 from carom.shapes.topology.shells import Shells
-from carom.shapes.union.cavities import find_face_codes
-from carom.shapes.union.shell_set import ShellSet
 
 # A new tree costs about as much as one query, so it is built once queries are some way slower.
 _MOST_LOOSENING = 1.5
@@ -39,6 +43,7 @@ class DeviceSnapshot:
     connectivity: DeviceConnectivity
     index: Index  # of the faces' boxes
     first_looseness: float
+    earlier_tree: BuiltTree | None = None  # of the same connectivity, which can be refitted
     kept: dict[Any, Any] = field(init=False, default_factory=dict)  # by methods, between calls
 
     @property
@@ -54,48 +59,53 @@ class DeviceSnapshot:
         device, connectivity = self.device, self.connectivity.following(vertices)
         boxes, scale = device_face_boxes(device, vertices[None], self.faces), scale_for(extent)
         index = self.index._replace(boxes=boxes, tree=fit_lbvh(device, self.index.hierarchy, boxes))
+        known = if_known(self, "wide_tree")
+        earlier = self.earlier_tree if known is None else known.source
+        earlier = earlier if connectivity is self.connectivity else None
         if looseness(device, index.tree, scale) > _MOST_LOOSENING * self.first_looseness:
             return _with_new_tree(connectivity, vertices, boxes, scale, self.marked_solid)
-        return replace(self, vertices=vertices, scale=scale, connectivity=connectivity, index=index)
+        return replace(
+            self,
+            vertices=vertices,
+            scale=scale,
+            connectivity=connectivity,
+            index=index,
+            earlier_tree=earlier,
+        )
 
     def decided(self, closed: bool, oriented: bool, shells: Shells | None) -> "DeviceSnapshot":
         """A copy whose topology is as given, and not as its welded faces would have it."""
         connectivity = replace(self.connectivity, decided=(closed, oriented, shells))
         return replace(self, connectivity=connectivity)
 
-    def shell_set(self, shells: Shells) -> ShellSet:
-        """A copy in main memory: the CPU decides how shells nest, so both back ends agree."""
-        vertices, faces = self.device.to_host(self.vertices), self.device.to_host(self.faces)
-        return ShellSet(vertices, faces, shells, self.scale)
+    @on_first_use
+    def on_host(self) -> Snapshot:
+        """The same mesh in main memory, with a tree that the CPU builds."""
+        vertices, connectivity = self.device.to_host(self.vertices), self.connectivity.on_host
+        hierarchy, extent = face_hierarchy(vertices, connectivity.faces, None), 0.5 / self.scale
+        return first_fit(vertices, extent, self.marked_solid, connectivity, hierarchy, None)
 
     @on_first_use
-    def face_codes(self) -> DeviceArray:
-        shells = cast(Shells, self.connectivity.topology.shells)
-        return self.device.xp.asarray(find_face_codes(self.shell_set(shells)))
+    def wide_tree(self) -> WideTree:
+        earlier, device = self.earlier_tree, self.device
+        refitted = earlier and refitted_tree(device, earlier, self.vertices, self.scale)
+        return refitted or uploaded_tree(device, self.on_host, self.vertices, self.faces)
 
     @on_first_use
-    def facing(self) -> DeviceArray:
-        return self.device.xp.zeros(len(self.faces), np.int8)
-
-    @on_first_use
-    def record(self) -> Array:
-        """The snapshot as a row of a table of bodies, in main memory."""
-        return mesh_record(self, *self.index.tree, self.scale, self.device.address)
-
-    @on_first_use
-    def _words(self) -> DeviceArray:
-        return self.device.xp.asarray(as_words(self.record))
+    def _shapes(self) -> Mirrored:
+        return mirrored(self.device, self.wide_tree.record)
 
     def table(self) -> Table:
         """The table that has just this mesh, unposed."""
-        identity, filters = _lone_arrays(self.device)
-        return Table(Bodies(self._words, identity), None, (self,), True, filters)
+        return unposed_table(self.device, self._shapes, self, True)
 
     @on_first_use
     def bounds(self) -> DeviceArray:
+        xp = self.device.xp
         if not len(self.faces):
-            return self.device.xp.asarray(np.repeat([[np.inf], [-np.inf]], 3, axis=1))
-        return self.index.tree.boxes[0].reshape(2, 3)
+            return xp.asarray(np.repeat([[np.inf], [-np.inf]], 3, axis=1))
+        corners = self.vertices[self.faces.reshape(-1)]
+        return xp.stack([corners.min(axis=0), corners.max(axis=0)])
 
     @on_first_use
     def degenerate_faces(self) -> DeviceArray:
@@ -133,7 +143,10 @@ def resident(device: Device, snapshot: "Snapshot | DeviceSnapshot") -> DeviceSna
             device, vertices, snapshot.tree.scale, faces, snapshot.marked_solid
         )
         closed, oriented, _, shells = snapshot.connectivity.topology
-        snapshot.kept.setdefault(key, copy.decided(closed, oriented, shells))
+        copy = copy.decided(closed, oriented, shells)
+        # A twin, since the snapshot itself would make a cycle that keeps the GPU's memory.
+        make_known(copy, "on_host", replace(snapshot).with_cavities_of(snapshot))
+        snapshot.kept.setdefault(key, copy)
     return snapshot.kept[key]
 
 
@@ -142,13 +155,6 @@ def device_face_boxes(device: Device, frames: DeviceArray, faces: DeviceArray) -
     boxes = device.xp.empty((len(frames) * len(faces), 6), np.float64)
     device.launch(_bound_face, len(boxes), frames, faces, boxes)
     return boxes
-
-
-@functools.cache
-def _lone_arrays(device: Device) -> tuple[DeviceArray, Filters]:
-    arrays = device.xp.asarray(IDENTITY), Filters(*map(device.xp.asarray, OPEN_FILTERS))
-    device.wait()
-    return arrays
 
 
 def _with_new_tree(

@@ -18,7 +18,7 @@ from carom.shapes.store.indexed import Handle, handle_of
 _FEW_ROWS = 8  # so many are dealt with one by one, which is quicker than by whole arrays
 _NO_BODY = np.zeros(1, SHAPE_RECORD)
 _AS_BYTES = np.dtype((np.void, SHAPE_RECORD.itemsize))
-_IS_FACETED = np.isin(np.arange(128), FACETED)
+IS_FACETED = np.isin(np.arange(128), FACETED)
 
 
 class BodyStore:
@@ -172,7 +172,7 @@ class BodyStore:
         if not self._convex:
             return
         rows = np.arange(len(poses)) % len(self.ids) if rows is None else rows
-        chosen = (~_IS_FACETED[self._columns.kinds[rows]]).nonzero()[0]
+        chosen = (~IS_FACETED[self._columns.kinds[rows]]).nonzero()[0]
 
         def describe(k: int) -> tuple[object, str]:
             row = rows[chosen[k]]
@@ -211,13 +211,16 @@ class BodyStore:
 
     def frozen(self) -> "BodyStore":
         """A store of the bodies as they are now, which must not be edited."""
-        table, twin = self.table(), BodyStore()
+        table, twin = BodyStore.table(self), self._blank()
         twins = {mesh: mesh._frozen() for mesh in self._rows_of}
         twin._ids, twin._shapes = self._ids.copy(), [twins.get(x, x) for x in self.shapes]
         # While the twin holds the table, this store edits a copy of the columns.
         twin._columns, twin._table, twin._convex = self._columns, table, self._convex
         twin._ignored = self._ignored.copy()
         return twin
+
+    def _blank(self) -> "BodyStore":
+        return BodyStore()
 
     def close_gaps(self) -> None:
         """Renumber the rows without the gaps. The tree is built anew when it is next needed."""

@@ -4,34 +4,27 @@ from typing import Any
 
 import numpy as np
 
-from carom.gpu.select import host_array
 from carom.shapes.bodies import CAVITY
-from carom.shapes.device.snapshot import DeviceSnapshot, take_device_snapshot
-from carom.shapes.snapshot import Snapshot, is_union, scale_for, take_snapshot
+from carom.shapes.device.snapshot import DeviceSnapshot, resident
+from carom.shapes.snapshot import Snapshot, is_union, take_snapshot
 from carom.shapes.topology.shells import Shells
 from carom.shapes.union.skin import skin_triangles
 
 
-def skin_of(solid: Any, shells: Shells, crack: float = 0.0) -> Any:
-    """The skin of a closed `Snapshot` or `DeviceSnapshot`, as another. None if nothing is buried.
+def skin_of(solid: Snapshot, shells: Shells, crack: float = 0.0) -> Snapshot | None:
+    """The skin of a closed mesh. None if nothing is buried.
 
     A gap between shells that is no wider than `crack` counts as material.
     """
-    device = solid.device if isinstance(solid, DeviceSnapshot) else None
     cavities = np.zeros(len(shells.tangled), np.bool_)
     if is_union(solid):
-        cavities[shells.labels] = host_array(device, solid.face_codes) & CAVITY
+        cavities[shells.labels] = solid.face_codes & CAVITY
     triangles = skin_triangles(solid.shell_set(shells), cavities, crack)
     if triangles is None:
         return None
     vertices, extent = triangles.reshape(-1, 3), np.abs(triangles).max(initial=0)
     faces = np.arange(len(vertices), dtype=np.uint32).reshape(-1, 3)
-    if device is None:
-        return take_snapshot(vertices, extent, faces, False, 1)
-    arrays = device.xp.asarray(vertices), scale_for(extent), device.xp.asarray(faces)
-    skin = take_device_snapshot(device, *arrays, False)
-    device.wait()  # other streams will use it
-    return skin
+    return take_snapshot(vertices, extent, faces, False, 1)
 
 
 def kept_skin(owner: object) -> Any:
@@ -41,6 +34,9 @@ def kept_skin(owner: object) -> Any:
     shells, key = owner.connectivity.topology.shells, (__name__, "skin")
     if shells is None or not owner.solid:
         return None
+    if isinstance(owner, DeviceSnapshot):
+        skin = kept_skin(owner.on_host)
+        return skin and resident(owner.device, skin)
     if key not in owner.kept:
         owner.kept.setdefault(key, skin_of(owner, shells))
     return owner.kept[key]

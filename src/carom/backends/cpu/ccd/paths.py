@@ -19,7 +19,7 @@ from carom.runtime.simd.lanes import WIDTH
 from carom.runtime.threads import checkpoint
 from carom.search.bodies.walk import WALK_ENTRIES, begin_walk, next_on_path, tree_of_box
 from carom.search.frontier import Entries
-from carom.search.motion.body_paths import SPEED_ERROR, seen_from, swept_box, turning_box, twist_of
+from carom.search.motion.body_paths import SPEED_ERROR, path_box, seen_from, turning_box, twist_of
 from carom.search.nearest import have_a_gap
 from carom.shapes.bodies import body_at
 from carom.shapes.body_bounds import may_meet
@@ -81,9 +81,7 @@ def _fit_to_paths(table: Indexed, twists: Float64Array, row: int) -> Point:
             common, scaled(twist_of(table.bodies, twists, first + body).velocity, 1 / count)
         )
     for body in range(count):
-        motion = twist_of(table.bodies, twists, first + body)
-        velocity, error = seen_from(motion, common)
-        box = swept_box(turning_box(table.bodies, motion, first + body, error), velocity)
+        box = path_box(table.bodies, twists, first + body, common)
         set_slot_box(table.tree, table.tree.homes[body], box)
     fit_nodes(table.tree)
     return common
