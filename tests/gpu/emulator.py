@@ -33,6 +33,8 @@ class Compiled(NamedTuple):
     arithmetic: frozenset  # the PTX's float64 instructions that could be fused or are
     calls: frozenset  # of libdevice
     host_object: bytes
+    registers: int
+    local_bytes: int  # of each thread's stack
 
 
 def ptx_arithmetic(ptx):
@@ -57,7 +59,8 @@ def compile_both_ways(work, arguments):
     sizes = [int(bits) // 8 for bits in re.findall(r"\.param \.[a-z](\d+)", header)]
     calls = frozenset(re.findall(r"__nv_\w+", "".join(lowered.modules)))
     arithmetic, host_object = ptx_arithmetic(ptx.decode()), _for_host(lowered)
-    compiled = Compiled(lowered.entry, link(ptx, SM_90), sizes, arithmetic, calls, host_object)
+    cubin, *needs = link(ptx, SM_90)
+    compiled = Compiled(lowered.entry, cubin, sizes, arithmetic, calls, host_object, *needs)
     entry.write(pickle.dumps(tuple(compiled)))
     return compiled
 
@@ -66,13 +69,18 @@ def _machine():
     return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(opt=0, jit=True)
 
 
+def _linked(texts):
+    """In halves, since adding modules one by one takes quadratic time."""
+    if len(texts) > 1:
+        whole = _linked(texts[::2])
+        return whole.link_in(_linked(texts[1::2])) or whole
+    text = re.sub(r"^(target |!nvvm).*", "", texts[0], flags=re.MULTILINE)
+    text = re.sub(r"llvm\.nvvm\.(read\.ptx\.)?", "", text).replace("linkonce_odr", "weak_odr")
+    return llvm.parse_assembly(text)
+
+
 def _for_host(lowered):
-    whole = None
-    for text in lowered.modules:
-        text = re.sub(r"^(target |!nvvm).*", "", text, flags=re.MULTILINE)
-        text = re.sub(r"llvm\.nvvm\.(read\.ptx\.)?", "", text).replace("linkonce_odr", "weak_odr")
-        module = llvm.parse_assembly(text)
-        whole = module if whole is None else whole.link_in(module) or whole
+    whole = _linked(lowered.modules)
     kinds = [str(argument.type) for argument in whole.get_function(lowered.entry).arguments]
     loads = [
         f"%p{k} = load {kind}, ptr getelementptr (i64, ptr @parameters, i32 {k})"

@@ -4,16 +4,25 @@ import gc
 import importlib
 import importlib.util
 import pkgutil
+import re
 
 import numpy as np
 import pytest
 
 import carom
 from carom.gpu.cuda import compiled_kernel
-from carom.gpu.device import PerThread
+from carom.gpu.device import PerGroup, PerThread
 from carom.runtime.compile.cache import on_compile
 from carom.shapes.device import poses as device_poses
-from tests.gpu import inputs, test_elements, test_meshes, test_methods, test_pairs, test_scenes
+from tests.gpu import (
+    inputs,
+    test_elements,
+    test_meshes,
+    test_methods,
+    test_pairs,
+    test_scenes,
+    test_shapes,
+)
 from tests.gpu.conftest import ON_A_GPU, standing_in
 from tests.gpu.emulator import SM_90, Emulated, ptx_arithmetic
 from tests.gpu.test_scenes import mixed, scenes
@@ -56,15 +65,23 @@ def tour(gpu):
     gpu.assert_same(on_gpu.collisions(), on_cpu.collisions())
     test_scenes.test_the_demos_bodies_move_alike(gpu)
     test_methods.tour(gpu)
+    for name in ("cone", "slivers", "ground"):
+        test_shapes.test_each_shape_against_the_others(gpu, name, 6, ("hull", "ring"))
+    for name in ("slivers", "hull", "cylinder"):
+        test_shapes.test_points_and_rays(gpu, name, 12)
+    test_shapes.test_a_scene_of_every_shape(gpu, 9, 2)
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        test_shapes.test_convex_penetration(gpu, monkeypatch, "hull", 8)
+        test_shapes.test_a_mesh_that_deforms_is_refitted_on_the_device(gpu, monkeypatch, 5)
 
 
 def every_per_thread_function():
     for module in pkgutil.walk_packages(carom.__path__, "carom."):
         source = module.module_finder.find_spec(module.name).origin
         with open(source, encoding="utf-8") as file:
-            if "@per_thread" in file.read():
+            if re.search("@per_(thread|group)", file.read()):
                 importlib.import_module(module.name)
-    return {each.name for each in gc.get_objects() if type(each) is PerThread}
+    return {each.name: each for each in gc.get_objects() if type(each) in (PerThread, PerGroup)}
 
 
 @pytest.fixture(scope="module")
@@ -76,17 +93,32 @@ def compiled():
 
 
 def test_every_kernel_compiles_for_sm_90_and_its_code_gives_the_cpus_answers(compiled):
-    assert set(compiled) == every_per_thread_function()
+    assert set(compiled) == set(every_per_thread_function())
     for name, kernel in compiled.items():
         assert kernel.cubin.startswith(b"\x7fELF"), name
         assert b"sm_90" in kernel.cubin
         assert kernel.symbol.encode() in kernel.cubin
 
 
+def test_registers_and_local_memory_are_reported_and_bounded(compiled, capsys):
+    """The driver sets aside the largest stack for each of some 270,000 threads of an H100."""
+    with capsys.disabled():
+        print(f"\n{'kernel':50}registers  local bytes")
+        for name, kernel in sorted(compiled.items()):
+            print(f"{name.removeprefix('carom.'):50}{kernel.registers:9}{kernel.local_bytes:13}")
+    assert all(kernel.registers for kernel in compiled.values())
+    assert 4096 < max(kernel.local_bytes for kernel in compiled.values()) < 48 * 1024
+
+
 def test_no_product_can_be_fused(compiled):
-    """PTX may fuse only instructions that name no rounding. The arctangent has fused ones."""
+    """PTX may fuse only instructions that name no rounding.
+
+    The arctangent has fused ones, and so have SIMD lanes, which only cull.
+    """
+    functions = every_per_thread_function()
     for name, kernel in compiled.items():
-        fused = {"fma.rn.f64"} if "__nv_atan2" in kernel.calls else set()
+        may_fuse = "__nv_atan2" in kernel.calls or functions[name].width > 1
+        fused = {"fma.rn.f64"} if may_fuse else set()
         assert kernel.arithmetic <= {"mul.rn.f64", "add.rn.f64", "sub.rn.f64", *fused}, name
     assert "mul.rn.f64" in compiled["carom.search.device_search._keep_meeting"].arithmetic
 

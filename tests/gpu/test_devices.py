@@ -155,4 +155,4 @@ def test_the_warmup_launches_every_kernel_but_that_for_rational_numbers(gpu, mon
     monkeypatch.setattr(gpu.device, "launch", lambda *x: seen.add(x[0].name) or launch(*x))
     for tour in tours("cuda").values():
         tour()
-    assert every_per_thread_function() - seen == {"carom.backends.cuda.ccd._list_pair"}
+    assert every_per_thread_function().keys() - seen == {"carom.backends.cuda.ccd._list_pair"}

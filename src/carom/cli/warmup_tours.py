@@ -167,9 +167,13 @@ def _gpu(name: str) -> None:
         _ = ring.degenerate_faces
         placed = ring.at(position=3 * crumpled[::20] + 1)
         carom.distance(ring, placed)
-        carom.collides(_scene(ring, count=2, device=name), placed, margin=9.0)
-        carom.closest_points(ring, crumpled)
-        carom.signed_distance(ring, crumpled)
+        scene, block = _scene(ring, count=2, device=name), carom.Box([1, 1, 1])
+        carom.time_of_impact(placed.moving_to(np.eye(4)), scene)
+        carom.penetration(block, block.at(position=corners))
+        ring.update(1.1 * corners)
+        for query in (carom.closest_points, carom.signed_distance, carom.contains):
+            query(ring, crumpled)
+        carom.raycast(ring, crumpled, [1, 0, 0])
         Tumble(1, 1.0, device).step()
 
 

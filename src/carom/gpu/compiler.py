@@ -6,6 +6,7 @@ which is the reason for the upper bound on its version: left alone, NVVM fuses p
 
 import contextlib
 import itertools
+import re
 import types
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -74,6 +75,12 @@ class Lowered(NamedTuple):
     modules: list[str]  # of NVVM code
 
 
+class Linked(NamedTuple):
+    cubin: bytes
+    registers: int  # of each thread
+    local_bytes: int
+
+
 def lower(work: PerThread, arguments: tuple[Any, ...], capability: Capability) -> Lowered:
     """The kernel `(threads, arguments)`, for arguments of the same types as these on the host."""
     with global_compiler_lock, _without_driver(capability):
@@ -98,10 +105,12 @@ def to_ptx(lowered: Lowered, capability: Capability) -> bytes:
     return nvvm.compile_ir(lowered.modules, arch=architecture, opt=3, fma=0).rstrip(b"\0")
 
 
-def link(ptx: bytes, capability: Capability) -> bytes:
-    """The cubin."""
-    options = LinkerOptions(arch="sm_{}{}".format(*capability))
-    return bytes(Linker(ObjectCode.from_ptx(ptx), options=options).link("cubin").code)
+def link(ptx: bytes, capability: Capability) -> Linked:
+    options = LinkerOptions(arch="sm_{}{}".format(*capability), verbose=True)
+    linker = Linker(ObjectCode.from_ptx(ptx), options=options)
+    cubin, log = bytes(linker.link("cubin").code), linker.get_info_log()
+    needs = (re.findall(rf"(\d+) {what}", log) for what in ("registers", "(?:bytes )?stack"))
+    return Linked(cubin, *(max(map(int, found), default=0) for found in needs))
 
 
 @contextlib.contextmanager

@@ -133,7 +133,9 @@ def compiled_kernel(
 
         announce_compile()
         lowered = lower(work, arguments, capability)
-        stored = lowered.entry.encode() + b"\0" + link(to_ptx(lowered, capability), capability)
+        stored = (
+            lowered.entry.encode() + b"\0" + link(to_ptx(lowered, capability), capability).cubin
+        )
         entry.write(stored)
     symbol, cubin = stored.split(b"\0", 1)
     return symbol.decode(), cubin

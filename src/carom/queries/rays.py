@@ -41,6 +41,8 @@ def raycast(
             backend, table.batch, origins=origins, directions=directions
         )
         if not directions.all() and not (moving := directions.any(axis=1)).all():
-            raise InputError(f"directions: row {moving.argmin()} is zero; a ray needs a direction")
+            raise InputError(
+                f"directions: row {int(moving.argmin())} is zero; a ray needs a direction"
+            )
         limits = read_lengths(backend, max_distance, "max_distance", len(origins), infinite=True)
         return backend.raycast(table, origins, directions, limits, workers)

@@ -67,10 +67,11 @@ def compare_lanes(builder: Any, kind: Any, symbol: str, a: Any, b: Any) -> Any:
 
 
 def call_llvm(builder: Any, name: str, kind: Any, value: Any) -> Any:
-    """Apply one of LLVM's own functions to float lanes."""
+    """Apply one of LLVM's own functions to float lanes, or on a GPU its twin in libdevice."""
     shape = ir.FunctionType(value.type, [value.type])
-    count = f"v{WIDTH}" if isinstance(value.type, ir.VectorType) else ""
-    full_name = f"llvm.{name}.{count}f{kind.element.bitwidth}"
+    full_name = f"llvm.{name}.v{WIDTH}f{kind.element.bitwidth}"
+    if not isinstance(value.type, ir.VectorType):
+        full_name = f"__nv_{name}{'f' if kind.element.bitwidth == 32 else ''}"
     return builder.call(cgutils.get_or_insert_function(builder.module, shape, full_name), [value])
 
 
@@ -124,6 +125,6 @@ _define_comparison("gt", ">")
 _define_comparison("ge", ">=")
 _define_comparison("eq", "==")
 _define_comparison("ne", "!=")
-_define(operator.neg, 1, lambda builder, kind, a: builder.fneg(a))
+_define(operator.neg, 1, lambda builder, kind, a: builder.fsub(a.type(-0.0), a))  # NVVM has no fneg
 _define(operator.invert, 1, lambda builder, kind, a: builder.not_(a))
 _define(abs, 1, lambda builder, kind, a: call_llvm(builder, "fabs", kind, a))
