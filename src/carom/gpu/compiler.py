@@ -96,7 +96,8 @@ def lower(work: PerThread, arguments: tuple[Any, ...], capability: Capability) -
             entry, (numba.int64, numba.typeof(arguments)), device=False, abi="numba", cc=capability
         )
         _keep_calls()
-        return Lowered(library._entry_name, library.llvm_strs)
+        # A function's module is listed once for each of its callers.
+        return Lowered(library._entry_name, list(dict.fromkeys(library.llvm_strs)))
 
 
 def to_ptx(lowered: Lowered, capability: Capability) -> bytes:

@@ -87,6 +87,9 @@ def _own_lane(_: Any, lanes: Any) -> Any:
 
 @intrinsic
 def lane(_: Any, lanes: Any, index: Any) -> Any:
+    if not isinstance(lanes, LaneType):  # `store` takes a number for all lanes too
+        return types.unliteral(lanes)(lanes, index), lambda context, builder, _, args: args[0]
+
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
         return _shuffle(builder, args[0], builder.trunc(args[1], INT32))
 
