@@ -76,11 +76,12 @@ def _for_host(lowered, calls):
     shims.append("declare double @llvm.fabs.f64(double)")
     shims.append(f"define double @__nv_dmul_rn(double, double) {{\n{_BODIES['__nv_dmul_rn']}\n}}")
     shims.append(f"define i32 @__nv_isinfd(double) {{\n{_BODIES['__nv_isinfd']}\n}}")
+    shims.append("define void @membar.gl() {\n ret void }")  # its threads run one after another
     whole = None
     for text in [*lowered.modules, "\n".join(shims)]:
         text = re.sub(r"^(target |!nvvm).*", "", text, flags=re.MULTILINE)
         text = text.replace("llvm.nvvm.read.ptx.", "").replace("linkonce_odr", "weak_odr")
-        module = llvm.parse_assembly(text)
+        module = llvm.parse_assembly(text.replace("llvm.nvvm.membar", "membar"))
         whole = module if whole is None else whole.link_in(module) or whole
     return _machine().emit_object(whole)
 

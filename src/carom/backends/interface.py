@@ -6,11 +6,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from carom.backends.arguments import Criterion, ElementQuery, Frames, RigidQuery
-from carom.broad.collector import Confirm
+from carom.broad.collector import Collector
 from carom.broad.confirm import Balls, Rules, WrappedBoxes
 from carom.broad.finder import MakeFinder
 from carom.broad.inputs import Options
-from carom.geometry.vectors import Point
 from carom.gpu.device import Device
 from carom.gpu.select import not_on_gpu
 from carom.methods.method import Method
@@ -19,7 +18,7 @@ from carom.results.element_pairs import Contacts, Impacts
 from carom.results.impact import Impact
 from carom.results.intersections import Intersections
 from carom.results.points import Closest, RayHits
-from carom.runtime.arrays import Array, BoolArray, Float64Array, IndexArray, Int64Array
+from carom.runtime.arrays import Array, BoolArray, Float64Array, Int64Array
 from carom.runtime.pairs import PairCounter
 from carom.shapes.base import Operand
 from carom.shapes.bodies import Table
@@ -87,10 +86,6 @@ class Backend(ABC):
     def posed_vertices(self, vertices: Float64Array, poses: Float64Array) -> Float64Array:
         """The vertices in the world, at the only row of `poses`."""
 
-    @abstractmethod
-    def box_sides(self, vertices: Float64Array, used: IndexArray) -> Point:
-        """The side lengths of the box round some of the vertices, at least one."""
-
     # Pairs of boxes and spheres, as the steps of `queries.pair_finding`
 
     @abstractmethod
@@ -102,8 +97,10 @@ class Backend(ABC):
         """Boxes that overlap wherever the balls are within the margin."""
 
     @abstractmethod
-    def exact_test(self, shapes: Balls | WrappedBoxes, rules: Rules) -> Confirm:
-        """The test of the pairs that the broad phase proposes."""
+    def collector(
+        self, shapes: Balls | WrappedBoxes | None, rules: Rules, counter: PairCounter
+    ) -> Collector:
+        """What keeps the pairs that the broad phase proposes, if any shapes pass the exact test."""
 
     @abstractmethod
     def pairs(self, keys: list[Int64Array], counts: list[int], options: Options) -> Int64Array:
@@ -179,12 +176,22 @@ class Backend(ABC):
     # Continuous collision
 
     @abstractmethod
-    def time_of_impact(self, query: ElementQuery, tolerance: float, workers: int | None) -> float:
+    def default_tolerance(self, query: ElementQuery) -> float:
+        """A share of the diagonal of the smaller mesh's box, for which None stands below."""
+
+    @abstractmethod
+    def time_of_impact(
+        self, query: ElementQuery, tolerance: float | None, workers: int | None
+    ) -> float:
         """The earliest time of any pair of elements, or inf."""
 
     @abstractmethod
     def impacts(
-        self, query: ElementQuery, tolerance: float, counter: PairCounter, workers: int | None
+        self,
+        query: ElementQuery,
+        tolerance: float | None,
+        counter: PairCounter,
+        workers: int | None,
     ) -> Impacts:
         """Every pair of elements that meets during the time step."""
 

@@ -1,7 +1,7 @@
 """Atomic operations on an element of a flat integer array, for the threads of one launch.
 
 Each returns the value from before. None orders other memory, so a thread must not read what
-another thread of its launch writes, except through these.
+another thread of its launch writes, except through these or across a `fence`.
 """
 
 from collections.abc import Callable
@@ -34,6 +34,7 @@ def _update(operation: str) -> Callable[[Any, int, int], int]:
 
 
 atomic_add, atomic_min, atomic_max = _update("add"), _update("min"), _update("max")
+atomic_unsigned_max = _update("umax")
 
 
 def _swap(_: Any, array: Any, index: Any, expected: Any, value: Any) -> Any:
@@ -46,6 +47,19 @@ def _swap(_: Any, array: Any, index: Any, expected: Any, value: Any) -> Any:
 
 # Called with (array, index, expected, value), it stores `value` if the element equals `expected`.
 compare_and_swap: Callable[[Any, int, int, int], int] = intrinsic(_swap)
+
+
+def _fence(_: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.fence("acq_rel")
+        return context.get_dummy_value()
+
+    return types.void(), emit
+
+
+# If one thread writes, fences and updates an element, and another sees that update and fences, the
+# second sees what the first wrote.
+fence: Callable[[], None] = intrinsic(_fence)
 
 
 @inline

@@ -3,12 +3,16 @@
 import math
 
 from carom.geometry.vectors import Point, add, lower_corner, scaled, subtract, upper_corner
-from carom.runtime.arrays import Float64Array
+from carom.gpu.atomics import atomic_unsigned_max
+from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.compile.jit import inline
+from carom.runtime.primitives import float_bits, from_bits
 
 Aabb = tuple[Point, Point]
 
 EMPTY_BOX = (math.inf, math.inf, math.inf), (-math.inf, -math.inf, -math.inf)
+
+_SIGN = -(1 << 63)
 
 
 @inline
@@ -57,3 +61,46 @@ def boxes_meet(a: Aabb, b: Aabb) -> bool:
 def center_and_half(box: Aabb) -> tuple[Point, Point]:
     """The centre and half-widths of a finite box. Each is off by an ulp of the corners."""
     return scaled(add(box[0], box[1]), 0.5), scaled(subtract(box[1], box[0]), 0.5)
+
+
+@inline
+def _middle(lower: float, upper: float) -> float:
+    if math.isinf(lower):
+        return 0.0 if math.isinf(upper) else upper
+    return lower if math.isinf(upper) else 0.5 * (lower + upper)
+
+
+@inline
+def center_of(box: Aabb) -> Point:
+    """A finite point for any box: its centre, unless it is infinite."""
+    (x, y, z), upper = box
+    return _middle(x, upper[0]), _middle(y, upper[1]), _middle(z, upper[2])
+
+
+@inline
+def _raise_to(counters: Int64Array, index: int, value: float) -> None:
+    """An atomic maximum of floats, as unsigned integers that order alike and are all above 0."""
+    bits = float_bits(value)
+    word = bits ^ (bits >> 63 | _SIGN)
+    if word ^ _SIGN > counters[index] ^ _SIGN:
+        atomic_unsigned_max(counters, index, word)
+
+
+@inline
+def _raised(counters: Int64Array, index: int) -> float:
+    return from_bits(counters[index] ^ _SIGN if counters[index] < 0 else ~counters[index])
+
+
+@inline
+def merge_box(counters: Int64Array, box: Aabb) -> None:
+    """Add a thread's box to the one that six counters hold, which start at 0."""
+    for axis in range(3):
+        _raise_to(counters, axis, -box[0][axis])
+        _raise_to(counters, axis + 3, box[1][axis])
+
+
+@inline
+def merged_box(counters: Int64Array) -> Aabb:
+    """The box round those that an earlier launch has merged."""
+    lower = -_raised(counters, 0), -_raised(counters, 1), -_raised(counters, 2)
+    return lower, (_raised(counters, 3), _raised(counters, 4), _raised(counters, 5))

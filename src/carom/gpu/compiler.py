@@ -14,6 +14,7 @@ import numba
 import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
 
+from carom.gpu import atomics
 from carom.gpu.device import PerThread
 from carom.runtime import primitives
 from carom.runtime.compile.jit import HelperSource, helper_source
@@ -43,6 +44,7 @@ Capability = tuple[int, int]
 
 # The other primitives and the atomics emit plain LLVM code, which NVVM takes as it is.
 _TWINS = {id(primitives.mul_rn): cuda.libdevice.dmul_rn}
+_TWINS[id(atomics.fence)] = cuda.threadfence
 
 _device_functions: dict[HelperSource, Any] = {}
 

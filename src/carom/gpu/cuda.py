@@ -1,7 +1,9 @@
 """A CUDA device. CuPy owns its memory, sorts and scans, and launches carom's compiled kernels."""
 
 import contextlib
+import functools
 import importlib.metadata
+import math
 import sys
 from collections.abc import Hashable, Iterator
 from typing import Any
@@ -16,6 +18,7 @@ from carom.runtime.compile.sources import fingerprint
 
 _BLOCK = 128  # threads; at 255 registers each, two blocks still fit a multiprocessor
 _GROUPS_PER_PROCESSOR = 64  # twice what fits, so that one is ready as another ends
+_KEPT_ARRAYS = 4096  # descriptions; the buffers of all jobs, and the addresses that a pool reuses
 _SCALARS = {bool: np.bool_, int: np.int64, float: np.float64}
 
 
@@ -83,13 +86,8 @@ class Cuda(Device):
             return type(parameters[-1])
         if not value.flags.c_contiguous:
             raise TypeError("a kernel takes only contiguous arrays")
-        strides = [value.itemsize]
-        for length in value.shape[:0:-1]:
-            strides.insert(0, strides[0] * length)
-        # The first two are for Numba's reference counts, which kernels do not keep.
         start = self.address(value.on_device if isinstance(value, Mirrored) else value)
-        words = 0, 0, value.size, value.itemsize, start, *value.shape, *strides
-        parameters += map(np.int64, words)
+        parameters += _packed(start, value.shape, value.itemsize)
         return value.dtype, value.ndim
 
     def _on_host(self, value: Any) -> Any:
@@ -105,6 +103,16 @@ class Cuda(Device):
         module = self.xp.cuda.Module()
         module.load(cubin)
         return module.get_function(symbol)
+
+
+@functools.lru_cache(_KEPT_ARRAYS)
+def _packed(start: int, shape: tuple[int, ...], itemsize: int) -> tuple[np.int64, ...]:
+    """The parameters for a contiguous array. Only numbers are kept, so no array is kept alive."""
+    strides = [itemsize]
+    for length in shape[:0:-1]:
+        strides.insert(0, strides[0] * length)
+    # The first two are for Numba's reference counts, which kernels do not keep.
+    return tuple(map(np.int64, (0, 0, math.prod(shape), itemsize, start, *shape, *strides)))
 
 
 class _ForeignStream:

@@ -13,6 +13,7 @@ import numpy as np
 
 from carom.gpu.atomics import atomic_add
 from carom.gpu.device import Device, DeviceArray, PerThread
+from carom.gpu.workspace import Listing
 from carom.runtime.arrays import Int64Array
 from carom.runtime.compile.jit import inline
 from carom.runtime.threads import checkpoint
@@ -21,10 +22,11 @@ BODY_PAIR, KEY = range(2)
 STACK = 64  # a thread's entries, in a ring
 NOTES = 16  # the finds that a thread gathers before it reserves room for them
 
+TEST_COUNTERS = 64  # threads that add to one address take turns
+MOST_ROOM = 1 << 24  # entries in one buffer: 256 MiB
+
 _LATER, _FOUND, _TESTS = range(3)
-_TEST_COUNTERS = 64  # threads that add to one address take turns
 _MOST_THREADS = 1 << 21
-_MOST_ROOM = 1 << 24  # entries in one buffer: 256 MiB
 _ROOM_PER_THREAD = 32
 _LEAST_ROOM = 4096
 # With fewer entries than this a large GPU is not full, so the threads go wide and stop soon.
@@ -37,9 +39,9 @@ class Frontier(NamedTuple):
     entries: Int64Array  # (threads, 2); empty if thread k starts `first_body_pair + k`
     first_body_pair: int
     narrow: bool
-    later: Int64Array  # (room, 2)
-    found: Int64Array  # (room, 2)
-    counts: Int64Array  # of what was offered to `later` and `found`, whether or not it fitted
+    later: Listing  # of entries
+    found: Listing  # of (body pair, key) too
+    tests: Int64Array  # counters whose sum is the number of volume tests
 
 
 class Traversal:
@@ -82,19 +84,20 @@ class Traversal:
         Fewer than `threads` run if all of them would overflow the largest buffer.
         """
         device, xp = self._device, self._device.xp
-        rooms = [min(_ROOM_PER_THREAD * threads + _LEAST_ROOM, _MOST_ROOM)] * 2
+        rooms = [min(_ROOM_PER_THREAD * threads + _LEAST_ROOM, MOST_ROOM)] * 2
         narrow = (len(entries) or self._body_pairs) < _NARROW_FRONTIER
         while True:
             later, found = (xp.empty((room, 2), np.int64) for room in rooms)
-            counts = xp.zeros(_TESTS + _TEST_COUNTERS, np.int64)
-            frontier = Frontier(entries, first_body_pair, narrow, later, found, counts)
+            counts = xp.zeros(_TESTS + TEST_COUNTERS, np.int64)
+            listings = Listing(later, counts[_LATER:_FOUND]), Listing(found, counts[_FOUND:_TESTS])
+            frontier = Frontier(entries, first_body_pair, narrow, *listings, counts[_TESTS:])
             device.launch(self._work, threads, frontier, *self._arguments)
             *needs, tests = np.add.reduceat(device.to_host(counts), [_LATER, _FOUND, _TESTS])
             if all(need <= room for need, room in zip(needs, rooms, strict=True)):
                 self.volume_tests += int(tests)
                 return later[: int(needs[_LATER])], found[: int(needs[_FOUND])], threads
-            if max(needs) > _MOST_ROOM and threads > 1:
-                threads = max(1, int(threads * _MOST_ROOM / (2 * max(needs))))
+            if max(needs) > MOST_ROOM and threads > 1:
+                threads = max(1, int(threads * MOST_ROOM / (2 * max(needs))))
             else:
                 rooms = [max(int(need), room) for need, room in zip(needs, rooms, strict=True)]
 
@@ -107,11 +110,9 @@ def entry_of(frontier: Frontier, thread: int) -> tuple[int, int]:
 
 
 @inline
-def _append(
-    out: Int64Array, counts: Int64Array, which: int, body_pair: int, keys: Int64Array, span: range
-) -> None:
+def _append(listing: Listing, body_pair: int, keys: Int64Array, span: range) -> None:
     if span.stop > span.start:
-        place = atomic_add(counts, which, span.stop - span.start)
+        out, place = listing.rows, atomic_add(listing.total, 0, span.stop - span.start)
         for k in span:
             if place < len(out):
                 out[place, BODY_PAIR], out[place, KEY] = body_pair, keys[k & (STACK - 1)]
@@ -122,7 +123,7 @@ def _append(
 def note(frontier: Frontier, body_pair: int, notes: Int64Array, count: int, key: int) -> int:
     """Add a find to a thread's `count` notes, flushing them if full. Returns the new count."""
     if count == NOTES:
-        _append(frontier.found, frontier.counts, _FOUND, body_pair, notes, range(count))
+        _append(frontier.found, body_pair, notes, range(count))
         count = 0
     notes[count] = key
     return count + 1
@@ -138,10 +139,10 @@ def hand_on(
     count: int,
 ) -> None:
     """End a thread: pass on the entries `left` in its ring, and flush its notes."""
-    _append(frontier.later, frontier.counts, _LATER, body_pair, stack, left)
-    _append(frontier.found, frontier.counts, _FOUND, body_pair, notes, range(count))
+    _append(frontier.later, body_pair, stack, left)
+    _append(frontier.found, body_pair, notes, range(count))
 
 
 @inline
 def count_tests(frontier: Frontier, thread: int, tests: int) -> None:
-    atomic_add(frontier.counts, _TESTS + (thread >> 5 & _TEST_COUNTERS - 1), tests)
+    atomic_add(frontier.tests, thread >> 5 & TEST_COUNTERS - 1, tests)

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carom.geometry.vectors import dot, scaled, subtract
-from carom.gpu.boxes import box_at, put_box
+from carom.gpu.boxes import put_box
 from carom.gpu.device import Device, DeviceArray, per_thread
 from carom.gpu.morton import MOST_WORDS, along_curve
 from carom.gpu.pyramid import Pyramid, build_pyramid, range_box
@@ -53,18 +52,6 @@ def fit_lbvh(device: Device, hierarchy: LbvhHierarchy, boxes: DeviceArray) -> Lb
     fitted = device.xp.empty((len(links), 6), np.float64)
     device.launch(_fit, len(links), build_pyramid(device, boxes, order), links, fitted)
     return Lbvh(links, fitted)
-
-
-def looseness(device: Device, tree: Lbvh, scale: float) -> float:
-    """The summed squared diagonals of the branches over those of the leaves, for finite boxes.
-
-    This measure of refit quality grows as motion spoils a hierarchy. `scale` brings the coordinates
-    below 1.
-    """
-    squares = device.xp.empty((2, len(tree.links)), np.float64)
-    device.launch(_measure, len(tree.links), tree, scale, squares)
-    branches, leaves = device.to_host(device.xp.stack([squares[0].sum(), squares[1].sum()]))
-    return float(branches / leaves) if leaves > 2.0**-900 else 0.0
 
 
 @inline
@@ -125,11 +112,3 @@ def _link(rank: int, codes: Int64Array, order: Int64Array, links: Int32Array) ->
 def _fit(slot: int, pyramid: Pyramid, links: Int32Array, boxes: Float64Array) -> None:
     first, last = int64(links[slot, FIRST]), int64(links[slot, LAST])
     put_box(boxes, slot, range_box(pyramid, first, last + 1))
-
-
-@per_thread
-def _measure(slot: int, tree: Lbvh, scale: float, squares: Float64Array) -> None:
-    lower, upper = box_at(tree.boxes, slot)
-    sides, is_leaf = scaled(subtract(upper, lower), scale), tree.links[slot, CHILD] == LEAF
-    squares[0, slot] = 0.0 if is_leaf else dot(sides, sides)
-    squares[1, slot] = dot(sides, sides) if is_leaf else 0.0

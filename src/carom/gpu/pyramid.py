@@ -1,15 +1,10 @@
-"""The box round any range of some boxes, from a pyramid of boxes round ever longer runs.
+"""The box round any range of some boxes, from a pyramid of boxes round ever longer runs."""
 
-With it a tree is fitted by threads that never wait for each other.
-"""
-
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from carom.geometry.vectors import Point
-from carom.gpu.boxes import EMPTY_BOX, Aabb, box_at, given_box, put_box, union
+from carom.gpu.boxes import EMPTY_BOX, Aabb, box_at, center_of, given_box, put_box, union
 from carom.gpu.device import Device, DeviceArray, per_thread
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.compile.jit import inline
@@ -59,31 +54,12 @@ def range_boxes(device: Device, pyramid: Pyramid, starts: DeviceArray) -> Device
     return boxes
 
 
-def bounds_of(device: Device, boxes: DeviceArray) -> DeviceArray:
-    """The (2, 3) corners of the box round all the boxes or points."""
-    whole = device.xp.zeros(1, np.int64)
-    return range_boxes(device, build_pyramid(device, boxes, None), whole).reshape(2, 3)
-
-
-@inline
-def _middle(lower: float, upper: float) -> float:
-    if math.isinf(lower):
-        return 0.0 if math.isinf(upper) else upper
-    return lower if math.isinf(upper) else 0.5 * (lower + upper)
-
-
-@inline
-def _center(box: Aabb) -> Point:
-    (x, y, z), upper = box
-    return _middle(x, upper[0]), _middle(y, upper[1]), _middle(z, upper[2])
-
-
 @per_thread
 def _gather(
     rank: int, boxes: Float64Array, order: Int64Array, of_centers: bool, levels: Float64Array
 ) -> None:
     box = given_box(boxes, order[rank] if len(order) else rank)
-    put_box(levels, rank, (_center(box), _center(box)) if of_centers else box)
+    put_box(levels, rank, (center_of(box), center_of(box)) if of_centers else box)
 
 
 @per_thread

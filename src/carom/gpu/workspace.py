@@ -55,13 +55,20 @@ class Workspace:
         self._counters = device.xp.empty(_COUNTERS, np.int64)
         self._places: dict[str, tuple[int, DeviceArray]] = {}
         self._buffers: dict[str, tuple[DeviceArray, DeviceArray]] = {}  # the memory, and its view
+        self._zeros: dict[str, DeviceArray] = {}
         self._rooms: dict[str, int] = {}  # that listings have proved to need
-        self._open: dict[str, int] = {}  # the room of each listing of this attempt
+        self._open: dict[str, DeviceArray] = {}  # the rows of each listing of this attempt
         self._counts: Int64Array | None = None
 
     def begin(self) -> None:
         """Start an attempt, with all counters at 0."""
         self._counters.fill(0)
+        self._open, self._counts = {}, None
+
+    def again(self) -> None:
+        """Start another attempt with empty listings, and leave the other counters as they are."""
+        for name in self._open:
+            self.counter(name).fill(0)
         self._open, self._counts = {}, None
 
     def array(self, name: str, shape: tuple[int, ...], dtype: Any) -> DeviceArray:
@@ -77,6 +84,15 @@ class Workspace:
             self._buffers[name] = memory, view
         return view
 
+    def zeros(self, name: str, length: int, dtype: Any) -> DeviceArray:
+        """At least so many zeros, for a launch that leaves them all 0 again."""
+        memory = self._zeros.get(name)
+        if memory is None or len(memory) < length:
+            memory = self.device.xp.zeros(length, dtype)
+        if memory.nbytes <= _MOST_KEPT_BYTES:
+            self._zeros[name] = memory
+        return memory
+
     def counter(self, name: str, length: int = 1) -> DeviceArray:
         """Int64 that are 0 when an attempt begins, and that `counts` reads at its end."""
         if name not in self._places:
@@ -87,8 +103,13 @@ class Workspace:
 
     def listing(self, name: str, width: int, room: int) -> Listing:
         """An empty listing with at least this room, which grows if the attempt overflows it."""
-        room = self._open[name] = max(room, self._rooms.get(name, 0))
-        return Listing(self.array(name, (room, width), np.int64), self.counter(name))
+        room = max(room, self._rooms.get(name, 0))
+        rows = self._open[name] = self.array(name, (room, width), np.int64)
+        return Listing(rows, self.counter(name))
+
+    def taken(self, name: str) -> DeviceArray:
+        """A copy of the rows of a listing that had room."""
+        return self._open[name][: self.count(name)].copy()
 
     def counts(self, name: str) -> Int64Array:
         """A counter in main memory. The first call of an attempt waits for the device."""
@@ -100,15 +121,19 @@ class Workspace:
     def count(self, name: str) -> int:
         return int(self.counts(name)[0])
 
+    def longest(self) -> int:
+        """The most rows that any listing of this attempt was offered."""
+        return max(map(self.count, self._open), default=0)
+
     def fits(self) -> bool:
         """Whether every listing of this attempt had room."""
-        return all(self.count(name) <= room for name, room in self._open.items())
+        return all(self.count(name) <= len(rows) for name, rows in self._open.items())
 
     def settle(self) -> bool:
         """`fits`, and size each listing for the next attempt or call."""
-        for name, room in self._open.items():
+        for name, rows in self._open.items():
             wanted = int(_SPARE * self.count(name))
-            if not self.count(name) <= room <= 4 * wanted:
+            if not self.count(name) <= len(rows) <= 4 * wanted:
                 self._rooms[name] = wanted
         return self.fits()
 

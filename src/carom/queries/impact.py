@@ -8,7 +8,7 @@ from carom.backends.interface import Backend
 from carom.backends.select import backend_of_operands
 from carom.methods.method import Method
 from carom.queries.distance import distance
-from carom.queries.motions import deforming_time, is_rigid, or_default, read_deforming, read_rigid
+from carom.queries.motions import deforming_time, is_rigid, read_deforming, read_rigid
 from carom.results.element_pairs import Impacts
 from carom.results.impact import Impact
 from carom.runtime.checks import DEFAULT_MAX_PAIRS, length, worker_limit
@@ -93,7 +93,7 @@ def first_impact(
             found = backend.rigid_impact(rigid, workers)
             return found._only_row() if batch is None else found
         query = read_deforming(backend, a, b, least, groups, method)
-        tolerance = or_default(tolerance, backend, query)
+        tolerance = backend.default_tolerance(query) if tolerance is None else tolerance
         time = deforming_time(backend, query, tolerance, workers)
         return Impact(time, *_deforming_contact(backend, query, time, tolerance, workers), -1, -1)
 
@@ -127,7 +127,7 @@ def impacts(
     counter = PairCounter(max_pairs)
     with backend.session():
         query = read_deforming(backend, a, b, (min_distance, "min_distance"), groups, method)
-        return backend.impacts(query, or_default(tolerance, backend, query), counter, workers)
+        return backend.impacts(query, tolerance, counter, workers)
 
 
 def _deforming_contact(

@@ -1,18 +1,15 @@
 """Read the operands of a query about things that move."""
 
-import math
 from typing import Any
 
 from carom.backends.arguments import AT_REST, ElementQuery, MovingBodies, RigidQuery, Wanted
 from carom.backends.interface import Backend
-from carom.geometry.vectors import ZERO
 from carom.methods.catalog import choose
 from carom.queries.element_inputs import read_element_query, read_swept_mesh
 from carom.queries.inputs import read_criterion, read_operands
 from carom.queries.intersections import intersections
 from carom.runtime.checks import length, lengths, real_array
 from carom.runtime.errors import InputError
-from carom.search.motion.contact import DEFAULT_TOLERANCE
 from carom.shapes.bodies import Table
 from carom.shapes.deformation import Deformation
 from carom.shapes.rigid_motion import RigidMotion
@@ -80,21 +77,12 @@ def read_deforming(
     return read_element_query(backend, meshes, groups, length(gap, name), method)
 
 
-def or_default(tolerance: float | None, backend: Backend, query: ElementQuery) -> float:
-    """The default is a share of the diagonal of the smaller mesh's box."""
-    if tolerance is not None:
-        return tolerance
-    corners = [(mesh.start, mesh.snapshot.faces.reshape(-1)) for mesh in query.meshes]
-    sides = [backend.box_sides(points, used) if len(used) else ZERO for points, used in corners]
-    return DEFAULT_TOLERANCE * min(math.hypot(*each) for each in sides)
-
-
 def deforming_time(
     backend: Backend, query: ElementQuery, tolerance: float | None, workers: int | None
 ) -> float:
     if len(query.meshes) > 1 and _collide_at_start(backend, query, workers):
         return 0.0
-    return backend.time_of_impact(query, or_default(tolerance, backend, query), workers)
+    return backend.time_of_impact(query, tolerance, workers)
 
 
 def _collide_at_start(backend: Backend, query: ElementQuery, workers: int | None) -> bool:

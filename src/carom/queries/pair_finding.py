@@ -6,7 +6,6 @@ import numpy as np
 
 from carom.backends.interface import Backend
 from carom.broad.boxes import AXIS_BITS, Boxes
-from carom.broad.collector import Collector
 from carom.broad.confirm import Balls, Rules, WrappedBoxes
 from carom.broad.finder import MakeFinder
 from carom.broad.inputs import (
@@ -110,8 +109,7 @@ class _Search:
         rules = Rules(options.margin, options.touching, self.groups, (0.0,) * 3, no_images)
         if self.period is not None:
             bounds, rules = self._add_images(bounds, self.period, rules)
-        confirm = None if shapes is None else backend.exact_test(shapes, rules)
-        collector = Collector(confirm, PairCounter(options.max_pairs))
+        collector = backend.collector(shapes, rules, PairCounter(options.max_pairs))
         finder, queries = make_finder(bounds[-1]), bounds[0] if len(bounds) == 2 else None
         workers = options.workers
         if not (len(self.groups) and finder.between_groups(queries, rules, collector, workers)):

@@ -55,10 +55,9 @@ class CpuBackend(Backend):
     integers = staticmethod(checks.integer_array)
     check_coordinates = staticmethod(checks.check_coordinates)
     read_boxes = staticmethod(read_boxes)
-    box_sides = staticmethod(deforming.box_sides)
 
     ball_bounds = staticmethod(pairs.ball_bounds)
-    exact_test = staticmethod(pairs.exact_test)
+    collector = staticmethod(pairs.collector)
     pairs = staticmethod(pairs.unpack_pairs)
 
     collides = staticmethod(collide.collides)
@@ -71,6 +70,7 @@ class CpuBackend(Backend):
     contacts = staticmethod(contacts.contacts)
     penetration = staticmethod(penetration.penetration)
 
+    default_tolerance = staticmethod(deforming.default_tolerance)
     time_of_impact = staticmethod(deforming.time_of_impact)
     impacts = staticmethod(deforming.impacts)
     rigid_impact = staticmethod(rigid.rigid_impact)

@@ -4,12 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from carom.broad.collector import Confirm
+from carom.broad.collector import Collector
 from carom.broad.confirm import Balls, Rules, WrappedBoxes, bound_ball, confirm_balls, confirm_boxes
 from carom.broad.inputs import Options
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.compile.jit import kernel
-from carom.runtime.pairs import pairs_from_keys
+from carom.runtime.pairs import PairCounter, pairs_from_keys
 from carom.runtime.threads import parallel_map, spans
 
 _ROWS_PER_CHUNK = 1 << 17
@@ -24,10 +24,10 @@ def ball_bounds(balls: Balls, options: Options) -> Float64Array:
     return bounds
 
 
-def exact_test(shapes: Balls | WrappedBoxes, rules: Rules) -> Confirm:
+def collector(shapes: Balls | WrappedBoxes | None, rules: Rules, counter: PairCounter) -> Collector:
     if isinstance(shapes, Balls):
-        return partial(confirm_balls, shapes, rules)
-    return partial(confirm_boxes, shapes, rules)
+        return Collector(partial(confirm_balls, shapes, rules), counter)
+    return Collector(None if shapes is None else partial(confirm_boxes, shapes, rules), counter)
 
 
 def unpack_pairs(keys: list[Int64Array], counts: list[int], options: Options) -> Int64Array:

@@ -67,10 +67,9 @@ class CudaBackend(Backend):
     on_host = _on_device(inputs.on_host)
     check_coordinates = _on_device(inputs.checked_extent)
     read_boxes = _on_device(pairs.read_device_boxes)
-    box_sides = _on_device(ccd.box_sides)
 
     ball_bounds = _on_device(pairs.ball_bounds)
-    exact_test = _on_device(pairs.exact_test)
+    collector = staticmethod(pairs.DeviceCollector)
     pairs = _on_device(pairs.unpack_pairs)
 
     collides = _on_device(collide.collides)
@@ -81,6 +80,7 @@ class CudaBackend(Backend):
     distance = _on_device(distance.measure)
     contacts = _on_device(contacts.contacts)
 
+    default_tolerance = _on_device(ccd.default_tolerance)
     time_of_impact = _on_device(ccd.time_of_impact)
     impacts = _on_device(ccd.impacts)
 

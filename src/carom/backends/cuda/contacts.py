@@ -1,13 +1,18 @@
 """The vertex-face and edge-edge pairs that are near each other, on a GPU."""
 
 from carom.backends.arguments import ElementQuery
-from carom.backends.cuda.element_rows import ordered_device_fields
-from carom.backends.cuda.elements import DeviceElements, gather_device_elements, near_pairs, pair_of
+from carom.backends.cuda.elements.boxes import Sweep
+from carom.backends.cuda.elements.rows import ordered_device_fields
+from carom.backends.cuda.elements.search import (
+    DeviceElements,
+    gather_device_elements,
+    pair_of,
+    search_elements,
+)
 from carom.geometry.element_pairs import contact_between
 from carom.gpu.device import Device, per_thread
-from carom.gpu.gather import KeptRows, compact, keep
+from carom.gpu.workspace import Listing, append, listed, workspace
 from carom.results.element_pairs import Contacts
-from carom.runtime.arrays import Int64Array
 from carom.runtime.pairs import PairCounter
 from carom.runtime.primitives import float_bits
 
@@ -16,16 +21,24 @@ def contacts(
     device: Device, query: ElementQuery, counter: PairCounter, workers: int | None
 ) -> Contacts:
     elements, chunks = gather_device_elements(device, query), []
-    for keys in near_pairs(device, elements, query.distance):
-        chunks.append(compact(device, _keep_near, len(keys), 2, elements, query.distance, keys))
-        counter.add(len(chunks[-1]))
+    work = workspace(device, "contacts")
+
+    def test(keys: Listing, _: Sweep) -> None:
+        kept = work.listing("kept", 2, len(keys.rows))
+        device.launch(_keep_near, len(keys.rows), elements, query.distance, keys, kept)
+
+    for _ in search_elements(work, query, elements, 0.0, test):
+        counter.add(work.count("kept"))
+        chunks.append(work.taken("kept"))
     return Contacts(*ordered_device_fields(device, elements, chunks, False))
 
 
 @per_thread
 def _keep_near(
-    k: int, kept: KeptRows, elements: DeviceElements, within: float, keys: Int64Array
+    k: int, elements: DeviceElements, within: float, keys: Listing, kept: Listing
 ) -> None:
-    is_near, distance, _ = contact_between(elements.start, pair_of(elements, keys[k]), within)
-    if is_near:
-        keep(kept, (keys[k], float_bits(distance)))
+    if k < listed(keys):
+        key = keys.rows[k, 0]
+        is_near, distance, _ = contact_between(elements.start, pair_of(elements, key), within)
+        if is_near:
+            append(kept, (key, float_bits(distance)))

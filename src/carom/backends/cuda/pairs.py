@@ -1,10 +1,10 @@
 """Pairs of boxes and spheres on a device."""
 
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from carom.broad.collector import Collector, Confirm
+from carom.broad.collector import Collector
 from carom.broad.confirm import (
     Balls,
     Rules,
@@ -16,13 +16,16 @@ from carom.broad.confirm import (
 )
 from carom.broad.finder import Finder
 from carom.broad.inputs import Options, box_rows, is_faulty, read_boxes
+from carom.gpu.boxes import boxes_meet, given_box
 from carom.gpu.device import Device, DeviceArray, per_thread
-from carom.gpu.frontier import Traversal
-from carom.gpu.gather import KeptRows, compact, concatenated, keep, unpacked
+from carom.gpu.gather import concatenated, unpacked
 from carom.gpu.inputs import floats, refuse
-from carom.gpu.probe import build_index, overlaps_with, overlaps_within
-from carom.runtime.arrays import BoolArray, Float64Array, Int64Array
-from carom.runtime.pairs import key_rows, pair_key
+from carom.gpu.morton_tree.fit import Lbvh
+from carom.gpu.morton_tree.search import Search
+from carom.gpu.workspace import Listing, append, listed, workspace
+from carom.runtime.arrays import BoolArray, Float64Array
+from carom.runtime.compile.jit import inline
+from carom.runtime.pairs import PairCounter, pair_key
 
 
 def read_device_boxes(device: Device, value: Any, name: str, workers: int | None) -> DeviceArray:
@@ -40,15 +43,17 @@ def ball_bounds(device: Device, balls: Balls, options: Options) -> DeviceArray:
     return bounds
 
 
-def exact_test(device: Device, shapes: Balls | WrappedBoxes, rules: Rules) -> Confirm:
-    work = _keep_balls if isinstance(shapes, Balls) else _keep_boxes
+class DeviceCollector(Collector):
+    """The terms of the exact test, which an `LbvhFinder` launches along with its search."""
 
-    def confirm(keys: DeviceArray) -> int:
-        kept = compact(device, work, len(keys), 1, shapes, rules, keys)
-        keys[: len(kept)] = kept[:, 0]
-        return len(kept)
-
-    return confirm
+    def __init__(
+        self, shapes: Balls | WrappedBoxes | None, rules: Rules, counter: PairCounter
+    ) -> None:
+        super().__init__(None, counter)
+        self.counter = counter
+        self.work = _keep_balls if isinstance(shapes, Balls) else _keep_boxes
+        self.work = _keep_overlapping if shapes is None else self.work
+        self.terms = () if shapes is None else (shapes, rules)
 
 
 def unpack_pairs(
@@ -61,24 +66,55 @@ def unpack_pairs(
 
 
 class LbvhFinder(Finder):
+    """It keeps the tree that its first search builds."""
+
     def __init__(self, device: Device, boxes: DeviceArray) -> None:
         super().__init__(boxes)
-        self._device, self._index = device, build_index(device, boxes)
+        self._device = device
+        self._tree: Lbvh | None = None
 
     def updated(self, boxes: DeviceArray) -> Finder:
         return LbvhFinder(self._device, boxes)
 
     def within(self, collector: Collector, workers: int | None) -> None:
-        self._collect(overlaps_within(self._device, self._index), 0, collector)
+        self._collect(None, cast(DeviceCollector, collector))
 
     def against(self, queries: DeviceArray, collector: Collector, workers: int | None) -> None:
-        self._collect(overlaps_with(self._device, queries, self._index), len(queries), collector)
+        self._collect(queries, cast(DeviceCollector, collector))
 
-    def _collect(self, traversal: Traversal, offset: int, collector: Collector) -> None:
-        for found in traversal:
-            keys = self._device.xp.empty(len(found), np.int64)
-            self._device.launch(_pack, len(found), found, offset, keys)
-            collector.keep(keys)
+    def _collect(self, queries: DeviceArray | None, collector: DeviceCollector) -> None:
+        work = workspace(self._device, "pairs")
+        probes, offset = (self.boxes, 0) if queries is None else (queries, len(queries))
+
+        def test(found: Listing) -> None:
+            kept = work.listing("kept", 1, len(found.rows))
+            candidates = _Candidates(found, probes, self.boxes, offset)
+            self._device.launch(collector.work, len(found.rows), candidates, kept, *collector.terms)
+
+        work.begin()
+        search = Search(work, self.boxes, queries)
+        for _ in search.run(test, self._tree):
+            self._tree = search.tree
+            if collector.counter.add(work.count("kept")):
+                collector.chunks.append(work.taken("kept").reshape(-1))
+
+
+class _Candidates(NamedTuple):
+    found: Listing
+    probes: Float64Array
+    boxes: Float64Array
+    offset: int  # of the numbers of the boxes in a key
+
+
+@inline
+def _overlap(candidates: _Candidates, k: int) -> tuple[int, int, bool]:
+    """The numbers of a candidate's two boxes, the lower first, and whether they meet in float64."""
+    found, probes, boxes, offset = candidates
+    if k >= listed(found):
+        return 0, 0, False
+    i, j = found.rows[k, 0], found.rows[k, 1]
+    meet = boxes_meet(given_box(probes, i), given_box(boxes, j))
+    return min(i, j + offset), max(i, j + offset), meet
 
 
 @per_thread
@@ -93,23 +129,29 @@ def _bound_ball(row: int, balls: Balls, margin: float, bounds: Float64Array) -> 
 
 
 @per_thread
-def _pack(k: int, found: Int64Array, offset: int, keys: Int64Array) -> None:
-    keys[k] = pair_key(found[k, 0], found[k, 1] + offset)
+def _keep_overlapping(k: int, candidates: _Candidates, kept: Listing) -> None:
+    i, j, meet = _overlap(candidates, k)
+    if meet:
+        append(kept, (pair_key(i, j),))
 
 
 @per_thread
 def _keep_boxes(
-    k: int, kept: KeptRows, shapes: WrappedBoxes, rules: Rules, keys: Int64Array
+    k: int, candidates: _Candidates, kept: Listing, shapes: WrappedBoxes, rules: Rules
 ) -> None:
-    i, j = key_rows(keys[k])
-    key, is_pair = judge(box_excess, shapes, rules, i, j)
-    if is_pair:
-        keep(kept, (key,))
+    i, j, meet = _overlap(candidates, k)
+    if meet:
+        key, is_pair = judge(box_excess, shapes, rules, i, j)
+        if is_pair:
+            append(kept, (key,))
 
 
 @per_thread
-def _keep_balls(k: int, kept: KeptRows, shapes: Balls, rules: Rules, keys: Int64Array) -> None:
-    i, j = key_rows(keys[k])
-    key, is_pair = judge(sphere_excess, shapes, rules, i, j)
-    if is_pair:
-        keep(kept, (key,))
+def _keep_balls(
+    k: int, candidates: _Candidates, kept: Listing, shapes: Balls, rules: Rules
+) -> None:
+    i, j, meet = _overlap(candidates, k)
+    if meet:
+        key, is_pair = judge(sphere_excess, shapes, rules, i, j)
+        if is_pair:
+            append(kept, (key,))

@@ -8,11 +8,11 @@ from carom.geometry.transforms import Pose, pose_at, posed, posed_triangle
 from carom.geometry.vectors import Triangle, point_at, triangle_at
 from carom.gpu.boxes import EMPTY_BOX, Aabb, union
 from carom.gpu.device import Device, DeviceArray, per_thread
-from carom.gpu.lbvh import CHILD, FIRST, LAST, build_lbvh_hierarchy
-from carom.runtime.arrays import Float64Array, IndexArray, Int64Array
+from carom.gpu.morton import along_curve, shared_bits
+from carom.runtime.arrays import BoolArray, Float64Array, IndexArray, Int64Array
 from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import array_at, local_array
-from carom.shapes.device.snapshot import device_face_boxes
+from carom.shapes.device.face_index import device_face_boxes
 
 PATCH = 62  # faces at most, so that a positive word has a bit for each
 _MOST_CORNERS = 3 * PATCH
@@ -51,10 +51,10 @@ class Patch(NamedTuple):
 def build_patches(device: Device, vertices: DeviceArray, faces: DeviceArray) -> Patches:
     """Cut an LBVH of the faces into its largest subtrees that fit a patch. There must be faces."""
     xp = device.xp
-    order, links = build_lbvh_hierarchy(device, device_face_boxes(device, vertices[None], faces))
-    second_halves = links[:, CHILD][links[:, LAST] - links[:, FIRST] >= PATCH] + 1
-    cuts = links[:, FIRST][second_halves].astype(np.int64)
-    starts = xp.sort(xp.concatenate([xp.asarray([0, len(faces)], np.int64), cuts]))
+    order, codes = along_curve(device, device_face_boxes(device, vertices[None], faces), len(faces))
+    is_start = xp.empty(len(faces) + 1, np.bool_)
+    device.launch(_cut, len(is_start), codes, is_start)
+    starts = xp.flatnonzero(is_start)
     count = len(starts) - 1
     sizes, none = xp.empty(count, np.int64), xp.empty(0, np.int64)
     device.launch(_describe, count, faces, order, starts, sizes, none)
@@ -104,6 +104,21 @@ def posed_box(patch: Patch) -> Aabb:
         point = posed(patch.pose, point_at(patch.vertices, patch.corners[k]))
         box = union(box, (point, point))
     return box
+
+
+@per_thread
+def _cut(rank: int, codes: Int64Array, is_start: BoolArray) -> None:
+    """Mark the ends, and where a subtree that is larger than a patch has its second half."""
+    count, first, last = codes.shape[1], rank - 1, rank
+    if not 0 < rank < count:
+        is_start[rank] = True
+        return
+    depth = shared_bits(codes, first)
+    while first > 0 and last - first < PATCH and shared_bits(codes, first - 1) > depth:
+        first -= 1
+    while last < count - 1 and last - first < PATCH and shared_bits(codes, last) > depth:
+        last += 1
+    is_start[rank] = last - first >= PATCH
 
 
 @per_thread

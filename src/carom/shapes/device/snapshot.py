@@ -7,25 +7,21 @@ from typing import Any, cast
 import numpy as np
 
 from carom.geometry.neighbours import has_area
-from carom.geometry.vectors import triangle_at, triangle_bounds
-from carom.gpu.boxes import put_box
+from carom.geometry.vectors import triangle_at
 from carom.gpu.device import Device, DeviceArray, per_thread
 from carom.gpu.equal_rows import first_equal_rows
 from carom.gpu.gather import sorted_rows
-from carom.gpu.lbvh import fit_lbvh, looseness
 from carom.gpu.probe import Index, build_index
 from carom.runtime.arrays import Array, BoolArray, Float64Array, IndexArray
 from carom.shapes.bodies import OPEN_FILTERS, Bodies, Filters, Table
 from carom.shapes.device.bodies import as_words
 from carom.shapes.device.connectivity import DeviceConnectivity, on_first_use, weld_on_device
+from carom.shapes.device.face_index import device_face_boxes
 from carom.shapes.poses import IDENTITY
 from carom.shapes.snapshot import Snapshot, mesh_record, scale_for
 from carom.shapes.topology.shells import Shells
 from carom.shapes.union.cavities import find_face_codes
 from carom.shapes.union.shell_set import ShellSet
-
-# A new tree costs about as much as one query, so it is built once queries are some way slower.
-_MOST_LOOSENING = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +32,7 @@ class DeviceSnapshot:
     vertices: DeviceArray
     scale: float
     marked_solid: bool | None
-    connectivity: DeviceConnectivity
-    index: Index  # of the faces' boxes
-    first_looseness: float
+    inherited: DeviceConnectivity  # of the same faces, though a seam may have opened since
     kept: dict[Any, Any] = field(init=False, default_factory=dict)  # by methods, between calls
 
     @property
@@ -47,21 +41,26 @@ class DeviceSnapshot:
 
     @property
     def faces(self) -> DeviceArray:
-        return self.connectivity.faces
+        return self.inherited.faces
+
+    @on_first_use
+    def connectivity(self) -> DeviceConnectivity:
+        return self.inherited.following(self.vertices)
+
+    @on_first_use
+    def index(self) -> Index:
+        boxes = device_face_boxes(self.device, self.vertices[None], self.faces)
+        return build_index(self.device, boxes)
 
     def moved(self, vertices: DeviceArray, extent: float, workers: int | None) -> "DeviceSnapshot":
-        """The same faces over other checked vertices: refitted, or rebuilt if that fits badly."""
-        device, connectivity = self.device, self.connectivity.following(vertices)
-        boxes, scale = device_face_boxes(device, vertices[None], self.faces), scale_for(extent)
-        index = self.index._replace(boxes=boxes, tree=fit_lbvh(device, self.index.hierarchy, boxes))
-        if looseness(device, index.tree, scale) > _MOST_LOOSENING * self.first_looseness:
-            return _with_new_tree(connectivity, vertices, boxes, scale, self.marked_solid)
-        return replace(self, vertices=vertices, scale=scale, connectivity=connectivity, index=index)
+        """The same faces over other checked vertices. The queries that need more will find it."""
+        latest = vars(self).get("_known_connectivity", self.inherited)
+        return replace(self, vertices=vertices, scale=scale_for(extent), inherited=latest)
 
     def decided(self, closed: bool, oriented: bool, shells: Shells | None) -> "DeviceSnapshot":
         """A copy whose topology is as given, and not as its welded faces would have it."""
-        connectivity = replace(self.connectivity, decided=(closed, oriented, shells))
-        return replace(self, connectivity=connectivity)
+        connectivity = replace(self.inherited, decided=(closed, oriented, shells))
+        return replace(self, inherited=connectivity)
 
     def shell_set(self, shells: Shells) -> ShellSet:
         """A copy in main memory: the CPU decides how shells nest, so both back ends agree."""
@@ -118,8 +117,7 @@ def take_device_snapshot(
 ) -> DeviceSnapshot:
     """Build all that queries need from checked arrays, which the snapshot then owns."""
     connectivity = DeviceConnectivity(device, faces, weld_on_device(device, vertices))
-    boxes = device_face_boxes(device, vertices[None], faces)
-    return _with_new_tree(connectivity, vertices, boxes, scale, solid)
+    return DeviceSnapshot(device, vertices, scale, solid, connectivity)
 
 
 def resident(device: Device, snapshot: "Snapshot | DeviceSnapshot") -> DeviceSnapshot:
@@ -137,38 +135,11 @@ def resident(device: Device, snapshot: "Snapshot | DeviceSnapshot") -> DeviceSna
     return snapshot.kept[key]
 
 
-def device_face_boxes(device: Device, frames: DeviceArray, faces: DeviceArray) -> DeviceArray:
-    """(frames * faces, 6), for (frames, vertices, 3) positions."""
-    boxes = device.xp.empty((len(frames) * len(faces), 6), np.float64)
-    device.launch(_bound_face, len(boxes), frames, faces, boxes)
-    return boxes
-
-
 @functools.cache
 def _lone_arrays(device: Device) -> tuple[DeviceArray, Filters]:
     arrays = device.xp.asarray(IDENTITY), Filters(*map(device.xp.asarray, OPEN_FILTERS))
     device.wait()
     return arrays
-
-
-def _with_new_tree(
-    connectivity: DeviceConnectivity,
-    vertices: DeviceArray,
-    boxes: DeviceArray,
-    scale: float,
-    solid: bool | None,
-) -> DeviceSnapshot:
-    device = connectivity.device
-    index = build_index(device, boxes)
-    loose = looseness(device, index.tree, scale)
-    return DeviceSnapshot(device, vertices, scale, solid, connectivity, index, loose)
-
-
-@per_thread
-def _bound_face(row: int, frames: Float64Array, faces: IndexArray, boxes: Float64Array) -> None:
-    frame = row // len(faces)
-    triangle = triangle_at(frames[frame], faces, row - frame * len(faces))
-    put_box(boxes, row, triangle_bounds(triangle))
 
 
 @per_thread

@@ -6,20 +6,22 @@ from carom.backends.arguments import ElementQuery
 from carom.backends.cpu.ccd.pair_times import TimeStep, pair_times
 from carom.backends.cpu.element_rows import MeasuredPairs, ordered_fields
 from carom.backends.cpu.elements import gather_elements, run_search
-from carom.geometry.vectors import Point, lower_corner, point_at, subtract, upper_corner
+from carom.geometry.vectors import lower_corner, norm, point_at, subtract, upper_corner
 from carom.results.element_pairs import Impacts
 from carom.runtime.arrays import Float64Array, IndexArray, Int32Array
 from carom.runtime.compile.jit import kernel
 from carom.runtime.pairs import PairCounter
 from carom.search.elements.search import ElementSearch
+from carom.search.motion.contact import DEFAULT_TOLERANCE
 
 
-def time_of_impact(query: ElementQuery, tolerance: float, workers: int | None) -> float:
+def time_of_impact(query: ElementQuery, tolerance: float | None, workers: int | None) -> float:
     """The earliest time of impact of any pair of elements, or inf.
 
     A pair's time does not depend on the horizon, and the pair is within the tolerance at that time.
     So a search with that margin finds the earliest time in whatever order it goes.
     """
+    tolerance = default_tolerance(query) if tolerance is None else tolerance
     elements, earliest = gather_elements(query), [math.inf]
     step = TimeStep(elements.start, elements.end, query.distance)
 
@@ -34,8 +36,9 @@ def time_of_impact(query: ElementQuery, tolerance: float, workers: int | None) -
 
 
 def impacts(
-    query: ElementQuery, tolerance: float, counter: PairCounter, workers: int | None
+    query: ElementQuery, tolerance: float | None, counter: PairCounter, workers: int | None
 ) -> Impacts:
+    tolerance = default_tolerance(query) if tolerance is None else tolerance
     elements = gather_elements(query)
     step = TimeStep(elements.start, elements.end, query.distance)
     found: list[MeasuredPairs] = []
@@ -51,10 +54,15 @@ def impacts(
     return Impacts(*ordered_fields(elements, found, True, workers))
 
 
+def default_tolerance(query: ElementQuery) -> float:
+    corners = [(mesh.start, mesh.snapshot.faces.reshape(-1)) for mesh in query.meshes]
+    return DEFAULT_TOLERANCE * min(_diagonal(*each) if len(each[1]) else 0.0 for each in corners)
+
+
 @kernel
-def box_sides(vertices: Float64Array, used: IndexArray) -> Point:
+def _diagonal(vertices: Float64Array, used: IndexArray) -> float:
     lower = upper = point_at(vertices, used[0])
     for vertex in used:
         point = point_at(vertices, vertex)
         lower, upper = lower_corner(lower, point), upper_corner(upper, point)
-    return subtract(upper, lower)
+    return norm(subtract(upper, lower))

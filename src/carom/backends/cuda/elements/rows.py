@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from carom.backends.cuda.elements import DeviceElements, pair_of
+from carom.backends.cuda.elements.search import DeviceElements, pair_of
 from carom.backends.element_keys import PairFields, put_row
 from carom.geometry.element_pairs import PAIR_FACE, TWO_EDGES, four_at, part_way, shortest_gap
 from carom.gpu.device import Device, DeviceArray, per_thread
