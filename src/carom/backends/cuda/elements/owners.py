@@ -34,9 +34,7 @@ class Traits(NamedTuple):
 
 class Owners(NamedTuple):
     welded: Int64Array  # for each vertex, the first with the same traits
-    owned: (
-        Int32Array  # (faces, 6): the numbers of a face's vertices and edges, or -1 if not its own
-    )
+    owned: Int32Array  # (faces, 6): a face's vertices and edges, or -1 where they are not its own
 
 
 def find_owners(device: Device, traits: Traits, faces: DeviceArray, edges: DeviceArray) -> Owners:
