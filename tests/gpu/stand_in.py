@@ -2,19 +2,80 @@
 
 It is as strict as CuPy: nothing converts to or mixes with a NumPy array unasked, and a result is
 never a NumPy scalar. Where CuPy is installed, every call must also fit the real signature.
+It can also record what a GPU would be asked to do.
 """
 
 import contextlib
 import functools
 import importlib.util
 import inspect
+import time
 import types
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 real = importlib.import_module("cupy") if importlib.util.find_spec("cupy") else None
 
 _LARGEST_SPOILED = 1 << 18  # bytes; larger blocks are left as they come
+
+# What a GPU is asked to do. Only the first two can be part of a CUDA graph: CuPy sorts with Thrust,
+# which may wait for the stream, and an upload reads memory that is about to be freed.
+LAUNCH, OPERATION, SORT = "launch", "operation", "sort"
+UPLOAD, READ_BACK, WAIT = "upload", "read-back", "wait"
+_SORTS = {"sort", "argsort", "lexsort", "partition", "argpartition", "median", "unique"}
+# The host needs values from the device, or the size of the result depends on them.
+_READ_BACKS = {"item", "tolist", "nonzero", "flatnonzero", "argwhere", "unique", "bincount"}
+_READ_BACKS |= {"compress", "extract", "delete", "isin", "setdiff1d", "intersect1d", "union1d"}
+
+
+class Step(NamedTuple):
+    kind: str
+    name: str
+    repeat: Callable | None = None  # does it again on the same memory, as a graph would
+
+
+_recordings = []
+
+
+@contextlib.contextmanager
+def recording():
+    _recordings.append([])
+    try:
+        yield _recordings[-1]
+    finally:
+        _recordings.pop()
+
+
+def record(*step):
+    for steps in _recordings:
+        steps.append(Step(*step))
+
+
+def _record_call(name, call, arguments, options, result):
+    if name in _READ_BACKS or (name == "where" and len(arguments) == 1):
+        record(READ_BACK, name)
+    target = arguments[0] if result is None else result
+    if not isinstance(target, np.ndarray) or not target.size or name == "empty_like":
+        return
+    is_in_place = result is None or "out" in options
+    if is_in_place or not any(map(functools.partial(_shares_memory, result), arguments)):
+        repeat = call if is_in_place else lambda: np.copyto(result, call())
+        record(SORT if name in _SORTS else OPERATION, name, repeat)
+
+
+def _shares_memory(result, argument):
+    return isinstance(argument, np.ndarray) and np.may_share_memory(result, argument)
+
+
+def _record_indexing(index):
+    """Returns whether the index has arrays, so that it gives no view."""
+    parts = index if isinstance(index, tuple) else (index,)
+    arrays = [np.asarray(part) for part in parts if isinstance(part, np.ndarray | list)]
+    if any(array.dtype == bool for array in arrays):
+        record(READ_BACK, "mask")
+    return bool(arrays)
 
 
 def _unwrapped(value):
@@ -42,8 +103,13 @@ def _call(function, owner, name, *arguments, **options):
     if real and (signature := _signature(getattr(real, owner) if owner else real, name)):
         signature.bind(*arguments, **options)
     plain = {option: _unwrapped(value) for option, value in options.items()}
+    call = functools.partial(function, *_unwrapped(arguments), **plain)
     with np.errstate(all="ignore"):
-        return _wrapped(function(*_unwrapped(arguments), **plain))
+        result = call()
+    result = np.asarray(result) if isinstance(result, np.generic) else result
+    if _recordings:
+        _record_call(name, call, call.args, plain, result)
+    return _wrapped(result)
 
 
 class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
@@ -78,10 +144,17 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
         return 2, 0
 
     def __getitem__(self, index):
-        return _wrapped(self.memory[_unwrapped(index)])
+        index = _unwrapped(index)
+        result = _wrapped(self.memory[index])
+        if _record_indexing(index) and result.size:
+            record(OPERATION, "take", lambda: np.copyto(result.memory, self.memory[index]))
+        return result
 
     def __setitem__(self, index, value):
-        self.memory[_unwrapped(index)] = _unwrapped(value)
+        put = functools.partial(self.memory.__setitem__, _unwrapped(index), _unwrapped(value))
+        put()
+        _record_indexing(put.args[0])
+        record(OPERATION, "put", put)
 
     def __iter__(self):
         return map(_wrapped, self.memory)
@@ -90,12 +163,15 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
         return len(self.memory)
 
     def __bool__(self):
+        record(READ_BACK, "bool")
         return bool(self.memory)
 
     def __int__(self):
+        record(READ_BACK, "int")
         return int(self.memory)
 
     def __float__(self):
+        record(READ_BACK, "float")
         return float(self.memory)
 
     def __repr__(self):
@@ -105,10 +181,14 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
 def asarray(value, dtype=None):
     if isinstance(value, ndarray):
         return value if dtype is None else value.astype(dtype, copy=False)
-    return ndarray(np.array(value, dtype))
+    array = ndarray(np.array(value, dtype))
+    if array.size:
+        record(UPLOAD, "asarray")
+    return array
 
 
 def asnumpy(array):
+    record(READ_BACK, "asnumpy", array.memory.copy)
     return array.memory.copy()
 
 
@@ -143,7 +223,7 @@ class Stream:
         return cls(foreign.__cuda_stream__()[1])
 
     def synchronize(self):
-        pass
+        record(WAIT, "synchronize")
 
     def record(self):
         return self.ptr
@@ -159,6 +239,14 @@ class Stream:
         _streams.pop()
 
 
+class Event:
+    def record(self):
+        self.time = time.perf_counter()
+
+    def synchronize(self):
+        pass
+
+
 class Device(contextlib.nullcontext):
     compute_capability = "90"
     attributes = types.MappingProxyType({"MultiProcessorCount": 1})
@@ -171,6 +259,8 @@ class Device(contextlib.nullcontext):
 cuda = types.SimpleNamespace(
     Device=Device,
     Stream=Stream,
+    Event=Event,
+    get_elapsed_time=lambda start, end: 1e3 * (end.time - start.time),
     get_current_stream=lambda: _streams[-1] if _streams else Stream(),
     runtime=types.SimpleNamespace(getDeviceCount=lambda: 1, getDeviceProperties=lambda _: _CARD),
 )

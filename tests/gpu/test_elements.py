@@ -3,6 +3,7 @@ import pytest
 
 import carom
 from benchmarks.continuous_inputs import rolled_cloth
+from carom.gpu.morton_tree import search as morton_search
 from tests import samples
 from tests.gpu import inputs
 
@@ -56,6 +57,41 @@ def test_impacts_on_a_lattice(gpu, shared, scale):
     assert len(assert_same_impacts(gpu, [on_cpu], [on_gpu], labels))
     assert len(assert_same_impacts(gpu, [on_cpu, b], [on_gpu, gpu(b)], min_distance=scale / 4))
     assert len(assert_same_impacts(gpu, [b, on_cpu], [gpu(b), on_gpu], tolerance=scale / 64))
+
+
+def test_vertices_that_part_or_come_together_are_welded_anew(gpu):
+    mesh, random = inputs.lattice_mesh(5, 25, 3, False), np.random.default_rng(0)
+    on_gpu, welded = gpu(mesh), mesh.vertices
+    apart = welded + (np.arange(len(welded)) % 2)[:, None] / 8
+    labels = np.arange(len(welded)) // 9 - 1
+    for start, groups in [(apart, None), (welded, None), (welded, labels), (-welded, None)] * 2:
+        mesh.update(start), on_gpu.update(gpu(start))
+        found = carom.contacts(on_gpu, within=0.5, groups=gpu(groups))
+        gpu.assert_same(found, carom.contacts(mesh, within=0.5, groups=groups))
+        for end in (start[:, ::-1], start + random.integers(0, 2, start.shape)):
+            motions = [mesh.moving_to(end)], [on_gpu.moving_to(gpu(end))]
+            assert len(assert_same_impacts(gpu, *motions, groups))
+
+
+def test_a_search_in_rounds_gives_the_same_pairs(gpu, monkeypatch):
+    for name in ("_BUDGET_AT_ONCE", "_BUDGET_IN_ROUNDS", "_CANDIDATES_PER_TEST"):
+        monkeypatch.setattr(morton_search, name, 9)
+    test_contacts_on_a_lattice(gpu, False, 1.0)
+    test_impacts_on_a_lattice(gpu, False, 1.0)
+    mesh = inputs.lattice_mesh(3)
+    gpu.assert_same(carom.self_intersections(gpu(mesh)), carom.self_intersections(mesh))
+    poses = inputs.lattice_poses(0, 3)
+    one_each = carom.self_intersections(gpu(mesh).at(poses), first=True)
+    assert gpu.host(one_each.batch).tolist() == [0, 1, 2]
+
+
+def test_the_first_impact_has_the_default_tolerance(gpu):
+    floor = samples.surface([[[0, 0, 0], [4, 0, 0], [0, 4, 0]]])
+    dart = samples.surface([[[1, 1, 1], [1, 2, 3], [2, 1, 3]]])
+    on_cpu, on_gpu = moving(gpu, dart, dart.vertices - [0, 0, 3])
+    found, expected = carom.first_impact(on_gpu, gpu(floor)), carom.first_impact(on_cpu, floor)
+    assert found.time == expected.time == carom.time_of_impact(on_gpu, gpu(floor))
+    np.testing.assert_allclose(gpu.host(found.point), expected.point)
 
 
 def test_a_gap_too_fine_for_float64(gpu):

@@ -6,6 +6,7 @@ import pytest
 
 import carom
 from benchmarks import workloads
+from carom.shapes.device.face_index import face_index
 from tests import samples
 from tests.gpu import inputs
 from tests.gpu.inputs import FULL_SIZE
@@ -197,19 +198,35 @@ def test_an_update_refits_and_then_rebuilds(gpu):
     points, cells = workloads.sheet(40)
     vertices, faces = samples.soup(points[cells])
     mesh, random = carom.Mesh(gpu(vertices), faces), np.random.default_rng(0)
-    first = mesh._state.index.hierarchy
-    mesh.update(gpu(vertices * 1.01))
-    assert mesh._state.index.hierarchy is first
+
+    def curve_after(*frames):
+        for frame in frames:
+            mesh.update(gpu(frame))
+            expected = carom.self_intersections(carom.Mesh(frame, faces))
+            gpu.assert_same(carom.self_intersections(mesh), expected)
+        return face_index(mesh._state, "self-intersections").known[0]
+
+    first = curve_after(vertices)
+    assert curve_after(vertices * 1.01) is first
     for moved in (points + random.normal(0, 0.02, points.shape), points[::-1] ** 3):
-        mesh.update(gpu(moved[cells].reshape(-1, 3)))
-        expected = carom.self_intersections(carom.Mesh(moved, cells))
-        gpu.assert_same(carom.self_intersections(mesh), expected)
-    mesh.update(gpu(vertices))
-    first = mesh._state.index.hierarchy
-    mesh.update(gpu(random.permutation(points[cells]).reshape(-1, 3)))
-    assert mesh._state.index.hierarchy is not first
+        curve_after(*[moved[cells].reshape(-1, 3)] * 2)
+    first, shuffled = curve_after(vertices, vertices), random.permutation(points[cells])
+    assert curve_after(*[shuffled.reshape(-1, 3)] * 2) is not first
     mesh.update(gpu(vertices[:3]), [[0, 1, 2]])
     assert repr(mesh) == f"Mesh(3 vertices, 1 faces, surface, on {gpu.device.name})"
+
+
+def test_a_refitted_tree_culls_far_from_the_origin_and_with_outliers(gpu):
+    vertices, faces = inputs.tangled_ring(64)
+    mesh, rows = carom.Mesh(gpu(vertices), faces), np.arange(len(vertices))[:, None]
+    usual = carom.self_intersections(mesh).stats
+    faces_apart = vertices + (rows >= len(rows) // 2) * 1e9
+    for moved in (vertices + 1e9, vertices * 1e-100, vertices + (rows == 9) * 1e20, faces_apart):
+        mesh.update(gpu(moved))
+        found = carom.self_intersections(mesh)
+        gpu.assert_same(found, carom.self_intersections(carom.Mesh(moved, faces)))
+        assert found.stats.volume_tests < 3 * usual.volume_tests
+        assert found.stats.primitive_tests < 2 * usual.primitive_tests
 
 
 def test_a_seam_that_opens_gives_new_components(gpu):

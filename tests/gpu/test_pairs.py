@@ -7,6 +7,11 @@ import pytest
 import carom
 from benchmarks import workloads
 from carom.gpu import frontier
+from carom.gpu.morton import morton_order
+from carom.gpu.morton_tree import search as morton_search
+from carom.gpu.morton_tree.probe import probe
+from carom.gpu.morton_tree.search import Search
+from carom.gpu.workspace import workspace
 from tests.gpu.inputs import FULL_SIZE
 
 OPTIONS = [
@@ -42,6 +47,16 @@ def test_a_hundred_thousand_boxes_and_spheres(gpu, dimensions):
     gpu.assert_same(carom.sphere_pairs(*gpu((centers, radii))), carom.sphere_pairs(centers, radii))
 
 
+def searched(gpu, boxes, queries=None):
+    """A finished search, whose candidates nothing has tested."""
+    with gpu.device.session():
+        work = workspace(gpu.device, "test")
+        work.begin()
+        search = Search(work, gpu(boxes), gpu(queries))
+        list(search.run(lambda _: None))
+    return search
+
+
 def test_hard_distributions_are_right_and_not_quadratic(gpu):
     sets = workloads.hard_distributions(20_000)
     nested = np.hstack(workloads.boxes_uniform(20_000))
@@ -49,10 +64,73 @@ def test_hard_distributions_are_right_and_not_quadratic(gpu):
     for name, given in (sets | {"outliers": nested}).items():
         boxes, expected = given.reshape(len(given), -1).astype(float), carom.box_pairs(given)
         gpu.assert_same(carom.box_pairs(gpu(given)), expected)
-        with gpu.device.session():
-            traversal = overlaps_within(gpu.device, build_index(gpu.device, gpu(boxes)))
-            assert sum(map(len, traversal)) == len(expected)
-        assert traversal.volume_tests < 600 * len(boxes) + 40 * len(expected), name
+        assert searched(gpu, boxes).volume_tests < 600 * len(boxes) + 40 * len(expected), name
+
+
+def far_boxes(count):
+    boxes, rows = np.hstack(workloads.boxes_uniform(count)), np.arange(count)[:, None]
+    return {
+        "at 1e12": boxes + 1e12,
+        "tiny": boxes * 1e-200,
+        "huge": boxes * 1e27,
+        "an outlier": boxes + (rows == count // 2) * 1e25,
+        "an outlier at the origin": (boxes - 1e12) * (rows > 0),
+        "a tenth far away": boxes + (rows % 10 == 0) * 1e12,
+        "two halves": boxes + rows % 2 * [1e12, 0, 0, 1e12, 0, 0],
+        "half of them tiny": np.where(rows % 2, boxes, boxes * 1e-9 + 99),
+        "many clusters": boxes
+        + np.tile(np.random.default_rng(0).random((50, 3)), 2)[rows[:, 0] % 50] * 1e12,
+    }
+
+
+@pytest.mark.parametrize("name", far_boxes(2))
+def test_float32_nodes_cull_wherever_the_boxes_lie(gpu, name):
+    boxes = far_boxes(20_000)[name]
+    for other in (None, boxes[::3]):
+        expected, search = carom.box_pairs(boxes, other), searched(gpu, boxes, other)
+        gpu.assert_same(carom.box_pairs(gpu(boxes), gpu(other)), expected)
+        assert search.tree.nodes.dtype == np.float32
+        assert len(expected) <= search.candidates < 1.05 * len(expected)
+        assert search.volume_tests < 100 * len(boxes)
+
+
+def test_float64_decides_what_float32_cannot_tell(gpu):
+    boxes = lattice_boxes(7, 2000, 3).reshape(-1, 6) + 0.0
+    boxes[:, :3] -= np.random.default_rng(0).integers(-1, 2, (2000, 3)) * 2.0**-40
+    boxes[:, 3:] = np.maximum(boxes[:, :3], boxes[:, 3:])
+    expected = carom.box_pairs(boxes)
+    assert searched(gpu, boxes).candidates > 1.1 * len(expected)
+    gpu.assert_same(carom.box_pairs(gpu(boxes)), expected)
+
+
+def test_the_walk_of_a_huge_query_is_shared_among_threads(gpu, monkeypatch):
+    boxes, launch, threads = np.hstack(workloads.boxes_uniform(FULL_SIZE)), gpu.device.launch, []
+
+    def spy(work, count, *arguments):
+        threads.extend([count] if work is probe else [])
+        launch(work, count, *arguments)
+
+    monkeypatch.setattr(gpu.device, "launch", spy)
+    everything = np.array([[-np.inf] * 3 + [np.inf] * 3])
+    gpu.assert_same(carom.box_pairs(*gpu((everything, boxes))), carom.box_pairs(everything, boxes))
+    assert len(threads) < 20
+    assert max(threads) > 500
+
+
+@pytest.mark.parametrize("columns", [3, 4, 6])
+def test_the_morton_order_keeps_sets_apart_and_neighbours_together(gpu, columns):
+    points = (
+        np.random.default_rng(0).random((3, 4096, 2 if columns == 4 else 3)).reshape(3 * 4096, -1)
+    )
+    rows = points if columns == 3 else np.hstack([points, points + 0.01])
+    with gpu.device.session():
+        work = workspace(gpu.device, "test")
+        work.begin()
+        order, codes = map(gpu.host, morton_order(work, "rows", gpu(rows), 4096))
+    np.testing.assert_array_equal(np.sort(order.reshape(3, -1)).reshape(-1), np.arange(len(rows)))
+    assert (np.diff(codes[0]) >= 0).all()
+    steps = np.linalg.norm(np.diff(points[order], axis=0), axis=1)
+    assert steps.mean() < 2 * 4096 ** (-1 / points.shape[1])
 
 
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
@@ -100,7 +178,10 @@ def test_any_layout_is_read_and_left_alone(gpu):
 
 @pytest.mark.parametrize("most_room", [64, 1 << 24])
 def test_a_buffer_that_overflows_grows_or_the_round_is_split(gpu, monkeypatch, most_room):
-    monkeypatch.setattr(frontier, "_MOST_ROOM", most_room)
+    monkeypatch.setattr(frontier, "MOST_ROOM", most_room)
+    monkeypatch.setattr(morton_search, "MOST_ROOM", most_room)
+    monkeypatch.setattr(morton_search, "_ROOM_PER_BOX", 0)
+    monkeypatch.setattr(morton_search, "_BUDGET_IN_ROUNDS", 20)
     monkeypatch.setattr(frontier, "_ROOM_PER_THREAD", 0)
     monkeypatch.setattr(frontier, "_LEAST_ROOM", 1)
     boxes = lattice_boxes(4, 500, 2).astype(float)
@@ -123,6 +204,17 @@ def test_an_index_copies_updates_and_pickles(gpu):
 def test_too_many_pairs(gpu):
     with pytest.raises(carom.TooManyPairs):
         carom.box_pairs(gpu(np.zeros((2000, 6))), max_pairs=1000)
+
+
+@pytest.mark.large
+def test_identical_boxes_are_refused_in_bounded_memory(gpu, monkeypatch):
+    empty, sizes = gpu.xp.empty, []
+    monkeypatch.setattr(
+        gpu.xp, "empty", lambda *x: (array := empty(*x), sizes.append(array.nbytes))[0]
+    )
+    with pytest.raises(carom.TooManyPairs):
+        carom.box_pairs(gpu(np.ones((2 * FULL_SIZE, 6))), max_pairs=10**6)
+    assert 0 < max(sizes) <= 1 << 28
 
 
 @pytest.mark.parametrize(

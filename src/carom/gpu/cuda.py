@@ -72,7 +72,10 @@ class Cuda(Device):
         handle = torch.cuda.current_stream(self.number).cuda_stream
         if not handle:
             return contextlib.nullcontext()
-        stream = self.xp.cuda.Stream.from_external(_ForeignStream(handle))
+        if hasattr(self.xp.cuda.Stream, "from_external"):
+            stream = self.xp.cuda.Stream.from_external(_ForeignStream(handle))
+        else:  # before CuPy 14
+            stream = self.xp.cuda.ExternalStream(handle)
         # CuPy takes its arrays to be ready on its current stream, which is about to change.
         stream.wait_event(self.xp.cuda.get_current_stream().record())
         return stream
