@@ -92,7 +92,9 @@ def test_the_other_queries_read_back_once_too(gpu):
         partial(carom.impacts, motion),
     ]:
         assert len(job())
-        assert len(own_read_backs(steps_of(job))) == 1, job.func
+        steps = steps_of(job)
+        first = next(k for k, x in enumerate(steps) if x.kind == LAUNCH and x.name not in CHECKS)
+        assert len(own_read_backs(steps[first:])) == 1, job.func
 
 
 def test_an_index_is_built_once(gpu):

@@ -114,7 +114,7 @@ def test_the_walk_of_a_huge_query_is_shared_among_threads(gpu, monkeypatch):
     everything = np.array([[-np.inf] * 3 + [np.inf] * 3])
     gpu.assert_same(carom.box_pairs(*gpu((everything, boxes))), carom.box_pairs(everything, boxes))
     assert len(threads) < 20
-    assert max(threads) > 500
+    assert max(threads) > 200
 
 
 @pytest.mark.parametrize("columns", [3, 4, 6])

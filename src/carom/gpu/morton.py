@@ -10,15 +10,17 @@ import numpy as np
 
 from carom.geometry.vectors import (
     Point,
+    add,
     greater,
     lesser,
     lower_corner,
     max_norm,
+    scaled,
     subtract,
     upper_corner,
 )
 from carom.gpu.boxes import Aabb, box_at, center_of, given_box, merge_box, merged_box
-from carom.gpu.buckets import Buckets, blank_buckets, deal, sort_dealt
+from carom.gpu.buckets import CROWD, Buckets, blank_buckets, deal, sort_dealt
 from carom.gpu.device import Device, DeviceArray, per_thread
 from carom.gpu.pyramid import build_pyramid, range_boxes
 from carom.gpu.workspace import Workspace
@@ -27,11 +29,11 @@ from carom.runtime.compile.jit import inline
 from carom.runtime.hashing import mixed_with
 from carom.runtime.primitives import int64, leading_zeros
 
-MOST_WORDS = 4  # beyond so many nested scales a tree is slow, though still right
+_MOST_WORDS = 4  # beyond so many nested scales a tree is slow, though still right
 _CODE_BITS = 63
-_CROWD = 64  # so many in one cell are quicker to test against each other than to sort again
 _LONG = 8.0  # times the spacing of evenly spread boxes
 _SAMPLES = 1024  # their bounds leave out a thousandth of the boxes on each side, and most outliers
+_SPARE = 1 / 32  # of each side, so that the grid has room for the rest that are no outliers
 _FEW_BUCKETS = 1 << 21  # so many are cleared and summed in about the time that a launch takes
 _BUCKETS_PER_THREAD = 16
 
@@ -57,8 +59,9 @@ def morton_order(
 ) -> Curve:
     """Sort some boxes or points, of which each `set_size` rows keep their own range of ranks.
 
-    It takes five launches and no read-back, and `name` for its buffers and six fresh counters.
-    Where boxes crowd into a small part of their bounds, their order is arbitrary.
+    It takes five launches and no read-back, and `name` for its buffers and its counters, which
+    must be fresh. Where boxes crowd into a small part of their bounds their order is arbitrary, and
+    the counter `crowded(name)` is raised.
     """
     count = len(boxes)
     grid = _grid_for(count, set_size or count)
@@ -86,7 +89,7 @@ def along_curve(device: Device, boxes: DeviceArray, set_size: int) -> Curve:
     order = xp.argsort(codes)
     words = [codes[order]]
     cells = words[0]  # by rank, equal within a cell
-    while len(words) < MOST_WORDS and count > _CROWD and (cells[_CROWD:] == cells[:-_CROWD]).any():
+    while len(words) < _MOST_WORDS and count > CROWD and (cells[CROWD:] == cells[:-CROWD]).any():
         begins = _changes(device, cells)
         cells = xp.cumsum(begins) - 1
         codes = _cell_codes(device, boxes, order, xp.flatnonzero(begins), cells, count)
@@ -177,7 +180,7 @@ def _survey(
         sizes[bucket] = 0
     samples = min(len(boxes), _SAMPLES)
     if thread < samples:
-        chance = int64(mixed_with(mixed_with(np.uint64(0), thread), 0) >> np.uint64(32))
+        chance = int64(mixed_with(mixed_with(np.uint64(0), thread + 1), 0) >> np.uint64(32))
         row = (thread * len(boxes) + chance % len(boxes)) // samples
         center = center_of(given_box(boxes, row))
         merge_box(bounds, (center, center))
@@ -188,7 +191,9 @@ def _deal(
     row: int, boxes: Float64Array, counters: Int64Array, grid: _Grid, bits: int, buckets: Buckets
 ) -> None:
     """A bucket is the number of a set, and so many leading bits of a code, of those in use."""
-    bounds = merged_box(counters)
+    lower, upper = merged_box(counters)
+    spare = scaled(subtract(upper, lower), _SPARE)
+    bounds = subtract(lower, spare), add(upper, spare)
     code = _code(grid, bounds, given_box(boxes, row), row)
     used = _used_bits(grid, subtract(bounds[1], bounds[0]), boxes.shape[1] > 3)
     bucket = code >> 3 * (grid.bits + 1)

@@ -1,14 +1,15 @@
 """Find the boxes that may overlap, and have them tested, with one read-back where that can be.
 
-All of an ordinary search is launched before the host looks at any of it. Only if a thread has met
-too many nodes, or the finds would take too much memory, does it start again, with a refined tree
-and in rounds.
+All of an ordinary search is launched before the host looks at any of it. Only if the boxes crowd
+together, a thread has met too many nodes, or the finds would take too much memory, does it start
+again, with a refined tree and in rounds.
 """
 
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from carom.gpu.buckets import crowded
 from carom.gpu.device import DeviceArray
 from carom.gpu.frontier import MOST_ROOM, TEST_COUNTERS, Frontier, Traversal
 from carom.gpu.morton import morton_order
@@ -22,6 +23,7 @@ from carom.runtime.threads import spans
 _BUDGET_AT_ONCE, _BUDGET_IN_ROUNDS = 2048, 384
 _ROOM_PER_BOX = 8  # to begin with; a face of a regular mesh has six later neighbours
 _CANDIDATES_PER_TEST = 1 << 20  # in rounds; a test may list a few rows for each
+_SPOILED = crowded("box")  # the same counter is raised by a thread that runs out of budget
 
 # It launches the exact stage on a listing of (probe, row of the tree), and waits for nothing. It
 # may be called again on the same candidates, after its listings have been emptied.
@@ -46,6 +48,7 @@ class Search:
         self._queries = None if queries is None else (queries, morton_order(work, "query", queries))
         self.tree: Lbvh  # the one that gave the finds
         self.volume_tests = self.candidates = 0
+        self.wasted_tests = 0  # those of `volume_tests` that an attempt made in vain
 
     def run(self, test: Test, tree: Lbvh | None = None) -> Iterator[None]:
         """Yield whenever the listings of `test` hold new rows, and their counts have been read."""
@@ -72,7 +75,7 @@ class Search:
         """Try the whole search in one launch, with as much room as it proves to need."""
         work, arguments = self.work, self._arguments(_BUDGET_AT_ONCE)
         none, threads = work.array("none", (0, 2), np.int64), len(arguments[0].order)
-        later, tests = Listing(none, work.counter("later")), work.counter("tests", TEST_COUNTERS)
+        later, tests = Listing(none, work.counter(_SPOILED)), work.counter("tests", TEST_COUNTERS)
         most_room = max(MOST_ROOM, _ROOM_PER_BOX // 2 * threads)
         while True:
             found = work.listing("candidates", 2, min(_ROOM_PER_BOX * threads, most_room))
@@ -81,7 +84,7 @@ class Search:
             )
             test(found)
             self.volume_tests = int(work.counts("tests").sum())
-            if work.count("later") or work.longest() > most_room:
+            if work.count(_SPOILED) or work.longest() > most_room:
                 return False
             if work.settle():
                 self.candidates = work.count("candidates")
@@ -92,7 +95,7 @@ class Search:
     def _in_rounds(self, test: Test) -> Iterator[None]:
         work, arguments = self.work, self._arguments(_BUDGET_IN_ROUNDS)
         traversal = Traversal(work.device, probe, len(arguments[0].order), *arguments)
-        wasted = self.volume_tests
+        wasted = self.wasted_tests = self.volume_tests
         for found in traversal:
             self.volume_tests = wasted + traversal.volume_tests
             for start, stop in spans(len(found), _CANDIDATES_PER_TEST):

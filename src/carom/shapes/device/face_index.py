@@ -28,7 +28,7 @@ class FaceIndex:
         known = self.known
         tree = known and fit_lbvh(search.work, known[0], search.boxes, len(search.boxes))
         for _ in search.run(test, tree):
-            curve, tests = search.tree.curve, search.volume_tests
+            curve, tests = search.tree.curve, search.volume_tests - search.wasted_tests
             fewest = min(known[1], tests) if known and known[0] is curve else tests
             self.known = (curve, fewest) if tests <= _MOST_LOOSENING * fewest else None
             yield
