@@ -4,11 +4,13 @@ import gc
 import importlib
 import importlib.util
 import pkgutil
+import re
 
 import numpy as np
 import pytest
 
 import carom
+from carom.cli import tumble
 from carom.gpu.cuda import compiled_kernel
 from carom.gpu.device import PerThread
 from carom.runtime.compile.cache import on_compile
@@ -93,15 +95,26 @@ def test_no_product_can_be_fused(compiled):
 
 def test_posing_is_guarded_even_where_nvvm_is_free_to_fuse():
     from carom.gpu import compiler
-    from carom.gpu.lbvh import Lbvh, _measure
 
     def freely(work, *arguments):
         modules = compiler.lower(work, arguments, SM_90).modules
         return ptx_arithmetic(compiler.nvvm.compile_ir(modules, arch="compute_90", fma=1).decode())
 
-    unguarded = Lbvh(np.zeros((0, 4), np.int32), np.zeros((0, 6))), 1.0, POSING[0]
-    assert "fma.rn.f64" in freely(_measure, *unguarded)
+    unguarded = POSING[1], POSING[2], np.zeros(0), 1.0
+    assert "fma.rn.f64" in freely(tumble._step, *unguarded)
     assert freely(device_poses._pose_vertex, *POSING) == {"mul.rn.f64", "add.f64"}
+
+
+def test_the_climb_fences_and_reads_its_sibling_past_the_cache():
+    from carom.gpu import compiler
+    from carom.gpu.morton import Curve
+    from carom.gpu.morton_tree.fit import _climb
+
+    curve = Curve(np.zeros(0, np.int64), np.zeros((1, 0), np.int64))
+    arguments = POSING[0], curve, 1, np.zeros(0, np.int32), np.zeros((0, 8), np.float32)
+    ptx = compiler.to_ptx(compiler.lower(_climb, arguments, SM_90), SM_90).decode()
+    order = r"st\.global\.v4.*membar\.gl.*atom\S*\.cas.*membar\.gl.*ld\.volatile\S*\.v4"
+    assert re.search(order, ptx, re.DOTALL)
 
 
 def test_a_cubin_is_compiled_once(tmp_path, monkeypatch):

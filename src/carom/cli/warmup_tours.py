@@ -164,6 +164,7 @@ def _gpu(name: str) -> None:
         ring = carom.Mesh(corners, ring.faces)
         for method in ("tree", "octree", "stream", "visibility"):
             _method(method, ring, crumpled)
+        carom.impacts(ring.moving_to(crumpled))  # again, with what the first call has kept
         _ = ring.degenerate_faces
         placed = ring.at(position=3 * crumpled[::20] + 1)
         carom.distance(ring, placed)

@@ -55,7 +55,7 @@ def _do_nothing(*_: Any) -> None:
 # All else emits plain LLVM code, which NVVM takes as it is.
 _TWINS = {
     id(primitives.mul_rn): cuda.libdevice.dmul_rn,
-    id(atomics.fence): cuda.threadfence,
+    id(atomics.fence): cuda.jit(lambda: cuda.threadfence(), device=True),
     id(primitives.spare_array): primitives.no_array,
     id(primitives.prefetch): _do_nothing,
     id(allow_interrupt): _do_nothing,
