@@ -92,7 +92,7 @@ class LbvhFinder(Finder):
             self._device.launch(collector.work, len(found.rows), candidates, kept, *collector.terms)
 
         work.begin()
-        search = Search(work, self.boxes, queries)
+        search = Search(work, self.boxes, queries, counts_tests=False)
         for _ in search.run(test, self._tree):
             self._tree = search.tree
             if collector.counter.add(work.count("kept")):

@@ -6,10 +6,11 @@ import numpy as np
 
 from carom.gpu.boxes import boxes_meet, given_box
 from carom.gpu.device import per_thread
-from carom.gpu.frontier import NOTES, Frontier, count_tests, entry_of, hand_on, note
+from carom.gpu.frontier import NOTES, Frontier, count_tests, entry_of
 from carom.gpu.morton_tree.nodes import END, frame_of, in_float32, node_at
-from carom.gpu.workspace import append
+from carom.gpu.workspace import Listing, append
 from carom.runtime.arrays import Float32Array, Float64Array, Int64Array
+from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import int64, local_array
 
 
@@ -18,6 +19,14 @@ class Probes(NamedTuple):
     order: Int64Array  # the row that each thread of the first round takes
     are_leaves: bool  # whether they are the tree's own boxes, in its order
     budget: int  # the nodes that a thread tests before it hands on the rest
+    are_counted: bool  # whether those tests are, which takes an atomic operation for each thread
+
+
+@inline
+def _flush(found: Listing, row: int, notes: Int64Array, count: int) -> None:
+    """One row at a time, since the compiler then makes one atomic addition serve a whole warp."""
+    for k in range(count):
+        append(found, (row, notes[k]))
 
 
 @per_thread
@@ -51,10 +60,14 @@ def probe(
         node, tests = node_at(nodes, number), tests + 1
         meets = boxes_meet(box, node.box)
         if meets & (node.child < 0):
-            count = note(frontier, row, notes, count, ~node.child)
+            notes[count], count = ~node.child, count + 1
+            if count == NOTES:
+                _flush(frontier.found, row, notes, count)
+                count = 0
         number = node.child if meets & (node.child >= 0) else node.escape
     while number != stop:
         append(frontier.later, (row, number))
         number = node_at(nodes, number).escape
-    hand_on(frontier, row, notes, range(0), notes, count)
-    count_tests(frontier, thread, tests)
+    _flush(frontier.found, row, notes, count)
+    if probes.are_counted:
+        count_tests(frontier, thread, tests)

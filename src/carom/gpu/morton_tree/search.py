@@ -42,10 +42,12 @@ class Search:
         boxes: DeviceArray,
         queries: DeviceArray | None = None,
         set_size: int | None = None,
+        counts_tests: bool = True,
     ) -> None:
         self.work, self.boxes, self.set_size = work, boxes, set_size or len(boxes)
         # Threads that run together should take the same path.
         self._queries = None if queries is None else (queries, morton_order(work, "query", queries))
+        self._counts_tests = counts_tests
         self.tree: Lbvh  # the one that gave the finds
         self.volume_tests = self.candidates = 0
         self.wasted_tests = 0  # those of `volume_tests` that an attempt made in vain
@@ -65,10 +67,11 @@ class Search:
 
     def _arguments(self, budget: int) -> tuple[Probes, DeviceArray, DeviceArray, DeviceArray]:
         (order, _), boxes, nodes, ticks, _ = self.tree
+        terms = budget, self._counts_tests
         if self._queries is None:
-            return Probes(boxes, order, True, budget), boxes, order, nodes
+            return Probes(boxes, order, True, *terms), boxes, order, nodes
         queries, curve = self._queries
-        probes = Probes(ranked(self.work.device, queries, ticks), curve.order, False, budget)
+        probes = Probes(ranked(self.work.device, queries, ticks), curve.order, False, *terms)
         return probes, boxes, order, nodes
 
     def _at_once(self, test: Test) -> bool:
