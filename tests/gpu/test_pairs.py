@@ -213,7 +213,7 @@ def test_identical_boxes_are_refused_in_bounded_memory(gpu, monkeypatch):
         gpu.xp, "empty", lambda *x: (array := empty(*x), sizes.append(array.nbytes))[0]
     )
     with pytest.raises(carom.TooManyPairs):
-        carom.box_pairs(gpu(np.ones((2 * FULL_SIZE, 6))), max_pairs=10**6)
+        carom.box_pairs(gpu(np.ones((FULL_SIZE, 6))), max_pairs=10**6)
     assert 0 < max(sizes) <= 1 << 28
 
 

@@ -79,7 +79,7 @@ def _half_pointer(context: Any, builder: Any, kind: Any, nodes: Any, half: Any) 
     return builder.gep(builder.bitcast(fields.data, _QUAD.as_pointer()), [half])
 
 
-class _VolatileLoad(ir.LoadInstr):
+class _VolatileLoad(ir.LoadInstr):  # type: ignore[misc]
     def descr(self, text: list[str]) -> None:
         super().descr(text)
         text[-1] = text[-1].replace("load", "load volatile", 1)
