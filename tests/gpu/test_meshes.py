@@ -217,7 +217,8 @@ def test_an_update_refits_and_then_rebuilds(gpu):
 
 
 def test_a_refitted_tree_culls_far_from_the_origin_and_with_outliers(gpu):
-    vertices, faces = inputs.tangled_ring(64)
+    points, cells = inputs.tangled_ring(64)
+    vertices, faces = samples.soup(points[cells])
     mesh, rows = carom.Mesh(gpu(vertices), faces), np.arange(len(vertices))[:, None]
     usual = carom.self_intersections(mesh).stats
     faces_apart = vertices + (rows >= len(rows) // 2) * 1e9
