@@ -181,6 +181,7 @@ def test_a_buffer_that_overflows_grows_or_the_round_is_split(gpu, monkeypatch, m
     monkeypatch.setattr(frontier, "MOST_ROOM", most_room)
     monkeypatch.setattr(morton_search, "MOST_ROOM", most_room)
     monkeypatch.setattr(morton_search, "_ROOM_PER_BOX", 0)
+    monkeypatch.setattr(morton_search, "_LEAST_ROOM_PER_BOX", 0)
     monkeypatch.setattr(morton_search, "_BUDGET_IN_ROUNDS", 20)
     monkeypatch.setattr(frontier, "_ROOM_PER_THREAD", 0)
     monkeypatch.setattr(frontier, "_LEAST_ROOM", 1)

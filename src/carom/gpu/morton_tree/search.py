@@ -21,7 +21,8 @@ from carom.runtime.threads import spans
 # The nodes that a thread may test. A box among others of its size takes some 60, and the host must
 # wait for the slowest thread. In rounds, a long walk is soon shared among threads.
 _BUDGET_AT_ONCE, _BUDGET_IN_ROUNDS = 2048, 384
-_ROOM_PER_BOX = 8  # to begin with; a face of a regular mesh has six later neighbours
+# The candidates to make room for, until more have been met. A face of a mesh has some ten.
+_ROOM_PER_BOX, _CHEAP_ROOM, _LEAST_ROOM_PER_BOX = 16, 1 << 21, 2
 _CANDIDATES_PER_TEST = 1 << 20  # in rounds; a test may list a few rows for each
 _SPOILED = crowded("box")  # the same counter is raised by a thread that runs out of budget
 
@@ -79,9 +80,10 @@ class Search:
         work, arguments = self.work, self._arguments(_BUDGET_AT_ONCE)
         none, threads = work.array("none", (0, 2), np.int64), len(arguments[0].order)
         later, tests = Listing(none, work.counter(_SPOILED)), work.counter("tests", TEST_COUNTERS)
-        most_room = max(MOST_ROOM, _ROOM_PER_BOX // 2 * threads)
+        room = max(min(_ROOM_PER_BOX * threads, _CHEAP_ROOM), _LEAST_ROOM_PER_BOX * threads)
+        most_room = max(MOST_ROOM, 2 * room)
         while True:
-            found = work.listing("candidates", 2, min(_ROOM_PER_BOX * threads, most_room))
+            found = work.listing("candidates", 2, room)
             work.device.launch(
                 probe, threads, Frontier(none, 0, False, later, found, tests), *arguments
             )
