@@ -119,3 +119,8 @@ define i32 @__nv_isnand(double %value) {
   %result = zext i1 %is to i32
   ret i32 %result
 }
+
+; A fence has nothing to order here.
+define void @membar.gl() {
+  ret void
+}

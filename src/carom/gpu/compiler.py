@@ -15,7 +15,7 @@ import numba
 import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
 
-from carom.gpu import thread_lanes
+from carom.gpu import atomics, thread_lanes
 from carom.gpu.device import PerThread
 from carom.runtime import primitives
 from carom.runtime.compile.jit import HelperSource, helper_source, inline
@@ -56,6 +56,7 @@ def _do_nothing(*_: Any) -> None:
 # All else emits plain LLVM code, which NVVM takes as it is.
 _TWINS = {
     id(primitives.mul_rn): cuda.libdevice.dmul_rn,
+    id(atomics.fence): cuda.jit(lambda: cuda.threadfence(), device=True),
     id(primitives.spare_array): primitives.no_array,
     id(primitives.prefetch): _do_nothing,
     id(allow_interrupt): _do_nothing,

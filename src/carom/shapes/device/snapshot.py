@@ -7,13 +7,10 @@ import numpy as np
 
 from carom.bvh.build import face_hierarchy
 from carom.geometry.neighbours import has_area
-from carom.geometry.vectors import triangle_at, triangle_bounds
-from carom.gpu.boxes import put_box
+from carom.geometry.vectors import triangle_at
 from carom.gpu.device import Device, DeviceArray, Mirrored, mirrored, per_thread
 from carom.gpu.equal_rows import first_equal_rows
 from carom.gpu.gather import sorted_rows
-from carom.gpu.lbvh import fit_lbvh, looseness
-from carom.gpu.probe import Index, build_index
 from carom.runtime.arrays import BoolArray, Float64Array, IndexArray
 from carom.shapes.bodies import Table
 from carom.shapes.device.connectivity import (
@@ -28,9 +25,6 @@ from carom.shapes.device.wide_tree import BuiltTree, WideTree, refitted_tree, up
 from carom.shapes.snapshot import Snapshot, first_fit, scale_for
 from carom.shapes.topology.shells import Shells
 
-# A new tree costs about as much as one query, so it is built once queries are some way slower.
-_MOST_LOOSENING = 1.5
-
 
 @dataclass(frozen=True, eq=False)
 class DeviceSnapshot:
@@ -40,43 +34,37 @@ class DeviceSnapshot:
     vertices: DeviceArray
     scale: float
     marked_solid: bool | None
-    connectivity: DeviceConnectivity
-    index: Index  # of the faces' boxes
-    first_looseness: float
-    earlier_tree: BuiltTree | None = None  # of the same connectivity, which can be refitted
+    inherited: DeviceConnectivity  # of the same faces, though a seam may have opened since
+    earlier_tree: BuiltTree | None = None  # of that connectivity, which can be refitted
     kept: dict[Any, Any] = field(init=False, default_factory=dict)  # by methods, between calls
 
     @property
     def solid(self) -> bool:
-        return self.connectivity.topology.closed if self.marked_solid is None else self.marked_solid
+        return self.inherited.topology.closed if self.marked_solid is None else self.marked_solid
 
     @property
     def faces(self) -> DeviceArray:
-        return self.connectivity.faces
+        return self.inherited.faces
+
+    @on_first_use
+    def connectivity(self) -> DeviceConnectivity:
+        return self.inherited.following(self.vertices)
 
     def moved(self, vertices: DeviceArray, extent: float, workers: int | None) -> "DeviceSnapshot":
-        """The same faces over other checked vertices: refitted, or rebuilt if that fits badly."""
-        device, connectivity = self.device, self.connectivity.following(vertices)
-        boxes, scale = device_face_boxes(device, vertices[None], self.faces), scale_for(extent)
-        index = self.index._replace(boxes=boxes, tree=fit_lbvh(device, self.index.hierarchy, boxes))
-        known = if_known(self, "wide_tree")
-        earlier = self.earlier_tree if known is None else known.source
-        earlier = earlier if connectivity is self.connectivity else None
-        if looseness(device, index.tree, scale) > _MOST_LOOSENING * self.first_looseness:
-            return _with_new_tree(connectivity, vertices, boxes, scale, self.marked_solid)
-        return replace(
-            self,
-            vertices=vertices,
-            scale=scale,
-            connectivity=connectivity,
-            index=index,
-            earlier_tree=earlier,
+        """The same faces over other checked vertices. A query fits the tree that it needs."""
+        known, latest = (
+            if_known(self, "wide_tree"),
+            if_known(self, "connectivity") or self.inherited,
         )
+        earlier = self.earlier_tree if latest is self.inherited else None
+        earlier = earlier if known is None else known.source
+        scale = scale_for(extent)
+        return DeviceSnapshot(self.device, vertices, scale, self.marked_solid, latest, earlier)
 
     def decided(self, closed: bool, oriented: bool, shells: Shells | None) -> "DeviceSnapshot":
         """A copy whose topology is as given, and not as its welded faces would have it."""
-        connectivity = replace(self.connectivity, decided=(closed, oriented, shells))
-        return replace(self, connectivity=connectivity)
+        connectivity = replace(self.inherited, decided=(closed, oriented, shells))
+        return replace(self, inherited=connectivity)
 
     @on_first_use
     def on_host(self) -> Snapshot:
@@ -88,6 +76,7 @@ class DeviceSnapshot:
     @on_first_use
     def wide_tree(self) -> WideTree:
         earlier, device = self.earlier_tree, self.device
+        earlier = earlier if earlier and self.connectivity is self.inherited else None
         refitted = earlier and refitted_tree(device, earlier, self.vertices, self.scale)
         return refitted or uploaded_tree(device, self.on_host, self.vertices, self.faces)
 
@@ -128,8 +117,7 @@ def take_device_snapshot(
 ) -> DeviceSnapshot:
     """Build all that queries need from checked arrays, which the snapshot then owns."""
     connectivity = DeviceConnectivity(device, faces, weld_on_device(device, vertices))
-    boxes = device_face_boxes(device, vertices[None], faces)
-    return _with_new_tree(connectivity, vertices, boxes, scale, solid)
+    return DeviceSnapshot(device, vertices, scale, solid, connectivity)
 
 
 def resident(device: Device, snapshot: "Snapshot | DeviceSnapshot") -> DeviceSnapshot:
@@ -148,33 +136,6 @@ def resident(device: Device, snapshot: "Snapshot | DeviceSnapshot") -> DeviceSna
         make_known(copy, "on_host", replace(snapshot).with_cavities_of(snapshot))
         snapshot.kept.setdefault(key, copy)
     return snapshot.kept[key]
-
-
-def device_face_boxes(device: Device, frames: DeviceArray, faces: DeviceArray) -> DeviceArray:
-    """(frames * faces, 6), for (frames, vertices, 3) positions."""
-    boxes = device.xp.empty((len(frames) * len(faces), 6), np.float64)
-    device.launch(_bound_face, len(boxes), frames, faces, boxes)
-    return boxes
-
-
-def _with_new_tree(
-    connectivity: DeviceConnectivity,
-    vertices: DeviceArray,
-    boxes: DeviceArray,
-    scale: float,
-    solid: bool | None,
-) -> DeviceSnapshot:
-    device = connectivity.device
-    index = build_index(device, boxes)
-    loose = looseness(device, index.tree, scale)
-    return DeviceSnapshot(device, vertices, scale, solid, connectivity, index, loose)
-
-
-@per_thread
-def _bound_face(row: int, frames: Float64Array, faces: IndexArray, boxes: Float64Array) -> None:
-    frame = row // len(faces)
-    triangle = triangle_at(frames[frame], faces, row - frame * len(faces))
-    put_box(boxes, row, triangle_bounds(triangle))
 
 
 @per_thread
