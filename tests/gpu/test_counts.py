@@ -18,12 +18,18 @@ from tests.gpu.stand_in import LAUNCH, OPERATION, READ_BACK, SORT, UPLOAD, WAIT,
 
 MOST_OPERATIONS = 15
 # The kernels that check an input. The read-back that follows one is not the call's own.
-CHECKS = {"carom.backends.cuda.pairs._screen", "carom.gpu.inputs._largest"}
+CHECKS = {
+    "carom.backends.cuda.pairs._screen",
+    "carom.gpu.inputs._largest",
+    "carom.shapes.device.poses._copy",
+}
 CASES = {
     "boxes": partial(benchmark.boxes, count=100_000),
     "self-intersection": partial(benchmark.self_intersection, steps=40),
     "self-intersection with seams": partial(benchmark.self_intersection, steps=40, seams=True),
     "cloth": partial(benchmark.cloth, side=100),
+    "poses": partial(benchmark.poses, count=10_000, steps=12),
+    "tori": partial(benchmark.tori, count=180, rate=1),
 }
 
 

@@ -12,8 +12,10 @@ import numpy as np
 
 from carom.bvh.build import EMPTY
 from carom.geometry.vectors import point_at, put, scaled
+from carom.gpu.buckets import crowded
 from carom.gpu.device import Device, DeviceArray, per_group
-from carom.gpu.morton import along_curve
+from carom.gpu.morton import along_curve, morton_order
+from carom.gpu.workspace import workspace
 from carom.runtime.arrays import Float64Array, Int32Array, Int64Array
 from carom.runtime.compile.jit import inline
 from carom.runtime.simd.lanes import WIDTH
@@ -80,15 +82,21 @@ def build_trees(device: Device, bodies: Bodies, paths: Paths) -> BodyTrees:
     children = xp.empty((rows, *ranks.shape), np.int32)
     trees = BodyTrees(children, slots, xp.empty((rows, len(ranks) * NODE_NUMBERS)), boxes)
     device.launch(_bound, instances, bodies, paths, boxes)
-    order = (
-        along_curve(device, boxes, count).order if count > _FEW_BODIES else xp.empty(0, np.int64)
-    )
+    order = _curve_order(device, boxes, count) if count > _FEW_BODIES else xp.empty(0, np.int64)
     for level in levels_of(count):
         if level.stop <= _FEW_NODES:
             device.launch(_fit, rows, trees, ranks, order, 0, 1, level.stop)
             break
         device.launch(_fit, rows * len(level), trees, ranks, order, level.start, len(level), 1)
     return trees
+
+
+def _curve_order(device: Device, boxes: DeviceArray, count: int) -> DeviceArray:
+    """This waits for the device, since crowds left in no order would take quadratic time."""
+    work = workspace(device, "body trees")
+    work.begin()
+    curve = morton_order(work, "body", boxes, count)
+    return (along_curve(device, boxes, count) if work.count(crowded("body")) else curve).order
 
 
 def kept_trees(device: Device, table: Table) -> BodyTrees:
