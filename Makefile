@@ -13,13 +13,15 @@ ORDINARY_TESTS := $(addprefix tests/,runtime/test_lanes.py geometry/test_predica
 	queries/test_collide.py queries/test_intersect.py \
 	gpu/test_cuda.py::test_posing_is_guarded_even_where_nvvm_is_free_to_fuse)
 
-.PHONY: demo test test-bounds test-ordinary test-install lint docs bench gpu-check clean
+CUDA_TESTS := tests/gpu/test_cuda.py
+
+.PHONY: demo test test-bounds test-ordinary test-cuda test-install lint docs bench gpu-check clean
 
 demo: $(VENV)/.base
 	$(BIN)/carom demo
 
 test: $(VENV)/.test
-	$(BIN)/python -m pytest --numprocesses $(TEST_PROCESSES) --dist loadfile
+	$(BIN)/python -m pytest --numprocesses $(TEST_PROCESSES) --dist loadfile --ignore $(CUDA_TESTS)
 
 # Every index and every load of lanes is checked. That is a second compilation of all kernels.
 test-bounds: $(VENV)/.test
@@ -28,6 +30,10 @@ test-bounds: $(VENV)/.test
 # The route by which kernels compile on a release of Numba that the fast route was not tested on.
 test-ordinary: $(VENV)/.test
 	CAROM_ORDINARY_NUMBA=1 $(BIN)/python -m pytest -p no:cacheprovider $(ORDINARY_TESTS)
+
+# NVIDIA's compiler takes some minutes over all the kernels.
+test-cuda: $(VENV)/.test
+	$(BIN)/python -m pytest -p no:cacheprovider $(CUDA_TESTS)
 
 test-install: $(VENV)/.test
 	PYTHON=$(PYTHON) tests/install.sh

@@ -28,7 +28,7 @@ CASES = {
     "self-intersection": partial(benchmark.self_intersection, steps=40),
     "self-intersection with seams": partial(benchmark.self_intersection, steps=40, seams=True),
     "cloth": partial(benchmark.cloth, side=100),
-    "poses": partial(benchmark.poses, count=10_000, steps=12),
+    "poses": partial(benchmark.poses, count=100, steps=100),
     "tori": partial(benchmark.tori, count=180, rate=1),
 }
 
