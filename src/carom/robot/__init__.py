@@ -1,0 +1,1 @@
+"""Robots: their kinematics, and the volumes that speed up their checks."""
