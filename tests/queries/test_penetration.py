@@ -107,9 +107,8 @@ def roughened(points, noise, seed):
 @pytest.mark.parametrize("noise", [3e-8, 3e-4])
 def test_nearly_convex_meshes_get_their_own_depths_and_not_their_hulls(noise, monkeypatch):
     mesh, poses = roughened(box().vertices * [1, 0.8, 1.2], noise, 0), scattered(300, 0.5)
-    with monkeypatch.context() as patch:
-        patch.setattr(back_end, "find_escape", None)
-        found = carom.penetration(mesh, mesh.at(poses))
+    assert back_end.near_hull(mesh._snapshot).concavity > 0
+    found = carom.penetration(mesh, mesh.at(poses))
     hull, deep = carom.Convex(mesh.vertices), found.depth > 0
     assert np.array_equal(deep, carom.collides(mesh, mesh.at(poses)))
     shortening = carom.penetration(hull, hull.at(poses)).depth - found.depth

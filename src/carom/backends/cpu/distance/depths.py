@@ -4,14 +4,13 @@ import numpy as np
 
 from carom.backends.arguments import Criterion
 from carom.backends.cpu.distance.nearest import measure
-from carom.backends.cpu.distance.penetration import convex_penetration, penetration
+from carom.backends.cpu.distance.penetration import penetration_of_pairs
 from carom.backends.cpu.overlap.broad_phase import near_body_pairs
 from carom.backends.cpu.overlap.narrow_phase import mark_colliding
-from carom.geometry.convex.kinds import MESH
 from carom.methods.tree import Tree
-from carom.results.distance import Distance, Penetration
+from carom.results.distance import Distance
 from carom.runtime.arrays import Float64Array, Int64Array
-from carom.shapes.bodies import NO_FACE, Bodies, Table, lone_table
+from carom.shapes.bodies import NO_FACE, Table
 from carom.shapes.body_pairs import INSTANCE_A, INSTANCE_B, ROW, rows_of
 
 
@@ -40,7 +39,7 @@ def _give_depths(
         return
     a, other = rows_of(a, rows), rows_of(other, rows)
     pairs = _colliding_pairs(a, None if b is None else other, len(rows), workers)
-    depth, normal, point_a, point_b = vars(_penetrations(a, other, pairs, workers)).values()
+    depth, normal, point_a, point_b = vars(penetration_of_pairs(a, other, pairs, workers)).values()
     answers = rows[pairs[:, ROW]]
     i, j = pairs[:, INSTANCE_A] % count, pairs[:, INSTANCE_B] % len(other.bodies.shapes)
     if each and b is None:  # each pair is also seen from its second body
@@ -72,31 +71,3 @@ def _colliding_pairs(a: Table, b: Table | None, rows: int, workers: int | None) 
         mark_colliding(Criterion(Tree(), None), a, a if b is None else b, alone, hits, workers)
         kept.append(pairs[hits])
     return np.concatenate(kept)
-
-
-def _penetrations(a: Table, b: Table, pairs: Int64Array, workers: int | None) -> Penetration:
-    """Convex pairs go in one batch, and the others in a batch for each two bodies."""
-    found = Penetration(np.empty(len(pairs)), *np.empty((3, len(pairs), 3)))
-    at_a, at_b = pairs[:, INSTANCE_A], pairs[:, INSTANCE_B]
-    i, j = at_a % len(a.bodies.shapes), at_b % len(b.bodies.shapes)
-
-    def keep(chosen: Int64Array, part: Penetration) -> None:
-        for whole, values in zip(vars(found).values(), vars(part).values(), strict=True):
-            whole[chosen] = values
-
-    def lone(table: Table, body: int, instances: Int64Array) -> Table:
-        record, poses = table.bodies.shapes[body : body + 1], table.bodies.poses[instances]
-        return lone_table(record, table.owners[body], poses, len(poses), record["kind"][0] == MESH)
-
-    has_mesh = (a.bodies.shapes["kind"][i] == MESH) | (b.bodies.shapes["kind"][j] == MESH)
-    chosen = np.flatnonzero(~has_mesh)
-    first = Bodies(a.bodies.shapes[i[chosen]], a.bodies.poses[at_a[chosen]])
-    second = Bodies(b.bodies.shapes[j[chosen]], b.bodies.poses[at_b[chosen]])
-    keep(chosen, Penetration(*convex_penetration(first, second, len(chosen), workers)))
-    groups: dict[tuple[int, int], list[int]] = {}
-    for k in np.flatnonzero(has_mesh).tolist():
-        groups.setdefault((i[k], j[k]), []).append(k)
-    for (body_a, body_b), members in groups.items():
-        tables = lone(a, body_a, at_a[members]), lone(b, body_b, at_b[members])
-        keep(np.array(members), penetration(*tables, len(members), workers))
-    return found

@@ -1,56 +1,100 @@
 """How deeply two shapes overlap.
 
 Convex shapes go to EPA. A mesh that is nearly convex goes there as its hull, and the result is then
-settled on its own faces. Any other pair, and a pose that does not settle, goes to `escape`.
+shortened on its own faces. Any other pair is searched by `search/depth/`.
 """
 
 import math
 from functools import partial
+from typing import NamedTuple, cast
 
 import numpy as np
 
+from carom.backends.arguments import Criterion
 from carom.backends.cpu.distance.convexity import HullRecord, near_hull
-from carom.backends.cpu.distance.escape import find_escape
 from carom.backends.cpu.distance.nearest import CONVEX_ROWS_PER_CHUNK
-from carom.backends.cpu.distance.settling import OverlapFields, set_apart, settle_on_faces
+from carom.backends.cpu.overlap.collide import collides
+from carom.backends.cpu.points.surface import face_normal
 from carom.geometry.convex.gap import touching_gap
-from carom.geometry.convex.kinds import HALF_SPACE
+from carom.geometry.convex.kinds import HALF_SPACE, MESH
 from carom.geometry.convex.pair import overlap_between
-from carom.geometry.vectors import NOWHERE, ZERO, greater, put
+from carom.geometry.vectors import NOWHERE, ZERO, Point, dot, greater, point_at, put, subtract
+from carom.methods.tree import Tree
 from carom.results.distance import Penetration
-from carom.runtime.arrays import Float64Array
-from carom.runtime.compile.jit import kernel
+from carom.runtime.arrays import Array, Float64Array, Int64Array
+from carom.runtime.compile.jit import helper, kernel
 from carom.runtime.threads import parallel_map, spans
-from carom.search.nearest import have_a_gap
-from carom.shapes.bodies import Bodies, PlainBodies, Table
-from carom.shapes.body_pairs import lone_body, rows_of
+from carom.search.containment import is_inside
+from carom.search.depth.escape import Escape, correct_escape, find_escape
+from carom.search.nearest import deepest_points, have_a_gap
+from carom.shapes.bodies import Bodies, Body, PlainBodies, Table, body_at
+from carom.shapes.body_pairs import (
+    INSTANCE_A,
+    INSTANCE_B,
+    ROW,
+    lone_body,
+    row_body_pairs,
+    rows_of,
+)
 from carom.shapes.convex_sets import shape_set
 from carom.shapes.hull import hull_record
 from carom.shapes.snapshot import Snapshot
 
 _ROWS_WORTH_A_TABLE = 256  # for the hull of a mesh against a half-space
+# Each takes a few milliseconds, unless the overlaps are deep.
+_SEARCHES_PER_CHUNK, _CORRECTIONS_PER_CHUNK = 8, 128
+# How a body compares with its hull. A pair is as far from convex as the further of its bodies.
+_CONVEX, _NEARLY_CONVEX, _NOT_CONVEX = range(3)
+
+
+class OverlapFields(NamedTuple):
+    """The fields of `Penetration`, for a kernel to fill."""
+
+    depth: Float64Array
+    normal: Float64Array
+    point_a: Float64Array
+    point_b: Float64Array
 
 
 def penetration(a: Table, b: Table, rows: int, workers: int | None) -> Penetration:
+    """For two lone shapes."""
     on_plane = any(table.bodies.shapes["kind"][0] == HALF_SPACE for table in (a, b))
     hull_a, hull_b = _as_hull(a, on_plane, rows), _as_hull(b, on_plane, rows)
+    form = max(_form_of(hull_a), _form_of(hull_b))
     if hull_a is None or hull_b is None:
-        found, unsettled = _blank(rows), np.arange(rows)
+        found, chosen = _blank(rows), np.arange(rows)
     else:
         hulls = (hull_a.record, a.bodies.poses), (hull_b.record, b.bodies.poses)
         found = convex_penetration(*hulls, rows, workers)
-        if not (hull_a.concavity or hull_b.concavity):
+        if form == _CONVEX:
             return Penetration(*found)
-        unsettled = settle_on_faces(a, b, (hull_a.concavity, hull_b.concavity), found, workers)
+        chosen = np.flatnonzero(~np.isnan(found.point_a[:, 0]))
+    if len(chosen):
+        touching = Criterion(Tree(), None)
+        meet = collides(rows_of(a, chosen), rows_of(b, chosen), len(chosen), touching, workers)
+        apart = chosen[~meet]
+        found.depth[apart] = found.normal[apart] = 0
+        found.point_a[apart] = found.point_b[apart] = np.nan
+        _search(a, b, row_body_pairs(a, b, rows)[chosen[meet]], form, found, workers)
+    return Penetration(*found)
 
-    def escape(row: int) -> None:
-        way = find_escape(rows_of(a, slice(row, row + 1)), rows_of(b, slice(row, row + 1)))
-        if way is None:
-            set_apart(found, row)
-        else:
-            found.depth[row], (found.normal[row], found.point_a[row], found.point_b[row]) = way
 
-    parallel_map(escape, unsettled.tolist(), workers)
+def penetration_of_pairs(a: Table, b: Table, pairs: Int64Array, workers: int | None) -> Penetration:
+    """A row for each of some body pairs that collide."""
+    found, at_a, at_b = _blank(len(pairs)), pairs[:, INSTANCE_A], pairs[:, INSTANCE_B]
+    (hulls_a, forms_a), (hulls_b, forms_b) = _as_hulls(a, at_a), _as_hulls(b, at_b)
+    forms, numbered = np.maximum(forms_a, forms_b), pairs.copy()
+    on_plane = (hulls_a["kind"] == HALF_SPACE) | (hulls_b["kind"] == HALF_SPACE)
+    forms[on_plane & (forms == _NEARLY_CONVEX)] = _CONVEX
+    chosen, numbered[:, ROW] = np.flatnonzero(forms != _NOT_CONVEX), np.arange(len(pairs))
+    first = hulls_a[chosen], a.bodies.poses[at_a[chosen]]
+    second = hulls_b[chosen], b.bodies.poses[at_b[chosen]]
+    for whole, part in zip(
+        found, convex_penetration(first, second, len(chosen), workers), strict=True
+    ):
+        whole[chosen] = part
+    for form in (_NEARLY_CONVEX, _NOT_CONVEX):
+        _search(a, b, numbered[forms == form], form, found, workers)
     return Penetration(*found)
 
 
@@ -76,6 +120,73 @@ def _as_hull(table: Table, on_plane: bool, rows: int) -> HullRecord | None:
     if on_plane:
         return HullRecord(*hull_record(owner, one_list=rows < _ROWS_WORTH_A_TABLE), 0.0)
     return near_hull(owner)
+
+
+def _form_of(hull: HullRecord | None) -> int:
+    return _NOT_CONVEX if hull is None else _NEARLY_CONVEX if hull.concavity else _CONVEX
+
+
+def _as_hulls(table: Table, instances: Int64Array) -> tuple[Array, Int64Array]:
+    """The record for EPA and the form of each instance. Each mesh is looked at once."""
+    bodies = instances % len(table.bodies.shapes)
+    records, forms = table.bodies.shapes[bodies], np.full(len(bodies), _CONVEX)
+    meshes = np.flatnonzero(records["kind"] == MESH)
+    # Snapshots may share a tree, but each has its own `facing`.
+    _, firsts, groups = np.unique(records["facing"][meshes], return_index=True, return_inverse=True)
+    hulls = [near_hull(cast(Snapshot, table.owners[k])) for k in bodies[meshes[firsts]].tolist()]
+    distinct = records[meshes[firsts]]
+    for place, hull in enumerate(hulls):
+        if hull is not None:
+            distinct[place] = hull.record[0]
+    records[meshes], forms[meshes] = distinct[groups], np.array([*map(_form_of, hulls)])[groups]
+    return records, forms
+
+
+def _search(
+    a: Table, b: Table, pairs: Int64Array, form: int, found: OverlapFields, workers: int | None
+) -> None:
+    """Fill the rows of body pairs that collide. If nearly convex, they hold those of the hulls."""
+    from_hulls = form == _NEARLY_CONVEX
+
+    def search(span: tuple[int, int]) -> None:
+        _escape(a.bodies[:], b.bodies[:], pairs[slice(*span)], from_hulls, *found)
+
+    chunk = _CORRECTIONS_PER_CHUNK if from_hulls else _SEARCHES_PER_CHUNK
+    parallel_map(search, spans(len(pairs), chunk), workers)
+
+
+@helper
+def _normal_of(body: Body, face: int) -> Point:
+    return face_normal(body, body.tree.scale, face, ZERO, is_inside)
+
+
+@kernel
+def _escape(
+    a: PlainBodies,
+    b: PlainBodies,
+    pairs: Int64Array,
+    from_hulls: bool,
+    depths: Float64Array,
+    normals: Float64Array,
+    points_a: Float64Array,
+    points_b: Float64Array,
+) -> None:
+    for pair in pairs:
+        first, second = body_at(Bodies(*a), pair[INSTANCE_A]), body_at(Bodies(*b), pair[INSTANCE_B])
+        row = pair[ROW]
+        if first.kind == HALF_SPACE or second.kind == HALF_SPACE:
+            _, point_a, point_b, normal, _, _ = deepest_points(first, second, -math.inf, math.inf)
+            found = Escape(
+                greater(dot(normal, subtract(point_a, point_b)), 0.0), normal, point_a, point_b
+            )
+        elif from_hulls:
+            found = correct_escape(first, second, point_at(normals, row), depths[row])
+        else:
+            found = find_escape(first, second, _normal_of)
+        depths[row] = found.depth
+        put(normals[row], found.normal)
+        put(points_a[row], found.point_a)
+        put(points_b[row], found.point_b)
 
 
 @kernel

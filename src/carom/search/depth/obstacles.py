@@ -1,0 +1,214 @@
+"""What keeps `b` from being moved by a translation: two elements that meet, or being held."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from carom.bvh.gaps import least_unit
+from carom.bvh.overlap import FARTHEST_CHILD, Relation, overlapping_children, posing_error, relate
+from carom.bvh.volumes import Bvh, slot_child, slot_size
+from carom.bvh.world import world_bounds
+from carom.geometry.convex.kinds import MESH
+from carom.geometry.convex.support import ConvexSet
+from carom.geometry.transforms import Pose, gain
+from carom.geometry.triangles import triangles_meet
+from carom.geometry.vectors import (
+    Point,
+    add,
+    greater,
+    lesser,
+    lower_corner,
+    norm,
+    scaled,
+    subtract,
+    upper_corner,
+)
+from carom.runtime.compile.jit import helper, inline
+from carom.runtime.interrupts import allow_interrupt
+from carom.runtime.primitives import float32, int64, local_array, lowest_bit
+from carom.runtime.simd.lanes import WIDTH, bits, lane
+from carom.search.containment import held_vertex, location_cost
+from carom.search.depth.facets import facet_parts
+from carom.search.frontier import STACK_ENTRIES, Entries, entry, push_in_order
+from carom.search.nearest import nearest_points, nearest_sets
+from carom.shapes.bodies import Body, world_triangle
+from carom.shapes.convex_sets import element_set, triangle_set
+
+FREE, CROSSING, HELD = range(3)
+_CLEARANCE = 2.0**-34  # of the size: a little over what counts as touching
+# Shares of the clearance: the gap that counts as free, and by how much a plane may be missed.
+FREE_GAP, SLACK = 1 / 4, 1 / 16
+_LEAST_CLEARANCE = 1e-300  # for bodies that are points at the origin
+_REMEMBERED = 8  # obstacles: trying so many costs less than one traversal
+_STEPS_PER_CHECKPOINT = 1 << 16  # a few milliseconds
+_TRIAL_STEPS, _UNCOUNTED_STEPS = 64, 1024  # what a trial is charged, and `nearest_points`
+
+# What the trials of one search share.
+TRIALS = np.dtype(
+    [
+        ("size", np.float64),  # of both bodies together, so any longer translation is free
+        ("smaller", np.float64),  # the size of the smaller body
+        ("clearance", np.float64),  # the gap that planes leave
+        ("steps", np.int64),  # since Ctrl-C was last let in
+        ("count", np.int64),  # of the obstacles
+        ("obstacles", np.int64, (_REMEMBERED, 2)),  # the elements that met, the latest first
+    ]
+)
+Trials = Any
+
+
+class Pair(NamedTuple):
+    a: Body
+    b: Body
+    trials: Trials
+
+
+@inline
+def _bounds(body: Body) -> tuple[Point, Point]:
+    (lower, upper), grown = world_bounds(body.tree, body.pose), scaled((1.0, 1.0, 1.0), body.radius)
+    return subtract(lower, grown), add(upper, grown)
+
+
+@helper
+def begin_trials(a: Body, b: Body, trials: Trials) -> None:
+    (low_a, high_a), (low_b, high_b) = _bounds(a), _bounds(b)
+    trials.size = norm(subtract(upper_corner(high_a, high_b), lower_corner(low_a, low_b)))
+    trials.smaller = lesser(norm(subtract(high_a, low_a)), norm(subtract(high_b, low_b)))
+    rounding = posing_error(a.tree, a.pose) + posing_error(b.tree, b.pose)
+    trials.clearance = _CLEARANCE * trials.size + rounding + _LEAST_CLEARANCE
+    trials.steps = trials.count = trials.obstacles[0, 0] = trials.obstacles[0, 1] = 0
+
+
+@inline
+def moved_body(body: Body, shift: Point) -> Body:
+    pose = Pose(body.pose.linear, add(body.pose.shift, shift))
+    return Body(*(body[:5] + (pose,) + body[6:]))
+
+
+@inline
+def latest_obstacle(a: Body, b: Body, trials: Trials) -> tuple[ConvexSet, ConvexSet]:
+    return element_set(a, trials.obstacles[0, 0]), element_set(b, trials.obstacles[0, 1])
+
+
+@helper
+def try_shift(pair: Pair, shift: Point) -> int:
+    """FREE, CROSSING or HELD. For CROSSING, `latest_obstacle` gives the two elements."""
+    a, b, trials = pair.a, moved_body(pair.b, shift), pair.trials
+    if comes_within(a, b, FREE_GAP * trials.clearance, trials):
+        return CROSSING
+    _charge(trials, location_cost(a) + location_cost(b))
+    return HELD if held_vertex(a, b) >= 0 or held_vertex(b, a) >= 0 else FREE
+
+
+@helper
+def comes_within(a: Body, b: Body, gap: float, trials: Trials) -> bool:
+    """Whether any two elements do. Those that stopped a trial often stop the next, and go first."""
+    _charge(trials, _TRIAL_STEPS)
+    are_meshes = a.kind == MESH and b.kind == MESH
+    for k in range(trials.count):
+        face_a, face_b = trials.obstacles[k, 0], trials.obstacles[k, 1]
+        if (
+            _faces_within(a, face_a, b, face_b, gap)
+            if are_meshes
+            else _sets_within(element_set(a, face_a), element_set(b, face_b), gap)
+        ):
+            _remember(trials, k, face_a, face_b)
+            return True
+    if are_meshes:
+        face_a, face_b = _any_faces_within(a, b, gap, trials)
+        if face_a < 0:
+            return False
+    else:
+        _charge(trials, _UNCOUNTED_STEPS)
+        found = nearest_points(a, b, gap, gap, True)
+        if found.distance > gap:
+            return False
+        face_a, face_b = greater(found.face_a, 0), greater(found.face_b, 0)
+    trials.count += trials.count < _REMEMBERED
+    _remember(trials, trials.count - 1, face_a, face_b)
+    return True
+
+
+@inline
+def _remember(trials: Trials, place: int, face_a: int, face_b: int) -> None:
+    """Put two elements first, and drop those at `place`."""
+    obstacles = trials.obstacles
+    for k in range(place, 0, -1):
+        obstacles[k, 0], obstacles[k, 1] = obstacles[k - 1, 0], obstacles[k - 1, 1]
+    obstacles[0, 0], obstacles[0, 1] = face_a, face_b
+
+
+@inline
+def _charge(trials: Trials, steps: int) -> None:
+    trials.steps += steps
+    if trials.steps >= _STEPS_PER_CHECKPOINT:
+        trials.steps = 0
+        allow_interrupt()
+
+
+@helper
+def _sets_within(a: ConvexSet, b: ConvexSet, gap: float) -> bool:
+    return nearest_sets(a, b, gap, gap).distance <= gap
+
+
+@inline
+def _faces_within(a: Body, face_a: int, b: Body, face_b: int, gap: float) -> bool:
+    """Only faces that graze, share a plane or have no area are left to GJK."""
+    p, q = world_triangle(a, face_a), world_triangle(b, face_b)
+    first, second = triangle_set(p, a.support_table), triangle_set(q, b.support_table)
+    if facet_parts(first, second, gap):
+        return False
+    return triangles_meet(p, q) or _sets_within(first, second, gap)
+
+
+@inline
+def _loosened(relation: Relation, target: Body, gap: float) -> Relation:
+    """The relation under which volumes that are within `gap` count as touching."""
+    error = float32(relation.error + 2.0 * gap / least_unit(target.tree, target.pose))
+    return Relation(*(relation[:5] + (error,) + relation[6:]))
+
+
+@inline
+def _any_faces_within(a: Body, b: Body, gap: float, trials: Trials) -> tuple[int, int]:
+    """Two faces of meshes, or -1 twice. Tests of overlap find them sooner than bounds on gaps."""
+    b_in_a, a_in_b = relate(a.tree, a.pose, b.tree, b.pose)
+    b_in_a, a_in_b = _loosened(b_in_a, a, gap), _loosened(a_in_b, b, gap)
+    b_scale = gain(b.pose.linear) / gain(a.pose.linear) * (a.tree.scale / b.tree.scale)
+    stack = Entries(local_array(STACK_ENTRIES, np.float64), local_array(STACK_ENTRIES, np.int64))
+    depth = push_in_order(stack, 0, 0, 0.0, 0, 0)
+    while depth:
+        (_, slot_a, slot_b), depth = entry(stack, depth - 1), depth - 1
+        child_a, child_b = int64(slot_child(a.tree, slot_a)), int64(slot_child(b.tree, slot_b))
+        _charge(trials, 1)
+        if child_a < 0 and child_b < 0:
+            if _faces_within(a, ~child_a, b, ~child_b, gap):
+                return ~child_a, ~child_b
+        elif child_b < 0 or (
+            child_a > 0 and slot_size(a.tree, slot_a) > slot_size(b.tree, slot_b) * b_scale
+        ):
+            depth = _open(a.tree, child_a, b.tree, slot_b, b_in_a, 0, stack, depth)
+        else:
+            depth = _open(b.tree, child_b, a.tree, slot_a, a_in_b, 1, stack, depth)
+    return int64(-1), int64(-1)
+
+
+@inline
+def _open(
+    target: Bvh,
+    node: int,
+    query: Bvh,
+    slot: int,
+    relation: Relation,
+    column: int,
+    stack: Entries,
+    depth: int,
+) -> int:
+    """Push the node's children that may touch the slot, with the nearest on top."""
+    distances = overlapping_children(target, node, query, slot, relation)
+    first, rest = depth, bits(distances <= FARTHEST_CHILD)
+    while rest:
+        child, rest = lowest_bit(rest), rest & (rest - 1)
+        own = node * WIDTH + child
+        slot_a, slot_b = (slot, own) if column else (own, slot)
+        depth = push_in_order(stack, first, depth, lane(distances, child), slot_a, slot_b)
+    return depth

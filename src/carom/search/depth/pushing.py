@@ -1,0 +1,140 @@
+"""Push `b` out from where it is, by its local contacts.
+
+Each step takes two elements that meet, and moves just far enough to part them the way that their
+solids face. It also keeps to the planes of the last few steps, so walls on either side act as a
+funnel. That finds a way out which no cast from afar would, such as the middle of a peg's hole.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from carom.geometry.convex.kinds import MESH
+from carom.geometry.convex.support import ConvexSet
+from carom.geometry.vectors import (
+    NOWHERE,
+    ZERO,
+    Point,
+    add,
+    dot,
+    greater,
+    norm,
+    same,
+    scaled,
+    subtract,
+)
+from carom.runtime.compile.jit import helper, inline
+from carom.runtime.primitives import local_array, with_rows
+from carom.search.depth.facets import PARTING_NUMBERS, parting_planes
+from carom.search.depth.obstacles import CROSSING, FREE, SLACK, Pair, latest_obstacle, try_shift
+from carom.search.depth.planes import (
+    PLANE_NUMBERS,
+    Plane,
+    plane_at,
+    project_on_last,
+    set_plane,
+    shortfall,
+)
+from carom.shapes.bodies import NOTHING, Body
+
+# The unit normal of a mesh's face: out of a solid, or on the side from which a surface winds.
+FaceNormal = Callable[[Body, int], Point]
+
+NEITHER, BODY_A, BODY_B = range(3)
+_MOST_STEPS = 256
+_KEPT_PLANES = 3  # as many as meet in a corner; older ones are more often wrong than useful
+_PLANES_NUMBERS = _KEPT_PLANES * PLANE_NUMBERS
+# The least share of the way that the elements face which a plane must have. Between triangles it
+# rules out slipping off sideways, onto the next one. A convex shape faces every way.
+_LEAN_OF_TRIANGLES, _LEAN_OF_SHAPES = 0.25, -0.25
+_BARRED_COSINE, _PARALLEL = 0.5, 1.0 - 2.0**-50
+
+
+class Bias(NamedTuple):
+    """Which planes one push takes."""
+
+    barred: Point  # none that is nearly along or against this unit vector, unless it is zero
+    favoured: int  # the body whose faces are taken even where other planes are nearer
+    side: float  # 1 if a surface faces as it winds, -1 if the other way, and 0 if neither
+
+
+@helper
+def push_out(
+    pair: Pair, normal_of: FaceNormal, barred: Point, favoured: int, limit: float
+) -> Point:
+    """A free translation that is shorter than `limit`, or `NOWHERE`. See `Bias` for the rest."""
+    best = NOWHERE
+    for side in (0.0, 1.0, -1.0):
+        found = _pushed(pair, normal_of, Bias(barred, favoured, side), limit)
+        if norm(found) < limit:
+            best, limit = found, norm(found)
+        if not (_is_surface(pair.a) or _is_surface(pair.b)):
+            break
+    return best
+
+
+@inline
+def _is_surface(body: Body) -> bool:
+    return body.kind == MESH and body.inside == NOTHING
+
+
+@inline
+def _outward(body: Body, face: int, normal_of: FaceNormal, side: float) -> Point:
+    if body.kind != MESH:
+        return ZERO
+    return scaled(normal_of(body, face), side if _is_surface(body) else 1.0)
+
+
+@helper
+def _pushed(pair: Pair, normal_of: FaceNormal, bias: Bias, limit: float) -> Point:
+    planes = with_rows(local_array(_PLANES_NUMBERS, np.float64), PLANE_NUMBERS)
+    shift, oldest, slack = ZERO, _KEPT_PLANES, SLACK * pair.trials.clearance
+    for _ in range(_MOST_STEPS):
+        outcome = try_shift(pair, shift)
+        if outcome != CROSSING:
+            return shift if outcome == FREE else NOWHERE
+        a, b = latest_obstacle(pair.a, pair.b, pair.trials)
+        plane = _plane_out(pair, a, b, shift, normal_of, bias)
+        if plane.level == math.inf:
+            break
+        oldest = greater(oldest - 1, 0)
+        for row in range(oldest, _KEPT_PLANES - 1):
+            set_plane(planes, row, plane_at(planes, row + 1))
+        set_plane(planes, _KEPT_PLANES - 1, plane)
+        # Old planes are dropped while they allow nothing, or only a leap.
+        leap = a.extent + b.extent + norm(shift)
+        while True:
+            target = project_on_last(planes[oldest:], shift, slack)
+            if oldest == _KEPT_PLANES - 1 or norm(subtract(target, shift)) <= leap:
+                break
+            oldest += 1
+        shift = target
+        if norm(shift) > limit:
+            break
+    return NOWHERE
+
+
+@inline
+def _plane_out(
+    pair: Pair, a: ConvexSet, b: ConvexSet, shift: Point, normal_of: FaceNormal, bias: Bias
+) -> Plane:
+    """The nearest plane that parts the latest obstacle the way it faces. Its level may be inf."""
+    planes, trials = with_rows(local_array(PARTING_NUMBERS, np.float64), PLANE_NUMBERS), pair.trials
+    out_of_a = _outward(pair.a, trials.obstacles[0, 0], normal_of, bias.side)
+    into_b = scaled(_outward(pair.b, trials.obstacles[0, 1], normal_of, bias.side), -1.0)
+    favoured = out_of_a if bias.favoured == BODY_A else into_b if bias.favoured == BODY_B else ZERO
+    lean = _LEAN_OF_TRIANGLES if a.kind == MESH and b.kind == MESH else _LEAN_OF_SHAPES
+    # A favoured face that is barred is the rim of a hole, which may be left in any way.
+    best, guide = Plane(ZERO, math.inf), add(out_of_a, into_b) if same(favoured, ZERO) else ZERO
+    for row in range(parting_planes(a, b, shift, trials.clearance, planes)):
+        plane = plane_at(planes, row)
+        if abs(dot(plane.normal, bias.barred)) > _BARRED_COSINE:
+            continue
+        if dot(plane.normal, favoured) > _PARALLEL:
+            return plane
+        leans = dot(plane.normal, guide) >= lean * dot(guide, guide)
+        if leans and shortfall(plane, shift) < shortfall(best, shift):
+            best = plane
+    return best
