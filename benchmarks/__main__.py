@@ -12,6 +12,7 @@ SUITES = [
     "deforming",
     "distances",
     "convex",
+    "depths",
     "points",
     "continuous",
     "motions",

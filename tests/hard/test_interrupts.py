@@ -86,6 +86,10 @@ QUERIES = {
     "distance": lambda long: partial(
         carom.distance, ring(long), ring(long).at(position=repeated([0, 0, 1], long))
     ),
+    "one depth": lambda long: partial(carom.penetration, pile(long), pile(long)),
+    "depths": lambda long: partial(
+        carom.penetration, ring(long), ring(long).at(position=repeated([0.1] * 3, long))
+    ),
     "contacts": lambda long: partial(carom.contacts, ring(long), within=1e-9, method="brute"),
     "time_of_impact": lambda long: partial(
         carom.time_of_impact, drifting(ring(long)), method="brute"

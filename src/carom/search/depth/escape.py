@@ -95,9 +95,7 @@ def correct_escape(a: Body, b: Body, normal: Point, depth: float) -> Escape:
     trials = local_array(1, TRIALS)[0]
     begin_trials(a, b, trials)
     pair, shift = Pair(a, b, trials), scaled(normal, depth + trials.clearance)
-    if not comes_within(a, moved_body(b, shift), 2.0 * trials.clearance, trials):
-        shift = slide(pair, shift)
-    return _described(pair, shift)
+    return _described(pair, slide(pair, shift, True))
 
 
 @inline
@@ -110,7 +108,7 @@ def _shortened(pair: Pair, start: Point, best: Point) -> Point:
     """What a start leads to, or `best` if the start is `NOWHERE`."""
     if math.isnan(start[0]):
         return best
-    end = polish(pair, slide(pair, start))
+    end = polish(pair, slide(pair, start, False))
     return end if norm(end) < norm(best) else best
 
 
@@ -149,7 +147,7 @@ def _from_other_starts(pair: Pair, best: Point, is_deep: bool) -> Point:
             is_new &= dot(direction, point_at(tried, row)) < same_way
         start = scaled(direction, (_NEAR_STARTS if k < _DIRECTIONS else _FAR_STARTS) * norm(best))
         if is_new and try_shift(pair, start) == FREE:
-            end = slide(pair, start)
+            end = slide(pair, start, False)
             if (
                 norm(end) < _PROMISING * norm(best)
                 and abs(norm(end) - norm(best)) > pair.trials.clearance

@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 
 from carom.geometry.convex.kinds import MESH
-from carom.geometry.convex.support import ConvexSet
 from carom.geometry.vectors import (
     NOWHERE,
     ZERO,
@@ -21,7 +20,6 @@ from carom.geometry.vectors import (
     dot,
     greater,
     norm,
-    same,
     scaled,
     subtract,
 )
@@ -49,6 +47,7 @@ _PLANES_NUMBERS = _KEPT_PLANES * PLANE_NUMBERS
 # The least share of the way that the elements face which a plane must have. Between triangles it
 # rules out slipping off sideways, onto the next one. A convex shape faces every way.
 _LEAN_OF_TRIANGLES, _LEAN_OF_SHAPES = 0.25, -0.25
+_FAR_STEP = 1 / 4  # of the length of a way out that is known
 _BARRED_COSINE, _PARALLEL = 0.5, 1.0 - 2.0**-50
 
 
@@ -95,8 +94,7 @@ def _pushed(pair: Pair, normal_of: FaceNormal, bias: Bias, limit: float) -> Poin
         outcome = try_shift(pair, shift)
         if outcome != CROSSING:
             return shift if outcome == FREE else NOWHERE
-        a, b = latest_obstacle(pair.a, pair.b, pair.trials)
-        plane = _plane_out(pair, a, b, shift, normal_of, bias)
+        plane = _plane_out(pair, shift, normal_of, bias, _FAR_STEP * limit)
         if plane.level == math.inf:
             break
         oldest = greater(oldest - 1, 0)
@@ -104,6 +102,7 @@ def _pushed(pair: Pair, normal_of: FaceNormal, bias: Bias, limit: float) -> Poin
             set_plane(planes, row, plane_at(planes, row + 1))
         set_plane(planes, _KEPT_PLANES - 1, plane)
         # Old planes are dropped while they allow nothing, or only a leap.
+        a, b = latest_obstacle(pair.a, pair.b, pair.trials)
         leap = a.extent + b.extent + norm(shift)
         while True:
             target = project_on_last(planes[oldest:], shift, slack)
@@ -117,24 +116,27 @@ def _pushed(pair: Pair, normal_of: FaceNormal, bias: Bias, limit: float) -> Poin
 
 
 @inline
-def _plane_out(
-    pair: Pair, a: ConvexSet, b: ConvexSet, shift: Point, normal_of: FaceNormal, bias: Bias
-) -> Plane:
-    """The nearest plane that parts the latest obstacle the way it faces. Its level may be inf."""
+def _plane_out(pair: Pair, shift: Point, normal_of: FaceNormal, bias: Bias, far: float) -> Plane:
+    """The nearest plane that parts the latest obstacle the way it faces. Its level may be inf.
+
+    If that is further than `far`, as in a sharp corner of a hole, any plane will do.
+    """
     planes, trials = with_rows(local_array(PARTING_NUMBERS, np.float64), PLANE_NUMBERS), pair.trials
+    a, b = latest_obstacle(pair.a, pair.b, trials)
     out_of_a = _outward(pair.a, trials.obstacles[0, 0], normal_of, bias.side)
     into_b = scaled(_outward(pair.b, trials.obstacles[0, 1], normal_of, bias.side), -1.0)
     favoured = out_of_a if bias.favoured == BODY_A else into_b if bias.favoured == BODY_B else ZERO
-    lean = _LEAN_OF_TRIANGLES if a.kind == MESH and b.kind == MESH else _LEAN_OF_SHAPES
-    # A favoured face that is barred is the rim of a hole, which may be left in any way.
-    best, guide = Plane(ZERO, math.inf), add(out_of_a, into_b) if same(favoured, ZERO) else ZERO
+    guide, are_triangles = add(out_of_a, into_b), a.kind == MESH and b.kind == MESH
+    lean = (_LEAN_OF_TRIANGLES if are_triangles else _LEAN_OF_SHAPES) * dot(guide, guide)
+    leaning = nearest = Plane(ZERO, math.inf)
     for row in range(parting_planes(a, b, shift, trials.clearance, planes)):
         plane = plane_at(planes, row)
         if abs(dot(plane.normal, bias.barred)) > _BARRED_COSINE:
             continue
         if dot(plane.normal, favoured) > _PARALLEL:
             return plane
-        leans = dot(plane.normal, guide) >= lean * dot(guide, guide)
-        if leans and shortfall(plane, shift) < shortfall(best, shift):
-            best = plane
-    return best
+        if shortfall(plane, shift) < shortfall(nearest, shift):
+            nearest = plane
+        if shortfall(plane, shift) < shortfall(leaning, shift) and dot(plane.normal, guide) >= lean:
+            leaning = plane
+    return leaning if shortfall(leaning, shift) < far else nearest

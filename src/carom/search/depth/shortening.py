@@ -66,14 +66,20 @@ _PROBES = _probes()
 
 
 @helper
-def slide(pair: Pair, shift: Point) -> Point:
-    """Follow the planes of contact for as long as that gains anything."""
+def slide(pair: Pair, shift: Point, is_close: bool) -> Point:
+    """Follow the planes of contact for as long as that gains anything.
+
+    If the end `is_close` already, the steps start short however large the elements are.
+    """
     step = 0.0
     for _ in range(_MOST_ROUNDS):
-        a, b = latest_obstacle(pair.a, pair.b, pair.trials)
-        element = lesser(a.extent + a.radius, b.extent + b.radius)
-        reach = greater(_ELEMENT_REACH * element, _LEAST_REACH * norm(shift))
-        shift, last = _projected(pair, shift, greater(reach, 2.0 * step)), shift
+        reach = greater(_LEAST_REACH * norm(shift), 2.0 * step)
+        if not is_close:
+            a, b = latest_obstacle(pair.a, pair.b, pair.trials)
+            reach = greater(
+                reach, _ELEMENT_REACH * lesser(a.extent + a.radius, b.extent + b.radius)
+            )
+        shift, last = _projected(pair, shift, reach), shift
         if norm(last) - norm(shift) < pair.trials.clearance:
             break
         step = norm(subtract(shift, last))
@@ -87,7 +93,7 @@ def polish(pair: Pair, shift: Point) -> Point:
         probe = _probed(pair, shift)
         if not norm(probe) < norm(shift):
             break
-        shift = slide(pair, probe)
+        shift = slide(pair, probe, False)
     return shift
 
 

@@ -14,6 +14,7 @@ from carom.backends.arguments import Criterion
 from carom.backends.cpu.distance.convexity import HullRecord, near_hull
 from carom.backends.cpu.distance.nearest import CONVEX_ROWS_PER_CHUNK
 from carom.backends.cpu.overlap.collide import collides
+from carom.backends.cpu.points.nearest_faces import nearest_faces
 from carom.backends.cpu.points.surface import face_normal
 from carom.geometry.convex.gap import touching_gap
 from carom.geometry.convex.kinds import HALF_SPACE, MESH
@@ -69,14 +70,28 @@ def penetration(a: Table, b: Table, rows: int, workers: int | None) -> Penetrati
         if form == _CONVEX:
             return Penetration(*found)
         chosen = np.flatnonzero(~np.isnan(found.point_a[:, 0]))
-    if len(chosen):
-        touching = Criterion(Tree(), None)
-        meet = collides(rows_of(a, chosen), rows_of(b, chosen), len(chosen), touching, workers)
-        apart = chosen[~meet]
-        found.depth[apart] = found.normal[apart] = 0
-        found.point_a[apart] = found.point_b[apart] = np.nan
-        _search(a, b, row_body_pairs(a, b, rows)[chosen[meet]], form, found, workers)
+    chosen = _colliding(a, b, chosen, found, workers)
+    if form == _NEARLY_CONVEX and len(chosen):
+        in_a_hollow = np.zeros(len(chosen), np.bool_)
+        for table, hull, points in ((a, hull_a, found.point_a), (b, hull_b, found.point_b)):
+            if _form_of(hull) == _NEARLY_CONVEX:
+                bodies = rows_of(table, chosen).bodies
+                in_a_hollow |= nearest_faces(bodies, points[chosen], workers, touching=True)[1] < 0
+        chosen = chosen[in_a_hollow]  # elsewhere the meshes touch where their hulls do
+    _search(a, b, row_body_pairs(a, b, rows)[chosen], form, found, workers)
     return Penetration(*found)
+
+
+def _colliding(
+    a: Table, b: Table, rows: Int64Array, found: OverlapFields, workers: int | None
+) -> Int64Array:
+    """Those of some rows that collide. The others are marked as apart."""
+    if not len(rows):
+        return rows
+    meet = collides(rows_of(a, rows), rows_of(b, rows), len(rows), Criterion(Tree(), None), workers)
+    found.depth[rows[~meet]] = found.normal[rows[~meet]] = 0
+    found.point_a[rows[~meet]] = found.point_b[rows[~meet]] = np.nan
+    return rows[meet]
 
 
 def penetration_of_pairs(a: Table, b: Table, pairs: Int64Array, workers: int | None) -> Penetration:
