@@ -6,6 +6,7 @@ which is the reason for the upper bound on its version: left alone, NVVM fuses p
 
 import contextlib
 import itertools
+import re
 import types
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -14,9 +15,13 @@ import numba
 import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
 
+from carom.gpu import thread_lanes
 from carom.gpu.device import PerThread
 from carom.runtime import primitives
-from carom.runtime.compile.jit import HelperSource, helper_source
+from carom.runtime.compile.jit import HelperSource, helper_source, inline
+from carom.runtime.interrupts import allow_interrupt
+from carom.runtime.simd import lanes
+from carom.runtime.simd.types import LaneType
 
 
 @contextlib.contextmanager
@@ -37,12 +42,30 @@ with _with_row_stack():
     from numba import cuda
     from numba.cuda import compiler, dispatcher
     from numba.cuda.cudadrv import nvvm
+    from numba.cuda.models import cuda_data_manager
     from numba.cuda.np import arrayobj  # noqa: F401  the module that reads the name
 
 Capability = tuple[int, int]
 
-# The other primitives and the atomics emit plain LLVM code, which NVVM takes as it is.
-_TWINS = {id(primitives.mul_rn): cuda.libdevice.dmul_rn}
+
+@inline
+def _do_nothing(*_: Any) -> None:
+    pass
+
+
+# All else emits plain LLVM code, which NVVM takes as it is.
+_TWINS = {
+    id(primitives.mul_rn): cuda.libdevice.dmul_rn,
+    id(primitives.spare_array): primitives.no_array,
+    id(primitives.prefetch): _do_nothing,
+    id(allow_interrupt): _do_nothing,
+    **{
+        id(function): getattr(thread_lanes, name)
+        for name, function in vars(lanes).items()
+        if name in thread_lanes.TWINS
+    },
+}
+cuda_data_manager.register(LaneType, thread_lanes.OwnLane)
 
 _device_functions: dict[HelperSource, Any] = {}
 
@@ -52,13 +75,19 @@ class Lowered(NamedTuple):
     modules: list[str]  # of NVVM code
 
 
+class Linked(NamedTuple):
+    cubin: bytes
+    registers: int  # of each thread
+    local_bytes: int
+
+
 def lower(work: PerThread, arguments: tuple[Any, ...], capability: Capability) -> Lowered:
     """The kernel `(threads, arguments)`, for arguments of the same types as these on the host."""
     with global_compiler_lock, _without_driver(capability):
-        body = cuda.jit(_for_cuda(work.function), device=True)
+        body, width = cuda.jit(_for_cuda(work.function), device=True), work.width
 
         def entry(threads: int, arguments: tuple[Any, ...]) -> None:
-            thread = cuda.grid(1)
+            thread = cuda.grid(1) // width
             if thread < threads:
                 body(thread, *arguments)
 
@@ -76,10 +105,12 @@ def to_ptx(lowered: Lowered, capability: Capability) -> bytes:
     return nvvm.compile_ir(lowered.modules, arch=architecture, opt=3, fma=0).rstrip(b"\0")
 
 
-def link(ptx: bytes, capability: Capability) -> bytes:
-    """The cubin."""
-    options = LinkerOptions(arch="sm_{}{}".format(*capability))
-    return bytes(Linker(ObjectCode.from_ptx(ptx), options=options).link("cubin").code)
+def link(ptx: bytes, capability: Capability) -> Linked:
+    options = LinkerOptions(arch="sm_{}{}".format(*capability), verbose=True)
+    linker = Linker(ObjectCode.from_ptx(ptx), options=options)
+    cubin, log = bytes(linker.link("cubin").code), linker.get_info_log()
+    needs = (re.findall(rf"(\d+) {what}", log) for what in ("registers", "(?:bytes )?stack"))
+    return Linked(cubin, *(max(map(int, found), default=0) for found in needs))
 
 
 @contextlib.contextmanager
@@ -97,10 +128,9 @@ def _for_cuda(function: Callable[..., Any]) -> Callable[..., Any]:
     """The same code, in which the names of helpers stand for device functions."""
     names = dict(function.__globals__)
     for name in function.__code__.co_names:
-        value = names.get(name)
-        if id(value) in _TWINS:
-            names[name] = _TWINS[id(value)]
-        elif source := helper_source(value):
+        if name in names:
+            names[name] = _TWINS.get(id(names[name]), names[name])
+        if source := helper_source(names.get(name)):
             if source not in _device_functions:
                 _device_functions[source] = cuda.jit(_for_cuda(source.function), device=True)
             names[name] = _device_functions[source]

@@ -120,22 +120,27 @@ class Body(NamedTuple):
 
 
 @inline
-def body_at(bodies: Bodies, instance: int) -> Body:
-    count = len(bodies.shapes)
-    shape = bodies.shapes[instance if instance < count else instance % count]
-    tree = Bvh(
+def tree_of(shape: Any) -> Bvh:
+    """The BVH that a `SHAPE_RECORD` points to."""
+    return Bvh(
         array_at(shape.children, (shape.node_count, WIDTH), np.int32),
         array_at(shape.volumes, (shape.node_count, NODE_ROWS, WIDTH), np.float32),
         array_at(shape.volumes, (shape.node_count, NODE_ROWS * WIDTH // 2), np.float64),
         shape.scale,
         array_at(shape.axes, (shape.axes_count, 3, 3), np.float64),
     )
+
+
+@inline
+def body_at(bodies: Bodies, instance: int) -> Body:
+    count = len(bodies.shapes)
+    shape = bodies.shapes[instance if instance < count else instance % count]
     return Body(
         shape.inside,
         array_at(shape.vertices, (shape.vertex_count, 3), np.float64),
         array_at(shape.faces, (shape.face_count, 3), np.uint32),
         array_at(shape.components, (shape.component_count,), np.uint32),
-        tree,
+        tree_of(shape),
         pose_at(bodies.poses, instance),
         shape.kind,
         (shape.size[0], shape.size[1], shape.size[2]),
@@ -150,12 +155,12 @@ def body_at(bodies: Bodies, instance: int) -> Body:
 
 
 @inline
-def face_code(body: Any, face: int) -> int:
-    """The code of a face in a union of shells, which is a `Body` or a `DeviceBody`."""
+def face_code(body: Body, face: int) -> int:
+    """The code of a face in a union of shells."""
     return array_at(body.face_codes, (len(body.faces),), np.int64)[face]
 
 
 @inline
-def world_triangle(body: Any, face: int) -> Triangle:
-    """The corners in the world of a face of a `Body` or a `DeviceBody`."""
+def world_triangle(body: Body, face: int) -> Triangle:
+    """The corners of a face in the world."""
     return posed_triangle(body.pose, triangle_at(body.vertices, body.faces, face))

@@ -27,7 +27,7 @@ from carom.search.depth.obstacles import (
     moved_body,
     try_shift,
 )
-from carom.search.depth.pushing import BODY_A, BODY_B, NEITHER, FaceNormal, push_out
+from carom.search.depth.pushing import BODY_A, BODY_B, NEITHER, push_out
 from carom.search.depth.shortening import polish, slide
 from carom.search.nearest import nearest_points
 from carom.shapes.bodies import Body
@@ -67,12 +67,12 @@ class Escape(NamedTuple):
 
 
 @helper
-def find_escape(a: Body, b: Body, normal_of: FaceNormal) -> Escape:
+def find_escape(a: Body, b: Body) -> Escape:
     """For two bounded bodies that collide."""
     trials = local_array(1, TRIALS)[0]
     begin_trials(a, b, trials)
     pair, shallow = Pair(a, b, trials), _SHALLOW * trials.smaller
-    best = _shortened(pair, push_out(pair, normal_of, ZERO, NEITHER, math.inf), _clear_away(pair))
+    best = _shortened(pair, push_out(pair, ZERO, NEITHER, math.inf), _clear_away(pair))
     is_deep = norm(best) > shallow
     if is_deep:
         best = _shortened(pair, _lowest_start(pair, norm(best)), best)
@@ -81,7 +81,7 @@ def find_escape(a: Body, b: Body, normal_of: FaceNormal) -> Escape:
     # Only the planes of the hole's walls are sure to lead there, and either body may be the hole.
     for favoured in (BODY_A, BODY_B):
         if norm(best) > shallow:
-            start = push_out(pair, normal_of, unit_or(best, ZERO), favoured, norm(best))
+            start = push_out(pair, unit_or(best, ZERO), favoured, norm(best))
             best = _shortened(pair, start, best)
     return _described(pair, best)
 
@@ -100,6 +100,7 @@ def correct_escape(a: Body, b: Body, normal: Point, depth: float) -> Escape:
 
 @inline
 def _clear_away(pair: Pair) -> Point:
+    """A translation that is free, and stays so in any direction one rung down."""
     return 2.0 * (pair.trials.size + pair.trials.clearance), 0.0, 0.0
 
 
@@ -148,10 +149,8 @@ def _from_other_starts(pair: Pair, best: Point, is_deep: bool) -> Point:
         start = scaled(direction, (_NEAR_STARTS if k < _DIRECTIONS else _FAR_STARTS) * norm(best))
         if is_new and try_shift(pair, start) == FREE:
             end = slide(pair, start, False)
-            if (
-                norm(end) < _PROMISING * norm(best)
-                and abs(norm(end) - norm(best)) > pair.trials.clearance
-            ):
+            is_known = abs(norm(end) - norm(best)) <= pair.trials.clearance
+            if norm(end) < _PROMISING * norm(best) and not is_known:
                 end = polish(pair, end)
                 best = end if norm(end) < norm(best) else best
             put(tried[count], direction)
@@ -162,6 +161,7 @@ def _from_other_starts(pair: Pair, best: Point, is_deep: bool) -> Point:
 
 @helper
 def _described(pair: Pair, shift: Point) -> Escape:
+    """With the points that touch after the move. A move of a few clearances is a bare touch."""
     a, b, clearance, length = pair.a, moved_body(pair.b, shift), pair.trials.clearance, norm(shift)
     if comes_within(a, b, 2.0 * clearance, pair.trials):
         first, second = latest_obstacle(a, b, pair.trials)

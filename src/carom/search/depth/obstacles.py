@@ -58,6 +58,8 @@ Trials = Any
 
 
 class Pair(NamedTuple):
+    """Two bodies where they collide, before `b` is moved."""
+
     a: Body
     b: Body
     trials: Trials
@@ -81,12 +83,14 @@ def begin_trials(a: Body, b: Body, trials: Trials) -> None:
 
 @inline
 def moved_body(body: Body, shift: Point) -> Body:
+    """`body._replace(pose=...)`, which compiled code lacks."""
     pose = Pose(body.pose.linear, add(body.pose.shift, shift))
     return Body(*(body[:5] + (pose,) + body[6:]))
 
 
 @inline
 def latest_obstacle(a: Body, b: Body, trials: Trials) -> tuple[ConvexSet, ConvexSet]:
+    """The elements that met last, at the poses of these bodies."""
     return element_set(a, trials.obstacles[0, 0]), element_set(b, trials.obstacles[0, 1])
 
 

@@ -6,7 +6,6 @@ funnel. That finds a way out which no cast from afar would, such as the middle o
 """
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -35,20 +34,19 @@ from carom.search.depth.planes import (
     set_plane,
     shortfall,
 )
+from carom.search.probes.surface import face_normal
 from carom.shapes.bodies import NOTHING, Body
 
-# The unit normal of a mesh's face: out of a solid, or on the side from which a surface winds.
-FaceNormal = Callable[[Body, int], Point]
-
 NEITHER, BODY_A, BODY_B = range(3)
-_MOST_STEPS = 256
+_MOST_STEPS = 256  # a close fit of fine meshes takes a hundred
 _KEPT_PLANES = 3  # as many as meet in a corner; older ones are more often wrong than useful
 _PLANES_NUMBERS = _KEPT_PLANES * PLANE_NUMBERS
 # The least share of the way that the elements face which a plane must have. Between triangles it
 # rules out slipping off sideways, onto the next one. A convex shape faces every way.
 _LEAN_OF_TRIANGLES, _LEAN_OF_SHAPES = 0.25, -0.25
 _FAR_STEP = 1 / 4  # of the length of a way out that is known
-_BARRED_COSINE, _PARALLEL = 0.5, 1.0 - 2.0**-50
+_BARRED_COSINE = 0.5
+_PARALLEL = 1.0 - 2.0**-50  # the cosine between two roundings of one normal
 
 
 class Bias(NamedTuple):
@@ -60,13 +58,11 @@ class Bias(NamedTuple):
 
 
 @helper
-def push_out(
-    pair: Pair, normal_of: FaceNormal, barred: Point, favoured: int, limit: float
-) -> Point:
+def push_out(pair: Pair, barred: Point, favoured: int, limit: float) -> Point:
     """A free translation that is shorter than `limit`, or `NOWHERE`. See `Bias` for the rest."""
     best = NOWHERE
     for side in (0.0, 1.0, -1.0):
-        found = _pushed(pair, normal_of, Bias(barred, favoured, side), limit)
+        found = _pushed(pair, Bias(barred, favoured, side), limit)
         if norm(found) < limit:
             best, limit = found, norm(found)
         if not (_is_surface(pair.a) or _is_surface(pair.b)):
@@ -79,22 +75,22 @@ def _is_surface(body: Body) -> bool:
     return body.kind == MESH and body.inside == NOTHING
 
 
-@inline
-def _outward(body: Body, face: int, normal_of: FaceNormal, side: float) -> Point:
+@helper
+def _outward(body: Body, face: int, side: float) -> Point:
     if body.kind != MESH:
         return ZERO
-    return scaled(normal_of(body, face), side if _is_surface(body) else 1.0)
+    return scaled(face_normal(body, face, ZERO), side if _is_surface(body) else 1.0)
 
 
 @helper
-def _pushed(pair: Pair, normal_of: FaceNormal, bias: Bias, limit: float) -> Point:
+def _pushed(pair: Pair, bias: Bias, limit: float) -> Point:
     planes = with_rows(local_array(_PLANES_NUMBERS, np.float64), PLANE_NUMBERS)
     shift, oldest, slack = ZERO, _KEPT_PLANES, SLACK * pair.trials.clearance
     for _ in range(_MOST_STEPS):
         outcome = try_shift(pair, shift)
         if outcome != CROSSING:
             return shift if outcome == FREE else NOWHERE
-        plane = _plane_out(pair, shift, normal_of, bias, _FAR_STEP * limit)
+        plane = _plane_out(pair, shift, bias, _FAR_STEP * limit)
         if plane.level == math.inf:
             break
         oldest = greater(oldest - 1, 0)
@@ -116,15 +112,15 @@ def _pushed(pair: Pair, normal_of: FaceNormal, bias: Bias, limit: float) -> Poin
 
 
 @inline
-def _plane_out(pair: Pair, shift: Point, normal_of: FaceNormal, bias: Bias, far: float) -> Plane:
+def _plane_out(pair: Pair, shift: Point, bias: Bias, far: float) -> Plane:
     """The nearest plane that parts the latest obstacle the way it faces. Its level may be inf.
 
     If that is further than `far`, as in a sharp corner of a hole, any plane will do.
     """
     planes, trials = with_rows(local_array(PARTING_NUMBERS, np.float64), PLANE_NUMBERS), pair.trials
     a, b = latest_obstacle(pair.a, pair.b, trials)
-    out_of_a = _outward(pair.a, trials.obstacles[0, 0], normal_of, bias.side)
-    into_b = scaled(_outward(pair.b, trials.obstacles[0, 1], normal_of, bias.side), -1.0)
+    out_of_a = _outward(pair.a, trials.obstacles[0, 0], bias.side)
+    into_b = scaled(_outward(pair.b, trials.obstacles[0, 1], bias.side), -1.0)
     favoured = out_of_a if bias.favoured == BODY_A else into_b if bias.favoured == BODY_B else ZERO
     guide, are_triangles = add(out_of_a, into_b), a.kind == MESH and b.kind == MESH
     lean = (_LEAN_OF_TRIANGLES if are_triangles else _LEAN_OF_SHAPES) * dot(guide, guide)

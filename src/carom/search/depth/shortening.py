@@ -44,7 +44,7 @@ from carom.search.depth.planes import (
     shortfall,
 )
 
-_MOST_ROUNDS = 400
+_MOST_ROUNDS = 400  # of one slide; a few are usual
 # The first step, of the smaller element that met last and of the translation. Steps then double.
 _ELEMENT_REACH, _LEAST_REACH = 1 / 4, 1 / 64
 _MOST_PLANES = 64  # in one round
@@ -74,16 +74,18 @@ def slide(pair: Pair, shift: Point, is_close: bool) -> Point:
     step = 0.0
     for _ in range(_MOST_ROUNDS):
         reach = greater(_LEAST_REACH * norm(shift), 2.0 * step)
-        if not is_close:
-            a, b = latest_obstacle(pair.a, pair.b, pair.trials)
-            reach = greater(
-                reach, _ELEMENT_REACH * lesser(a.extent + a.radius, b.extent + b.radius)
-            )
+        reach = reach if is_close else greater(reach, _ELEMENT_REACH * _element_size(pair))
         shift, last = _projected(pair, shift, reach), shift
         if norm(last) - norm(shift) < pair.trials.clearance:
             break
         step = norm(subtract(shift, last))
     return shift
+
+
+@inline
+def _element_size(pair: Pair) -> float:
+    a, b = latest_obstacle(pair.a, pair.b, pair.trials)
+    return lesser(a.extent + a.radius, b.extent + b.radius)
 
 
 @helper
@@ -107,11 +109,8 @@ def _projected(pair: Pair, shift: Point, reach: float) -> Point:
     planes = with_rows(local_array(_PLANES_NUMBERS, np.float64), PLANE_NUMBERS)
     clearance, count, target, doubts = pair.trials.clearance, 0, ZERO, 0
     while True:
-        if (
-            not norm(target) < norm(shift) - clearance
-            and doubts < lesser(count, _MOST_DOUBTS)
-            and count > 1
-        ):
+        has_stalled = not norm(target) < norm(shift) - clearance  # or the planes allow nothing
+        if has_stalled and count > 1 and doubts < lesser(count, _MOST_DOUBTS):
             count, doubts = _without_oldest(planes[:count], shift, clearance), doubts + 1
             target = project(planes[:count], ZERO, SLACK * clearance)
             continue

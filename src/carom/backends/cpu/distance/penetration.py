@@ -15,20 +15,18 @@ from carom.backends.cpu.distance.convexity import HullRecord, near_hull
 from carom.backends.cpu.distance.nearest import CONVEX_ROWS_PER_CHUNK
 from carom.backends.cpu.overlap.collide import collides
 from carom.backends.cpu.points.nearest_faces import nearest_faces
-from carom.backends.cpu.points.surface import face_normal
 from carom.geometry.convex.gap import touching_gap
 from carom.geometry.convex.kinds import HALF_SPACE, MESH
 from carom.geometry.convex.pair import overlap_between
-from carom.geometry.vectors import NOWHERE, ZERO, Point, dot, greater, point_at, put, subtract
+from carom.geometry.vectors import NOWHERE, ZERO, dot, greater, point_at, put, subtract
 from carom.methods.tree import Tree
 from carom.results.distance import Penetration
 from carom.runtime.arrays import Array, Float64Array, Int64Array
-from carom.runtime.compile.jit import helper, kernel
+from carom.runtime.compile.jit import kernel
 from carom.runtime.threads import parallel_map, spans
-from carom.search.containment import is_inside
 from carom.search.depth.escape import Escape, correct_escape, find_escape
 from carom.search.nearest import deepest_points, have_a_gap
-from carom.shapes.bodies import Bodies, Body, PlainBodies, Table, body_at
+from carom.shapes.bodies import Bodies, PlainBodies, Table, body_at
 from carom.shapes.body_pairs import (
     INSTANCE_A,
     INSTANCE_B,
@@ -170,11 +168,6 @@ def _search(
     parallel_map(search, spans(len(pairs), chunk), workers)
 
 
-@helper
-def _normal_of(body: Body, face: int) -> Point:
-    return face_normal(body, body.tree.scale, face, ZERO, is_inside)
-
-
 @kernel
 def _escape(
     a: PlainBodies,
@@ -197,7 +190,7 @@ def _escape(
         elif from_hulls:
             found = correct_escape(first, second, point_at(normals, row), depths[row])
         else:
-            found = find_escape(first, second, _normal_of)
+            found = find_escape(first, second)
         depths[row] = found.depth
         put(normals[row], found.normal)
         put(points_a[row], found.point_a)
