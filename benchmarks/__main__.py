@@ -17,6 +17,7 @@ SUITES = [
     "motions",
     "parts",
     "scenes",
+    "ground",
     "calls",
     "methods",
     "culling",

@@ -5,6 +5,7 @@ from . import compat as compat
 from . import dask as dask
 from . import elementary, methods
 from .io.loading import load, load_scene
+from .io.points import Points
 from .queries.box_index import BoxIndex
 from .queries.collide import collides
 from .queries.contacts import contacts
@@ -26,6 +27,8 @@ from .results.points import Closest, RayHits
 from .runtime.errors import CaromError, InputError, TooManyPairs
 from .scene.scene import Scene
 from .shapes.convex import Box, Capsule, Cone, Convex, Cylinder, Ellipsoid, HalfSpace, Sphere
+from .shapes.ground.height_field import HeightField
+from .shapes.ground.voxels import Voxels
 from .shapes.mesh import Mesh
 
 __version__: str
@@ -45,16 +48,19 @@ __all__ = [
     "DistanceField",
     "Ellipsoid",
     "HalfSpace",
+    "HeightField",
     "Impact",
     "Impacts",
     "InputError",
     "Intersections",
     "Mesh",
     "Penetration",
+    "Points",
     "RayHits",
     "Scene",
     "Sphere",
     "TooManyPairs",
+    "Voxels",
     "box_pairs",
     "closest_points",
     "collides",

@@ -201,6 +201,15 @@ def set_node_volumes(tree: Bvh, node: int, volumes: Volume) -> None:
 
 
 @inline
+def set_lone_box(tree: Bvh, center: Point, half: Point, radius: float) -> None:
+    """Make the volume of slot 0 a box with no slab, for a BVH that has no other slot."""
+    set_node_origin(tree, 0, center)
+    set_node_radius(tree, 0, radius)
+    for row in range(_CENTER, NODE_ROWS):
+        tree.volumes[0, row, 0] = half[row - _HALF] if _HALF <= row < _NORMAL else 0.0
+
+
+@inline
 def slot_volume(tree: Bvh, slot: int) -> Volume:
     """The volume of one child, as plain numbers."""
     column = tree.volumes[slot >> 3, :, slot & 7]

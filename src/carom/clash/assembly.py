@@ -10,6 +10,7 @@ from carom.backends.arguments import Criterion
 from carom.backends.cpu.overlap.broad_phase import colliding_bodies
 from carom.backends.cpu.overlap.narrow_phase import mark_colliding
 from carom.clash.crossing import crossing_point
+from carom.clash.ground import intrusion
 from carom.clash.nesting import are_surfaces, nested_pairs
 from carom.clash.pair_gaps import pair_gaps
 from carom.clash.sheets import crossing_depth
@@ -18,6 +19,7 @@ from carom.clash.shrunk import shrunk_table
 from carom.clash.thickness import Ball, deepest_point, largest_ball, with_skins
 from carom.clash.tolerances import FINEST_TURNED, TURNING_NOISE, Limits, Tolerances, smallest_radius
 from carom.clash.upright import upright_table
+from carom.geometry.convex.kinds import POINTS
 from carom.methods.tree import Tree
 from carom.results.clash import Kind
 from carom.runtime.arrays import BoolArray, Float64Array, Int64Array
@@ -109,7 +111,14 @@ class Assembly:
         """The overlap of two portions, if it goes beyond the tolerance."""
         boxes = self._tolerances.boxes[[i, j]]
         box = np.array([boxes[:, 0].max(axis=0), boxes[:, 1].min(axis=0)])
-        least = smallest_radius(box)
+        least, kinds = smallest_radius(box), self._bodies.shapes["kind"]
+        if POINTS in (kinds[i], kinds[j]):
+            cloud, other = (i, j) if kinds[i] == POINTS else (j, i)
+            found = intrusion(self._table, cloud, other, box)
+            if found is None or found.depth <= max(tolerance, least):
+                return None
+            overlap = Finding("overlap", 0.0, math.nan, found.point, found.depth)
+            return overlap._replace(kind="inside", inner=cloud) if found.is_whole else overlap
         if self._open[i] and self._open[j]:
             point = crossing_point(self._bodies, i, j, max(tolerance, least))
             if point is None:

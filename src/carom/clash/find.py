@@ -8,8 +8,10 @@ from typing import cast
 import numpy as np
 
 from carom.clash.assembly import Assembly, Finding
+from carom.clash.ground import as_meshes
 from carom.clash.portions import split_into_portions
 from carom.clash.tolerances import Limits, Tolerances
+from carom.geometry.convex.kinds import UNBOUNDED
 from carom.results.clash import KINDS, Clash
 from carom.runtime.arrays import BoolArray, Int64Array, read_only
 from carom.runtime.checks import DEFAULT_MAX_PAIRS, worker_limit
@@ -36,9 +38,11 @@ def find_clashes(
     """
     workers, ids = worker_limit(workers), cast(Int64Array, table.ids)
     progress("finding neighbours", 0, 1)
-    portions, bodies = split_into_portions(table, workers)
+    reach = max(limits.clearance, tolerances.allowed.max(initial=0))
+    portions, bodies = split_into_portions(as_meshes(table, reach, workers), workers)
     assembly = Assembly(portions, limits, tolerances.of_rows(bodies), max_pairs, workers)
     pairs, findings = assembly.pairs, defaultdict(list)
+    pairs = pairs[~np.isin(table.bodies.shapes["kind"][bodies[pairs]], UNBOUNDED).all(axis=1)]
     if ignored is not None:
         pairs = pairs[~ignored(ids[bodies[pairs]])]
     for start, stop in spans(len(pairs), _PAIRS_PER_REPORT):

@@ -15,6 +15,7 @@ from carom.geometry.convex.kinds import (
     FACETED,
     HALF_SPACE,
     MESH,
+    POINTS,
     is_primitive,
 )
 from carom.geometry.transforms import posed
@@ -42,6 +43,7 @@ def nested_pairs(
     both = np.vstack([pairs, pairs[:, ::-1]])
     outer, inner = both.T
     possible = ~are_surfaces(bodies)[outer] & (kinds[inner] != HALF_SPACE)
+    possible &= (kinds[both] != POINTS).all(axis=1)  # `ground.intrusion` judges those
     shares, points = np.zeros(len(both)), np.full((len(both), 3), np.nan)
     in_mesh = kinds[outer] == MESH
     for chosen, mark in ((in_mesh, _mark_in_meshes), (~in_mesh, _mark_in_convex)):

@@ -8,7 +8,7 @@ from carom.geometry.convex.kinds import HALF_SPACE
 from carom.runtime.arrays import BoolArray, Float64Array, Int64Array
 from carom.runtime.checks import flag, length
 from carom.shapes.bodies import Bodies
-from carom.shapes.body_bounds import body_boxes
+from carom.shapes.body_bounds import body_boxes, without_shafts
 
 # Of a body's largest coordinate. Float32 moves a coordinate by up to 6e-8 of it, and so two faces
 # by 2e-7 against each other. The rest is for a pose that was stored or multiplied in float32 too.
@@ -61,7 +61,7 @@ def read_limits(clearance: float, tolerance: float | None, touching: bool | None
 def tolerances_of(bodies: Bodies, deviations: Float64Array, limits: Limits) -> Tolerances:
     """`deviations` is how far each body's facets may be from its true surface, in its own frame."""
     boxes, poses = body_boxes(bodies, 0.0).reshape(-1, 2, 3), bodies.poses
-    extents = np.abs(boxes).max(axis=(1, 2), initial=0)
+    extents = np.abs(body_boxes(without_shafts(bodies), 0.0)).max(axis=1, initial=0)
     extents[bodies.shapes["kind"] == HALF_SPACE] = 0
     # A pose's shift counts, since a mesh that was drawn far from its origin was rounded there.
     rounding = _FILE_ROUNDING * np.maximum(extents, np.abs(poses[:, :, 3]).max(axis=1, initial=0))

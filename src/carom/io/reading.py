@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from carom.io.formats.threemf import read_3mf
 from carom.io.messages import one_line
 from carom.io.model import Model
 from carom.runtime.errors import InputError
+
+Content = TypeVar("Content")
 
 
 def _readers(folder: Path) -> dict[str, Callable[[bytes], Model]]:
@@ -45,13 +48,18 @@ def read(path: str | os.PathLike[str]) -> Model:
     The model has at least one instance, and each of those at least one triangle. Any fault raises
     an `InputError` of one line that begins with the path.
     """
+    return read_with(_read, path)
+
+
+def read_with(reader: Callable[[Path], Content], path: str | os.PathLike[str]) -> Content:
+    """What a reader makes of a file, with any fault as an `InputError` that names the path."""
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"path: expected the path of a file, got {type(path).__name__}")
     name = os.fsdecode(path)
     try:
         # Readers refuse what is not finite themselves, so NumPy's warnings would only be noise.
         with np.errstate(all="ignore"):
-            return _read(Path(name))
+            return reader(Path(name))
     except InputError as error:
         cause = str(error)
     except MemoryError:

@@ -19,7 +19,7 @@ from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
 from carom.runtime.threads import parallel_map, spans
 from carom.shapes.base import STATE_LOCK
-from carom.shapes.body_bounds import body_boxes
+from carom.shapes.body_bounds import body_boxes, without_shafts
 from carom.shapes.mesh import Mesh
 from carom.shapes.operands import as_instance
 from carom.shapes.shape import Placed, Shape
@@ -169,7 +169,7 @@ def _blank_grid(shape: Placed, resolution: int, padding: float | None) -> FieldG
     bodies = shape._table().bodies
     if bodies.shapes["face_count"][0] == 0:
         return FieldGrid(np.empty((0, 0, 0), np.float32), (0.0, 0.0, 0.0), 1.0)
-    lower, upper = body_boxes(bodies, 0.0).reshape(2, 3)
+    lower, upper = body_boxes(without_shafts(bodies), 0.0).reshape(2, 3)
     sides = upper - lower
     sides += 2 * (_DEFAULT_PADDING * sides.max() if padding is None else padding)
     counts = [max(math.ceil(x / sides.max() * (min(resolution, 2**53) - 1)), 1) + 1 for x in sides]

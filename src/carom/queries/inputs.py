@@ -6,7 +6,7 @@ import numpy as np
 
 from carom.backends.arguments import Criterion
 from carom.backends.interface import Backend
-from carom.geometry.convex.kinds import HALF_SPACE
+from carom.geometry.convex.kinds import HALF_SPACE, UNBOUNDED
 from carom.methods.method import FACES_BETWEEN
 from carom.runtime.arrays import Float64Array
 from carom.runtime.checks import lengths, with_shape
@@ -28,13 +28,18 @@ def read_operands(
         first = backend.table(a) if each else backend.table_with_gaps(a)
         second = backend.table_with_gaps(b)
     either_is_meshes = first.meshes_only or second.meshes_only
-    if not either_is_meshes and _is_half_space(first) and _is_half_space(second):
-        raise InputError("a and b are both half-spaces; one of them must be bounded")
+    if not either_is_meshes and _lone_kind(first) in UNBOUNDED and _lone_kind(second) in UNBOUNDED:
+        if _lone_kind(first) == _lone_kind(second) == HALF_SPACE:
+            raise InputError("a and b are both half-spaces; one of them must be bounded")
+        raise InputError(
+            f"a is {a!r} and b is {b!r}, which are both endless; use a bounded shape for"
+            " one of them, such as a Box, or a Mesh of the terrain"
+        )
     return first, second, _common_batch(first, second)
 
 
-def _is_half_space(table: Table) -> bool:
-    return table.ids is None and table.bodies.shapes["kind"][0] == HALF_SPACE
+def _lone_kind(table: Table) -> int | None:
+    return int(table.bodies.shapes["kind"][0]) if table.ids is None else None
 
 
 def _common_batch(first: Table, second: Table) -> int | None:

@@ -1,4 +1,4 @@
-"""Whether a point, or a whole body, is inside a solid mesh."""
+"""Whether a point, or a whole body, is inside a solid mesh or a height field."""
 
 import math
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from carom.bvh.build import MAX_DEPTH
 from carom.bvh.frame import frame_of
 from carom.bvh.labels import NO_LABEL
 from carom.bvh.volumes import slot_child, used_lanes
-from carom.bvh.world import children_in_box, world_bounds
+from carom.bvh.world import children_in_box
 from carom.geometry.convex.kinds import MESH
 from carom.geometry.rays import Ray
 from carom.geometry.transforms import Pose, posed, posed_triangle
@@ -32,8 +32,10 @@ from carom.runtime.simd.lanes import WIDTH, bits, load
 from carom.runtime.threads import finish_spans, spans
 from carom.search.probes.descent import NEVER
 from carom.search.probes.ray_probe import RAY_PROBE, aim_along_ray, entries
+from carom.search.probes.terrain import ABOVE, side_of_terrain
 from carom.search.shell_tally import NO_MORE, TALLY_NUMBERS, count_crossing, finish_pass, start_pass
 from carom.shapes.bodies import (
+    ALL_BELOW,
     FEW_COMPONENTS,
     GENERALISED_WINDING,
     NOTHING,
@@ -45,6 +47,7 @@ from carom.shapes.bodies import (
     body_at,
     face_code,
 )
+from carom.shapes.body_bounds import core_bounds
 from carom.shapes.body_pairs import INSTANCE_A, INSTANCE_B, ROW
 
 OUTSIDE, ON_SURFACE, INSIDE = range(3)
@@ -107,10 +110,13 @@ def location_cost(body: Body) -> int:
 
 @helper
 def held_vertex(outer: Body, inner: Body) -> int:
-    """A vertex of `inner` that is inside the solid `outer`, or -1. The surfaces must not meet."""
+    """A vertex of `inner` that is inside the solid `outer`, or -1. The surfaces must not meet.
+
+    Balls and voxels hold nothing here, since whatever is in them meets one of their elements.
+    """
     if outer.inside == NOTHING or len(outer.faces) == 0:
         return -1
-    bounds = world_bounds(outer.tree, outer.pose)
+    bounds = core_bounds(outer)
     if inner.kind == MESH and len(inner.components) == 1 and outer.inside != GENERALISED_WINDING:
         # It is wholly in or out, so any corner beyond the bounds spares the ray.
         for k in range(1, _SPOT_CHECKS + 1):
@@ -128,7 +134,11 @@ def held_vertex(outer: Body, inner: Body) -> int:
 @helper
 def _holds(outer: Body, inner: Body, bounds: tuple[Point, Point], vertex: int) -> bool:
     point = posed(inner.pose, point_at(inner.vertices, vertex))
-    return _within(bounds, point) and is_inside(outer, outer.pose, point)
+    if not _within(bounds, point):
+        return False
+    if outer.inside == ALL_BELOW:
+        return side_of_terrain(outer, point) != ABOVE
+    return is_inside(outer, outer.pose, point)
 
 
 @inline
@@ -155,15 +165,18 @@ def _held_among_many(outer: Body, inner: Body, bounds: tuple[Point, Point]) -> i
 
 @inline
 def is_inside(body: Body, pose: Pose, point: Point) -> bool:
-    """Whether a solid that has faces, at any pose, holds a point that is not on them."""
+    """Whether a solid mesh that has faces, at any pose, holds a point that is not on them."""
     return _encloses(body, pose, point, _count_along_ray(body, pose, point, ray_crossing)[0])
 
 
 @helper
 def locate(body: Body, point: Point) -> tuple[int, int]:
     """OUTSIDE, ON_SURFACE or INSIDE, for a body that has faces, and what it cost to find out."""
-    if not _within(world_bounds(body.tree, body.pose), point):
+    if not _within(core_bounds(body), point):
         return OUTSIDE, 1
+    if body.inside == ALL_BELOW:
+        side = side_of_terrain(body, point)
+        return OUTSIDE if side == ABOVE else INSIDE if side else ON_SURFACE, int64(_RAY_COST)
     crossings, cost = _count_along_ray(body, body.pose, point, _touch_or_crossing)
     if crossings > _TOUCH // 2:
         return ON_SURFACE, cost

@@ -1,6 +1,7 @@
 """The nearest points of two placed bodies, by traversing their BVHs nearest first.
 
-A convex shape is one element, at the root of its BVH.
+A convex shape is one element, at the root of its BVH. The shaft of a height field is in no BVH, and
+gets a search of its own.
 """
 
 import math
@@ -21,7 +22,15 @@ from carom.bvh.volumes import (
     used_lanes,
 )
 from carom.geometry.convex.gap import Gap, touching_gap
-from carom.geometry.convex.kinds import BOX, CAPSULE, HALF_SPACE, MESH
+from carom.geometry.convex.kinds import (
+    BOX,
+    CAPSULE,
+    HALF_SPACE,
+    HEIGHT_FIELD,
+    has_triangles,
+    is_compound,
+    is_unbounded,
+)
 from carom.geometry.convex.pair import gap_between, overlap_between
 from carom.geometry.convex.support import ConvexSet
 from carom.geometry.transforms import ALLOWANCE, apply, gain, posed, transposed
@@ -54,6 +63,8 @@ from carom.search.frontier import (
 )
 from carom.shapes.bodies import NO_FACE, Body, world_triangle
 from carom.shapes.convex_sets import element_set, slot_box_set
+from carom.shapes.ground.details import reported_face, shaft_corners
+from carom.shapes.ground.shaft import SHAFT_NUMBERS, levels_of, shaft_between
 
 _SMALLEST = 5e-324
 _UNDERFLOW = 2.0**-960  # a gap above this has lost nothing to it
@@ -90,13 +101,13 @@ def nothing_near() -> Nearest:
 @inline
 def element_in(body: Body, slot: int) -> int:
     """As `slot_child`, but a convex shape is an element already at its root."""
-    return int64(slot_child(body.tree, slot)) if body.kind == MESH else ~0
+    return int64(slot_child(body.tree, slot)) if is_compound(body.kind) else ~0
 
 
 @inline
 def have_a_gap(a: Body, b: Body) -> bool:
-    """Whether there is anything to measure: an empty shape and a pair of half-spaces have none."""
-    both_unbounded = a.kind == HALF_SPACE and b.kind == HALF_SPACE
+    """Whether there is anything to measure: an empty shape and two unbounded ones have none."""
+    both_unbounded = is_unbounded(a.kind) and is_unbounded(b.kind)
     return len(a.faces) > 0 and len(b.faces) > 0 and not both_unbounded
 
 
@@ -123,10 +134,10 @@ def _up_to_limit(distance: float, enough: float, limit: float, tolerance: float)
 def nearest_elements(
     a: Body, face_a: int, b: Body, face_b: int, enough: float, limit: float
 ) -> Nearest:
-    """For a face of a mesh or a whole convex shape on each side. Two faces touch only exactly."""
+    """For an element on each side. Two triangles touch only exactly."""
     first, second = element_set(a, face_a), element_set(b, face_b)
-    faces = face_a if a.kind == MESH else NO_FACE, face_b if b.kind == MESH else NO_FACE
-    if a.kind != MESH or b.kind != MESH:
+    faces = face_a if is_compound(a.kind) else NO_FACE, face_b if is_compound(b.kind) else NO_FACE
+    if not (has_triangles(a.kind) and has_triangles(b.kind)):
         distance, point_a, point_b, normal, _, _ = nearest_sets(first, second, enough, limit)
         return Nearest(distance, point_a, point_b, normal, faces[0], faces[1])
     tolerance = touching_gap(first, second)
@@ -157,10 +168,43 @@ def _common_point(a: ConvexSet, b: ConvexSet, gap: Gap) -> Point:
     return subtract(gap.point_a, scaled(gap.normal, lesser(a.radius, greater(-gap.distance, 0.0))))
 
 
-@helper
+@inline
 def nearest_points(a: Body, b: Body, enough: float, limit: float, cull: bool) -> Nearest:
     """The nearest points if they are within `limit`, or any two that are within `enough`."""
+    if a.kind == HEIGHT_FIELD or b.kind == HEIGHT_FIELD:
+        return _nearest_with_shaft(a, b, enough, limit, cull)
+    return _nearest_in_trees(a, b, enough, limit, cull)
+
+
+@helper
+def _nearest_in_trees(a: Body, b: Body, enough: float, limit: float, cull: bool) -> Nearest:
     return _traverse(nearest_elements, a, b, enough, limit, cull)
+
+
+@helper
+def _nearest_with_shaft(a: Body, b: Body, enough: float, limit: float, cull: bool) -> Nearest:
+    """For a height field on one side. Its shaft is `NO_FACE`."""
+    found = _nearest_in_trees(a, b, enough, limit, cull)
+    if found.distance <= enough or not have_a_gap(a, b):
+        return found
+    is_first, limit = a.kind == HEIGHT_FIELD, lesser(found.distance, limit)
+    field, other = (a, b) if is_first else (b, a)
+    low, high = levels_of(field, other)
+    if low - shaft_corners(field)[1][2] > limit:
+        return found
+    shaft = shaft_between(field, low, high, local_array(SHAFT_NUMBERS, np.float64))
+    a, b = (shaft, other) if is_first else (other, shaft)
+    gap, point_a, point_b, normal, face_a, face_b = _nearest_in_trees(a, b, enough, limit, cull)
+    face_a, face_b = (int64(NO_FACE), face_b) if is_first else (face_a, int64(NO_FACE))
+    return Nearest(gap, point_a, point_b, normal, face_a, face_b) if gap < found.distance else found
+
+
+@inline
+def with_reported_faces(found: Nearest, a: Body, b: Body) -> Nearest:
+    """The same with the faces numbered as in a result."""
+    distance, point_a, point_b, normal, face_a, face_b = found
+    face_a, face_b = reported_face(a, face_a), reported_face(b, face_b)
+    return Nearest(distance, point_a, point_b, normal, face_a, face_b)
 
 
 @helper
@@ -171,9 +215,9 @@ def deepest_points(a: Body, b: Body, enough: float, limit: float) -> Nearest:
 
 @inline
 def held_point(a: Body, b: Body) -> Nearest:
-    """A point of one body that is inside the other, a solid mesh, if their surfaces do not meet."""
+    """A point of one body that is inside the other's triangles, if their surfaces do not meet."""
     for outer, inner in ((a, b), (b, a)):
-        vertex = held_vertex(outer, inner) if outer.kind == MESH else -1
+        vertex = held_vertex(outer, inner) if has_triangles(outer.kind) else -1
         if vertex >= 0:
             point = posed(inner.pose, point_at(inner.vertices, vertex))
             return Nearest(0.0, point, point, ZERO, int64(NO_FACE), int64(NO_FACE))
@@ -184,10 +228,10 @@ def held_point(a: Body, b: Body) -> Nearest:
 def nearest_bodies(a: Body, b: Body, enough: float, limit: float) -> Nearest:
     """As `nearest_points`, but a body that is inside the other is at 0."""
     # Where meshes cross, a search for just that finds it far sooner than one for the least gap.
-    crossing_first = a.kind == MESH and b.kind == MESH and enough < limit
+    crossing_first = has_triangles(a.kind) and has_triangles(b.kind) and enough < limit
     enough = greater(enough, 0.0)
     found = nearest_points(a, b, enough, enough if crossing_first else limit, True)
-    if found.distance > enough and (a.kind == MESH or b.kind == MESH):
+    if found.distance > enough and (has_triangles(a.kind) or has_triangles(b.kind)):
         held = held_point(a, b)
         if held.distance == 0.0:
             return held
@@ -226,7 +270,7 @@ def resume_nearest(
     best = nothing_near()
     if not have_a_gap(a, b):
         return best, 0
-    if a.kind != MESH and b.kind != MESH:
+    if not (is_compound(a.kind) or is_compound(b.kind)):
         found = measure(a, 0, b, 0, enough, limit)
         return found if found.distance <= limit else best, 0
     unit_a, unit_b = least_unit(a.tree, a.pose), least_unit(b.tree, b.pose)
@@ -274,7 +318,7 @@ def resume_nearest(
 @inline
 def _clear_of(mesh: Body, slot: int, other: Body, limit: float) -> bool:
     """For a shape that fills its box badly, or has none: whether it is beyond `limit` of a slot."""
-    loose = other.kind != MESH and other.kind != BOX and other.kind != CAPSULE
+    loose = not is_compound(other.kind) and other.kind != BOX and other.kind != CAPSULE
     return loose and limit < math.inf and _box_is_beyond(mesh, slot, other, limit)
 
 

@@ -17,8 +17,8 @@ from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import array_at
 from carom.runtime.simd.lanes import WIDTH
 
-# What counts as inside the faces of a mesh or a hull.
-NOTHING, NONZERO_WINDING, ODD_CROSSINGS, GENERALISED_WINDING, UNION_OF_SHELLS = range(5)
+# What counts as inside the faces of a mesh, a hull or a height field.
+NOTHING, NONZERO_WINDING, ODD_CROSSINGS, GENERALISED_WINDING, UNION_OF_SHELLS, ALL_BELOW = range(6)
 # In a union of shells each face has a code: its shell's number times `SHELL_STEP`, plus these bits.
 WOUND_INWARD = 1  # the face's own normal points into the material
 CAVITY = 2  # its shell takes material away
@@ -43,6 +43,7 @@ SHAPE_RECORD = np.dtype(
         ("kind", np.int64),
         # A convex shape is a core grown by `radius`, and its tree bounds the core. `size` is the
         # core's half-widths, except that a half-space is the points with `size · x <= radius`.
+        # For a height field it is the direction in which its box has no end.
         ("size", np.float64, (3,)),
         ("radius", np.float64),
         ("support_table", np.int64),  # a hull's, as `geometry.convex.support_table` lays it out
@@ -55,6 +56,8 @@ SHAPE_RECORD = np.dtype(
         ("axes", np.int64),  # as in `Bvh`
         ("axes_count", np.int64),
         ("component_marks", np.int64),  # as in `MeshHierarchy`, or 0 for `FEW_COMPONENTS` or fewer
+        ("details", np.int64),  # of points, voxels or a height field: see `ground.details`
+        ("details_bytes", np.int64),
     ]
 )
 
@@ -117,6 +120,7 @@ class Body(NamedTuple):
     ball_radius: float
     face_codes: int  # an address, which `face_code` reads
     component_marks: int  # an address
+    details: int  # an address
 
 
 @inline
@@ -146,6 +150,7 @@ def body_at(bodies: Bodies, instance: int) -> Body:
         shape.ball_radius,
         shape.face_codes,
         shape.component_marks,
+        shape.details,
     )
 
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from carom.bvh.ball import world_ball
 from carom.bvh.world import world_bounds
-from carom.geometry.convex.kinds import HALF_SPACE
-from carom.geometry.transforms import ALLOWANCE
-from carom.geometry.vectors import Point, add, norm, put, subtract
+from carom.geometry.convex.kinds import HALF_SPACE, HEIGHT_FIELD
+from carom.geometry.transforms import ALLOWANCE, apply
+from carom.geometry.vectors import Point, add, norm, put, scaled, subtract
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.pairs import pair_key
@@ -22,6 +22,13 @@ def body_boxes(bodies: Bodies, margin: float) -> Float64Array:
     return boxes
 
 
+def without_shafts(bodies: Bodies) -> Bodies:
+    """The same bodies, but a height field's box ends just below its lowest sample."""
+    shapes = bodies.shapes.copy()
+    shapes["size"][shapes["kind"] == HEIGHT_FIELD] = 0
+    return Bodies(shapes, bodies.poses)
+
+
 @kernel
 def _bound(bodies: Bodies, margin: float, boxes: Float64Array) -> None:
     for row in range(len(boxes)):
@@ -33,9 +40,26 @@ def _bound(bodies: Bodies, margin: float, boxes: Float64Array) -> None:
 
 
 @inline
+def _endless(bounds: Point, way: Point, end: float) -> Point:
+    """The bounds, with `end` for those along which a direction has a positive part."""
+    x, y, z = bounds
+    return end if way[0] > 0.0 else x, end if way[1] > 0.0 else y, end if way[2] > 0.0 else z
+
+
+@inline
+def core_bounds(body: Body) -> tuple[Point, Point]:
+    """The corners of a box round all that a BVH bounds, and round the shaft of a height field."""
+    lower, upper = world_bounds(body.tree, body.pose)
+    if body.kind != HEIGHT_FIELD:
+        return lower, upper
+    down = apply(body.pose.linear, body.size)
+    return _endless(lower, scaled(down, -1.0), -math.inf), _endless(upper, down, math.inf)
+
+
+@inline
 def world_box(body: Body, margin: float) -> tuple[Point, Point]:
     """The corners of a box round a body that has faces, the upper one raised by the margin."""
-    lower, upper = world_bounds(body.tree, body.pose)
+    lower, upper = core_bounds(body)
     below = math.inf if body.kind == HALF_SPACE else body.radius * ALLOWANCE
     above = below + margin * ALLOWANCE
     return subtract(lower, (below, below, below)), add(upper, (above, above, above))

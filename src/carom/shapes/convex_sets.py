@@ -1,8 +1,19 @@
-"""Shapes, faces and the boxes of a BVH as convex sets in the world."""
+"""Shapes, their elements and the boxes of a BVH as convex sets in the world."""
 
 from carom.bvh.overlap import volume_error
 from carom.bvh.volumes import is_oriented, node_axes, node_origin, slot_volume
-from carom.geometry.convex.kinds import ELLIPSOID, HALF_SPACE, HULL, MESH, SKEW_BOX
+from carom.geometry.convex.kinds import (
+    BOX,
+    CAPSULE,
+    ELLIPSOID,
+    HALF_SPACE,
+    HEIGHT_FIELD,
+    HULL,
+    MESH,
+    POINTS,
+    SKEW_BOX,
+    is_compound,
+)
 from carom.geometry.convex.primitives import unit_or
 from carom.geometry.convex.support import ConvexSet, rolling_radius
 from carom.geometry.convex.support_table import table_center
@@ -21,8 +32,9 @@ from carom.geometry.vectors import (
     upper_corner,
 )
 from carom.runtime.arrays import Float64Array
-from carom.runtime.compile.jit import inline
+from carom.runtime.compile.jit import helper, inline
 from carom.shapes.bodies import Body, world_triangle
+from carom.shapes.ground.details import solid_at
 
 # Of a coordinate's terms: posing rounds it by under 8u, with u = 2^-53.
 _ROUNDING = 2.0**-50
@@ -30,13 +42,13 @@ _ROUNDING = 2.0**-50
 
 @inline
 def _placed_set(
-    body: Body, kind: int, center: Point, turn: Matrix, half_widths: Point
+    body: Body, kind: int, center: Point, turn: Matrix, half_widths: Point, radius: float
 ) -> ConvexSet:
     """A set whose core is within a box about a point of the body, with `turn`'s columns as axes."""
     linear, shift = body.pose
     origin, extent = add(apply(linear, center), shift), norm(apply(magnitudes(turn), half_widths))
     error = _ROUNDING * (gain(linear) * max_norm(center) + max_norm(shift) + extent)
-    axes, radius = transposed(turn), body.radius
+    axes = transposed(turn)
     return ConvexSet(kind, origin, axes, half_widths, radius, body.support_table, extent, error)
 
 
@@ -53,7 +65,8 @@ def slot_box_set(body: Body, slot: int) -> ConvexSet:
         add(node_origin(tree, node), offset),
         add(volume.half, (slack, slack, slack)),
     )
-    return _placed_set(body, SKEW_BOX, scaled(center, unit), turn, scaled(half_widths, unit))
+    center, half_widths = scaled(center, unit), scaled(half_widths, unit)
+    return _placed_set(body, SKEW_BOX, center, turn, half_widths, body.radius)
 
 
 @inline
@@ -67,10 +80,10 @@ def triangle_set(triangle: Triangle, table: Float64Array) -> ConvexSet:
 
 @inline
 def shape_set(body: Body) -> ConvexSet:
-    """The whole of a body that is no mesh."""
+    """The whole of a convex body."""
     (linear, shift), table, size = body.pose, body.support_table, body.size
     if body.kind == HULL:
-        return _placed_set(body, HULL, table_center(table), linear, size)
+        return _placed_set(body, HULL, table_center(table), linear, size, body.radius)
     if body.kind == HALF_SPACE:
         # The normal is carried by the pose's inverse transpose, which for a rigid one is itself.
         normal = unit_or(apply(linear, size), ZERO)
@@ -82,9 +95,18 @@ def shape_set(body: Body) -> ConvexSet:
     return ConvexSet(body.kind, shift, transposed(linear), size, radius, table, extent, error)
 
 
+@helper
+def _ground_set(body: Body, face: int) -> ConvexSet:
+    if body.kind == HEIGHT_FIELD:
+        return triangle_set(world_triangle(body, face), body.support_table)
+    start, end, radius = solid_at(body, face)
+    kind, half = CAPSULE if body.kind == POINTS else BOX, scaled(subtract(end, start), 0.5)
+    return _placed_set(body, kind, add(start, half), body.pose.linear, half, radius)
+
+
 @inline
 def element_set(body: Body, face: int) -> ConvexSet:
-    """A face of a mesh, or the whole of any other shape."""
+    """A triangle, a ball or a voxel of a compound shape, or the whole of a convex one."""
     if body.kind == MESH:
         return triangle_set(world_triangle(body, face), body.support_table)
-    return shape_set(body)
+    return _ground_set(body, face) if is_compound(body.kind) else shape_set(body)

@@ -6,19 +6,23 @@ next update.
 """
 
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from carom.shapes.snapshot import Snapshot
-from carom.shapes.topology.connectivity import Connectivity
 
 Structure = TypeVar("Structure")
 
 
-def kept(
-    owner: Connectivity | Snapshot, method: Hashable, name: str, build: Callable[[], Structure]
-) -> Structure:
+class Keeper(Protocol):
+    """A connectivity, a snapshot, or the packed state of another shape."""
+
+    @property
+    def kept(self) -> dict[Any, Any]: ...
+
+
+def kept(owner: Keeper, method: Hashable, name: str, build: Callable[[], Structure]) -> Structure:
     """The structure of this name that an equal method has left in the owner, or else a new one.
 
     There is no lock for a fork to inherit: threads that ask together may each build one, and all
@@ -28,7 +32,7 @@ def kept(
     return owner.kept.setdefault((method, name), build()) if found is None else found
 
 
-def if_kept(owner: Connectivity | Snapshot, method: Hashable, name: str) -> Any:
+def if_kept(owner: Keeper, method: Hashable, name: str) -> Any:
     """The structure that `kept` would return, or None if it has not been built."""
     return owner.kept.get((method, name))
 

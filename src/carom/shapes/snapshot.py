@@ -191,7 +191,7 @@ def mesh_record(
 ) -> Array:
     """The `SHAPE_RECORD` of a `Snapshot` or a `DeviceSnapshot`, given its tree's arrays.
 
-    `of_cpu` is the ball's radius, then the record's last three fields.
+    `of_cpu` is the ball's radius, then the record's `axes`, `axes_count` and `component_marks`.
     """
     closed, oriented, components, _ = snapshot.connectivity.topology
     if not snapshot.solid:
@@ -213,6 +213,7 @@ def mesh_record(
         *(address(boundary), len(boundary), address(snapshot.facing), of_cpu[0]),
         address(snapshot.face_codes) if inside == UNION_OF_SHELLS else 0,
         *of_cpu[1:],
+        *(0, 0),
     )
     return np.array([fields], SHAPE_RECORD)
 

@@ -72,10 +72,11 @@ def collides(a: Any, b: Any, margin: Any) -> bool | None:
     if meshes_a and meshes_b and not margin:
         verdict = _meshes.call(at_a, poses_a, header_a, at_b, poses_b, header_b)
         return None if verdict == UNDECIDED else verdict > 0
-    return _bodies.call(
+    gap = _bodies.call(
         at_a, poses_a, header_a, at_b, poses_b, header_b, False, False, True, limits,
         _NO_NUMBERS, _NO_VECTORS, _NO_IDS, 0, 1,
-    )[0] <= margin  # fmt: skip
+    )[0]  # fmt: skip
+    return gap <= margin if gap >= 0.0 else None
 
 
 def distance(a: Any, b: Any, max_distance: Any) -> Distance | None:
@@ -86,8 +87,6 @@ def distance(a: Any, b: Any, max_distance: Any) -> Distance | None:
     if at_a and at_b:
         gap = _convex.call(at_a, a._poses, at_b, b._poses, 0.0, limits, _NO_NUMBERS, vectors, 0, 1)
         face_a = face_b = body_a = body_b = -1
-        if not gap >= 0.0:
-            return None
     elif handles := _handles(a, b, at_a, at_b):
         (at_a, poses_a, header_a, _, _), (at_b, poses_b, header_b, _, _) = handles
         gap, face_a, face_b, body_a, body_b = _bodies.call(
@@ -95,6 +94,8 @@ def distance(a: Any, b: Any, max_distance: Any) -> Distance | None:
             _NO_NUMBERS, vectors, _NO_IDS, 0, 1,
         )  # fmt: skip
     else:
+        return None
+    if not gap >= 0.0:
         return None
     found = _new(Distance)
     fields = {

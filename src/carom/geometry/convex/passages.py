@@ -48,7 +48,7 @@ def _range_passage(low: float, high: float, start: float, rate: float) -> Passag
 
 
 @helper
-def _ball_passage(radius: float, start: Point, direction: Point) -> Passage:
+def ball_passage(radius: float, start: Point, direction: Point) -> Passage:
     """From the line's closest approach, which unlike the quadratic does not cancel from afar."""
     speed = norm(direction)
     if speed == 0.0:
@@ -65,10 +65,10 @@ def _ball_passage(radius: float, start: Point, direction: Point) -> Passage:
 
 
 @inline
-def _box_passage(half: Point, ray: Ray) -> Passage:
+def box_passage(lower: Point, upper: Point, ray: Ray) -> Passage:
     passage = _ALWAYS
     for k in range(3):
-        along = _range_passage(-half[k], half[k], ray.origin[k], ray.direction[k])
+        along = _range_passage(lower[k], upper[k], ray.origin[k], ray.direction[k])
         passage = _common(passage, along)
     return passage
 
@@ -76,7 +76,7 @@ def _box_passage(half: Point, ray: Ray) -> Passage:
 @helper
 def _cylinder_passage(radius: float, half_height: float, ray: Ray) -> Passage:
     (x, y, z), direction = ray
-    tube = _ball_passage(radius, (x, y, 0.0), (direction[0], direction[1], 0.0))
+    tube = ball_passage(radius, (x, y, 0.0), (direction[0], direction[1], 0.0))
     return _common(tube, _range_passage(-half_height, half_height, z, direction[2]))
 
 
@@ -84,7 +84,7 @@ def _cylinder_passage(radius: float, half_height: float, ray: Ray) -> Passage:
 def _capsule_passage(radius: float, half_height: float, ray: Ray) -> Passage:
     enters, leaves = _cylinder_passage(radius, half_height, ray)
     for z in (-half_height, half_height):
-        cap = _ball_passage(radius, subtract(ray.origin, (0.0, 0.0, z)), ray.direction)
+        cap = ball_passage(radius, subtract(ray.origin, (0.0, 0.0, z)), ray.direction)
         enters, leaves = lesser(enters, cap[0]), greater(leaves, cap[1])
     return enters, leaves
 
@@ -100,7 +100,7 @@ def _ellipsoid_passage(radii: Point, ray: Ray) -> Passage:
     largest = max_norm(radii)
     x, y, z = upper_corner(scaled(radii, 1.0 / largest), (_THINNEST, _THINNEST, _THINNEST))
     stretch = (1.0 / x, 0.0, 0.0), (0.0, 1.0 / y, 0.0), (0.0, 0.0, 1.0 / z)
-    return _ball_passage(largest, apply(stretch, ray.origin), apply(stretch, ray.direction))
+    return ball_passage(largest, apply(stretch, ray.origin), apply(stretch, ray.direction))
 
 
 @inline
@@ -142,7 +142,7 @@ def _cone_passage(radius: float, half_height: float, ray: Ray) -> Passage:
 def primitive_passage(kind: int, size: Point, radius: float, ray: Ray) -> Passage:
     """`size` and `radius` are as in a shape's record."""
     if kind == BOX:
-        return _box_passage(size, ray)
+        return box_passage(scaled(size, -1.0), size, ray)
     if kind == CAPSULE:
         return _capsule_passage(radius, size[2], ray)
     if kind == CYLINDER:

@@ -54,7 +54,7 @@ def square_to(vector: Point) -> Point:
 
 
 @helper
-def _box_foot(half: Point, point: Point) -> Foot:
+def box_foot(half: Point, point: Point) -> Foot:
     within = lower_corner(upper_corner(point, scaled(half, -1.0)), half)
     gap = subtract(point, within)
     if max_norm(gap) > 0.0:
@@ -95,7 +95,7 @@ def _revolved_foot(kind: int, radius: float, half_height: float, point: Point) -
     if kind == CONE:
         height, foot, normal = _cone_section_foot(radius, half_height, flat)
     else:
-        height, foot, normal = _box_foot((radius, np.inf, half_height), flat)
+        height, foot, normal = box_foot((radius, np.inf, half_height), flat)
     return Foot(
         height, (x * foot[0], y * foot[0], foot[2]), (x * normal[0], y * normal[0], normal[2])
     )
@@ -145,11 +145,16 @@ def _ellipsoid_foot(radii: Point, point: Point) -> Foot:
 
 
 @inline
+def ball_foot(center: Point, radius: float, point: Point) -> Foot:
+    gap = subtract(point, center)
+    normal = unit_or(gap, _X_AXIS)
+    return Foot(norm(gap) - radius, add(center, scaled(normal, radius)), normal)
+
+
+@inline
 def _capsule_foot(radius: float, half_height: float, point: Point) -> Foot:
     core = 0.0, 0.0, lesser(greater(point[2], -half_height), half_height)
-    gap = subtract(point, core)
-    normal = unit_or(gap, _X_AXIS)
-    return Foot(norm(gap) - radius, add(core, scaled(normal, radius)), normal)
+    return ball_foot(core, radius, point)
 
 
 @inline
@@ -162,7 +167,7 @@ def _half_space_foot(normal: Point, offset: float, point: Point) -> Foot:
 def foot_on(kind: int, size: Point, radius: float, point: Point) -> Foot:
     """`size` and `radius` are as in a shape's record."""
     if kind == BOX:
-        return _box_foot(size, point)
+        return box_foot(size, point)
     if kind == CAPSULE:
         return _capsule_foot(radius, size[2], point)
     if kind == ELLIPSOID:

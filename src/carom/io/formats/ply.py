@@ -18,6 +18,23 @@ PlyTable = dict[str, tuple[Property, Column]]
 
 def read_ply(data: bytes) -> Model:
     """The file's one mesh."""
+    body, tables = _read_tables(data, True)
+    if "face" not in tables:
+        return Model([])
+    vertices = _vertices(body, tables.get("vertex", {}))
+    positions, _ = tables["vertex"]["z"][1]
+    check_finite(vertices, lambda row: body.where(positions[row], f"vertex {row}"))
+    return Model.of(Geometry(vertices, _faces(body, tables["face"], vertices)))
+
+
+def read_ply_vertices(data: bytes) -> Float64Array:
+    """The file's vertices, which need not be finite."""
+    body, tables = _read_tables(data, False)
+    return _vertices(body, tables["vertex"]) if "vertex" in tables else np.empty((0, 3))
+
+
+def _read_tables(data: bytes, needs_faces: bool) -> tuple[PlyBody, dict[str, PlyTable]]:
+    """The elements that have rows, by name."""
     data = narrowed(data)
     header = read_header(data)
     body: PlyBody
@@ -28,7 +45,7 @@ def read_ply(data: bytes) -> Model:
 
     tables: dict[str, PlyTable] = {}
     for element in header.elements:
-        if element.name == "tristrips" and element.rows:
+        if element.name == "tristrips" and element.rows and needs_faces:
             raise InputError("triangle strips are not read; save the mesh with faces")
         if element.name in ("vertex", "face") and element.name in tables:
             raise InputError(f"the header declares {element.name!r} elements twice")
@@ -36,10 +53,7 @@ def read_ply(data: bytes) -> Model:
             columns = zip(element.properties, body.take(element), strict=True)
             tables[element.name] = {each.name: (each, column) for each, column in columns}
     body.finish()
-    if "face" not in tables:
-        return Model([])
-    vertices = _vertices(body, tables.get("vertex", {}))
-    return Model.of(Geometry(vertices, _faces(body, tables["face"], vertices)))
+    return body, tables
 
 
 def _vertices(body: PlyBody, table: PlyTable) -> Float64Array:
@@ -49,9 +63,7 @@ def _vertices(body: PlyBody, table: PlyTable) -> Float64Array:
             raise InputError(f"the header declares no vertices with a number {name!r}")
         axis, (positions, _) = table[name]
         axes.append(body.numbers(positions, axis.type))
-    vertices = np.stack(axes, axis=1, dtype=np.float64)
-    check_finite(vertices, lambda row: body.where(positions[row], f"vertex {row}"))
-    return vertices
+    return np.stack(axes, axis=1, dtype=np.float64)
 
 
 def _faces(body: PlyBody, table: PlyTable, vertices: Float64Array) -> Int64Array:

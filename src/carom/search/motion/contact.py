@@ -4,16 +4,20 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from carom.geometry.ccd.advancement import MeasureGap, Mover, at_time
-from carom.geometry.ccd.motion import Twist
-from carom.geometry.convex.kinds import HALF_SPACE
+from carom.geometry.ccd.motion import Twist, is_spinning
+from carom.geometry.convex.kinds import HALF_SPACE, HEIGHT_FIELD
 from carom.geometry.transforms import apply, transposed
-from carom.geometry.vectors import greater, lesser, norm, subtract
-from carom.runtime.compile.jit import inline
+from carom.geometry.vectors import dot, greater, lesser, norm, subtract
+from carom.runtime.compile.jit import helper, inline
+from carom.runtime.primitives import local_array
 from carom.search.motion.rigid_impact import Limits, first_approach
 from carom.search.nearest import Nearest, nothing_near
 from carom.shapes.bodies import Body
 from carom.shapes.convex_sets import element_set, slot_box_set
+from carom.shapes.ground.shaft import SHAFT_NUMBERS, levels_of, shaft_between
 
 DEFAULT_TOLERANCE = 1e-6  # relative to an operand's diagonal
 LATEST = 1 - 2.0**-53
@@ -62,6 +66,64 @@ def first_contact_of(
     # Bodies that start close must come closer to count as meeting, so they can part or slide.
     tolerance = lesser(tolerance, (start.distance - least) / 2)
     limits = Limits(least + tolerance / 2, least + tolerance, end, any_time)
+    hit = _first_touch(measure, a, motion_a, b, motion_b, limits, is_described)
+    if a.kind == HEIGHT_FIELD or b.kind == HEIGHT_FIELD:
+        return _or_on_shaft(hit, measure, a, motion_a, b, motion_b, limits, is_described)
+    return hit
+
+
+@inline
+def _levels_on_path(field: Body, motion: Twist, other: Body, its: Twist) -> tuple[float, float]:
+    """`levels_of` for all of a motion."""
+    (low, high), box = levels_of(field, other), slot_box_set(other, 0)
+    velocity = subtract(its.velocity, motion.velocity)
+    rise = dot(transposed(field.pose.linear)[2], velocity)
+    # A turn moves no point by more than its angle times the point's distance from the pivot.
+    arm = norm(subtract(box.origin, its.pivot)) + box.extent + box.radius
+    stray = arm * norm(its.spin)
+    if is_spinning(motion):
+        stray += (norm(subtract(its.pivot, motion.pivot)) + norm(velocity) + arm) * norm(
+            motion.spin
+        )
+    return low + lesser(rise, 0.0) - stray, high + greater(rise, 0.0) + stray
+
+
+@helper
+def _or_on_shaft(
+    hit: Nearest,
+    measure: MeasureGap,
+    a: Body,
+    motion_a: Twist,
+    b: Body,
+    motion_b: Twist,
+    limits: Limits,
+    is_described: bool,
+) -> Nearest:
+    """The sooner of a hit on the triangles of a height field, and one on its shaft."""
+    if limits.any_time and hit.distance < math.inf:
+        return hit
+    is_first = a.kind == HEIGHT_FIELD
+    field, motion, other, its = (
+        (a, motion_a, b, motion_b) if is_first else (b, motion_b, a, motion_a)
+    )
+    low, high = _levels_on_path(field, motion, other, its)
+    shaft = shaft_between(field, low, high, local_array(SHAFT_NUMBERS, np.float64))
+    a, b = (shaft, other) if is_first else (other, shaft)
+    limits = Limits(limits.keep, limits.close, lesser(limits.end, hit.distance), limits.any_time)
+    below = _first_touch(measure, a, motion_a, b, motion_b, limits, is_described)
+    return below if below.distance < hit.distance else hit
+
+
+@helper
+def _first_touch(
+    measure: MeasureGap,
+    a: Body,
+    motion_a: Twist,
+    b: Body,
+    motion_b: Twist,
+    limits: Limits,
+    is_described: bool,
+) -> Nearest:
     time, face_a, face_b = first_approach(measure, a, motion_a, b, motion_b, limits)
     _, point_a, point_b, normal, _, _ = nothing_near()
     if is_described and time < math.inf:

@@ -87,7 +87,7 @@ class Moving(NamedTuple):
     pose: Pose  # at time 0
     motion: Twist
     vertices: Float64Array
-    faces: IndexArray  # empty for a convex shape
+    faces: IndexArray  # empty unless the elements are triangles
 
 
 class Passage(NamedTuple):

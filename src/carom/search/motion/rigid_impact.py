@@ -12,7 +12,7 @@ import numpy as np
 from carom.bvh.volumes import slot_size, used_lanes
 from carom.geometry.ccd.advancement import MeasureGap, Mover, advance_conservatively
 from carom.geometry.ccd.motion import Twist
-from carom.geometry.convex.kinds import BOX, HALF_SPACE, MESH
+from carom.geometry.convex.kinds import BOX, HALF_SPACE, has_triangles, is_compound
 from carom.geometry.convex.support import ConvexSet
 from carom.geometry.transforms import ALLOWANCE, gain
 from carom.geometry.vectors import greater, lesser
@@ -63,7 +63,7 @@ def _slot_set(body: Body, slot: int) -> ConvexSet:
 
 @inline
 def _moving(body: Body, motion: Twist) -> Moving:
-    faces = body.faces if body.kind == MESH else body.faces[:0]
+    faces = body.faces if has_triangles(body.kind) else body.faces[:0]
     return Moving(body.tree, body.pose, motion, body.vertices, faces)
 
 
@@ -89,7 +89,7 @@ def first_approach(
     room = (greater(close, 0.0) + a.radius + b.radius) * ALLOWANCE
     unbounded = a.kind == HALF_SPACE or b.kind == HALF_SPACE
     # A round shape fills its box badly, so the boxes of the mesh are also advanced against it.
-    loose = (a.kind != MESH and a.kind != BOX) or (b.kind != MESH and b.kind != BOX)
+    loose = not ((is_compound(a.kind) or a.kind == BOX) and (is_compound(b.kind) or b.kind == BOX))
     depth, best, steps = (
         _push(stack, 0, 0, 0.0, end, 0, 0),
         Approach(math.inf, int64(0), int64(0)),

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carom.geometry.convex.kinds import MESH
 from carom.geometry.rays import Ray, ray_along
 from carom.geometry.transforms import ALLOWANCE
 from carom.geometry.vectors import ZERO, dot, point_at, put
@@ -20,6 +19,7 @@ from carom.search.probes.ray_body import cast_alone, hit_normal
 from carom.search.probes.ray_probe import RAY_PROBE
 from carom.shapes.bodies import Bodies, body_at
 from carom.shapes.body_pairs import first_instance, for_row
+from carom.shapes.ground.details import reported_face
 from carom.shapes.store.body_tree import NODE_NUMBERS, BodyTree, box_between
 
 # A hit in a scene is labelled by its body, and in these low bits by its face.
@@ -60,7 +60,7 @@ def record_hit(bodies: Bodies, ray: Ray, probe: Probe, casts: Casts, row: int) -
     else:
         body = body_at(bodies, first_instance(bodies, row) + struck)
         normal, cost = hit_normal(body, ray, probe.best, face), len(body.boundary)
-        face = face if body.kind == MESH else -1
+        face = reported_face(body, face)
     casts.distance[row], casts.face[row] = distance, face
     put(casts.normal[row], normal)
     return struck, cost

@@ -1,20 +1,29 @@
-"""What is known of one point against one body, once the nearest face has been found."""
+"""What is known of one point against one body, once the nearest element has been found.
+
+That is the nearest triangle, or for balls and voxels what `solids.nearest_solid` returns.
+"""
 
 from carom.bvh.volumes import node_radius
-from carom.geometry.convex.kinds import HULL, is_primitive
+from carom.geometry.convex.kinds import HEIGHT_FIELD, HULL, has_solids, is_primitive
 from carom.geometry.convex.primitives import Foot
-from carom.geometry.transforms import gain
-from carom.geometry.vectors import NOWHERE, Point, add, max_norm, scaled
-from carom.runtime.compile.jit import inline
-from carom.search.containment import ON_SURFACE, OUTSIDE, locate, signed_by
+from carom.geometry.transforms import gain, posed
+from carom.geometry.vectors import NOWHERE, Point, add, lesser, max_norm, scaled
+from carom.runtime.compile.jit import helper, inline
+from carom.search.containment import INSIDE, ON_SURFACE, OUTSIDE, locate, signed_by
+from carom.search.probes.solids import in_solids, solid_foot
 from carom.search.probes.surface import (
     TOUCHING,
     closest_to_origin,
     face_normal,
     face_seen_from,
+    own_point,
+    posed_normal,
     primitive_foot,
+    touching_height,
 )
-from carom.shapes.bodies import Body
+from carom.search.probes.terrain import shaft_foot
+from carom.shapes.bodies import NO_FACE, Body
+from carom.shapes.ground.details import reported_face, shaft_corners
 
 # A hull's faces may leave out points that are 1e-12 of its size outside them.
 _HULL_TOLERANCE = 1e-11
@@ -28,6 +37,27 @@ def hull_tolerance(body: Body, point: Point) -> float:
 
 
 @inline
+def _is_nearest_to_shaft(body: Body, point: Point, distance: float) -> bool:
+    """Whether the body is a height field, whose shaft has a wall nearer than any triangle."""
+    return body.kind == HEIGHT_FIELD and shaft_foot(body, own_point(body, point)).height < distance
+
+
+@helper
+def _ground_foot(body: Body, point: Point, face: int) -> Foot:
+    """On a ball, on a voxel, or on the shaft of a height field."""
+    own = own_point(body, point)
+    found = solid_foot(body, face, own) if has_solids(body.kind) else shaft_foot(body, own)
+    height = abs(found.height) if abs(found.height) > touching_height(point, own) else 0.0
+    return Foot(height, posed(body.pose, found.point), posed_normal(body.pose, found.normal))
+
+
+@inline
+def closest_face(body: Body, point: Point, distance: float, face: int) -> int:
+    """The number in a result of the element that `closest_foot` is on."""
+    return NO_FACE if _is_nearest_to_shaft(body, point, distance) else reported_face(body, face)
+
+
+@inline
 def closest_foot(body: Body, point: Point, distance: float, face: int) -> Foot:
     """The closest point and its normal. The height is the distance, with no sign."""
     if is_primitive(body.kind):
@@ -35,8 +65,26 @@ def closest_foot(body: Body, point: Point, distance: float, face: int) -> Foot:
         return Foot(abs(height), foot, normal)
     if face < 0:
         return Foot(distance, NOWHERE, NOWHERE)
+    if has_solids(body.kind) or _is_nearest_to_shaft(body, point, distance):
+        return _ground_foot(body, point, face)
     step = closest_to_origin(face_seen_from(body, face, point))
     return Foot(distance, add(point, step), face_normal(body, face, scaled(step, -1.0)))
+
+
+@helper
+def _ground_distance(body: Body, point: Point, distance: float) -> tuple[float, int]:
+    """`with_sign` for balls, voxels and height fields."""
+    own = own_point(body, point)
+    if body.kind == HEIGHT_FIELD:
+        place, cost = locate(body, point)
+        # From inside, the way out to the side is as long at any level, and rounds least there.
+        level = lesser(own[2], shaft_corners(body)[1][2]) if place == INSIDE else own[2]
+        distance = lesser(distance, shaft_foot(body, (own[0], own[1], level)).height)
+    else:
+        is_held, cost = in_solids(body, point)
+        place = INSIDE if is_held else OUTSIDE
+    is_on_surface = place == INSIDE and distance <= touching_height(point, own)
+    return signed_by(ON_SURFACE if is_on_surface else place, distance), cost
 
 
 @inline
@@ -46,6 +94,8 @@ def with_sign(body: Body, point: Point, distance: float) -> tuple[float, int]:
         return primitive_foot(body, point).height, 0
     if not len(body.faces):
         return distance, 0
+    if has_solids(body.kind) or body.kind == HEIGHT_FIELD:
+        return _ground_distance(body, point, distance)
     touches = body.kind == HULL and distance <= hull_tolerance(body, point)
     place, cost = (ON_SURFACE, 0) if touches else locate(body, point)
     return signed_by(place, distance), cost
@@ -56,5 +106,7 @@ def holds(body: Body, point: Point) -> tuple[bool, int]:
     """Whether the point is in the body, and the cost. A hull also holds points near its faces."""
     if is_primitive(body.kind):
         return primitive_foot(body, point).height <= 0.0, 0
+    if has_solids(body.kind) and len(body.faces):
+        return in_solids(body, point)
     place, cost = locate(body, point) if len(body.faces) else (OUTSIDE, 0)
     return place != OUTSIDE, cost

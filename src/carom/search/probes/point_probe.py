@@ -72,9 +72,15 @@ def aim_at_point(probe: Probe, frame: Frame, metric: Metric, point: Point, limit
 
 
 @inline
-def squared_cutoff(probe: Probe) -> float:
-    radius = probe.best * probe.scale
+def key_within(probe: Probe, distance: float) -> float:
+    """The greatest key of a child that is within a distance of the probe."""
+    radius = distance * probe.scale
     return radius * radius * _KEY_GROWTH + _KEY_UNDERFLOW
+
+
+@inline
+def squared_cutoff(probe: Probe) -> float:
+    return key_within(probe, probe.best)
 
 
 @inline

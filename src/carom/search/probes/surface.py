@@ -71,12 +71,24 @@ def closest_to_origin(triangle: Triangle) -> Point:
     return from_barycentric(triangle, _closest_inlined(ZERO, triangle))
 
 
+@inline
+def own_point(body: Body, point: Point) -> Point:
+    """A point of the world in the body's own frame."""
+    return apply(inverse(body.pose.linear), subtract(point, body.pose.shift))
+
+
+@inline
+def touching_height(point: Point, own: Point) -> float:
+    """Up to which a point counts as on a convex surface, given its place in both frames."""
+    return TOUCHING * (max_norm(point) + max_norm(own))
+
+
 @helper
 def primitive_foot(body: Body, point: Point) -> Foot:
     """In the world, for a shape that has no faces."""
-    local = apply(inverse(body.pose.linear), subtract(point, body.pose.shift))
+    local = own_point(body, point)
     height, foot, normal = own_foot(body, local)
-    if abs(height) <= TOUCHING * (max_norm(point) + max_norm(local)):
+    if abs(height) <= touching_height(point, local):
         height = 0.0
     return Foot(height, posed(body.pose, foot), posed_normal(body.pose, normal))
 

@@ -5,7 +5,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from carom.geometry.convex.kinds import FACETED, MESH
+from carom.geometry.convex.kinds import CHANGEABLE, FACETED, MESH
 from carom.runtime.arrays import Array, Float64Array, Int64Array
 from carom.runtime.checks import float_array, integer_array, real_array
 from carom.runtime.errors import InputError
@@ -32,10 +32,10 @@ class BodyStore:
         self._ids: list[int] = []
         self._shapes: list[Shape | None] = []  # None in a gap
         self._columns = Columns()
-        self._gaps = self._convex = 0  # how many rows are gaps, and how many are no meshes
+        self._gaps = self._non_meshes = 0  # how many rows are gaps, and how many are no meshes
         self._ignored: set[tuple[int, int]] = set()  # ids, the lower first
         self._ignored_keys: Int64Array | None = None
-        self._rows_of: dict[Shape, set[int]] = {}  # for each mesh, which an update may change
+        self._rows_of: dict[Shape, set[int]] = {}  # for each shape that an update may change
         self._unrecorded: set[int] = set()  # rows whose record is missing or out of date
         self._updated: set[Shape] = set()
         self._table: Table | None = None
@@ -101,11 +101,10 @@ class BodyStore:
         self._ids.append(body)
         self._shapes.append(shape)
         self._unrecorded.add(row)
-        if shape._kind != MESH:
-            self._convex += 1
-        elif shape in self._rows_of:
+        self._non_meshes += shape._kind != MESH
+        if shape in self._rows_of:
             self._rows_of[shape].add(row)
-        else:
+        elif shape._kind in CHANGEABLE:
             self._rows_of[shape] = {row}
             shape._watchers.add(self)
 
@@ -116,9 +115,8 @@ class BodyStore:
         columns.tree.note_edit(row)
         self._unrecorded.discard(row)
         self._gaps += 1
-        if shape._kind != MESH:
-            self._convex -= 1
-        else:
+        self._non_meshes -= shape._kind != MESH
+        if shape._kind in CHANGEABLE:
             self._rows_of[shape].remove(row)
             if not self._rows_of[shape]:
                 del self._rows_of[shape]
@@ -164,12 +162,12 @@ class BodyStore:
         return np.array([self.row(body) for body in bodies.tolist()], np.int64)
 
     def make_rigid(self, poses: Float64Array, rows: Int64Array | None, per_row: int = 1) -> None:
-        """Make the poses of convex primitives exactly rigid in place, or refuse them.
+        """Make the poses of all but meshes and hulls exactly rigid in place, or refuse them.
 
         The poses are those of `rows`, or else of every body in one configuration after another.
         `per_row` is for naming a fault where each row of the caller's array held so many poses.
         """
-        if not self._convex:
+        if not self._non_meshes:
             return
         rows = np.arange(len(poses)) % len(self.ids) if rows is None else rows
         chosen = (~_IS_FACETED[self._columns.kinds[rows]]).nonzero()[0]
@@ -200,7 +198,7 @@ class BodyStore:
                 pairs = np.array(list(self._ignored), np.int64).reshape(-1, 2)
                 rows = self._columns.ids[:count].searchsorted(pairs)
                 self._ignored_keys = np.sort(rows[:, 0] << 32 | rows[:, 1])
-            self._table = self._columns.table(count, self._ignored_keys, not self._convex)
+            self._table = self._columns.table(count, self._ignored_keys, not self._non_meshes)
         return self._table
 
     def handle(self) -> Handle:
@@ -215,7 +213,7 @@ class BodyStore:
         twins = {mesh: mesh._frozen() for mesh in self._rows_of}
         twin._ids, twin._shapes = self._ids.copy(), [twins.get(x, x) for x in self.shapes]
         # While the twin holds the table, this store edits a copy of the columns.
-        twin._columns, twin._table, twin._convex = self._columns, table, self._convex
+        twin._columns, twin._table, twin._non_meshes = self._columns, table, self._non_meshes
         twin._ignored = self._ignored.copy()
         return twin
 

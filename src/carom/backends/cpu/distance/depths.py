@@ -7,7 +7,7 @@ from carom.backends.cpu.distance.nearest import measure
 from carom.backends.cpu.distance.penetration import convex_penetration, penetration
 from carom.backends.cpu.overlap.broad_phase import near_body_pairs
 from carom.backends.cpu.overlap.narrow_phase import mark_colliding
-from carom.geometry.convex.kinds import MESH
+from carom.geometry.convex.kinds import COMPOUND, MESH
 from carom.methods.tree import Tree
 from carom.results.distance import Distance, Penetration
 from carom.runtime.arrays import Float64Array, Int64Array
@@ -88,13 +88,14 @@ def _penetrations(a: Table, b: Table, pairs: Int64Array, workers: int | None) ->
         record, poses = table.bodies.shapes[body : body + 1], table.bodies.poses[instances]
         return lone_table(record, table.owners[body], poses, len(poses), record["kind"][0] == MESH)
 
-    has_mesh = (a.bodies.shapes["kind"][i] == MESH) | (b.bodies.shapes["kind"][j] == MESH)
-    chosen = np.flatnonzero(~has_mesh)
+    kinds = a.bodies.shapes["kind"][i], b.bodies.shapes["kind"][j]
+    has_compound = np.isin(kinds, COMPOUND).any(axis=0)
+    chosen = np.flatnonzero(~has_compound)
     first = Bodies(a.bodies.shapes[i[chosen]], a.bodies.poses[at_a[chosen]])
     second = Bodies(b.bodies.shapes[j[chosen]], b.bodies.poses[at_b[chosen]])
     keep(chosen, Penetration(*convex_penetration(first, second, len(chosen), workers)))
     groups: dict[tuple[int, int], list[int]] = {}
-    for k in np.flatnonzero(has_mesh).tolist():
+    for k in np.flatnonzero(has_compound).tolist():
         groups.setdefault((i[k], j[k]), []).append(k)
     for (body_a, body_b), members in groups.items():
         tables = lone(a, body_a, at_a[members]), lone(b, body_b, at_b[members])

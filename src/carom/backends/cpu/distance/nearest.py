@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carom.geometry.convex.kinds import HALF_SPACE
+from carom.geometry.convex.kinds import COMPOUND, HALF_SPACE, is_unbounded
 from carom.geometry.transforms import ALLOWANCE
 from carom.geometry.vectors import lesser, put
 from carom.results.distance import Distance
@@ -17,7 +17,14 @@ from carom.runtime.primitives import int64, local_array
 from carom.runtime.threads import parallel_map, spans
 from carom.search.bodies.walk import WALK_ENTRIES, begin_walk, next_near
 from carom.search.frontier import Entries
-from carom.search.nearest import Nearest, have_a_gap, nearest_bodies, nearest_sets, nothing_near
+from carom.search.nearest import (
+    Nearest,
+    have_a_gap,
+    nearest_bodies,
+    nearest_sets,
+    nothing_near,
+    with_reported_faces,
+)
 from carom.shapes.bodies import Table, body_at
 from carom.shapes.body_bounds import may_meet
 from carom.shapes.body_pairs import first_instance, for_row, lone_body, rows_of
@@ -96,7 +103,7 @@ def _distance(distances: Float64Array, vectors: Float64Array, numbers: Int64Arra
 
 
 def _is_lone_convex(table: Table) -> bool:
-    return table.ids is None and not table.meshes_only
+    return table.ids is None and table.bodies.shapes["kind"][0] not in COMPOUND
 
 
 @inline
@@ -170,7 +177,8 @@ def _nearest_pair(
             first = body_at(a.bodies, first_instance(a.bodies, row) + i)
             second = body_at(b.bodies, first_instance(b.bodies, row) + j)
             found = nearest_bodies(first, second, enough, wanted)
-            best = _Found(found, i, j) if found.distance < best.nearest.distance else best
+            if found.distance < best.nearest.distance:
+                best = _Found(with_reported_faces(found, first, second), i, j)
     return best
 
 
@@ -196,12 +204,16 @@ def measure_bodies(
 
     With `any_within`, any pair within the limit will do. `numbers` are both faces, then both
     bodies. Outputs that are empty are left out, and the last distance and numbers are returned.
+    That distance is NaN for two lone shapes that are both unbounded.
     """
     a = opened(records_a, poses_a, header_a, local_array(ROOM_NUMBERS, np.float64))
     b = a if within else opened(records_b, poses_b, header_b, local_array(ROOM_NUMBERS, np.float64))
     per_row, fitted = len(a.bodies.shapes) if each else 1, -1
     are_lone = len(a.bodies.shapes) == 1 and len(b.bodies.shapes) == 1  # so no box is looked at
     distance, found = math.inf, (int64(-1), int64(-1), int64(-1), int64(-1))
+    are_shapes = are_lone and len(a.ids) + len(b.ids) == 0
+    if are_shapes and is_unbounded(a.bodies.shapes[0].kind) & is_unbounded(b.bodies.shapes[0].kind):
+        return math.nan, found[0], found[1], found[2], found[3]
     for answer in range(start, stop):
         row, body = (
             (answer // per_row - start // per_row, answer % per_row)

@@ -12,9 +12,10 @@ import numpy as np
 from carom.backends.cpu.distance.convexity import HullRecord, near_hull
 from carom.backends.cpu.distance.escape import find_escape
 from carom.backends.cpu.distance.nearest import CONVEX_ROWS_PER_CHUNK
+from carom.backends.cpu.distance.on_plane import depth_on_plane
 from carom.backends.cpu.distance.settling import OverlapFields, set_apart, settle_on_faces
 from carom.geometry.convex.gap import touching_gap
-from carom.geometry.convex.kinds import HALF_SPACE
+from carom.geometry.convex.kinds import COMPOUND, HALF_SPACE
 from carom.geometry.convex.pair import overlap_between
 from carom.geometry.vectors import NOWHERE, ZERO, greater, put
 from carom.results.distance import Penetration
@@ -23,6 +24,7 @@ from carom.runtime.compile.jit import kernel
 from carom.runtime.threads import parallel_map, spans
 from carom.search.nearest import have_a_gap
 from carom.shapes.bodies import Bodies, PlainBodies, Table
+from carom.shapes.body_bounds import without_shafts
 from carom.shapes.body_pairs import lone_body, rows_of
 from carom.shapes.convex_sets import shape_set
 from carom.shapes.hull import hull_record
@@ -35,6 +37,9 @@ def penetration(a: Table, b: Table, rows: int, workers: int | None) -> Penetrati
     on_plane = any(table.bodies.shapes["kind"][0] == HALF_SPACE for table in (a, b))
     hull_a, hull_b = _as_hull(a, on_plane, rows), _as_hull(b, on_plane, rows)
     if hull_a is None or hull_b is None:
+        if on_plane:
+            return depth_on_plane(a, b, rows, workers)
+        a, b = (x._replace(bodies=without_shafts(x.bodies)) for x in (a, b))  # for a finite size
         found, unsettled = _blank(rows), np.arange(rows)
     else:
         hulls = (hull_a.record, a.bodies.poses), (hull_b.record, b.bodies.poses)
@@ -72,7 +77,8 @@ def _as_hull(table: Table, on_plane: bool, rows: int) -> HullRecord | None:
     """Against a half-space, any mesh is as deep as its hull."""
     (owner,) = table.owners
     if not (table.meshes_only and isinstance(owner, Snapshot)):
-        return HullRecord(table.bodies.shapes, np.empty(0), 0.0)
+        is_convex = table.bodies.shapes["kind"][0] not in COMPOUND
+        return HullRecord(table.bodies.shapes, np.empty(0), 0.0) if is_convex else None
     if on_plane:
         return HullRecord(*hull_record(owner, one_list=rows < _ROWS_WORTH_A_TABLE), 0.0)
     return near_hull(owner)

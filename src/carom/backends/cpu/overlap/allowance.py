@@ -3,16 +3,19 @@
 A solid mesh that is not convex is inset by the depth, or two such by half of it each, and then any
 contact counts. Otherwise it takes a face or a convex shape of one body that is deeper than that in
 one of the other. A convex mesh counts as the convex shape that it is.
+
+A height field is inset too. Voxels get two tests, and either counts: each as it is, which finds a
+thin wall, and all inset together, which finds what is buried among them.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from carom.backends.cpu.distance.convexity import HullRecord, near_hull
 from carom.backends.cpu.overlap.inset import inset
-from carom.geometry.convex.kinds import MESH
+from carom.geometry.convex.kinds import HEIGHT_FIELD, MESH, VOXELS
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.shapes.bodies import Bodies, Table
 from carom.shapes.body_pairs import INSTANCE_A, INSTANCE_B, ROW
@@ -29,7 +32,7 @@ class StandIns(NamedTuple):
     a: Table
     b: Table
     body_pairs: Int64Array  # with any further columns of those given
-    chosen: Int64Array  # their places among those given
+    chosen: Int64Array  # for each instance, the place of its pair among those given
     depth: float  # that is allowed
     are_inset: bool  # if so the depth is in the shapes already, and any contact counts
 
@@ -42,6 +45,21 @@ def stand_ins(
         return
     depths = -margins[body_pairs[:, ROW] if len(margins) > 1 else np.zeros(len(body_pairs), int)]
     sides = _Side(a, body_pairs[:, INSTANCE_A]), _Side(b, body_pairs[:, INSTANCE_B])
+    yield from _in_groups(sides, body_pairs, depths, workers)
+    for k in range(2):
+        if len(rows := np.flatnonzero(sides[k].are_voxels & (sides[1 - k].roles != _INSET))):
+            pairs = body_pairs[rows]
+            again = _Side(a, pairs[:, INSTANCE_A], k == 0), _Side(b, pairs[:, INSTANCE_B], k == 1)
+            for group in _in_groups(again, pairs, depths[rows], workers):
+                counts = (group.a, group.b)[k].bodies.shapes["face_count"]
+                yield group._replace(
+                    body_pairs=group.body_pairs[counts > 0], chosen=rows[group.chosen]
+                )
+
+
+def _in_groups(
+    sides: "tuple[_Side, _Side]", body_pairs: Int64Array, depths: Float64Array, workers: int | None
+) -> Iterator[StandIns]:
     are_inset = np.array([side.roles == _INSET for side in sides])
     shares = are_inset * depths / np.maximum(are_inset.sum(axis=0), 1)
     own = [share / side.stretches for share, side in zip(shares, sides, strict=True)]
@@ -61,12 +79,13 @@ def stand_ins(
 class _Side:
     """One body of each pair."""
 
-    def __init__(self, table: Table, instances: Int64Array) -> None:
+    def __init__(self, table: Table, instances: Int64Array, insets_voxels: bool = False) -> None:
         shapes, self._poses = table.bodies.shapes, table.bodies.poses[instances]
         bodies, self._numbers = np.unique(instances % len(shapes), return_inverse=True)
         self._records, self._owners = shapes[bodies], [table.owners[k] for k in bodies.tolist()]
         kinds = self._records["kind"].tolist()
-        self._roles = [_role(*each) for each in zip(kinds, self._owners, strict=True)]
+        self._roles = [_role(*x, insets_voxels) for x in zip(kinds, self._owners, strict=True)]
+        self.are_voxels = (self._records["kind"] == VOXELS)[self._numbers]
         self.roles, self.stretches = np.array(self._roles)[self._numbers], np.ones(len(instances))
         if len(chosen := np.flatnonzero(self.roles == _INSET)):
             steps = (
@@ -82,7 +101,7 @@ class _Side:
         """For some of the pairs, where `distance` is the inset in a mesh's own units."""
         bodies, numbers = np.unique(self._numbers[chosen], return_inverse=True)
         records, owners = self._records[bodies], [self._owners[k] for k in bodies.tolist()]
-        insets: dict[object, Snapshot] = {}
+        insets: dict[object, Any] = {}
         for k, body in enumerate(bodies.tolist()):
             mesh = cast(Snapshot, owners[k])
             if self._roles[body] == _INSET:
@@ -94,7 +113,9 @@ class _Side:
         return Table(Bodies(records[numbers], self._poses[chosen]), None, owners, meshes_only)
 
 
-def _role(kind: int, owner: object) -> int:
+def _role(kind: int, owner: object, insets_voxels: bool) -> int:
+    if kind == HEIGHT_FIELD or (kind == VOXELS and insets_voxels):
+        return _INSET
     if kind != MESH or not (isinstance(owner, Snapshot) and owner.solid and len(owner.faces)):
         return _AS_IT_IS
     hull = near_hull(owner)

@@ -1,7 +1,7 @@
-"""A solid mesh with its faces moved inward, which is what a negative margin tests."""
+"""A solid with its faces moved inward, which is what a negative margin tests."""
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from carom.runtime.compile.jit import kernel
 from carom.runtime.threads import parallel_map, spans
 from carom.search.probes.surface import face_normal
 from carom.shapes.bodies import Bodies, body_at, lone_table
+from carom.shapes.ground.height_field import PackedField
+from carom.shapes.ground.voxels import PackedVoxels
 from carom.shapes.kept import kept
 from carom.shapes.poses import IDENTITY
 from carom.shapes.snapshot import Snapshot
@@ -40,19 +42,27 @@ class _Planes(NamedTuple):
     weights: Float64Array
 
 
-def inset(mesh: Snapshot, distance: float, workers: int | None) -> Snapshot:
-    """The mesh with each face at least `distance` further in, where corners and walls allow."""
-    known: dict[float, Snapshot] = kept(mesh, __name__, "insets", dict)
+def inset(
+    solid: Snapshot | PackedField | PackedVoxels, distance: float, workers: int | None
+) -> Any:
+    """The solid with each face at least `distance` further in, where corners and walls allow."""
+    known: dict[float, Any] = kept(solid, __name__, "insets", dict)
     found = known.get(distance)
     if found is None:
-        steps = kept(mesh, __name__, "steps", lambda: _find_steps(mesh, workers))
-        units = np.minimum(steps.most, distance + _spare(mesh))
-        vertices = mesh.vertices + units[:, None] * steps.per_unit
-        found = mesh.moved(vertices, np.abs(vertices).max(), workers).with_cavities_of(mesh)
+        if isinstance(solid, Snapshot):
+            found = _inset_mesh(solid, distance + _spare(solid), workers)
+        else:
+            found = solid.inset(distance + _spare(solid.fitted), workers)
         if len(known) >= _MOST_KEPT:
             known.clear()
         known[distance] = found
     return found
+
+
+def _inset_mesh(mesh: Snapshot, distance: float, workers: int | None) -> Snapshot:
+    steps = kept(mesh, __name__, "steps", lambda: _find_steps(mesh, workers))
+    vertices = mesh.vertices + np.minimum(steps.most, distance)[:, None] * steps.per_unit
+    return mesh.moved(vertices, np.abs(vertices).max(), workers).with_cavities_of(mesh)
 
 
 def _spare(mesh: Snapshot) -> float:

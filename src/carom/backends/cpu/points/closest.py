@@ -6,14 +6,13 @@ import numpy as np
 
 from carom.backends.cpu.points.nearest_faces import nearest_faces
 from carom.backends.cpu.rows import BUDGET, for_all_rows
-from carom.geometry.convex.kinds import MESH
 from carom.geometry.vectors import point_at, put
 from carom.results.points import Closest
 from carom.runtime.arrays import Float64Array, Int64Array, address
 from carom.runtime.compile.jit import kernel
 from carom.runtime.primitives import prefetch
 from carom.search.containment import location_cost
-from carom.search.probes.point_body import closest_foot
+from carom.search.probes.point_body import closest_face, closest_foot
 from carom.search.probes.surface import (
     prefetch_corners,
 )
@@ -53,9 +52,10 @@ def describe_feet(
         if faces[row] >= 0:
             prefetch(body.faces, 3 * faces[min(row + 2 * _LOOK_AHEAD, stop - 1)])
             prefetch_corners(body, faces[min(row + _LOOK_AHEAD, stop - 1)])
-        distances[row], foot, normal = closest_foot(body, point, distances[row], faces[row])
+        distance, face = distances[row], faces[row]
+        distances[row], foot, normal = closest_foot(body, point, distance, face)
         budget -= location_cost(body)
-        faces[row] = faces[row] if body.kind == MESH else -1
+        faces[row] = closest_face(body, point, distance, face)
         put(feet[row], foot)
         put(normals[row], normal)
     return stop

@@ -1,4 +1,4 @@
-"""The face of a mesh or a hull that is nearest to each of many points."""
+"""The face, ball or voxel that is nearest to each of many points."""
 
 from functools import partial
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from carom.backends.cpu.rows import BUDGET, for_all_rows
 from carom.bvh.frame import frame_of
-from carom.geometry.convex.kinds import FACETED, is_primitive
+from carom.geometry.convex.kinds import COMPOUND, HULL, has_solids, is_faceted, is_primitive
 from carom.geometry.vectors import Point, norm, point_at
 from carom.runtime.arrays import Array, Float64Array, Int64Array, address
 from carom.runtime.compile.jit import helper, inline, kernel
@@ -21,6 +21,7 @@ from carom.search.probes.point_probe import (
     squared_cutoff,
     squared_gaps,
 )
+from carom.search.probes.solids import nearest_solid
 from carom.search.probes.surface import (
     closest_to_origin,
     face_seen_from,
@@ -39,12 +40,11 @@ def nearest_faces(
 ) -> tuple[Float64Array, Int64Array]:
     """Per point, the distance to the nearest face and its number: inf and -1 without faces.
 
-    With `touching`, only faces within `hull_tolerance` are looked for.
+    With `touching`, only the faces of a mesh or a hull within `hull_tolerance` are looked for.
     """
     distances, faces = np.empty(len(points)), np.empty(len(points), np.int64)
-    scattered = (
-        len(bodies.poses) == 1 and len(points) > GROUP and bodies.shapes["kind"][0] in FACETED
-    )
+    has_tree = bodies.shapes["kind"][0] in (*COMPOUND, HULL)
+    scattered = len(bodies.poses) == 1 and len(points) > GROUP and has_tree
     order = probing_order(points, workers) if scattered else np.arange(len(points))
     arguments = address(bodies.shapes), bodies.poses, points, order, touching, distances, faces
     for_all_rows(partial(search_faces, *arguments), len(points), workers)
@@ -101,11 +101,21 @@ def search_faces(
 ) -> int:
     """Write what `nearest_faces` returns, for the rows at some places of `order`."""
     bodies = bodies_at(records, poses, 1)
-    if not bodies.shapes[0].face_count or is_primitive(bodies.shapes[0].kind):
+    kind, budget = bodies.shapes[0].kind, BUDGET
+    if not bodies.shapes[0].face_count or is_primitive(kind) or (touching and not is_faceted(kind)):
         for k in range(start, stop):
             distances[order[k]], faces[order[k]] = np.inf, -1
         return stop
-    body, room, budget = body_at(bodies, 0), local_array(GROUP, POINT_PROBE), BUDGET
+    if has_solids(kind):
+        for k in range(start, stop):
+            if budget <= 0:
+                return k
+            row = order[k]
+            body, point = body_at(bodies, first_instance(bodies, row)), point_at(points, row)
+            distances[row], faces[row], cost = nearest_solid(body, point)
+            budget -= cost
+        return stop
+    body, room = body_at(bodies, 0), local_array(GROUP, POINT_PROBE)
     frame = frame_of(body.tree, body.pose)
     metric, everyone = metric_of(frame), local_array(GROUP, np.int32)
     for k in range(GROUP):

@@ -1,0 +1,1 @@
+"""Shapes for the ground and for sensors: height fields, voxels and points."""
