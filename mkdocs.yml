@@ -44,6 +44,7 @@ nav:
       - boxes.md
       - meshes.md
       - distance.md
+      - ground.md
       - scenes.md
       - points.md
       - contacts.md

@@ -12,6 +12,7 @@ from benchmarks.harness import expect, expect_close, one_by_one, race, ratio_at_
 from benchmarks.workloads import Array
 
 COUNT, STEP, POSES = 100_000, 0.05, 2000
+MEASURED_POSES = 100  # coal takes a millisecond for a distance, and far longer from a mesh
 ROBOT = {"box": (0.5, 0.3, 0.2), "sphere": (0.2,), "capsule": (0.1, 0.4)}
 
 
@@ -20,10 +21,10 @@ def hills(x: Array, y: Array) -> Array:
 
 
 def scan(side: int) -> Array:
-    """Points on the hills, about `STEP` apart, in no order."""
+    """Points on the hills, about `STEP` apart, row by row as a camera gives them."""
     rng = np.random.default_rng(0)
     x, y = STEP * (np.indices((side, side)).reshape(2, -1) + rng.random((2, side * side)))
-    return rng.permutation(np.column_stack([x, y, hills(x, y)]))
+    return np.column_stack([x, y, hills(x, y)])
 
 
 def cells_of(points: Array) -> Array:
@@ -69,9 +70,16 @@ def building() -> None:
         return lambda: carom.collides(make(), ball)
 
     for name, maker in MAKERS.items():
-        ratio_at_most(
-            f"building {name}, against a mesh", first_answer(maker(COUNT)), first_answer(mesh), 1
-        )
+        jobs = map(first_answer, (maker(COUNT), mesh))
+        ratio_at_most(f"building {name}, against a mesh", *jobs, 1)
+    rng = np.random.default_rng(2)
+    order, points = rng.permutation(len(vertices)), rng.permutation(scan(round(COUNT**0.5)))
+    mesh = partial(carom.Mesh, vertices[order], rng.permutation(order.argsort()[faces]))
+    for name, make in (
+        ("points", partial(carom.Points, points, radius=STEP / 2)),
+        ("voxels", partial(carom.Voxels, cells_of(points), STEP)),
+    ):
+        ratio_at_most(f"building {name}, both shuffled", *map(first_answer, (make, mesh)), 1)
 
 
 def far_elements() -> None:
@@ -124,15 +132,16 @@ def against_octree(
         gap.clear()
         return max(measure(origin, coal.Transform3s(*pose), unsigned, gap), 0)
 
-    their_hits, their_gaps = (one_by_one(x, zip(*poses, strict=True)) for x in (collides, distance))
-    for query, ours, theirs in (
-        ("collides", lambda: carom.collides(voxels, part.at(matrices)), their_hits),
-        (
-            "a call each",
-            one_by_one(lambda x: carom.collides(voxels, part.at(x)), matrices),
-            their_hits,
-        ),
-        ("distance", lambda: carom.distance(voxels, part.at(matrices)).distance, their_gaps),
-    ):
-        expect_close(np.float64(ours()), np.float64(theirs()), 1e-5, f"{query}, {name}")
-        race(f"voxels and a {name}, {query}", ours, "coal", theirs, 3, per=POSES)
+    def check_and_race(query: str, ours: Callable[[], Any], theirs: Callable[[], Any]) -> None:
+        expect_close(found := np.float64(ours()), np.float64(theirs()), 1e-5, f"{query}, {name}")
+        race(f"voxels and a {name}, {query}", ours, "coal", theirs, 3, per=len(found))
+
+    rows, few = list(zip(*poses, strict=True)), matrices[:MEASURED_POSES]
+    hits = one_by_one(collides, rows)
+    check_and_race("collides", lambda: carom.collides(voxels, part.at(matrices)), hits)
+    check_and_race(
+        "a call each", one_by_one(lambda x: carom.collides(voxels, part.at(x)), matrices), hits
+    )
+    if name != "mesh":
+        gaps = one_by_one(distance, rows[:MEASURED_POSES])
+        check_and_race("distance", lambda: carom.distance(voxels, part.at(few)).distance, gaps)

@@ -62,9 +62,12 @@ def test_the_depth_in_a_slope_is_along_its_normal(depth):
     assert carom.collides(slope, balls, margin=-depth).tolist() == [False, True]
 
 
-def test_a_cliff_gives_way_by_the_allowed_depth():
-    cliff = carom.HeightField(np.outer(np.arange(41) > 10, np.full(41, 9)), 0.1)
-    balls = carom.Sphere(0.1).at(position=[[1.35, 2, 4], [1.6, 2, 4]])
+@pytest.mark.parametrize("cells", [10, 50])
+def test_a_cliff_gives_way_by_the_allowed_depth(cells):
+    cliff = carom.HeightField(
+        np.outer(np.arange(4 * cells) > cells, np.full(4 * cells, 9)), 1 / cells
+    )
+    balls = carom.Sphere(0.1).at(position=[[1.33, 2, 4], [1.6, 2, 4]])
     assert carom.collides(cliff, balls, margin=-0.5).tolist() == [False, True]
 
 

@@ -178,6 +178,17 @@ def distance_field(vertices, faces, points):
 
 
 @call
+def ground(points, radii, groups, extents, poses):
+    cells, probe = np.column_stack([groups] * 3), carom.Box(extents).at(poses)
+    shapes = {
+        "points": carom.Points(points, radius=radii[:40]),
+        "voxels": carom.Voxels(cells, extents[0]),
+        "field": carom.HeightField(points, extents[:2]),
+    }
+    return {name: carom.collides(shape, probe) for name, shape in shapes.items()}
+
+
+@call
 def elements(triangles, others, before, after):
     return {
         "triangles": elementary.triangles(triangles, others),

@@ -33,7 +33,7 @@ def _carry_up(
 def greatest_labels(hierarchy: Hierarchy, labels: Int32Array) -> Int32Array:
     """The greatest label of any element under each slot, or `NO_LABEL`, as (nodes, 8)."""
     children = hierarchy.children
-    found = np.append(labels, np.int32(NO_LABEL)).take(np.maximum(~children, -1))
+    found = np.where(children < EMPTY, labels[np.where(children < EMPTY, ~children, 0)], NO_LABEL)
     nodes = np.flatnonzero(children[:, 0] < EMPTY)
     while len(nodes):
         slots = hierarchy.slots[nodes]

@@ -145,6 +145,13 @@ def _points() -> None:
     field.gradient(places)
 
 
+def _ground() -> None:
+    _ = (
+        carom.Points(_PLACES),
+        carom.Voxels(_PLACES.round(), 1.0),
+    )  # their queries are those of meshes
+
+
 def _clashes() -> None:
     (ring, crumpled), block = _ring(), carom.Box([1, 1, 1])
     sheet = carom.Mesh(crumpled, ring.faces[:50])
@@ -190,4 +197,5 @@ def tours(device: str) -> dict[str, Callable[[], None]]:
         "clashes": _clashes,
         "the other methods": partial(_methods, "octree", "stream", "visibility", "chromatic"),
         "points and rays": _points,
+        "voxels and point clouds": _ground,
     }

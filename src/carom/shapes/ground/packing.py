@@ -80,12 +80,12 @@ def fit_unwelded(
 
 def fit_boxes(boxes: Float64Array, workers: int | None, rows: Int64Array | None = None) -> Snapshot:
     """A BVH round (n, 6) boxes, or some rows of them. Each is a needle from corner to corner."""
-    hierarchy = build_hierarchy(boxes if rows is None else boxes[rows], workers)
+    hierarchy = build_hierarchy(boxes if rows is None else boxes.take(rows, axis=0), workers)
     if rows is not None:
-        leaves = hierarchy.children < EMPTY
-        hierarchy.children[leaves] = ~rows[~hierarchy.children[leaves]]
-    needles = np.arange(0, 2 * len(boxes), 2, dtype=np.uint32).repeat(3).reshape(-1, 3)
-    needles[:, 2] += 1
+        children = hierarchy.children
+        np.copyto(children, (~rows).take(~children, mode="clip"), where=children < EMPTY)
+    needles = np.arange(0, 6 * len(boxes), 2, dtype=np.uint32).reshape(-1, 3)
+    needles //= 3  # which makes row k (2k, 2k, 2k + 1)
     return fit_unwelded(boxes.reshape(-1, 3), needles, hierarchy, workers)
 
 

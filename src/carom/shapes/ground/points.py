@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from carom.bvh.refit import fit_tree
 from carom.bvh.refit_quality import needs_rebuild
 from carom.geometry.convex.kinds import POINTS
-from carom.runtime.arrays import Float64Array, read_only
+from carom.runtime.arrays import Float64Array, IndexArray, read_only
 from carom.runtime.checks import (
     check_coordinates,
     first_row,
@@ -18,6 +18,7 @@ from carom.runtime.checks import (
     with_shape,
     worker_limit,
 )
+from carom.runtime.compile.jit import kernel
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
 from carom.shapes.base import STATE_LOCK
@@ -35,19 +36,29 @@ class PackedBalls(Packed):
     ) -> None:
         """The hierarchy of the `earlier` balls is kept if it still suits."""
         self.centers, self.radius = centers, radius
-        self.radii = np.full(len(centers), radius)
-        boxes = np.hstack([centers - self.radii[:, None], centers + self.radii[:, None]])
+        self.radii, boxes = np.full(len(centers), radius), np.empty((len(centers), 6))
+        faces = np.empty((len(centers), 3), np.uint32)
+        _box_balls(centers, self.radii, faces, boxes)
         fitted = (earlier and _refitted(earlier, boxes, workers)) or fit_boxes(boxes, workers)
-        numbers = np.arange(len(centers), dtype=np.uint32)
         super().__init__(
             POINTS,
             fitted,
             vertices=centers,
-            faces=numbers.repeat(3).reshape(-1, 3),
-            components=numbers,
+            faces=faces,
+            components=np.arange(len(centers), dtype=np.uint32),
             component_marks=marks_of_all(fitted, 1),
             details=self.radii,
         )
+
+
+@kernel
+def _box_balls(
+    centers: Float64Array, radii: Float64Array, faces: IndexArray, boxes: Float64Array
+) -> None:
+    for row in range(len(centers)):
+        for k in range(3):
+            center, faces[row, k] = centers[row, k], row
+            boxes[row, k], boxes[row, 3 + k] = center - radii[row], center + radii[row]
 
 
 def _refitted(earlier: Snapshot, boxes: Float64Array, workers: int | None) -> Snapshot | None:

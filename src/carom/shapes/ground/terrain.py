@@ -9,6 +9,7 @@ import numpy as np
 from carom.runtime.arrays import Float64Array, IndexArray
 
 _TO_THE_MIDDLE = 0.49  # of the footprint: the furthest that a wall moves in
+_BALL_SAMPLES = 8  # at most, along a radius; each costs a pass over the grid
 
 
 class Terrain(NamedTuple):
@@ -77,9 +78,15 @@ def _under_ball(heights: Float64Array, steps: tuple[float, float], radius: float
 
     This lets a cliff move in by more than one cell.
     """
+    from scipy.ndimage import minimum_filter
+
     lowered, (rows, columns) = heights.copy(), heights.shape
     reach = [int(min(radius / x, count - 1)) for x, count in zip(steps, heights.shape, strict=True)]
-    for i, j in itertools.product(*(range(-k, k + 1) for k in reach)):
+    # A wide ball is tried only at every few samples, each of which stands for those round it.
+    strides = [k // _BALL_SAMPLES + 1 for k in reach]
+    heights = minimum_filter(heights, [x | 1 for x in strides], mode="nearest")
+    offsets = (range(-(k // x) * x, k + 1, x) for k, x in zip(reach, strides, strict=True))
+    for i, j in itertools.product(*offsets):
         if (share := math.hypot(i * steps[0], j * steps[1]) / radius) < 1:
             here = lowered[max(-i, 0) : rows - i, max(-j, 0) : columns - j]
             there = heights[max(i, 0) : rows + i, max(j, 0) : columns + j]

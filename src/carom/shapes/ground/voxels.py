@@ -6,14 +6,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from carom.bvh.build import EMPTY
-from carom.bvh.labels import NO_LABEL, greatest_labels
+from carom.bvh.labels import NO_LABEL
 from carom.geometry.convex.kinds import VOXELS
-from carom.runtime.arrays import Array, Int64Array, read_only
+from carom.runtime.arrays import Array, Float64Array, Int32Array, Int64Array, read_only
 from carom.runtime.checks import MAX_COORDINATE, first_row, integer_array, worker_limit
+from carom.runtime.compile.jit import kernel
 from carom.runtime.errors import InputError
+from carom.runtime.simd.lanes import WIDTH
 from carom.runtime.stored import stamped, unstamped
 from carom.shapes.ground.details import SIDES
-from carom.shapes.ground.lattice import ABSENT, CellSet, inset_boxes
+from carom.shapes.ground.lattice import covered_sides, inset_boxes
 from carom.shapes.ground.packing import (
     Packed,
     PackedShape,
@@ -30,19 +32,19 @@ class PackedVoxels(Packed):
     """Of voxels that repeat, only the first is in the BVH."""
 
     def __init__(self, indices: Int64Array, size: float, workers: int | None) -> None:
-        self.indices, self.size, cells = indices, size, CellSet(indices)
-        rows = np.flatnonzero(cells.first_rows == np.arange(len(indices)))
-        boxes = np.hstack([indices, indices + 1]) * size
-        fitted = fit_boxes(boxes, workers, rows if len(rows) < len(indices) else None)
-        self.sides = _exposed_sides(cells, rows)
-        # A voxel that is buried is joined to one that is not, so only those stand for components.
-        corners = np.where(self.sides, fitted.faces[:, 0].view(np.int32), NO_LABEL)
-        marks = greatest_labels(fitted.layout.hierarchy, corners)
-        exposed = np.where(marks == NO_LABEL, EMPTY, fitted.tree.children)
+        self.indices, self.size, boxes = indices, size, np.empty((len(indices), 6))
+        covered, is_new = covered_sides(indices)
+        self.sides = (covered ^ (1 << SIDES) - 1) * is_new  # as `details.exposed_sides` has them
+        _box_cells(indices, size, boxes)
+        fitted = fit_boxes(boxes, workers, None if is_new.all() else np.flatnonzero(is_new))
+        children, slots = fitted.layout.hierarchy[:2]
+        marks = np.full_like(children, NO_LABEL)
+        _mark_exposed(children, slots, self.sides, marks)
+        exposed = children * (marks != NO_LABEL)  # the other lanes become `EMPTY`
         super().__init__(
             VOXELS,
             fitted,
-            components=corners[corners != NO_LABEL],
+            components=2 * np.flatnonzero(self.sides).astype(np.uint32),
             component_marks=marks,
             details=np.concatenate([exposed.reshape(-1).view(np.uint8), self.sides]),
         )
@@ -55,16 +57,27 @@ class PackedVoxels(Packed):
         return Packed(VOXELS, fitted, components=corners, component_marks=marks_of_all(fitted, 2))
 
 
-def _exposed_sides(cells: CellSet, rows: Int64Array) -> Array:
-    """As `details.exposed_sides` reads them. Only the given rows have any."""
-    covered = np.zeros(len(cells.first_rows) + 1, np.uint8)  # the last is for `ABSENT`
-    for axis in range(3):
-        above = cells.rows_along(axis, 1)
-        covered[above] |= 1 << 2 * axis
-        covered[:-1] |= (above != ABSENT).view(np.uint8) << 2 * axis + 1
-    sides = np.zeros(len(cells.first_rows), np.uint8)
-    sides[rows] = covered[rows] ^ (1 << SIDES) - 1
-    return sides
+@kernel
+def _box_cells(cells: Int64Array, size: float, boxes: Float64Array) -> None:
+    for row in range(len(cells)):
+        for axis in range(3):
+            index = cells[row, axis]
+            boxes[row, axis], boxes[row, 3 + axis] = index * size, (index + 1) * size
+
+
+@kernel
+def _mark_exposed(children: Int32Array, slots: Int32Array, sides: Array, marks: Int32Array) -> None:
+    """Give each slot the lower corner of an exposed voxel below it, if there is one.
+
+    A voxel that is buried is joined to one that is not, so only those stand for components.
+    """
+    for node in range(len(children) - 1, 0, -1):
+        mark = NO_LABEL
+        for lane in range(WIDTH):
+            if children[node, lane] < EMPTY and sides[~children[node, lane]]:
+                marks[node, lane] = 2 * ~children[node, lane]
+            mark = max(mark, marks[node, lane])
+        marks[slots[node] >> 3, slots[node] & 7] = mark
 
 
 class Voxels(PackedShape):

@@ -103,7 +103,8 @@ def _distance(distances: Float64Array, vectors: Float64Array, numbers: Int64Arra
 
 
 def _is_lone_convex(table: Table) -> bool:
-    return table.ids is None and table.bodies.shapes["kind"][0] not in COMPOUND
+    may_be = table.ids is None and not table.meshes_only
+    return may_be and int(table.bodies.shapes["kind"][0]) not in COMPOUND
 
 
 @inline
