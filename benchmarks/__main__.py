@@ -18,6 +18,7 @@ SUITES = [
     "motions",
     "parts",
     "scenes",
+    "ground",
     "calls",
     "methods",
     "culling",

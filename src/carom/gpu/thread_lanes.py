@@ -19,7 +19,7 @@ from carom.runtime.simd.types import FLAGS, INT32, LaneType
 
 TWINS = (
     *("splat", "load", "store", "gather", "gather_points", "columns", "lane", "bits", "uniform"),
-    *("is_first_lane", "least", "greatest", "total", "least_of_each", "total_of_each"),
+    *("thread_in_group", "least", "greatest", "total", "least_of_each", "total_of_each"),
 )
 _INT64 = ir.IntType(64)
 _WARP = 32
@@ -68,8 +68,7 @@ def _shuffle(builder: Any, value: Any, index: Any) -> Any:
 
 
 @intrinsic
-def _own_number(_: Any) -> Any:
-    """Which lane this thread is."""
+def thread_in_group(_: Any) -> Any:
     return types.int64(), lambda context, builder, _, args: builder.zext(
         _thread_bits(builder, WIDTH - 1), _INT64
     )
@@ -112,18 +111,13 @@ def bits(_: Any, flags: Any) -> Any:
 
 
 @inline
-def is_first_lane() -> bool:
-    return _own_number() == 0
-
-
-@inline
 def splat(value: float) -> Lanes:
     return _as_own_lane(float32(value))
 
 
 @inline
 def load(array: Array, offset: int) -> Lanes:
-    return _as_own_lane(flattened(array)[offset + _own_number()])
+    return _as_own_lane(flattened(array)[offset + thread_in_group()])
 
 
 @inline
@@ -147,14 +141,14 @@ def gather_points(array: Array, stride: int, rows: Array, offset: int) -> tuple[
 
 @inline
 def columns(array: Array) -> tuple[Lanes, ...]:
-    row, own = flattened(array)[WIDTH * _own_number() :], _as_own_lane
+    row, own = flattened(array)[WIDTH * thread_in_group() :], _as_own_lane
     first = own(row[0]), own(row[1]), own(row[2]), own(row[3])
     return first + (own(row[4]), own(row[5]), own(row[6]), own(row[7]))
 
 
 @inline
 def _exchanged(lanes: Lanes, distance: int) -> Lanes:
-    return _as_own_lane(lane(lanes, _own_number() ^ distance))
+    return _as_own_lane(lane(lanes, thread_in_group() ^ distance))
 
 
 @inline
@@ -180,7 +174,7 @@ def total(lanes: Lanes) -> Any:
 
 @inline
 def _is_lane(number: int) -> Flags:
-    return _as_own_lane(_own_number()) == number
+    return _as_own_lane(thread_in_group()) == number
 
 
 @inline

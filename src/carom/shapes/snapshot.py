@@ -202,6 +202,7 @@ def _mesh_record(snapshot: Snapshot) -> Array:
         address(snapshot.face_codes) if inside == UNION_OF_SHELLS else 0,
         *(address(tree.axes), len(tree.axes)),
         address(snapshot.layout.component_marks) if has_marks else 0,
+        *(0, 0),
     )
     return np.array([fields], SHAPE_RECORD)
 

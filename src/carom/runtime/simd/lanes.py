@@ -4,9 +4,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
+from carom.runtime.compile.jit import inline
 from carom.runtime.simd.folds import (
     columns,
     greatest,
@@ -41,6 +41,7 @@ __all__ = [
     "sqrt",
     "store",
     "swap_halves",
+    "thread_in_group",
     "to_float32",
     "to_float64",
     "to_int32",
@@ -136,6 +137,12 @@ def uniform(_: Any, value: Any) -> Any:
 
 
 @intrinsic
-def is_first_lane(_: Any) -> Any:
+def thread_in_group(_: Any) -> Any:
+    """0. On a GPU, which of the eight lanes this thread is."""
+    return types.int64(), lambda context, builder, _, args: ir.IntType(64)(0)
+
+
+@inline
+def is_first_lane() -> bool:
     """True. On a GPU it is so for one thread of the eight, which does what must be done once."""
-    return types.boolean(), lambda context, builder, _, args: cgutils.true_bit
+    return thread_in_group() == 0

@@ -24,6 +24,7 @@ ARRAYS = {
     "face_codes": ("face_count", 8),
     "axes": ("axes_count", 72),
     "component_marks": ("node_count", 4 * WIDTH),
+    "details": ("details_bytes", 1),
 }
 
 

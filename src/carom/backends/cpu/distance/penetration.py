@@ -13,10 +13,11 @@ import numpy as np
 from carom.backends.arguments import Criterion
 from carom.backends.cpu.distance.convexity import HullRecord, near_hull
 from carom.backends.cpu.distance.nearest import CONVEX_ROWS_PER_CHUNK
+from carom.backends.cpu.distance.on_plane import depth_on_plane
 from carom.backends.cpu.overlap.collide import collides
 from carom.backends.cpu.points.nearest_faces import nearest_faces
 from carom.geometry.convex.gap import touching_gap
-from carom.geometry.convex.kinds import HALF_SPACE, MESH
+from carom.geometry.convex.kinds import COMPOUND, HALF_SPACE, MESH
 from carom.geometry.convex.pair import overlap_between
 from carom.geometry.vectors import NOWHERE, ZERO, dot, greater, point_at, put, subtract
 from carom.methods.tree import Tree
@@ -27,6 +28,7 @@ from carom.runtime.threads import parallel_map, spans
 from carom.search.depth.escape import Escape, correct_escape, find_escape
 from carom.search.nearest import deepest_points, have_a_gap
 from carom.shapes.bodies import Bodies, PlainBodies, Table, body_at
+from carom.shapes.body_bounds import without_shafts
 from carom.shapes.body_pairs import (
     INSTANCE_A,
     INSTANCE_B,
@@ -61,6 +63,8 @@ def penetration(a: Table, b: Table, rows: int, workers: int | None) -> Penetrati
     hull_a, hull_b = _as_hull(a, on_plane, rows), _as_hull(b, on_plane, rows)
     form = max(_form_of(hull_a), _form_of(hull_b))
     if hull_a is None or hull_b is None:
+        if on_plane:
+            return depth_on_plane(a, b, rows, workers)
         found, chosen = _blank(rows), np.arange(rows)
     else:
         hulls = (hull_a.record, a.bodies.poses), (hull_b.record, b.bodies.poses)
@@ -129,7 +133,8 @@ def _as_hull(table: Table, on_plane: bool, rows: int) -> HullRecord | None:
     """Against a half-space, any mesh is as deep as its hull."""
     (owner,) = table.owners
     if not (table.meshes_only and isinstance(owner, Snapshot)):
-        return HullRecord(table.bodies.shapes, np.empty(0), 0.0)
+        is_convex = table.bodies.shapes["kind"][0] not in COMPOUND
+        return HullRecord(table.bodies.shapes, np.empty(0), 0.0) if is_convex else None
     if on_plane:
         return HullRecord(*hull_record(owner, one_list=rows < _ROWS_WORTH_A_TABLE), 0.0)
     return near_hull(owner)
@@ -143,6 +148,7 @@ def _as_hulls(table: Table, instances: Int64Array) -> tuple[Array, Int64Array]:
     """The record for EPA and the form of each instance. Each mesh is looked at once."""
     bodies = instances % len(table.bodies.shapes)
     records, forms = table.bodies.shapes[bodies], np.full(len(bodies), _CONVEX)
+    forms[np.isin(records["kind"], COMPOUND)] = _NOT_CONVEX
     meshes = np.flatnonzero(records["kind"] == MESH)
     # Snapshots may share a tree, but each has its own `facing`.
     _, firsts, groups = np.unique(records["facing"][meshes], return_index=True, return_inverse=True)
@@ -160,9 +166,10 @@ def _search(
 ) -> None:
     """Fill the rows of body pairs that collide. If nearly convex, they hold those of the hulls."""
     from_hulls = form == _NEARLY_CONVEX
+    first, second = without_shafts(a.bodies)[:], without_shafts(b.bodies)[:]  # for a finite size
 
     def search(span: tuple[int, int]) -> None:
-        _escape(a.bodies[:], b.bodies[:], pairs[slice(*span)], from_hulls, *found)
+        _escape(first, second, pairs[slice(*span)], from_hulls, *found)
 
     chunk = _CORRECTIONS_PER_CHUNK if from_hulls else _SEARCHES_PER_CHUNK
     parallel_map(search, spans(len(pairs), chunk), workers)
