@@ -128,6 +128,17 @@ def array_at(_: Any, address: Any, shape: Any, dtype: Any) -> Any:
 
 
 @intrinsic
+def address_of(_: Any, array: Any) -> Any:
+    """Where an array's data starts, for `array_at`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        return builder.ptrtoint(data, ir.IntType(64))
+
+    return types.int64(array), emit
+
+
+@intrinsic
 def with_row_shape(_: Any, array: Any, shape: Any) -> Any:
     """The same contiguous array, with its row shape stated so that its strides are constants."""
 

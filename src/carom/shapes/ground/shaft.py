@@ -15,7 +15,7 @@ from carom.geometry.transforms import transposed
 from carom.geometry.vectors import ZERO, add, dot, greater, lesser, max_norm, put, scaled, subtract
 from carom.runtime.arrays import Float64Array
 from carom.runtime.compile.jit import helper, inline
-from carom.runtime.primitives import array_at, int64
+from carom.runtime.primitives import address_of, array_at, int64
 from carom.runtime.simd.lanes import WIDTH
 from carom.shapes.bodies import NOTHING, Body
 from carom.shapes.convex_sets import slot_box_set
@@ -44,7 +44,7 @@ def shaft_between(field: Body, low: float, high: float, room: Float64Array) -> B
     lower = left, front, lesser(low, top) - spare
     upper = right, back, lesser(high + spare, top)
 
-    at = int64(room.ctypes.data)
+    at = address_of(room)
     children = array_at(at + _CHILDREN, (1, WIDTH), np.int32)
     vertices = array_at(at + _VERTICES, (2, 3), np.float64)
     faces = array_at(at + _FACES, (1, 3), np.uint32)
