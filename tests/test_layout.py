@@ -11,7 +11,8 @@ PACKAGE = Path(carom.__file__).parent
 # A folder imports only from itself and from those before it.
 LAYERS = [
     *("runtime", "geometry", "bvh", "broad", "gpu", "shapes", "results", "search", "methods"),
-    *("backends", "queries", "elementary", "clash", "scene", "io", "dask", "compat", "view", "cli"),
+    *("backends", "queries", "elementary", "clash", "scene", "robot"),
+    *("io", "dask", "compat", "view", "cli"),
 ]
 MOST_MODULES = 20
 

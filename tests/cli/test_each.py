@@ -229,7 +229,7 @@ def test_bad_arguments_are_named(data, output, tmp_path):
 
 
 def test_folders_are_searched_for_every_format_that_is_read(tmp_path):
-    suffixes = "3mf", "STL", "glb", "gltf", "obj", "off", "ply", "step", "stp"
+    suffixes = "3mf", "STL", "dae", "glb", "gltf", "obj", "off", "ply", "step", "stp"
     for suffix in (*suffixes, "txt", "mtl"):
         (tmp_path / f"part.{suffix}").touch()
     assert list(mesh_files([str(tmp_path)])) == [str(tmp_path / f"part.{x}") for x in suffixes]

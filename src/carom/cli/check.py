@@ -38,7 +38,7 @@ class CheckCommand(TyperCommand):
 def check(
     files: Annotated[
         list[str],
-        typer.Argument(metavar="FILE...", help="STL, OBJ, PLY, OFF, glTF, GLB, 3MF or STEP."),
+        typer.Argument(metavar="FILE...", help="STL, OBJ, PLY, OFF, glTF, GLB, 3MF, DAE or STEP."),
     ],
     clearance: Annotated[
         float, typer.Option(metavar="D", help="Bodies that are closer than this are near.")

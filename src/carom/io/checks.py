@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from carom.io.messages import quoted
-from carom.runtime.arrays import Float64Array, Int64Array
+from carom.runtime.arrays import Array, Float64Array, Int64Array
 from carom.runtime.errors import InputError
 
 # Names the place in the file of an array's row, such as "line 12" or "face 3".
@@ -19,6 +19,19 @@ def not_a_number(where: str, word: str, *, whole: bool) -> InputError:
     if word.count(",") == 1 and word.partition(",")[2][:1].isdigit():
         return InputError(f"{where}: {quoted(word)} has a decimal comma; save with decimal points")
     return InputError(f"{where}: expected a number, found {quoted(word)}")
+
+
+def numbers(words: list[str], dtype: type, where: Locator) -> Array:
+    """The words as `np.float64` or `np.int64`. Refuse one that is no such number."""
+    try:
+        return np.array(words, dtype)
+    except (ValueError, OverflowError):
+        for row, word in enumerate(words):
+            try:
+                dtype(word)
+            except (ValueError, OverflowError):
+                raise not_a_number(where(row), word, whole=dtype is np.int64) from None
+        raise
 
 
 def check_count(what: str, declared: int, room: int) -> None:

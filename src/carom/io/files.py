@@ -1,14 +1,24 @@
 """Opening a file, with the faults that are the same in every format."""
 
+import os
 import stat
 from pathlib import Path
 
 from carom.io.encoding import narrowed
 from carom.runtime.errors import InputError
 
+FilePath = str | os.PathLike[str]
+
 _LFS_POINTER = b"version https://git-lfs."
 # Enough for the start of a pointer in any encoding.
 _SNIFF_SIZE = 256
+
+
+def path_text(path: object, argument: str) -> str:
+    """An argument that should be a path, as a string."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"{argument}: expected the path of a file, got {type(path).__name__}")
+    return os.fsdecode(path)
 
 
 def check_is_file(path: Path) -> None:

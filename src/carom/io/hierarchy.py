@@ -1,4 +1,4 @@
-"""Nested nodes, as glTF and 3MF have them, flattened to instances in world coordinates."""
+"""Nested nodes, as glTF, 3MF and COLLADA have them, flattened to instances in the world."""
 
 from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from carom.io.files import FilePath
 from carom.io.messages import blaming, one_line
 from carom.io.model import Geometry, Model
 from carom.io.reading import read
@@ -15,14 +16,12 @@ from carom.runtime.progress import Progress, no_progress
 from carom.scene.scene import Scene
 from carom.shapes.mesh import Mesh
 
-FilePath = str | os.PathLike[str]
-
 
 def load(path: FilePath, *, solid: bool | None = None, units: str | None = None) -> Mesh:
     """A whole file as one mesh, its triangles numbered in file order.
 
-    STL, OBJ, PLY, OFF, glTF, GLB, 3MF and STEP are read. `units`, such as "mm", converts a file
-    that states its own. `solid` is as for `Mesh`.
+    STL, OBJ, PLY, OFF, glTF, GLB, 3MF, COLLADA and STEP are read. `units`, such as "mm", converts a
+    file that states its own. `solid` is as for `Mesh`.
     """
     solid = None if solid is None else flag(solid, "solid")
     units = None if units is None else canonical(units)

@@ -30,6 +30,18 @@ def triangulate(vertices: Float64Array, corners: Int64Array, sizes: Int64Array) 
     return faces
 
 
+def strip_triangles(corners: Int64Array) -> Int64Array:
+    """The triangles of a strip. Every other one is turned over, to keep the winding."""
+    i = np.arange(max(len(corners) - 2, 0))
+    return corners[np.stack([i, i + 1 + i % 2, i + 2 - i % 2], axis=1)]
+
+
+def fan_triangles(corners: Int64Array) -> Int64Array:
+    """The triangles of a fan round the first corner."""
+    i = np.arange(max(len(corners) - 2, 0))
+    return corners[np.stack([i + 1, i + 2, np.zeros_like(i)], axis=1)]
+
+
 def _flatten(polygons: Float64Array) -> Float64Array:
     """Project (n, k, 3) polygons along their normals to (n, k, 2), anticlockwise and of size 1."""
     points = polygons - polygons[:, :1]

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from carom.io.files import check_is_file, contents
+from carom.io.files import check_is_file, contents, path_text
+from carom.io.formats.collada import read_collada
 from carom.io.formats.gltf import read_gltf
 from carom.io.formats.obj import read_obj
 from carom.io.formats.off import read_off
@@ -31,6 +32,7 @@ def _readers(folder: Path) -> dict[str, Callable[[bytes], Model]]:
         ".gltf": gltf,
         ".glb": gltf,
         ".3mf": read_3mf,
+        ".dae": read_collada,
         ".step": read_step,
         ".stp": read_step,
     }
@@ -45,9 +47,7 @@ def read(path: str | os.PathLike[str]) -> Model:
     The model has at least one instance, and each of those at least one triangle. Any fault raises
     an `InputError` of one line that begins with the path.
     """
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"path: expected the path of a file, got {type(path).__name__}")
-    name = os.fsdecode(path)
+    name = path_text(path, "path")
     try:
         # Readers refuse what is not finite themselves, so NumPy's warnings would only be noise.
         with np.errstate(all="ignore"):

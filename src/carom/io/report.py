@@ -13,7 +13,8 @@ from carom.clash.find import find_clashes
 from carom.clash.portions import portions_of
 from carom.clash.shells import is_two_sided
 from carom.clash.tolerances import Limits, Tolerances, read_limits
-from carom.io.loading import FilePath, Loaded, read_scene
+from carom.io.files import FilePath
+from carom.io.loading import Loaded, read_scene
 from carom.io.units import canonical
 from carom.queries.self_intersections import self_intersections
 from carom.results.clash import Clash

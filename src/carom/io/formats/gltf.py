@@ -11,6 +11,7 @@ from carom.io.formats.gltf_document import Document, Json
 from carom.io.hierarchy import Node, NodeLink, flatten
 from carom.io.messages import quoted
 from carom.io.model import Geometry, Model
+from carom.io.polygons import fan_triangles, strip_triangles
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.errors import InputError
 
@@ -168,10 +169,8 @@ def _triangles(corners: Int64Array, mode: int, where: str) -> Int64Array:
         if len(corners) % 3:
             raise InputError(f"{where}: {len(corners):,} corners do not make whole triangles")
         return corners.reshape(-1, 3)
-    i = np.arange(max(len(corners) - 2, 0))
     if mode == STRIP:
-        # Every other triangle of a strip is turned over, to keep the winding.
-        return corners[np.stack([i, i + 1 + i % 2, i + 2 - i % 2], axis=1)]
+        return strip_triangles(corners)
     if mode == FAN:
-        return corners[np.stack([i + 1, i + 2, np.zeros_like(i)], axis=1)]
+        return fan_triangles(corners)
     raise InputError(f"{where}: unknown primitive mode {quoted(mode)}")

@@ -1,7 +1,6 @@
 """One model part of a 3MF package: its objects and its build, read as a stream of XML events."""
 
 import re
-from collections.abc import Callable
 from operator import itemgetter
 from typing import IO
 from urllib.parse import unquote
@@ -9,12 +8,12 @@ from xml.parsers import expat
 
 import numpy as np
 
-from carom.io.checks import check_finite, check_indices, not_a_number
+from carom.io.checks import check_finite, check_indices, numbers
 from carom.io.hierarchy import Node, NodeLink
 from carom.io.messages import quoted
 from carom.io.model import Geometry
 from carom.io.units import canonical
-from carom.runtime.arrays import Array, Float64Array
+from carom.runtime.arrays import Float64Array
 from carom.runtime.errors import InputError
 
 Attributes = dict[str, str]
@@ -123,10 +122,10 @@ class ModelPart:
         def corner(row: int) -> str:
             return f"{label}, triangle {row // 3}"
 
-        vertices = _numbers(self._coordinates, np.float64, lambda row: vertex(row // 3))
+        vertices = numbers(self._coordinates, np.float64, lambda row: vertex(row // 3))
         vertices = vertices.reshape(-1, 3)
         check_finite(vertices, vertex)
-        corners = _numbers(self._corners, np.int64, corner)
+        corners = numbers(self._corners, np.int64, corner)
         check_indices(corners, len(vertices), corner)
         return Geometry(vertices, corners.reshape(-1, 3)) if len(corners) else None
 
@@ -148,17 +147,5 @@ def _pose(transform: str) -> Float64Array:
     if words := transform.split():
         if len(words) != 12:
             raise InputError(f"expected a transform of 12 numbers, found {len(words)}")
-        pose[:3] = _numbers(words, np.float64, lambda _: "transform").reshape(4, 3).T
+        pose[:3] = numbers(words, np.float64, lambda _: "transform").reshape(4, 3).T
     return pose
-
-
-def _numbers(words: list[str], dtype: type, where: Callable[[int], str]) -> Array:
-    try:
-        return np.array(words, dtype)
-    except (ValueError, OverflowError):
-        for row, word in enumerate(words):
-            try:
-                dtype(word)
-            except (ValueError, OverflowError):
-                raise not_a_number(where(row), word, whole=dtype is np.int64) from None
-        raise
