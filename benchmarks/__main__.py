@@ -20,6 +20,7 @@ SUITES = [
     "scenes",
     "ground",
     "calls",
+    "robots",
     "methods",
     "culling",
     "dropin",

@@ -6,6 +6,7 @@ from . import dask as dask
 from . import elementary, methods
 from .io.loading import load, load_scene
 from .io.points import Points
+from .io.robots.loading import load_robot
 from .queries.box_index import BoxIndex
 from .queries.collide import collides
 from .queries.contacts import contacts
@@ -24,6 +25,7 @@ from .results.element_pairs import Contacts, Impacts
 from .results.impact import Impact
 from .results.intersections import Intersections
 from .results.points import Closest, RayHits
+from .robot.robot import Robot
 from .runtime.errors import CaromError, InputError, TooManyPairs
 from .scene.scene import Scene
 from .shapes.convex import Box, Capsule, Cone, Convex, Cylinder, Ellipsoid, HalfSpace, Sphere
@@ -57,6 +59,7 @@ __all__ = [
     "Penetration",
     "Points",
     "RayHits",
+    "Robot",
     "Scene",
     "Sphere",
     "TooManyPairs",
@@ -72,6 +75,7 @@ __all__ = [
     "impacts",
     "intersections",
     "load",
+    "load_robot",
     "load_scene",
     "methods",
     "penetration",

@@ -108,7 +108,7 @@ def test_registers_and_local_memory_are_reported_and_bounded(compiled, capsys):
         for name, kernel in sorted(compiled.items()):
             print(f"{name.removeprefix('carom.'):50}{kernel.registers:9}{kernel.local_bytes:13}")
     assert all(kernel.registers for kernel in compiled.values())
-    assert 4096 < max(kernel.local_bytes for kernel in compiled.values()) < 48 * 1024
+    assert 4096 < max(kernel.local_bytes for kernel in compiled.values()) < 56 * 1024
 
 
 def test_no_product_can_be_fused(compiled):

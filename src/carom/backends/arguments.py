@@ -7,6 +7,8 @@ import numpy as np
 
 from carom.methods.method import Method
 from carom.runtime.arrays import Array, Float64Array, Int64Array
+from carom.search.robots.edges import Question
+from carom.search.robots.model import Model
 from carom.shapes.base import Operand
 from carom.shapes.bodies import Table
 
@@ -70,3 +72,10 @@ class RigidQuery(NamedTuple):
     min_distances: Float64Array  # one in all, or one per row
     tolerance: float | None
     wanted: Wanted
+
+
+class RobotQuery(NamedTuple):
+    model: Model
+    question: Question  # its arrays may be in main memory
+    world: Table | None
+    rows: int

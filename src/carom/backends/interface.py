@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
-from carom.backends.arguments import Criterion, ElementQuery, Frames, RigidQuery
+from carom.backends.arguments import Criterion, ElementQuery, Frames, RigidQuery, RobotQuery
 from carom.broad.collector import Collector
 from carom.broad.confirm import Balls, Rules, WrappedBoxes
 from carom.broad.finder import MakeFinder
@@ -197,6 +197,10 @@ class Backend(ABC):
     @abstractmethod
     def rigid_impact(self, query: RigidQuery, workers: int | None) -> Impact:
         """The time per row, or inf. The other fields are empty unless the contact is wanted."""
+
+    @abstractmethod
+    def robot_impacts(self, query: RobotQuery, workers: int | None) -> Float64Array:
+        """The time per row, or inf. For a robot at rest, a hit is at 0."""
 
     # Points and rays, which are paired with a batch of poses row by row
 

@@ -9,12 +9,14 @@ from carom.backends.arguments import Wanted
 from carom.backends.cpu import lone
 from carom.backends.interface import Backend
 from carom.backends.select import backend_of_operands
+from carom.methods.catalog import choose
 from carom.methods.method import Method
 from carom.queries.inputs import is_plain, read_criterion, read_lengths, read_operands
 from carom.queries.motions import deforming_time, is_rigid, read_deforming, read_rigid
+from carom.queries.robots.checks import has_robot, robot_times
 from carom.queries.self_intersections import self_intersections
 from carom.runtime.arrays import BoolArray
-from carom.runtime.checks import worker_limit
+from carom.runtime.checks import flag, worker_limit
 from carom.runtime.errors import InputError
 from carom.shapes.base import STATE_LOCK, Motion, Operand
 from carom.shapes.operands import as_operand
@@ -27,6 +29,7 @@ def collides(
     b: Any = None,
     *,
     margin: ArrayLike = 0.0,
+    itself: bool = False,
     method: str | Method = _AUTO,
     workers: int | None = None,
 ) -> Any:
@@ -36,8 +39,8 @@ def collides(
     `margin` is one number, or one per row. A gap up to a positive margin counts too. With a
     negative one, an overlap that is no deeper does not count, so a crate may rest on a floor.
 
-    Without `b`, a scene's bodies are tested against each other, and a mesh against itself in the
-    sense of `self_intersections`.
+    Without `b`, the bodies of a scene or the links of a robot are tested against each other, and a
+    mesh against itself in the sense of `self_intersections`. `itself` adds that to a test against `b`.
 
     For a motion it says whether `time_of_impact` would find a hit, with `margin` as its
     `min_distance`. A rigid motion is decided at any contact, which is quicker than the first.
@@ -49,12 +52,26 @@ def collides(
     array([ True,  True, False])
     """
     if method is _AUTO and (workers is None or is_plain(workers)):
-        found = lone.collides(a, b, margin)
+        found = lone.collides(a, b, margin) if itself is False else None
+        found = lone.robot_collides(a, b, margin, itself) if found is None else found
         if found is not None:
             return found
-    backend, workers = backend_of_operands(a, b), worker_limit(workers)
+    backend, workers, itself = (
+        backend_of_operands(a, b),
+        worker_limit(workers),
+        flag(itself, "itself"),
+    )
     with backend.session():
-        if isinstance(a, Motion) or isinstance(b, Motion):
+        if has_robot(a, b):
+            choose(method, {"auto": None, "tree": None})
+            times, batch = robot_times(
+                backend, a, b, (margin, "margin"), None, itself, True, workers
+            )
+            hits = times <= 1
+        elif itself and b is not None:
+            options: Any = {"margin": margin, "method": method, "workers": workers}
+            return collides(a, b, **options) | collides(a, **options)
+        elif isinstance(a, Motion) or isinstance(b, Motion):
             hits, batch = _motion_collides(backend, a, b, margin, method, workers)
         elif b is None:
             hits, batch = _collides_within(backend, as_operand(a, "a"), margin, method, workers)

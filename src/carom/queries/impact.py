@@ -8,11 +8,22 @@ from carom.backends.interface import Backend
 from carom.backends.select import backend_of_operands
 from carom.methods.method import Method
 from carom.queries.distance import distance
-from carom.queries.motions import deforming_time, is_rigid, read_deforming, read_rigid
+from carom.queries.motions import (
+    check_rigid_options,
+    deforming_time,
+    is_rigid,
+    read_deforming,
+    read_rigid,
+)
+from carom.queries.nearer import SomeRows, lesser_of
+from carom.queries.robots.checks import has_moving_robot, robot_times
 from carom.results.element_pairs import Impacts
 from carom.results.impact import Impact
-from carom.runtime.checks import DEFAULT_MAX_PAIRS, length, worker_limit
+from carom.runtime.checks import DEFAULT_MAX_PAIRS, flag, length, worker_limit
+from carom.runtime.errors import InputError
 from carom.runtime.pairs import PairCounter
+from carom.shapes.base import Jointed, JointedMotion
+from carom.shapes.operands import as_operand
 
 
 def time_of_impact(
@@ -22,6 +33,7 @@ def time_of_impact(
     min_distance: Any = 0.0,
     tolerance: float | None = None,
     groups: Any = None,
+    itself: bool = False,
     method: str | Method = "auto",
     workers: int | None = None,
 ) -> Any:
@@ -35,11 +47,15 @@ def time_of_impact(
       tested against each other. A batch of motions gives (n,) times, and may have a `min_distance`
       each. A negative one allows an overlap of that depth, as a negative `margin` does in
       `collides`.
+    - `robot.at(start).moving_to(end)` is tested against another robot, moving or not, or any shape
+      or scene that stands still. Without `b` it is tested against itself.
+
+    `itself` adds the test of `a` alone to that against `b`.
 
     Operands that start no further apart than `min_distance` give 0. Otherwise the time is above 0,
     and the gap stays above `min_distance` up to and including it. The gap is then at most
     `min_distance + tolerance`, unless an iteration limit was reached, which errs early. The default
-    tolerance is 1e-6 of the smaller operand's diagonal.
+    tolerance is 1e-6 of the smaller operand's diagonal, or of a robot's largest part.
 
     >>> import carom
     >>> floor = carom.Mesh([[0, 0, 0], [4, 0, 0], [0, 4, 0]], [[0, 1, 2]])
@@ -52,6 +68,20 @@ def time_of_impact(
     tolerance = None if tolerance is None else length(tolerance, "tolerance")
     least = min_distance, "min_distance"
     with backend.session():
+        if flag(itself, "itself") and b is not None and not has_moving_robot(a, b):
+            options: Any = {
+                "min_distance": min_distance,
+                "tolerance": tolerance,
+                "method": method,
+                "workers": workers,
+            }
+            _refuse_groups(groups)
+            times = time_of_impact(a, b, **options), time_of_impact(a, **options)
+            return min(times) if isinstance(times[0], float) else backend.xp.minimum(*times)
+        if has_moving_robot(a, b):
+            check_rigid_options(groups, method)
+            found, batch = robot_times(backend, a, b, least, tolerance, itself, False, workers)
+            return float(found[0]) if batch is None else found
         if is_rigid(a, b):
             rigid, batch = read_rigid(
                 backend, a, b, least, tolerance, groups, method, Wanted.FIRST_TIME
@@ -69,6 +99,7 @@ def first_impact(
     min_distance: Any = 0.0,
     tolerance: float | None = None,
     groups: Any = None,
+    itself: bool = False,
     method: str | Method = "auto",
     workers: int | None = None,
 ) -> Impact:
@@ -86,6 +117,24 @@ def first_impact(
     tolerance = None if tolerance is None else length(tolerance, "tolerance")
     least = min_distance, "min_distance"
     with backend.session():
+        if has_moving_robot(a, b):
+            check_rigid_options(groups, method)
+            times, batch = robot_times(
+                backend, a, b, least, tolerance, flag(itself, "itself"), False, workers
+            )
+            found = _robot_contact(backend, a, b, times, itself, workers)
+            return found._only_row() if batch is None else found
+        if flag(itself, "itself") and b is not None:
+            options: Any = {
+                "min_distance": min_distance,
+                "tolerance": tolerance,
+                "method": method,
+                "workers": workers,
+            }
+            _refuse_groups(groups)
+            return lesser_of(
+                backend, first_impact(a, b, **options), first_impact(a, **options), "time"
+            )
         if is_rigid(a, b):
             rigid, batch = read_rigid(
                 backend, a, b, least, tolerance, groups, method, Wanted.CONTACT
@@ -128,6 +177,38 @@ def impacts(
     with backend.session():
         query = read_deforming(backend, a, b, (min_distance, "min_distance"), groups, method)
         return backend.impacts(query, tolerance, counter, workers)
+
+
+def _refuse_groups(groups: Any) -> None:
+    if groups is not None:
+        raise InputError("itself takes no groups; ask about b, and about a alone, in two calls")
+
+
+def _robot_contact(
+    backend: Backend, a: Any, b: Any, times: Any, itself: bool, workers: int | None
+) -> Impact:
+    """What is nearest at the time of impact is what meets."""
+    xp, count = backend.xp, len(times)
+    rows = xp.flatnonzero(times <= 1)
+    found = Impact(
+        times, xp.full((count, 3), math.nan), xp.zeros((count, 3)), *xp.full((2, count), -1)
+    )
+    first, second = (_at_times(backend, x, rows, times[rows]) for x in (a, b))
+    gap = distance(first, second, itself=itself, workers=workers)
+    found.point[rows], found.normal[rows] = (gap.point_a + gap.point_b) / 2, gap.normal
+    found.body_a[rows], found.body_b[rows] = gap.body_a, gap.body_b
+    if itself and b is not None:
+        vars(found)["itself"] = xp.zeros(count, bool)
+        found.itself[rows] = gap.itself
+    return found
+
+
+def _at_times(backend: Backend, operand: Any, rows: Any, times: Any) -> Any:
+    if isinstance(operand, JointedMotion):
+        return operand._start._part_way(operand._end, rows, times)
+    if isinstance(operand, Jointed):
+        return operand._part_way(operand, rows, times)
+    return operand if operand is None else SomeRows(backend, as_operand(operand, "b"), rows)
 
 
 def _deforming_contact(

@@ -10,6 +10,7 @@ from carom.queries.inputs import read_criterion, read_lengths, read_operands
 from carom.queries.intersections import intersections
 from carom.runtime.checks import length, real_array
 from carom.runtime.errors import InputError
+from carom.shapes.base import Jointed
 from carom.shapes.bodies import Table
 from carom.shapes.deformation import Deformation
 from carom.shapes.rigid_motion import RigidMotion
@@ -17,6 +18,12 @@ from carom.shapes.rigid_motion import RigidMotion
 
 def is_rigid(a: Any, b: Any) -> bool:
     return isinstance(a, RigidMotion) or isinstance(b, RigidMotion)
+
+
+def check_rigid_options(groups: Any, method: Any) -> None:
+    if groups is not None:
+        raise InputError("groups is for deforming meshes; between bodies, use a scene's layers")
+    choose(method, {"auto": None, "tree": None})
 
 
 def read_rigid(
@@ -38,9 +45,11 @@ def read_rigid(
             "a rigid motion cannot be tested against a deforming mesh; give both as vertices,"
             " with mesh.moving_to(vertices)"
         )
-    if groups is not None:
-        raise InputError("groups is for deforming meshes; between bodies, use a scene's layers")
-    choose(method, {"auto": None, "tree": None})
+    if any(isinstance(x, Jointed) and x._robot._setup.paddings for x in (a, b)):
+        raise InputError(
+            "a robot with padding cannot be tested against a moving shape; use min_distance"
+        )
+    check_rigid_options(groups, method)
 
     def moving(operand: Any, start: Table) -> MovingBodies:
         if isinstance(operand, RigidMotion):

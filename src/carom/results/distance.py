@@ -1,6 +1,6 @@
 """The results of `distance` and `penetration`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,9 @@ class Distance(Record):
     - `body_a` and `body_b` are ids in a scene. They are -1 for a lone shape, and at inf.
     - `normal` is of unit length, and `point_b - point_a` is `distance * normal`. It is zero at inf,
       and where the shapes collide unless the distance is signed.
+    - `itself` says that `body_b` is another of the bodies of `a`, where `itself=True` allowed that.
+    - `gradient` is for a robot: how the distance changes with each joint, on a last axis. It is
+      zero where the normal is, and None without a robot. Of two robots it is for the first.
 
     A signed distance is minus the depth where the shapes overlap. The points and the normal are
     then those of `Penetration`, and the faces are -1.
@@ -34,6 +37,8 @@ class Distance(Record):
     body_a: Any
     body_b: Any
     normal: Any = None
+    itself: Any = field(default=False, init=False)
+    gradient: Any = field(default=None, init=False)
 
     def __post_init__(self) -> None:
         if self.normal is None:  # as in the first release, whose pickles have none

@@ -1,6 +1,6 @@
 """The result of `first_impact`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from carom.runtime.arrays import Float64Array
@@ -17,6 +17,7 @@ class Impact(Record):
     - `normal` is of unit length, from `a` toward `b`. It is zero for a miss, and for operands that
       collide at the start.
     - `body_a` and `body_b` are ids in a scene. They are -1 for a lone shape, and for a miss.
+    - `itself` says that `body_b` is another of the bodies of `a`, where `itself=True` allowed that.
     """
 
     time: Any
@@ -24,3 +25,4 @@ class Impact(Record):
     normal: Float64Array
     body_a: Any
     body_b: Any
+    itself: Any = field(default=False, init=False)

@@ -1,5 +1,6 @@
 """The version that every pickle carries, so that later releases can still read it."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 from carom.runtime.errors import InputError
@@ -36,5 +37,10 @@ class Record(Stamped):
 
     def _only_row(self) -> Self:
         """The record of a batch of one, without its leading axis and with plain numbers."""
-        rows = (array[0] for array in vars(self).values())
-        return type(self)(*(row if row.ndim else row.item() for row in rows))
+        return self._mapped(lambda array: array[0] if array.ndim > 1 else array[0].item())
+
+    def _mapped(self, change: Callable[[Any], Any]) -> Self:
+        """The record with each of its arrays changed."""
+        record = object.__new__(type(self))
+        vars(record).update({name: change(array) for name, array in vars(self).items()})
+        return record

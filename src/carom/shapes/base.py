@@ -48,3 +48,33 @@ class Motion:
 
     _device: Device | None = None
     _is_portable = False
+
+
+class Jointed(Operand):
+    """A robot in configurations. As a table, its parts are bodies with their links as ids."""
+
+    __slots__ = ()
+
+    _robot: Any
+    _q: Any  # (1 or rows, joints), in main memory or on the device
+    _bases: Any  # (1 or rows, 1, 3, 4)
+    _batch: int | None
+
+    @property
+    def _is_portable(self) -> bool:  # type: ignore[override]
+        return self._device is None
+
+    def _part_way(self, end: "Jointed", rows: Any, times: Any) -> "Jointed":
+        """Some rows, each at its own time on the way to `end`."""
+        raise NotImplementedError
+
+
+class JointedMotion(Motion):
+    """A robot on a straight line in joint space."""
+
+    _start: Jointed
+    _end: Jointed
+
+    @property
+    def _is_portable(self) -> bool:  # type: ignore[override]
+        return self._device is None

@@ -87,7 +87,7 @@ class Mesh(Shape):
             self._held = state
             self._faceting = self._faceting if faces is None else 0.0
             for store in vars(self).get("_watchers", ()):
-                store.note_update(self)
+                store._note_update(self)
 
     def to(self, device: Any) -> "Mesh":
         """A copy on "cuda", "cuda:1" or "cpu", or the mesh itself if it is there already."""
@@ -196,6 +196,10 @@ class Mesh(Shape):
             return None
         held = self._held
         return held.record_address, IDENTITY, LONE_HEADER, True, held
+
+    def _copy_on(self, device: Device) -> tuple[Array, object]:
+        snapshot = resident(device, self._state)
+        return snapshot.wide_tree.record, snapshot
 
     def _table_on(self, device: Device) -> Table:
         return cast(DeviceSnapshot, self._state).table()

@@ -22,6 +22,8 @@ def as_operand(value: Any, name: str) -> Operand:
         return value
     if isinstance(value, Motion):
         raise InputError(f"{name} is a motion, which this query does not take; see time_of_impact")
+    if hasattr(value, "_setup"):
+        raise InputError(f"{name} is a robot with no configuration; write robot.at(q)")
     trimesh = sys.modules.get("trimesh")  # whoever holds a Trimesh has imported it
     if trimesh is None or not isinstance(value, trimesh.Trimesh):
         raise InputError(

@@ -153,14 +153,14 @@ def make_rigid(poses: Float64Array, describe: Callable[[int], tuple[object, str]
 
     The first pose that is no rotation is refused. `describe` gives its shape and its name.
     """
-    row = _first_not_rigid(poses)
+    row = first_not_rigid(poses)
     if row >= 0:
         shape, name = describe(row)
         raise InputError(
             f"{name} scales, mirrors or shears, which {shape!r} cannot take;"
             " change its size, or use a Convex or a Mesh"
         )
-    _square_up(poses)
+    square_up(poses)
 
 
 def square_matrices(poses: Float64Array) -> Float64Array:
@@ -248,7 +248,7 @@ def is_rotation(linear: Matrix) -> bool:
 
 
 @kernel
-def _first_not_rigid(poses: Float64Array) -> int:
+def first_not_rigid(poses: Float64Array) -> int:
     for row in range(len(poses)):
         if not is_rotation(pose_at(poses, row).linear):
             return row
@@ -290,6 +290,6 @@ def set_linear(poses: Float64Array, row: int, linear: Matrix) -> None:
 
 
 @kernel
-def _square_up(poses: Float64Array) -> None:
+def square_up(poses: Float64Array) -> None:
     for row in range(len(poses)):
         set_linear(poses, row, squared_up(pose_at(poses, row).linear))

@@ -19,7 +19,7 @@ from carom.shapes.base import Operand
 from carom.shapes.bodies import Table, lone_table
 from carom.shapes.device.poses import assemble_on_device, make_device_rigid, read_device_poses
 from carom.shapes.device.tables import at_poses, unposed_table
-from carom.shapes.device.uploads import Upload, upload
+from carom.shapes.device.uploads import upload
 from carom.shapes.poses import IDENTITY, assemble, make_rigid, one_pose, read_poses, square_matrices
 from carom.shapes.rigid_motion import RigidMotion
 
@@ -91,6 +91,7 @@ class Shape(Operand):
         twin = object.__new__(type(self))
         vars(twin).update(vars(self))
         vars(twin).pop("_watchers", None)
+        vars(twin).pop("_copies", None)
         return twin
 
     @cached_property
@@ -101,16 +102,17 @@ class Shape(Operand):
     def _table(self) -> Table:
         return lone_table(*self._record(), IDENTITY, None, self._kind == MESH)
 
-    def _copy_on(self, device: Device) -> Upload:
-        """A portable shape's copy on a device, which is made once."""
-        copies = vars(self).setdefault("_copies", {})
-        if device not in copies:
-            copies.setdefault(device, upload(device, *self._record()))
-        return copies[device]
+    def _copy_on(self, device: Device) -> tuple[Array, object]:
+        """As `_record`, for a copy on a device. It is made once, and again after an update."""
+        (record, owner), copies = self._record(), vars(self).setdefault("_copies", {})
+        copy = copies.get(device)
+        if copy is None or copy.host_owner is not owner:
+            copy = copies[device] = upload(device, record, owner)
+        return copy.record, copy
 
     def _table_on(self, device: Device) -> Table:
-        copy = self._copy_on(device)
-        return unposed_table(device, mirrored(device, copy.record), copy, False)
+        record, owner = self._copy_on(device)
+        return unposed_table(device, mirrored(device, record), owner, False)
 
 
 class Placed(Operand):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from carom.backends.cpu import contacts, pairs, rays
+from carom.backends.cpu import contacts, pairs, rays, robots
 from carom.backends.cpu.ccd import deforming, rigid
 from carom.backends.cpu.distance import depths, nearest, penetration
 from carom.backends.cpu.overlap import collide, intersections, self_intersections
@@ -74,6 +74,7 @@ class CpuBackend(Backend):
     time_of_impact = staticmethod(deforming.time_of_impact)
     impacts = staticmethod(deforming.impacts)
     rigid_impact = staticmethod(rigid.rigid_impact)
+    robot_impacts = staticmethod(robots.robot_impacts)
 
     closest_points = staticmethod(closest.closest_points)
     signed_distance = staticmethod(signed.signed_distance)

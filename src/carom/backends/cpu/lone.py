@@ -16,11 +16,12 @@ from carom.backends.cpu.points.closest import describe_feet
 from carom.backends.cpu.points.nearest_faces import search_faces
 from carom.backends.cpu.points.signed import give_signs, mark_held
 from carom.backends.cpu.rays import cast_at_scene, cast_at_shape
+from carom.backends.cpu.robots import NO_WORLD, follow
 from carom.results.distance import Distance
 from carom.results.points import Closest, RayHits
 from carom.runtime.checks import MAX_COORDINATE, one_vector
 from carom.runtime.compile.shortcut import Shortcut
-from carom.shapes.base import STATE_LOCK, Operand
+from carom.shapes.base import STATE_LOCK, Jointed, JointedMotion, Operand
 from carom.shapes.store.indexed import LONE_HEADER
 from carom.shapes.union.skin_mesh import kept_skin
 
@@ -77,6 +78,22 @@ def collides(a: Any, b: Any, margin: Any) -> bool | None:
         _NO_NUMBERS, _NO_VECTORS, _NO_IDS, 0, 1,
     )[0]  # fmt: skip
     return gap <= margin if gap >= 0.0 else None
+
+
+def robot_collides(a: Any, b: Any, margin: Any, itself: Any) -> bool | None:
+    """For one configuration or one edge."""
+    start, ends = (a._start, a._end._q) if isinstance(a, JointedMotion) else (a, _NO_VECTORS)
+    limits = _TOUCHING if type(margin) is float and margin == 0.0 else _limits(margin)
+    is_one = isinstance(start, Jointed) and start._batch is None and start._device is None
+    if not is_one or type(itself) is not bool or limits is None or limits is _UNLIMITED:
+        return None
+    world = NO_WORLD if b is None else isinstance(b, Operand) and b._handle()
+    if not world:
+        return None
+    model = start._robot._setup.model
+    items = 0 if b is not None else model.stops[0], model.stops[itself or b is None]
+    question = start._q, ends, start._bases, limits, model.tolerance, True, *items
+    return follow(model, question, world, _NO_NUMBERS, 0, 1) <= 1.0
 
 
 def distance(a: Any, b: Any, max_distance: Any) -> Distance | None:

@@ -15,6 +15,7 @@ from carom.backends.cuda import (
     pairs,
     points,
     rays,
+    robots,
     self_intersections,
 )
 from carom.backends.cuda.body_store import DeviceBodyStore
@@ -88,6 +89,7 @@ class CudaBackend(Backend):
     time_of_impact = _on_device(ccd.time_of_impact)
     impacts = _on_device(ccd.impacts)
     rigid_impact = _on_device(motions.rigid_impact)
+    robot_impacts = _on_device(robots.robot_impacts)
 
     closest_points = _on_device(points.closest_points)
     signed_distance = _on_device(points.signed_distance)

@@ -11,8 +11,6 @@ from carom.runtime.arrays import Array, Float64Array, Int64Array
 from carom.runtime.checks import cuda_number
 from carom.shapes.bodies import Bodies, Filters, Table
 from carom.shapes.device.poses import assemble_on_device, make_device_rigid, read_device_poses
-from carom.shapes.device.snapshot import resident
-from carom.shapes.mesh import Mesh
 from carom.shapes.shape import Shape
 from carom.shapes.store.body_store import IS_FACETED, BodyStore
 
@@ -114,11 +112,7 @@ class DeviceBodyStore(BodyStore):
         return self._on_device
 
     def _record_of(self, shape: Shape) -> tuple[Array, object]:
-        if not isinstance(shape, Mesh):
-            copy = shape._copy_on(self.device)
-            return copy.record, copy
-        snapshot = resident(self.device, shape._state)
-        return snapshot.wide_tree.record, snapshot
+        return shape._copy_on(self.device)
 
     def _device_poses(self) -> DeviceArray:
         if self._uploaded is None:

@@ -28,7 +28,7 @@ from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import from_bits, int64, local_array
 from carom.runtime.simd.lanes import WIDTH, is_first_lane, uniform
 from carom.runtime.threads import checkpoint, spans
-from carom.search.bodies.walk import WALK_ENTRIES, begin_walk, next_larger, tree_of_box
+from carom.search.bodies.walk import PROBE_ENTRIES, begin_walk, next_larger, tree_of_box
 from carom.search.frontier import Entries
 from carom.shapes.bodies import Bodies, Filters, Table, body_at
 from carom.shapes.body_bounds import may_meet
@@ -173,7 +173,7 @@ def _list_near(
     at_own, tree = first_instance(own.bodies, row) + i, tree_in_row(trees, row)
     box = stored_box(trees, at_own) if walk.within else body_box(own.bodies, own.paths, row, i)
     source = tree_of_box(box, local_array(NODE_NUMBERS, np.float64), local_array(WIDTH, np.int32))
-    stack = Entries(local_array(WALK_ENTRIES, np.float64), local_array(WALK_ENTRIES, np.int64))
+    stack = Entries(local_array(PROBE_ENTRIES, np.float64), local_array(PROBE_ENTRIES, np.int64))
     once = walk.within and reach.answers != OF_BODY
     size = box_size(box) if once else -math.inf
     depth = begin_walk(stack, int64(trees.slots[walk.first_node + k % walk.shares]))

@@ -29,6 +29,7 @@ from carom.shapes.store.body_tree import (
 
 # Each level of either tree leaves seven siblings behind, and one of a tree against itself 36 pairs.
 WALK_ENTRIES = MAX_BODY_DEPTH * (2 * (WIDTH - 1) + 36)
+PROBE_ENTRIES = MAX_BODY_DEPTH * (WIDTH - 1) + WIDTH  # where one side is a `tree_of_box`
 _KEPT = 1.0 - 2.0**-49  # covers the roundings of a key
 _STEPS_PER_CHECKPOINT = 1 << 16
 

@@ -21,7 +21,7 @@ from carom.shapes.ground.shaft import SHAFT_NUMBERS, levels_of, shaft_between
 
 DEFAULT_TOLERANCE = 1e-6  # relative to an operand's diagonal
 LATEST = 1 - 2.0**-53
-_SOONEST = 5e-324  # a time that is above 0 but moves nothing
+SOONEST = 5e-324  # a time that is above 0 but moves nothing
 
 
 class Terms(NamedTuple):
@@ -130,4 +130,4 @@ def _first_touch(
         one = at_time(Mover(element_set(a, face_a), motion_a), time)
         other = at_time(Mover(element_set(b, face_b), motion_b), time)
         _, _, normal, point_a, point_b = measure(one.shape, other.shape, -math.inf)
-    return Nearest(greater(time, _SOONEST), point_a, point_b, normal, face_a, face_b)
+    return Nearest(greater(time, SOONEST), point_a, point_b, normal, face_a, face_b)

@@ -12,7 +12,7 @@ from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.compile.jit import helper, inline
 from carom.runtime.primitives import int64, local_array
 from carom.runtime.simd.lanes import WIDTH
-from carom.search.bodies.walk import WALK_ENTRIES, begin_walk, next_on_path, tree_of_box
+from carom.search.bodies.walk import PROBE_ENTRIES, begin_walk, next_on_path, tree_of_box
 from carom.search.frontier import Entries
 from carom.search.probes.descent import UNANSWERED, Probe, offer
 from carom.search.probes.ray_body import cast_alone, hit_normal
@@ -69,7 +69,7 @@ def record_hit(bodies: Bodies, ray: Ray, probe: Probe, casts: Casts, row: int) -
 @inline
 def cast_among(bodies: Bodies, tree: BodyTree, casts: Casts, row: int) -> tuple[int, int]:
     """Cast a row's ray and `record_hit`. The tree is that of the row; one body needs none."""
-    stack = Entries(local_array(WALK_ENTRIES, np.float64), local_array(WALK_ENTRIES, np.int64))
+    stack = Entries(local_array(PROBE_ENTRIES, np.float64), local_array(PROBE_ENTRIES, np.int64))
     bounds, children = local_array(NODE_NUMBERS, np.float64), local_array(WIDTH, np.int32)
     hit = local_array(1, RAY_PROBE)[0]
     (ray, hit.best), hit.label = ray_and_limit(casts, row), UNANSWERED

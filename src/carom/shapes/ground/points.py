@@ -103,7 +103,7 @@ class Balls(PackedShape):
         with STATE_LOCK:
             self._packed = packed
             for store in vars(self).get("_watchers", ()):
-                store.note_update(self)
+                store._note_update(self)
 
     @property
     def vertices(self) -> Float64Array:

@@ -140,7 +140,7 @@ class BodyStore:
     def poses_of(self, rows: Int64Array | None) -> Float64Array:
         return self.poses if rows is None else self._columns.poses[rows]
 
-    def note_update(self, mesh: Shape) -> None:
+    def _note_update(self, mesh: Shape) -> None:
         """A mesh calls this on each store that holds it."""
         if mesh in self._rows_of:
             self._updated.add(mesh)

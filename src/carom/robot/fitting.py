@@ -1,0 +1,131 @@
+"""Fit spheres to a part: some that cover it, and some that lie inside it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from carom.geometry.convex.kinds import CAPSULE, CYLINDER, FACETED, MESH
+from carom.queries.points import signed_distance
+from carom.runtime.arrays import Float64Array
+from carom.runtime.simd.lanes import WIDTH
+from carom.search.robots.rig import COVER_BLOCKS
+from carom.shapes.body_bounds import body_boxes
+from carom.shapes.hull import hull_snapshot
+from carom.shapes.shape import Shape
+
+_ROOM = 1e-8  # of a part's size: more than rounding, and than the gap that counts as touching
+_CENTERING_STEPS = 40
+_SAMPLES = 2000  # of a part's box, among which the inner spheres are chosen
+_PRISM_SIDES = 16
+
+
+class Fit(NamedTuple):
+    """Rows of a centre and a radius."""
+
+    ball: Float64Array  # (4,)
+    cover: Float64Array
+    inner: Float64Array
+
+
+def fit_spheres(shape: Shape, pose: Float64Array) -> Fit:
+    """For a bounded shape that is not empty, at a (4, 4) pose."""
+    triangles, radius = _outer_triangles(shape)
+    triangles = triangles @ pose[:3, :3].T + pose[:3, 3]
+    points = triangles.reshape(-1, 3)
+    room = _ROOM * (np.ptp(points, axis=0).max() + radius) + 2.0**-44 * abs(points).max()
+    grown = np.array([0, 0, 0, radius + room])
+    has_inside = shape._kind != MESH or (shape.solid and shape.closed)  # type: ignore[attr-defined]
+    inner = _inner(shape.at(pose), points, radius) if has_inside else np.empty((0, 4))
+    inner[:, 3] -= room
+    return Fit(_enclosing(points) + grown, _cover(triangles) + grown, inner[inner[:, 3] > 0])
+
+
+def _outer_triangles(shape: Any) -> tuple[Float64Array, float]:
+    """(k, 3, 3): a surface that holds the shape once it is grown by a radius."""
+    if shape._kind == MESH and (shape.closed or not shape.solid):
+        return shape.vertices[shape.faces], 0.0
+    radius, lower_and_upper = 0.0, body_boxes(shape._table().bodies, 0.0).reshape(2, 3)
+    if shape._kind in FACETED:
+        points = shape.vertices[shape.faces].reshape(-1, 3) if shape._kind == MESH else shape.points
+    elif shape._kind == CAPSULE:
+        record = shape._record()[0][0]
+        points, radius = np.outer([-1, 1], record["size"]), float(record["radius"])
+    elif shape._kind == CYLINDER:
+        angles, reach = (
+            np.arange(_PRISM_SIDES) * 2 * np.pi / _PRISM_SIDES,
+            shape.radius / np.cos(np.pi / _PRISM_SIDES),
+        )
+        rim = reach * np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
+        points = np.vstack([rim + [0, 0, side * shape.height / 2] for side in (-1, 1)])
+    else:
+        points = np.stack(np.meshgrid(*lower_and_upper.T), axis=-1).reshape(-1, 3)
+    hull = hull_snapshot(points)
+    return hull.vertices[hull.faces], radius
+
+
+def _enclosing(points: Float64Array) -> Float64Array:
+    """Nearly the smallest sphere round the points, by the steps of Bădoiu and Clarkson (2003)."""
+    center, best = (points.min(axis=0) + points.max(axis=0)) / 2, np.full(4, np.inf)
+    for step in range(_CENTERING_STEPS):
+        offsets = points - center
+        squares = np.einsum("ij,ij->i", offsets, offsets)
+        if (radius := np.sqrt(squares.max())) < best[3]:
+            best = np.append(center, radius)
+        center = center + offsets[squares.argmax()] / (step + 8)
+    return best
+
+
+def _cover(triangles: Float64Array) -> Float64Array:
+    """Spheres round columns of a closed surface, which run along its thinnest direction.
+
+    Any point inside lies between two points of the surface in its own column, so it is covered too.
+    """
+    points = triangles.reshape(-1, 3)
+    middle = points.mean(axis=0)
+    axes = np.linalg.eigh((points - middle).T @ (points - middle))[1].T
+    axes = axes[np.argsort(np.ptp(points @ axes.T, axis=0))[1:]]
+    columns = [(_enclosing(points), triangles)]
+    while len(columns) < COVER_BLOCKS * WIDTH:
+        columns.sort(key=lambda column: column[0][3])
+        heights = columns[-1][1] @ axes.T
+        lower, upper = heights.min(axis=(0, 1)), heights.max(axis=(0, 1))
+        axis = int(np.argmax(upper - lower))
+        above = heights[:, :, axis] - (lower[axis] + upper[axis]) / 2
+        if not above.min() < 0 < above.max():
+            break
+        whole = columns.pop()[1]
+        halves = _above(whole, above), _above(whole, -above)
+        columns += [(_enclosing(half.reshape(-1, 3)), half) for half in halves]
+    return np.array([sphere for sphere, _ in columns])
+
+
+def _above(triangles: Float64Array, heights: Float64Array) -> Float64Array:
+    """The parts of triangles at heights of 0 or more, given those of their corners."""
+    order = np.argsort(-heights, axis=1)
+    (a, b, c), (x, y, z) = (
+        np.take_along_axis(triangles, order[:, :, None], axis=1).transpose(1, 0, 2),
+        np.take_along_axis(heights, order, axis=1).T[:, :, None],
+    )
+    with np.errstate(all="ignore"):
+        ab, ac, bc = (
+            a + (b - a) * (x / (x - y)),
+            a + (c - a) * (x / (x - z)),
+            b + (c - b) * (y / (y - z)),
+        )
+    one, two, three = (x >= 0) & (y < 0), (y >= 0) & (z < 0), z >= 0
+    pieces = ((a, ab, ac), one), ((a, b, bc), two), ((a, bc, ac), two), ((a, b, c), three)
+    return np.vstack([np.stack(corners, axis=1)[kept[:, 0]] for corners, kept in pieces])
+
+
+def _inner(placed: Any, points: Float64Array, radius: float) -> Float64Array:
+    """Spheres at samples inside the part. Each in turn holds the most samples that none holds."""
+    lower, upper = points.min(axis=0) - radius, points.max(axis=0) + radius
+    samples = np.random.default_rng(0).uniform(lower, upper, (_SAMPLES, 3))
+    depths = -signed_distance(placed, samples, workers=1)
+    samples, depths = samples[depths > 0], depths[depths > 0]
+    holds, chosen = cdist(samples, samples) <= depths[:, None], []
+    while len(chosen) < WIDTH and holds.any():
+        chosen.append(int(holds.sum(axis=1).argmax()))
+        holds = holds[:, ~holds[chosen[-1]]]
+    return np.column_stack([samples[chosen], depths[chosen]])

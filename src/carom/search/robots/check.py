@@ -1,0 +1,313 @@
+"""Test one configuration: by balls, then by spheres, and exactly for what those leave undecided."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from carom.geometry.convex.kinds import HEIGHT_FIELD, is_compound
+from carom.geometry.transforms import ALLOWANCE, pose_at, posed
+from carom.geometry.vectors import Point, dot, greater, lesser, max_norm, subtract
+from carom.runtime.arrays import Float64Array, Int64Array
+from carom.runtime.compile.jit import helper, inline
+from carom.runtime.primitives import address_of, array_at, int64, local_array, lowest_bit
+from carom.runtime.simd.lanes import WIDTH, bits, least, load, minimum, store, where
+from carom.search.bodies.walk import PROBE_ENTRIES, begin_walk, next_near, tree_of_box
+from carom.search.containment import held_vertex
+from carom.search.frontier import Entries
+from carom.search.nearest import nearest_bodies
+from carom.search.robots.kinematics import composed, pose_frame, put_pose
+from carom.search.robots.rig import BLOCK, FEW_OBSTACLES, INNER, SPHERE_NUMBERS, Rig, Room
+from carom.search.robots.spheres import (
+    ERROR,
+    IS_TIGHT,
+    OF_COORDINATES,
+    bounds_in_tree,
+    cover_gap,
+    describe_obstacle,
+    gap_between_covers,
+    gap_between_insides,
+    obstacle_gaps,
+    put_posed,
+    sphere_at,
+    spheres_at,
+)
+from carom.search.robots.tables import cell_of, fill, is_worth_filling, known_gap, value_at_center
+from carom.shapes.bodies import NOTHING, Bodies, Body, body_at
+from carom.shapes.store.body_tree import NODE_NUMBERS, BodyTree, box_between
+
+# All items clear their spares; some do not; one is within the margin; one is nearly so.
+CLEAR, NEAR, TOUCHING, WITHIN_TOLERANCE = range(4)
+_WAITING = 48  # undecided tests, which are put off since spheres may yet show a hit elsewhere
+_WAITING_NUMBERS = 2 * _WAITING
+
+
+class World(NamedTuple):
+    """The obstacles in one row of a batch. If they are few, `Room.obstacles` describes them."""
+
+    bodies: Bodies
+    layers: Int64Array
+    tree: BodyTree
+
+
+class Terms(NamedTuple):
+    margin: float
+    close: float  # an item that fails to clear a spare up to this counts as a hit
+    any_hit: bool  # whether an item that fails to clear a larger one is also tested for a hit
+
+
+@inline
+def is_obstacle(world: World, body: int) -> bool:
+    layers = world.layers[body]
+    return world.bodies.shapes[body].face_count > 0 and layers[0] != 0 and layers[1] != 0
+
+
+@inline
+def _ball_place(part: int) -> int:
+    return (part >> 3) * BLOCK + (part & 7)
+
+
+@inline
+def _pose_robot(rig: Rig, room: Room, bases: Float64Array) -> float:
+    """Pose the frames and the balls. Returns a bound on the rounding of any sphere's place."""
+    for k in range(len(rig.frames)):
+        pose_frame(rig.frames, k, room.values[k], bases, room.poses)
+    extent = 0.0
+    for k in range(len(rig.parts)):
+        part, out = rig.parts[k], room.balls[_ball_place(k) :]
+        center = posed(pose_at(room.poses, part.frame), (part.ball[0], part.ball[1], part.ball[2]))
+        out[0], out[WIDTH], out[2 * WIDTH], out[3 * WIDTH] = center + (part.ball[3],)
+        room.is_placed[k], extent = 0.0, greater(extent, max_norm(center))
+    return OF_COORDINATES * extent
+
+
+@inline
+def _spheres_of(rig: Rig, room: Room, part: int) -> Float64Array:
+    placed = room.spheres[part]
+    if not room.is_placed[part]:
+        pose, room.is_placed[part] = pose_at(room.poses, rig.parts[part].frame), 1.0
+        for at in range(0, SPHERE_NUMBERS, BLOCK):
+            put_posed(pose, rig.parts[part].spheres, at, placed)
+    return placed
+
+
+@inline
+def _part_body(rig: Rig, room: Room, part: int, numbers: Float64Array) -> Body:
+    own, poses = (
+        rig.parts[part],
+        array_at(address_of(numbers), (int64(1), int64(3), int64(4)), np.float64),
+    )
+    put_pose(poses, 0, composed(pose_at(room.poses, own.frame), pose_at(own.pose, 0)))
+    return body_at(Bodies(rig.shapes[part:], poses), 0)
+
+
+@helper
+def _exact_gap(
+    rig: Rig, room: Room, bodies: Bodies, item: int, body: int, enough: float, limit: float
+) -> float:
+    """As `nearest_bodies`, for a part and an obstacle, or for a pair if `body` is -1."""
+    pair, numbers = rig.items[item], local_array(12, np.float64)
+    first = _part_body(rig, room, pair.a, numbers)
+    second = body_at(bodies, body) if body >= 0 else _part_body(rig, room, pair.b, numbers)
+    return nearest_bodies(first, second, enough, limit).distance
+
+
+@helper
+def _settle(rig: Rig, room: Room, bodies: Bodies, item: int, body: int, terms: Terms) -> int:
+    """Test exactly whether an item clears its spare."""
+    margin, spare = terms.margin + rig.items[item].padding, room.spares[item]
+    if room.gaps[item] == -math.inf and spare > terms.close:
+        return NEAR
+    gap = _exact_gap(rig, room, bodies, item, body, margin + spare, margin + spare)
+    if gap > margin + spare:
+        room.gaps[item] = lesser(room.gaps[item], terms.margin + spare)
+        return CLEAR
+    room.gaps[item] = -math.inf
+    if spare <= terms.close:
+        return WITHIN_TOLERANCE if spare else TOUCHING
+    if terms.any_hit and gap > margin:
+        gap = _exact_gap(rig, room, bodies, item, body, margin, margin)
+    return TOUCHING if gap <= margin else NEAR
+
+
+@helper
+def _fill_cell(
+    rig: Rig, room: Room, bodies: Bodies, bases: Float64Array, item: int, cell: int
+) -> None:
+    for k in range(len(rig.frames)):
+        pose_frame(rig.frames, k, value_at_center(rig, rig.items[item], cell, k), bases, room.poses)
+    # No gap matters that the spheres could have shown.
+    limit = 4.0 * rig.items[item].looseness
+    gap = lesser(_exact_gap(rig, room, bodies, item, int64(-1), 0.0, limit), limit)
+    rounding = (
+        OF_COORDINATES * max_norm(pose_at(bases, 0).shift) + (ALLOWANCE - 1.0) * 2.0**10 * limit
+    )
+    fill(rig, cell, greater(gap - rounding, 0.0))
+    for k in range(len(rig.frames)):
+        pose_frame(rig.frames, k, room.values[k], bases, room.poses)
+
+
+class _Check(NamedTuple):
+    rig: Rig
+    room: Room
+    world: World
+    terms: Terms
+    slack: float
+    waiting: Int64Array  # pairs of an item and a body
+    state: Int64Array  # the verdict so far, and how many wait
+
+
+@inline
+def _note(check: _Check, item: int, body: int, gap: float) -> None:
+    """Take a lower bound, less the padding. If it is not enough, the item must wait or fail."""
+    (rig, room, world, terms, _, waiting, state), spare = check, check.room.spares[item]
+    if gap > terms.margin + spare:
+        room.gaps[item] = lesser(room.gaps[item], gap)
+    elif spare > terms.close and (
+        spare > rig.items[item].looseness or 4.0 * (gap - terms.margin) > spare
+    ):
+        room.gaps[item], state[0] = -math.inf, max(state[0], NEAR)  # a shorter step is cheaper
+    elif state[1] < _WAITING:
+        waiting[2 * state[1]], waiting[2 * state[1] + 1], state[1] = item, body, state[1] + 1
+    else:
+        state[0] = max(state[0], _settle(rig, room, world.bodies, item, body, terms))
+
+
+@helper
+def _gap_to_elements(
+    other: Body, spheres: Float64Array, ball: tuple[Point, float], need: float, sure: float
+) -> tuple[float, float]:
+    """`bounds_in_tree` for any body. The inside of a solid is left to the exact test."""
+    if not is_compound(other.kind) or other.kind == HEIGHT_FIELD or len(other.tree.axes):
+        return -math.inf, math.inf
+    return bounds_in_tree(other, spheres, ball, need, sure)
+
+
+@inline
+def _against_obstacle(check: _Check, part: int, body: int, obstacle: Float64Array) -> None:
+    rig, room, world, terms, slack, _, state = check
+    spheres, padding, slack = (
+        _spheres_of(rig, room, part),
+        rig.items[part].padding,
+        slack + obstacle[ERROR],
+    )
+    gap, sure = cover_gap(obstacle, spheres) - slack, terms.margin + padding - slack
+    need, upper = terms.margin + padding + room.spares[part], math.inf
+    if gap <= need and obstacle[IS_TIGHT]:
+        upper = least(obstacle_gaps(obstacle, spheres_at(spheres, INNER)))
+    elif gap <= need:
+        other, ball = body_at(world.bodies, body), sphere_at(room.balls, _ball_place(part))
+        lower, upper = _gap_to_elements(other, spheres, ball, need + slack, sure)
+        if lower - slack > need and (other.inside == NOTHING or not _is_held(check, part, other)):
+            gap = lower - slack
+    if upper <= sure:
+        state[0] = TOUCHING
+    else:
+        _note(check, part, body, gap - padding)
+
+
+@inline
+def _is_held(check: _Check, part: int, other: Body) -> bool:
+    return (
+        held_vertex(other, _part_body(check.rig, check.room, part, local_array(12, np.float64)))
+        >= 0
+    )
+
+
+@inline
+def _against_few(check: _Check) -> None:
+    rig, room, world, terms, slack, _, state = check
+    for first in range(0, len(rig.parts), WIDTH):
+        balls, count = (
+            spheres_at(room.balls, first // WIDTH * BLOCK),
+            lesser(len(rig.parts) - first, WIDTH),
+        )
+        padding = 0.0
+        for k in range(first, first + count):
+            padding = greater(padding, rig.items[k].padding)
+        needs, clear = load(room.spares, first) + terms.margin, abs(balls.radius) + math.inf
+        for body in range(len(world.bodies.shapes)):
+            obstacle = room.obstacles[body]
+            if obstacle[ERROR] < 0.0:
+                continue
+            gaps = obstacle_gaps(obstacle, balls) - (padding + slack + obstacle[ERROR])
+            rest, clear = bits(gaps <= needs), minimum(clear, where(gaps <= needs, math.inf, gaps))
+            while rest:
+                _against_obstacle(check, first + lowest_bit(rest), body, obstacle)
+                rest &= rest - 1
+                if state[0] >= TOUCHING:
+                    return
+        store(room.gaps, first, minimum(load(room.gaps, first), clear))
+
+
+@helper
+def _against_many(check: _Check) -> None:
+    rig, room, world, terms, slack, _, state = check
+    stack = Entries(local_array(PROBE_ENTRIES, np.float64), local_array(PROBE_ENTRIES, np.int64))
+    bounds, children = local_array(NODE_NUMBERS, np.float64), local_array(WIDTH, np.int32)
+    for part in range(len(rig.parts)):
+        center, radius = sphere_at(room.balls, _ball_place(part))
+        point = tree_of_box(box_between(center, center), bounds, children)
+        room.gaps[part] = terms.margin + room.spares[part]
+        reach = (radius + room.gaps[part] + rig.items[part].padding + slack) * ALLOWANCE
+        depth = begin_walk(stack, 0) if reach >= 0.0 else 0
+        while depth and state[0] < TOUCHING:
+            _, body, _, depth = next_near(point, world.tree, False, reach, stack, depth)
+            if body >= 0 and is_obstacle(world, body):
+                describe_obstacle(body_at(world.bodies, body), room.obstacles[0])
+                _against_obstacle(check, part, body, room.obstacles[0])
+
+
+@inline
+def _against_itself(check: _Check, bases: Float64Array) -> None:
+    rig, room, world, terms, slack, _, state = check
+    for item in range(len(rig.parts), len(rig.items)):
+        pair = rig.items[item]
+        need = terms.margin + room.spares[item] + pair.padding + slack
+        if need < 0.0:
+            continue
+        (center, radius), ball = (
+            sphere_at(room.balls, _ball_place(pair.a)),
+            sphere_at(room.balls, _ball_place(pair.b)),
+        )
+        offset = subtract(center, ball[0])
+        gap = math.sqrt(dot(offset, offset)) - (radius + ball[1])
+        if gap > need:
+            room.gaps[item] = gap - (pair.padding + slack)
+            continue
+        cell, error = cell_of(rig, room, pair) if pair.first_cell >= 0 else (int64(-1), 0.0)
+        gap = known_gap(rig, cell) - error if cell >= 0 else -math.inf
+        if gap <= need:
+            a, b = _spheres_of(rig, room, pair.a), _spheres_of(rig, room, pair.b)
+            gap = greater(gap, gap_between_covers(a, b, ball, need))
+            if gap <= need and gap_between_insides(a, b) <= terms.margin + pair.padding - slack:
+                state[0] = TOUCHING
+                return
+            if gap <= need and cell >= 0 and is_worth_filling(rig, cell):
+                _fill_cell(rig, room, world.bodies, bases, item, cell)
+        _note(check, item, int64(-1), gap - (pair.padding + slack))
+
+
+@helper
+def check_configuration(
+    rig: Rig, room: Room, world: World, bases: Float64Array, terms: Terms
+) -> int:
+    """The verdict for `room.values` and `room.spares`. Unless it is a hit, `room.gaps` is set."""
+    waiting, state = local_array(_WAITING_NUMBERS, np.int64), local_array(2, np.int64)
+    state[0], state[1] = CLEAR, 0
+    check = _Check(rig, room, world, terms, _pose_robot(rig, room, bases), waiting, state)
+    for item in range(len(rig.items)):
+        room.gaps[item] = math.inf
+    if len(world.bodies.shapes) > FEW_OBSTACLES:
+        _against_many(check)
+    else:
+        _against_few(check)
+    if state[0] < TOUCHING:
+        _against_itself(check, bases)
+    for k in range(state[1]):
+        if state[0] < TOUCHING:
+            state[0] = max(
+                state[0],
+                _settle(rig, room, world.bodies, waiting[2 * k], waiting[2 * k + 1], terms),
+            )
+    return state[0]
