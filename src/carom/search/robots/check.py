@@ -82,13 +82,12 @@ def _pose_robot(rig: Rig, room: Room, bases: Float64Array) -> float:
 
 
 @inline
-def _spheres_of(rig: Rig, room: Room, part: int) -> Float64Array:
+def _place_spheres(rig: Rig, room: Room, part: int) -> None:
     placed = room.spheres[part]
     if not room.is_placed[part]:
         pose, room.is_placed[part] = pose_at(room.poses, rig.parts[part].frame), 1.0
         for at in range(0, SPHERE_NUMBERS, BLOCK):
             put_posed(pose, rig.parts[part].spheres, at, placed)
-    return placed
 
 
 @inline
@@ -186,8 +185,9 @@ def _gap_to_elements(
 @inline
 def _against_obstacle(check: _Check, part: int, body: int, obstacle: Float64Array) -> None:
     rig, room, world, terms, slack, _, state = check
+    _place_spheres(rig, room, part)
     spheres, padding, slack = (
-        _spheres_of(rig, room, part),
+        room.spheres[part],
         rig.items[part].padding,
         slack + obstacle[ERROR],
     )
@@ -278,7 +278,9 @@ def _against_itself(check: _Check, bases: Float64Array) -> None:
         cell, error = cell_of(rig, room, pair) if pair.first_cell >= 0 else (int64(-1), 0.0)
         gap = known_gap(rig, cell) - error if cell >= 0 else -math.inf
         if gap <= need:
-            a, b = _spheres_of(rig, room, pair.a), _spheres_of(rig, room, pair.b)
+            _place_spheres(rig, room, pair.a)
+            _place_spheres(rig, room, pair.b)
+            a, b = room.spheres[pair.a], room.spheres[pair.b]
             gap = greater(gap, gap_between_covers(a, b, ball, need))
             if gap <= need and gap_between_insides(a, b) <= terms.margin + pair.padding - slack:
                 state[0] = TOUCHING

@@ -24,7 +24,7 @@ from carom.search.robots.check import (
     check_configuration,
     is_obstacle,
 )
-from carom.search.robots.kinematics import in_row, joint_value
+from carom.search.robots.kinematics import joint_value, row_of
 from carom.search.robots.rig import FEW_OBSTACLES, SLIDES, Rig, Room
 from carom.search.robots.spheres import ERROR, describe_obstacle
 from carom.shapes.bodies import body_at
@@ -107,12 +107,15 @@ def _advance(rig: Rig, room: Room, time: float, margin: float) -> float:
 def first_hit(rig: Rig, room: Room, world: World, question: Question, row: int) -> float:
     """The time of impact in one row, or inf. For a robot at rest it is 0 or inf."""
     start, bases, margin = (
-        in_row(question.starts, row),
-        in_row(question.bases, row),
-        in_row(question.margins, row),
+        question.starts[row_of(question.starts, row)],
+        question.bases[row_of(question.bases, row)],
+        question.margins[row_of(question.margins, row)],
     )
     is_moving, close = len(question.ends) > 0, question.tolerance / 2
-    end, at_rest = in_row(question.ends, row) if is_moving else start, Terms(margin, 0.0, False)
+    end, at_rest = (
+        question.ends[row_of(question.ends, row)] if is_moving else start,
+        Terms(margin, 0.0, False),
+    )
     if not is_moving or question.any_time:
         _set_time(rig, room, start, end, 1.0)
         _ask_of_all(rig, room, question, 0.0)

@@ -12,9 +12,9 @@ from carom.search.robots.rig import BASE, SLIDES, rig_at
 
 
 @inline
-def in_row(array: Array, row: int) -> Array:
-    """Of an array that has one row for a whole batch, or one for each."""
-    return array[row if len(array) > 1 else 0]
+def row_of(array: Array, row: int) -> int:
+    """For an array that has one row for a whole batch, or one for each."""
+    return row if len(array) > 1 else 0
 
 
 @inline
@@ -77,6 +77,8 @@ def pose_mounts(
     """For one configuration, the poses of the frames, and of things at `mounts` on some of them."""
     frames, own = rig_at(numbers, 0).frames, frame_poses[row]
     for k in range(len(frames)):
-        pose_frame(frames, k, joint_value(frames[k], in_row(q, row)), in_row(bases, row), own)
+        pose_frame(
+            frames, k, joint_value(frames[k], q[row_of(q, row)]), bases[row_of(bases, row)], own
+        )
     for k in range(len(mounts)):
         put_pose(poses[row], k, composed(pose_at(own, on_frames[k]), pose_at(mounts, k)))
