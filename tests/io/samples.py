@@ -137,12 +137,39 @@ def package(root=None, others=(), root_name="3D/3dmodel.model"):
     return stream.getvalue()
 
 
+VERTEX_INPUT = '<input semantic="VERTEX" source="#vertices" offset="0"/>'
+PLACED = '<instance_geometry url="#pyramid"/>'
+
+
+def collada(
+    nodes=f"<node>{PLACED}</node>", primitives=None, asset="", libraries="", points=VERTICES
+):
+    primitives = primitives or (
+        f'<polylist count="5">{VERTEX_INPUT}<vcount>4 3 3 3 3</vcount>'
+        f"<p>{lines(POLYGONS)}</p></polylist>"
+    )
+    return f"""<?xml version="1.0" encoding="utf-8"?>
+<COLLADA xmlns="http://www.collada.org/2005/11/COLLADASchema" version="1.4.1">
+<asset>{asset}</asset>
+<library_geometries><geometry id="pyramid" name="pyramid"><mesh><source id="positions">
+<float_array id="numbers" count="{3 * len(points)}">{lines(points)}</float_array>
+<technique_common><accessor source="#numbers" count="{len(points)}" stride="3">
+<param name="X"/><param name="Y"/><param name="Z"/></accessor></technique_common></source>
+<vertices id="vertices"><input semantic="POSITION" source="#positions"/></vertices>
+{primitives}</mesh></geometry></library_geometries>{libraries}
+<library_visual_scenes><visual_scene id="scene">{nodes}</visual_scene></library_visual_scenes>
+<scene><instance_visual_scene url="#scene"/></scene>
+</COLLADA>
+"""
+
+
 TEXT = {
     "a.obj": obj(),
     "a.off": off(),
     "text.stl": text_stl(),
     "text.ply": text_ply(),
     "a.gltf": gltf(),
+    "a.dae": collada(),
 }
 BINARY = {
     "binary.stl": binary_stl(),

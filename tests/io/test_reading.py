@@ -34,7 +34,8 @@ def test_every_format_gives_the_same_triangles(opened, name):
     assert instance.geometry.vertices.dtype == np.float64
     assert instance.geometry.faces.dtype == np.int64
     assert_array_equal(instance.pose, np.eye(4))
-    assert model.units == {".glb": "m", ".gltf": "m", ".3mf": "mm"}.get(Path(name).suffix)
+    units = {".glb": "m", ".gltf": "m", ".dae": "m", ".3mf": "mm"}
+    assert model.units == units.get(Path(name).suffix)
 
 
 @pytest.mark.parametrize("habit", HABITS)
@@ -46,7 +47,7 @@ def test_text_as_people_save_it(opened, name, habit):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "latin-1", "utf-16"])
-@pytest.mark.parametrize("name", ["a.obj", "text.stl", "a.gltf"])
+@pytest.mark.parametrize("name", ["a.obj", "text.stl", "a.gltf", "a.dae"])
 def test_accents_in_names(opened, name, encoding):
     text = TEXT[name].replace("pyramid", "écrou à tête #2")
     assert names(opened(name, text.encode(encoding))) == ["écrou à tête #2"]
@@ -127,8 +128,10 @@ def test_files_without_content(refusal, name):
         ("a.ply", samples.binary_ply(polygons=[])),
         ("a.gltf", '{"asset": {"version": "2.0"}}'),
         ("a.3mf", samples.package(samples.model_part(build=""))),
+        ("a.dae", samples.collada(nodes="<node/>")),
+        ("a.dae", samples.collada(primitives='<lines count="1"><p>0 1</p></lines>')),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_no_triangles(refusal, name, content):
     assert refusal(name, content) == "the file holds no triangles"

@@ -44,15 +44,15 @@ def configuration(model, urdf, values):
 
     def value_of(name):
         if (mimic := mimics[name]) is None:
-            return values.pop(name) if name in values else taken[name]
+            return values[name]
         leader = value_of(mimic.get("joint"))
         return float(mimic.get("multiplier", 1)) * leader + float(mimic.get("offset", 0))
 
-    taken, q = dict(values), []
+    assert list(values) == [x for x in mimics if mimics[x] is None and model.existJointName(x)]
+    q = []
     for name, joint in list(zip(model.names, model.joints, strict=True))[1:]:
         value = value_of(name)
         q += [value] if joint.nq == 1 else [np.cos(value), np.sin(value)]
-    assert not values
     return np.array(q)
 
 
@@ -60,19 +60,28 @@ def placed(points, pose):
     return points @ pose[:3, :3].T + pose[:3, 3]
 
 
+def doubled_areas(triangles):
+    a, b, c = triangles.transpose(1, 0, 2)
+    return np.linalg.norm(np.cross(b - a, c - a), axis=1)
+
+
 def assert_same_surface(triangles, mesh, pose):
     """The same corners and the same area. Assimp welds vertices, and drops faces with no area."""
-    faces = np.array([[mesh.tri_indices(k)[i] for i in range(3)] for k in range(mesh.num_tris)])
-    theirs = placed(mesh.vertices(), pose)[faces]
-    areas = [
-        np.linalg.norm(np.cross(x[:, 1] - x[:, 0], x[:, 2] - x[:, 0]), axis=1)
-        for x in (triangles, theirs)
-    ]
+    is_hull = isinstance(mesh, coal.ConvexBase)
+    theirs, areas = (
+        placed(mesh.points() if is_hull else mesh.vertices(), pose),
+        doubled_areas(triangles),
+    )
     tolerance = FLOAT32 * max(1, np.abs(theirs).max())
-    for some, area, others in (triangles, areas[0], theirs), (theirs, areas[1], triangles):
-        tree = KDTree(np.unique(others.reshape(-1, 3), axis=0))
-        assert tree.query(some[area > 0].reshape(-1, 3))[0].max() < tolerance
-    assert areas[0].sum() == pytest.approx(areas[1].sum(), rel=1e-4)
+    assert KDTree(theirs).query(triangles[areas > 0].reshape(-1, 3))[0].max() < tolerance
+    assert KDTree(np.unique(triangles.reshape(-1, 3), axis=0)).query(theirs)[0].max() < tolerance
+    if is_hull:
+        return
+    faces = np.array([(x[0], x[1], x[2]) for x in map(mesh.tri_indices, range(mesh.num_tris))])
+    # Where a node has several materials, Coal 3.0 numbers the vertices of each from 0. That leaves
+    # some vertices unused, and the faces wrong.
+    if len(np.unique(faces)) == len(theirs):
+        assert areas.sum() == pytest.approx(doubled_areas(theirs[faces]).sum(), rel=1e-4)
 
 
 def assert_same_shape(shape, pose, theirs, their_pose):
