@@ -23,13 +23,13 @@ from carom.search.depth.obstacles import (
     Pair,
     begin_trials,
     comes_within,
+    find_nearest,
     latest_obstacle,
     moved_body,
     try_shift,
 )
 from carom.search.depth.pushing import BODY_A, BODY_B, NEITHER, push_out
 from carom.search.depth.shortening import polish, slide
-from carom.search.nearest import nearest_points
 from carom.shapes.bodies import Body
 
 _SHALLOW = 1 / 32  # of the size of the smaller body
@@ -163,11 +163,9 @@ def _from_other_starts(pair: Pair, best: Point, is_deep: bool) -> Point:
 def _described(pair: Pair, shift: Point) -> Escape:
     """With the points that touch after the move. A move of a few clearances is a bare touch."""
     a, b, clearance, length = pair.a, moved_body(pair.b, shift), pair.trials.clearance, norm(shift)
-    if comes_within(a, b, 2.0 * clearance, pair.trials):
-        first, second = latest_obstacle(a, b, pair.trials)
-        gap = gap_between(first, second, -math.inf, math.inf)
-        point_a, point_b = gap.point_a, gap.point_b
-    else:  # it has left an open solid through a hole
-        point_a, point_b = nearest_points(a, b, 0.0, math.inf, True)[1:3]
+    if not comes_within(a, b, 2.0 * clearance, pair.trials):
+        find_nearest(a, b, 0.0, math.inf, pair.trials)  # it has left an open solid through a hole
+    first, second = latest_obstacle(a, b, pair.trials)
+    _, _, _, point_a, point_b = gap_between(first, second, -math.inf, math.inf)
     depth = length if length > 4.0 * clearance else 0.0
     return Escape(depth, unit_or(shift, ZERO), point_a, subtract(point_b, shift))

@@ -118,25 +118,29 @@ def comes_within(a: Body, b: Body, gap: float, trials: Trials) -> bool:
         ):
             _remember(trials, k, face_a, face_b)
             return True
-    if are_meshes:
-        face_a, face_b = _any_faces_within(a, b, gap, trials)
-        if face_a < 0:
-            return False
-    else:
-        _charge(trials, _UNCOUNTED_STEPS)
-        found = nearest_points(a, b, gap, gap, True)
-        if found.distance > gap:
-            return False
-        face_a, face_b = greater(found.face_a, 0), greater(found.face_b, 0)
-    trials.count += trials.count < _REMEMBERED
-    _remember(trials, trials.count - 1, face_a, face_b)
-    return True
+    if not are_meshes:
+        return find_nearest(a, b, gap, gap, trials)
+    face_a, face_b = _any_faces_within(a, b, gap, trials)
+    if face_a >= 0:
+        _remember(trials, trials.count, face_a, face_b)
+    return face_a >= 0
+
+
+@helper
+def find_nearest(a: Body, b: Body, enough: float, limit: float, trials: Trials) -> bool:
+    """Whether `nearest_points` finds two elements, which are then the latest obstacle."""
+    _charge(trials, _UNCOUNTED_STEPS)
+    found = nearest_points(a, b, enough, limit, True)
+    if found.distance < np.inf:
+        _remember(trials, trials.count, greater(found.face_a, 0), greater(found.face_b, 0))
+    return found.distance < np.inf
 
 
 @inline
 def _remember(trials: Trials, place: int, face_a: int, face_b: int) -> None:
-    """Put two elements first, and drop those at `place`."""
-    obstacles = trials.obstacles
+    """Put two elements first, in place of those at `place`. New ones come from just beyond all."""
+    obstacles, place = trials.obstacles, lesser(place, _REMEMBERED - 1)
+    trials.count = greater(trials.count, place + 1)
     for k in range(place, 0, -1):
         obstacles[k, 0], obstacles[k, 1] = obstacles[k - 1, 0], obstacles[k - 1, 1]
     obstacles[0, 0], obstacles[0, 1] = face_a, face_b

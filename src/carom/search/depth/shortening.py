@@ -31,7 +31,9 @@ from carom.search.depth.obstacles import (
     FREE_GAP,
     SLACK,
     Pair,
+    find_nearest,
     latest_obstacle,
+    moved_body,
     try_shift,
 )
 from carom.search.depth.planes import (
@@ -124,7 +126,7 @@ def _projected(pair: Pair, shift: Point, reach: float) -> Point:
             return trial
         if count == _MOST_PLANES:  # a shorter step will meet fewer
             count, target = 0, ZERO
-        elif outcome == CROSSING:
+        elif outcome == CROSSING or _find_wall(pair, trial, length):
             plane = _plane_against(pair, trial, shift)
             if shortfall(plane, target) > 2.0 * SLACK * clearance:
                 set_plane(planes, count, plane)
@@ -132,6 +134,12 @@ def _projected(pair: Pair, shift: Point, reach: float) -> Point:
                 target = project_on_last(planes[:count], ZERO, SLACK * clearance)
                 continue
         reach = 0.5 * length  # no new plane rules this trial out
+
+
+@inline
+def _find_wall(pair: Pair, trial: Point, step: float) -> bool:
+    """For a body that a step has taken right into the other, look for the wall that it passed."""
+    return find_nearest(pair.a, moved_body(pair.b, trial), 0.0, step, pair.trials)
 
 
 @inline

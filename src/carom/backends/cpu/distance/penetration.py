@@ -102,9 +102,8 @@ def penetration_of_pairs(a: Table, b: Table, pairs: Int64Array, workers: int | N
     chosen, numbered[:, ROW] = np.flatnonzero(forms != _NOT_CONVEX), np.arange(len(pairs))
     first = hulls_a[chosen], a.bodies.poses[at_a[chosen]]
     second = hulls_b[chosen], b.bodies.poses[at_b[chosen]]
-    for whole, part in zip(
-        found, convex_penetration(first, second, len(chosen), workers), strict=True
-    ):
+    of_hulls = convex_penetration(first, second, len(chosen), workers)
+    for whole, part in zip(found, of_hulls, strict=True):
         whole[chosen] = part
     for form in (_NEARLY_CONVEX, _NOT_CONVEX):
         _search(a, b, numbered[forms == form], form, found, workers)
@@ -184,9 +183,8 @@ def _escape(
         row = pair[ROW]
         if first.kind == HALF_SPACE or second.kind == HALF_SPACE:
             _, point_a, point_b, normal, _, _ = deepest_points(first, second, -math.inf, math.inf)
-            found = Escape(
-                greater(dot(normal, subtract(point_a, point_b)), 0.0), normal, point_a, point_b
-            )
+            depth = greater(dot(normal, subtract(point_a, point_b)), 0.0)
+            found = Escape(depth, normal, point_a, point_b)
         elif from_hulls:
             found = correct_escape(first, second, point_at(normals, row), depths[row])
         else:
