@@ -12,7 +12,7 @@ import numpy as np
 from carom.bvh.volumes import slot_size, used_lanes
 from carom.geometry.ccd.advancement import MeasureGap, Mover, advance_conservatively
 from carom.geometry.ccd.motion import Twist
-from carom.geometry.convex.kinds import BOX, HALF_SPACE, has_triangles, is_compound
+from carom.geometry.convex.kinds import BOX, HALF_SPACE, has_triangles
 from carom.geometry.convex.support import ConvexSet
 from carom.geometry.transforms import ALLOWANCE, gain
 from carom.geometry.vectors import greater, lesser
@@ -88,8 +88,9 @@ def first_approach(
     unit_a, unit_b = gain(a.pose.linear) / a.tree.scale, gain(b.pose.linear) / b.tree.scale
     room = (greater(close, 0.0) + a.radius + b.radius) * ALLOWANCE
     unbounded = a.kind == HALF_SPACE or b.kind == HALF_SPACE
-    # A round shape fills its box badly, so the boxes of the mesh are also advanced against it.
-    loose = not ((is_compound(a.kind) or a.kind == BOX) and (is_compound(b.kind) or b.kind == BOX))
+    # A round shape fills its box badly, and a turn blurs all of a height field's wide shaft. So the
+    # other body's boxes are also advanced against those.
+    loose = (element_in(a, 0) < 0 and a.kind != BOX) or (element_in(b, 0) < 0 and b.kind != BOX)
     depth, best, steps = (
         _push(stack, 0, 0, 0.0, end, 0, 0),
         Approach(math.inf, int64(0), int64(0)),

@@ -82,8 +82,9 @@ def cast_at_body(bodies: Bodies, probes: Array) -> int:
     """Give probes of one shape their time and face, 0 if it has none, and count the visits."""
     body = body_at(bodies, probes[0].instance)
     visits = int64(0)
-    for k in range(0 if is_faceted(body.kind) else len(probes)):
-        visits += _cast_in_own_frame(body_at(bodies, probes[k].instance), probes[k])
+    if not is_faceted(body.kind):
+        for probe in probes:
+            visits += _cast_in_own_frame(body_at(bodies, probe.instance), probe)
     if _has_faces(body):
         visits += descend(
             body.tree, probes, entries, entry_cutoff, bodies, fetch_face, _offer_faces

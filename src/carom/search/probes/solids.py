@@ -99,7 +99,10 @@ def _offer_height(subject: tuple[Body, Point, bool], probe: Probe, face: int) ->
 
 @helper
 def _search(body: Body, tree: Bvh, point: Point, any_holder: bool) -> tuple[float, int, int]:
-    """The least height over any element, its number, and the visits; or a holder of the point."""
+    """The least height over any element, that element, and the visits.
+
+    With `any_holder`, the element is the first that is found to hold the point.
+    """
     probe, frame, own = (
         local_array(1, POINT_PROBE)[0],
         frame_of(tree, body.pose),
@@ -118,14 +121,14 @@ def nearest_solid(body: Body, point: Point) -> tuple[float, int, int]:
 
     For a point inside balls, the element is the ball in which the point is deepest.
     """
-    height, face, cost = _search(body, exposed_tree(body), point, np.bool_(False))
+    height, face, cost = _search(body, exposed_tree(body), point, False)
     return abs(height), int64(NO_FACE) if face == UNANSWERED else face, cost
 
 
 @inline
 def in_solids(body: Body, point: Point) -> tuple[bool, int]:
     """Whether a point is in or on some element, and the cost. There must be elements."""
-    _, face, cost = _search(body, body.tree, point, np.bool_(True))
+    _, face, cost = _search(body, body.tree, point, True)
     return face != UNANSWERED, cost
 
 
