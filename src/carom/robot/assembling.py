@@ -37,23 +37,31 @@ class Pair(NamedTuple):
 
 def assemble(skeleton: Skeleton, parts: Sequence[Part], pairs: Sequence[Pair]) -> Model:
     frames, link_frames, link_mounts = skeleton
-    rows = np.array([_part_row(skeleton, part) for part in parts], PART).reshape(-1)
+    rows = np.array(
+        [_part_row(skeleton, part, len(parts) + k) for k, part in enumerate(parts)], PART
+    ).reshape(-1)
     items, levers, cells = _items(frames, rows, parts, pairs)
     links, count = np.array([part.link for part in parts], np.int64), len(parts)
-    records = [part.shape._record() for part in parts]
+    held = (*(part.shape for part in parts), *(part.fit.hull or part.shape for part in parts))
+    records = [shape._record() for shape in held]
     shapes = np.concatenate([np.empty(0, SHAPE_RECORD), *(record for record, _ in records)])
     tested = {pair[:2] for pair in pairs}
     ignored = [
         a << 32 | b for a, b in itertools.combinations(range(count), 2) if (a, b) not in tested
     ]
     filters = Filters(np.full((count, 2), -1), np.array(ignored, np.int64))
-    owners, meshes_only = [owner for _, owner in records], bool((shapes["kind"] == MESH).all())
+    owners, meshes_only = (
+        [owner for _, owner in records[:count]],
+        bool((shapes["kind"][:count] == MESH).all()),
+    )
     return Model(
         packed(frames, rows, items, levers, np.zeros(cells, np.float32)),
         address(shapes),
         room_numbers(len(frames), count, len(items)),
-        Table(Bodies(shapes, np.empty((0, 3, 4))), None, owners, meshes_only, filters, links),
-        tuple(part.shape for part in parts),
+        Table(
+            Bodies(shapes[:count], np.empty((0, 3, 4))), None, owners, meshes_only, filters, links
+        ),
+        held,
         Mounts(link_frames[links], np.ascontiguousarray(rows["pose"][:, 0])),
         Mounts(link_frames, np.ascontiguousarray(link_mounts[:, :3])),
         frames,
@@ -76,8 +84,8 @@ def side_by_side(first: Skeleton, second: Skeleton, joints: int) -> Skeleton:
     )
 
 
-def _part_row(skeleton: Skeleton, part: Part) -> tuple[object, ...]:
-    mount, (ball, cover, inner) = skeleton.link_mounts[part.link], part.fit
+def _part_row(skeleton: Skeleton, part: Part, hull: int) -> tuple[object, ...]:
+    mount, (ball, cover, inner, around) = skeleton.link_mounts[part.link], part.fit
     spheres = np.tile([0, 0, 0, -np.inf], ((COVER_BLOCKS + 1) * WIDTH + 1, 1))
     spheres[: len(cover)], spheres[COVER_BLOCKS * WIDTH :][: len(inner)], spheres[-1] = (
         cover,
@@ -86,7 +94,13 @@ def _part_row(skeleton: Skeleton, part: Part) -> tuple[object, ...]:
     )
     spheres[:, :3] = spheres[:, :3] @ mount[:3, :3].T + mount[:3, 3]
     blocks = spheres[:-1].reshape(-1, WIDTH, 4).transpose(0, 2, 1)
-    return [(mount @ part.pose)[:3]], spheres[-1], blocks.ravel(), skeleton.link_frames[part.link]
+    return (
+        [(mount @ part.pose)[:3]],
+        spheres[-1],
+        blocks.ravel(),
+        skeleton.link_frames[part.link],
+        -1 if around is None else hull,
+    )
 
 
 def _items(

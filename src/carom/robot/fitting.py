@@ -11,7 +11,9 @@ from carom.runtime.arrays import Float64Array
 from carom.runtime.simd.lanes import WIDTH
 from carom.search.robots.rig import COVER_BLOCKS
 from carom.shapes.body_bounds import body_boxes
+from carom.shapes.convex import Convex
 from carom.shapes.hull import hull_snapshot
+from carom.shapes.mesh import Mesh
 from carom.shapes.shape import Shape
 
 _ROOM = 1e-8  # of a part's size: more than rounding, and than the gap that counts as touching
@@ -26,29 +28,31 @@ class Fit(NamedTuple):
     ball: Float64Array  # (4,)
     cover: Float64Array
     inner: Float64Array
+    hull: Shape | None  # of a solid mesh that is not closed, in its own frame
 
 
-def fit_spheres(shape: Shape, pose: Float64Array) -> Fit:
+def fit_spheres(shape: Any, pose: Float64Array) -> Fit:
     """For a bounded shape that is not empty, at a (4, 4) pose."""
-    triangles, radius = _outer_triangles(shape)
+    is_open = isinstance(shape, Mesh) and shape.solid and not shape.closed
+    hull = Convex(shape.vertices[np.unique(shape.faces)]) if is_open else None
+    triangles, radius = _outer_triangles(hull or shape)
     triangles = triangles @ pose[:3, :3].T + pose[:3, 3]
     points = triangles.reshape(-1, 3)
     room = _ROOM * (np.ptp(points, axis=0).max() + radius) + 2.0**-44 * abs(points).max()
     grown = np.array([0, 0, 0, radius + room])
-    has_inside = shape._kind != MESH or (shape.solid and shape.closed)  # type: ignore[attr-defined]
+    has_inside = not isinstance(shape, Mesh) or (shape.solid and shape.closed)
     inner = _inner(shape.at(pose), points, radius) if has_inside else np.empty((0, 4))
     inner[:, 3] -= room
-    return Fit(_enclosing(points) + grown, _cover(triangles) + grown, inner[inner[:, 3] > 0])
+    return Fit(_enclosing(points) + grown, _cover(triangles) + grown, inner[inner[:, 3] > 0], hull)
 
 
 def _outer_triangles(shape: Any) -> tuple[Float64Array, float]:
     """(k, 3, 3): a surface that holds the shape once it is grown by a radius."""
-    if shape._kind == MESH and (shape.closed or not shape.solid):
-        return shape.vertices[shape.faces], 0.0
-    radius, lower_and_upper = 0.0, body_boxes(shape._table().bodies, 0.0).reshape(2, 3)
     if shape._kind in FACETED:
-        points = shape.vertices[shape.faces].reshape(-1, 3) if shape._kind == MESH else shape.points
-    elif shape._kind == CAPSULE:
+        mesh = shape if shape._kind == MESH else shape._record()[1][0]
+        return mesh.vertices[mesh.faces], 0.0
+    radius, lower_and_upper = 0.0, body_boxes(shape._table().bodies, 0.0).reshape(2, 3)
+    if shape._kind == CAPSULE:
         record = shape._record()[0][0]
         points, radius = np.outer([-1, 1], record["size"]), float(record["radius"])
     elif shape._kind == CYLINDER:

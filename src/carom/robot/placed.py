@@ -96,7 +96,7 @@ class PlacedRobot(Jointed):
         model, rows = self._robot._setup.model, 1 if self._batch is None else self._batch
         table = model.table if device is None else model.on(device)[1]
         poses = model.posed(device, model.parts, self._q, self._bases, rows)[1]
-        bodies = Bodies(table.bodies.shapes, poses.reshape(rows * len(model.shapes), 3, 4))
+        bodies = Bodies(table.bodies.shapes, poses.reshape(rows * len(model.paddings), 3, 4))
         return table._replace(bodies=bodies, batch=self._batch)
 
     def __repr__(self) -> str:

@@ -18,7 +18,7 @@ from carom.shapes.body_pairs import first_instance
 
 def robot_impacts(device: Device, query: RobotQuery, workers: int | None) -> DeviceArray:
     (model, question, world, rows), xp, work = query, device.xp, workspace(device, "robots")
-    numbers, parts = model.on(device)
+    numbers, parts, shapes = model.on(device)
     table = parts if world is None else world
     is_large = world is not None and rows and len(table.bodies.shapes) > FEW_OBSTACLES
     trees = kept_trees(device, table) if is_large else no_trees(device)
@@ -26,7 +26,7 @@ def robot_impacts(device: Device, query: RobotQuery, workers: int | None) -> Dev
     groups, times = min(rows, max(device.groups_to_fill // 4, 1)), xp.empty(rows)
     rooms = work.array("rooms", (groups, WIDTH, model.room_numbers), np.float64)
     question = Question(*map(xp.asarray, question[:4]), *question[4:])
-    robot = numbers, device.address(parts.bodies.shapes.on_device), question
+    robot = numbers, device.address(shapes.on_device), question
     obstacles = (
         table.bodies,
         0 if world is None else len(table.bodies.shapes),

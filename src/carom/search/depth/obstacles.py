@@ -4,14 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from carom.bvh.gaps import least_unit
-from carom.bvh.overlap import FARTHEST_CHILD, Relation, overlapping_children, posing_error, relate
-from carom.bvh.volumes import Bvh, slot_child, slot_size
+from carom.bvh.overlap import posing_error
 from carom.bvh.world import world_bounds
 from carom.geometry.convex.kinds import MESH
 from carom.geometry.convex.support import ConvexSet
-from carom.geometry.transforms import Pose, gain
-from carom.geometry.triangles import triangles_meet
+from carom.geometry.transforms import Pose
 from carom.geometry.vectors import (
     Point,
     add,
@@ -25,14 +22,11 @@ from carom.geometry.vectors import (
 )
 from carom.runtime.compile.jit import helper, inline
 from carom.runtime.interrupts import allow_interrupt
-from carom.runtime.primitives import float32, int64, local_array, lowest_bit
-from carom.runtime.simd.lanes import WIDTH, bits, lane
 from carom.search.containment import held_vertex, location_cost
-from carom.search.depth.facets import facet_parts
-from carom.search.frontier import STACK_ENTRIES, Entries, entry, push_in_order
-from carom.search.nearest import nearest_points, nearest_sets
-from carom.shapes.bodies import Body, world_triangle
-from carom.shapes.convex_sets import element_set, triangle_set
+from carom.search.nearest import nearest_points
+from carom.search.within import any_faces_within, faces_within, sets_within
+from carom.shapes.bodies import Body
+from carom.shapes.convex_sets import element_set
 
 FREE, CROSSING, HELD = range(3)
 _CLEARANCE = 2.0**-34  # of the size: a little over what counts as touching
@@ -112,15 +106,16 @@ def comes_within(a: Body, b: Body, gap: float, trials: Trials) -> bool:
     for k in range(trials.count):
         face_a, face_b = trials.obstacles[k, 0], trials.obstacles[k, 1]
         if (
-            _faces_within(a, face_a, b, face_b, gap)
+            faces_within(a, face_a, b, face_b, gap)
             if are_meshes
-            else _sets_within(element_set(a, face_a), element_set(b, face_b), gap)
+            else sets_within(element_set(a, face_a), element_set(b, face_b), gap)
         ):
             _remember(trials, k, face_a, face_b)
             return True
     if not are_meshes:
         return find_nearest(a, b, gap, gap, trials)
-    face_a, face_b = _any_faces_within(a, b, gap, trials)
+    face_a, face_b, steps = any_faces_within(a, b, gap)
+    _charge(trials, steps)
     if face_a >= 0:
         _remember(trials, trials.count, face_a, face_b)
     return face_a >= 0
@@ -152,71 +147,3 @@ def _charge(trials: Trials, steps: int) -> None:
     if trials.steps >= _STEPS_PER_CHECKPOINT:
         trials.steps = 0
         allow_interrupt()
-
-
-@helper
-def _sets_within(a: ConvexSet, b: ConvexSet, gap: float) -> bool:
-    return nearest_sets(a, b, gap, gap).distance <= gap
-
-
-@inline
-def _faces_within(a: Body, face_a: int, b: Body, face_b: int, gap: float) -> bool:
-    """Only faces that graze, share a plane or have no area are left to GJK."""
-    p, q = world_triangle(a, face_a), world_triangle(b, face_b)
-    first, second = triangle_set(p, a.support_table), triangle_set(q, b.support_table)
-    if facet_parts(first, second, gap):
-        return False
-    return triangles_meet(p, q) or _sets_within(first, second, gap)
-
-
-@inline
-def _loosened(relation: Relation, target: Body, gap: float) -> Relation:
-    """The relation under which volumes that are within `gap` count as touching."""
-    error = float32(relation.error + 2.0 * gap / least_unit(target.tree, target.pose))
-    return Relation(*(relation[:5] + (error,) + relation[6:]))
-
-
-@inline
-def _any_faces_within(a: Body, b: Body, gap: float, trials: Trials) -> tuple[int, int]:
-    """Two faces of meshes, or -1 twice. Tests of overlap find them sooner than bounds on gaps."""
-    b_in_a, a_in_b = relate(a.tree, a.pose, b.tree, b.pose)
-    b_in_a, a_in_b = _loosened(b_in_a, a, gap), _loosened(a_in_b, b, gap)
-    b_scale = gain(b.pose.linear) / gain(a.pose.linear) * (a.tree.scale / b.tree.scale)
-    stack = Entries(local_array(STACK_ENTRIES, np.float64), local_array(STACK_ENTRIES, np.int64))
-    depth = push_in_order(stack, 0, 0, 0.0, 0, 0)
-    while depth:
-        (_, slot_a, slot_b), depth = entry(stack, depth - 1), depth - 1
-        child_a, child_b = int64(slot_child(a.tree, slot_a)), int64(slot_child(b.tree, slot_b))
-        _charge(trials, 1)
-        if child_a < 0 and child_b < 0:
-            if _faces_within(a, ~child_a, b, ~child_b, gap):
-                return ~child_a, ~child_b
-        elif child_b < 0 or (
-            child_a > 0 and slot_size(a.tree, slot_a) > slot_size(b.tree, slot_b) * b_scale
-        ):
-            depth = _open(a.tree, child_a, b.tree, slot_b, b_in_a, 0, stack, depth)
-        else:
-            depth = _open(b.tree, child_b, a.tree, slot_a, a_in_b, 1, stack, depth)
-    return int64(-1), int64(-1)
-
-
-@inline
-def _open(
-    target: Bvh,
-    node: int,
-    query: Bvh,
-    slot: int,
-    relation: Relation,
-    column: int,
-    stack: Entries,
-    depth: int,
-) -> int:
-    """Push the node's children that may touch the slot, with the nearest on top."""
-    distances = overlapping_children(target, node, query, slot, relation)
-    first, rest = depth, bits(distances <= FARTHEST_CHILD)
-    while rest:
-        child, rest = lowest_bit(rest), rest & (rest - 1)
-        own = node * WIDTH + child
-        slot_a, slot_b = (slot, own) if column else (own, slot)
-        depth = push_in_order(stack, first, depth, lane(distances, child), slot_a, slot_b)
-    return depth

@@ -10,13 +10,12 @@ from carom.geometry.transforms import ALLOWANCE, pose_at, posed
 from carom.geometry.vectors import Point, dot, greater, lesser, max_norm, subtract
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.compile.jit import helper, inline
-from carom.runtime.primitives import address_of, array_at, int64, local_array, lowest_bit
+from carom.runtime.primitives import int64, local_array, lowest_bit
 from carom.runtime.simd.lanes import WIDTH, bits, least, load, minimum, store, where
 from carom.search.bodies.walk import PROBE_ENTRIES, begin_walk, next_near, tree_of_box
-from carom.search.containment import held_vertex
 from carom.search.frontier import Entries
-from carom.search.nearest import nearest_bodies
-from carom.search.robots.kinematics import composed, pose_frame, put_pose
+from carom.search.robots.exact import is_held, is_within, pair_gap
+from carom.search.robots.kinematics import pose_frame
 from carom.search.robots.rig import BLOCK, FEW_OBSTACLES, INNER, SPHERE_NUMBERS, Rig, Room
 from carom.search.robots.spheres import (
     ERROR,
@@ -39,6 +38,7 @@ from carom.shapes.store.body_tree import NODE_NUMBERS, BodyTree, box_between
 # All items clear their spares; some do not; one is within the margin; one is nearly so.
 CLEAR, NEAR, TOUCHING, WITHIN_TOLERANCE = range(4)
 _WAITING = 48  # undecided tests, which are put off since spheres may yet show a hit elsewhere
+_STEPS_PER_EXACT_TEST = 6.0  # about what one costs
 _WAITING_NUMBERS = 2 * _WAITING
 
 
@@ -90,54 +90,28 @@ def _place_spheres(rig: Rig, room: Room, part: int) -> None:
             put_posed(pose, rig.parts[part].spheres, at, placed)
 
 
-@inline
-def _part_body(rig: Rig, room: Room, part: int, numbers: Float64Array) -> Body:
-    own, poses = (
-        rig.parts[part],
-        array_at(address_of(numbers), (int64(1), int64(3), int64(4)), np.float64),
-    )
-    put_pose(poses, 0, composed(pose_at(room.poses, own.frame), pose_at(own.pose, 0)))
-    return body_at(Bodies(rig.shapes[part:], poses), 0)
-
-
-@helper
-def _exact_gap(
-    rig: Rig, room: Room, bodies: Bodies, item: int, body: int, enough: float, limit: float
-) -> float:
-    """As `nearest_bodies`, for a part and an obstacle, or for a pair if `body` is -1."""
-    pair, numbers = rig.items[item], local_array(12, np.float64)
-    first = _part_body(rig, room, pair.a, numbers)
-    second = body_at(bodies, body) if body >= 0 else _part_body(rig, room, pair.b, numbers)
-    return nearest_bodies(first, second, enough, limit).distance
-
-
 @helper
 def _settle(rig: Rig, room: Room, bodies: Bodies, item: int, body: int, terms: Terms) -> int:
     """Test exactly whether an item clears its spare."""
     margin, spare = terms.margin + rig.items[item].padding, room.spares[item]
     if room.gaps[item] == -math.inf and spare > terms.close:
         return NEAR
-    gap = _exact_gap(rig, room, bodies, item, body, margin + spare, margin + spare)
-    if gap > margin + spare:
+    if not is_within(rig, room, bodies, item, body, margin + spare):
         room.gaps[item] = lesser(room.gaps[item], terms.margin + spare)
         return CLEAR
     room.gaps[item] = -math.inf
     if spare <= terms.close:
         return WITHIN_TOLERANCE if spare else TOUCHING
-    if terms.any_hit and gap > margin:
-        gap = _exact_gap(rig, room, bodies, item, body, margin, margin)
-    return TOUCHING if gap <= margin else NEAR
+    return TOUCHING if terms.any_hit and is_within(rig, room, bodies, item, body, margin) else NEAR
 
 
 @helper
-def _fill_cell(
-    rig: Rig, room: Room, bodies: Bodies, bases: Float64Array, item: int, cell: int
-) -> None:
+def _fill_cell(rig: Rig, room: Room, bases: Float64Array, item: int, cell: int) -> None:
     for k in range(len(rig.frames)):
         pose_frame(rig.frames, k, value_at_center(rig, rig.items[item], cell, k), bases, room.poses)
     # No gap matters that the spheres could have shown.
     limit = 4.0 * rig.items[item].looseness
-    gap = lesser(_exact_gap(rig, room, bodies, item, int64(-1), 0.0, limit), limit)
+    gap = lesser(pair_gap(rig, room, item, limit), limit)
     rounding = (
         OF_COORDINATES * max_norm(pose_at(bases, 0).shift) + (ALLOWANCE - 1.0) * 2.0**10 * limit
     )
@@ -163,7 +137,7 @@ def _note(check: _Check, item: int, body: int, gap: float) -> None:
     if gap > terms.margin + spare:
         room.gaps[item] = lesser(room.gaps[item], gap)
     elif spare > terms.close and (
-        spare > rig.items[item].looseness or 4.0 * (gap - terms.margin) > spare
+        spare > rig.items[item].looseness or _STEPS_PER_EXACT_TEST * (gap - terms.margin) > spare
     ):
         room.gaps[item], state[0] = -math.inf, max(state[0], NEAR)  # a shorter step is cheaper
     elif state[1] < _WAITING:
@@ -198,20 +172,14 @@ def _against_obstacle(check: _Check, part: int, body: int, obstacle: Float64Arra
     elif gap <= need:
         other, ball = body_at(world.bodies, body), sphere_at(room.balls, _ball_place(part))
         lower, upper = _gap_to_elements(other, spheres, ball, need + slack, sure)
-        if lower - slack > need and (other.inside == NOTHING or not _is_held(check, part, other)):
+        if lower - slack > need and (
+            other.inside == NOTHING or not is_held(rig, room, part, other)
+        ):
             gap = lower - slack
     if upper <= sure:
         state[0] = TOUCHING
     else:
         _note(check, part, body, gap - padding)
-
-
-@inline
-def _is_held(check: _Check, part: int, other: Body) -> bool:
-    return (
-        held_vertex(other, _part_body(check.rig, check.room, part, local_array(12, np.float64)))
-        >= 0
-    )
 
 
 @inline
@@ -260,7 +228,7 @@ def _against_many(check: _Check) -> None:
 
 @inline
 def _against_itself(check: _Check, bases: Float64Array) -> None:
-    rig, room, world, terms, slack, _, state = check
+    rig, room, _, terms, slack, _, state = check
     for item in range(len(rig.parts), len(rig.items)):
         pair = rig.items[item]
         need = terms.margin + room.spares[item] + pair.padding + slack
@@ -276,7 +244,11 @@ def _against_itself(check: _Check, bases: Float64Array) -> None:
             room.gaps[item] = gap - (pair.padding + slack)
             continue
         cell, error = cell_of(rig, room, pair) if pair.first_cell >= 0 else (int64(-1), 0.0)
-        gap = known_gap(rig, cell) - error if cell >= 0 else -math.inf
+        known = known_gap(rig, cell) if cell >= 0 else -math.inf
+        if room.spares[item] > terms.close and 0.0 < known <= need:  # as it would most likely fail
+            room.gaps[item], state[0] = -math.inf, max(state[0], NEAR)
+            continue
+        gap = known - error
         if gap <= need:
             _place_spheres(rig, room, pair.a)
             _place_spheres(rig, room, pair.b)
@@ -286,7 +258,7 @@ def _against_itself(check: _Check, bases: Float64Array) -> None:
                 state[0] = TOUCHING
                 return
             if gap <= need and cell >= 0 and is_worth_filling(rig, cell):
-                _fill_cell(rig, room, world.bodies, bases, item, cell)
+                _fill_cell(rig, room, bases, item, cell)
         _note(check, item, int64(-1), gap - (pair.padding + slack))
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from carom.gpu.device import Device, DeviceArray, Host, mirrored
+from carom.gpu.device import Device, DeviceArray, Host, Mirrored, mirrored
 from carom.runtime.arrays import Array, BoolArray, Float64Array, Int64Array
 from carom.search.robots.kinematics import pose_mounts
 from carom.shapes.bodies import SHAPE_RECORD, Bodies, Filters, Table
@@ -24,10 +24,10 @@ class Model:
     """It never changes, but for the tables in `numbers`, which only save time."""
 
     numbers: Float64Array  # as `rig_at` reads them
-    records_address: int  # that of the shapes of `table`
+    records_address: int  # of their records, which begin with those of `table`
     room_numbers: int
     table: Table  # the parts, with their links as ids, and with no poses
-    shapes: tuple[Shape, ...]
+    shapes: tuple[Shape, ...]  # as in `Rig`
     parts: Mounts
     links: Mounts
     frames: Array
@@ -37,20 +37,20 @@ class Model:
     tolerance: float  # the default for an edge
     kept: dict[Any, Any] = field(default_factory=dict)
 
-    def on(self, device: Device) -> tuple[DeviceArray, Table]:
-        """`numbers` and `table` on a device."""
+    def on(self, device: Device) -> tuple[DeviceArray, Table, Mirrored]:
+        """`numbers`, `table` and the records of all `shapes` on a device."""
         if device not in self.kept:
             xp, copies = device.xp, [shape._copy_on(device) for shape in self.shapes]
             records = np.concatenate([np.empty(0, SHAPE_RECORD), *(record for record, _ in copies)])
             table = self.table._replace(
-                bodies=Bodies(mirrored(device, records), xp.empty((0, 3, 4))),
-                owners=[owner for _, owner in copies],
+                bodies=Bodies(mirrored(device, records[: len(self.paddings)]), xp.empty((0, 3, 4))),
+                owners=[owner for _, owner in copies[: len(self.paddings)]],
                 filters=Filters(*map(xp.asarray, self.table.filters)),
                 ids=xp.asarray(self.table.ids),
             )
-            numbers = xp.asarray(self.numbers)
+            found = xp.asarray(self.numbers), table, mirrored(device, records)
             device.wait()  # other streams will use them
-            self.kept.setdefault(device, (numbers, table))
+            self.kept.setdefault(device, found)
         return self.kept[device]
 
     def posed(

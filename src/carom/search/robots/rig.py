@@ -37,6 +37,7 @@ PART = np.dtype(
         ("ball", np.float64, (4,)),  # one sphere round all of it
         ("spheres", np.float64, (SPHERE_NUMBERS,)),  # those that cover it, then those inside it
         ("frame", np.int64),
+        ("hull", np.int64),  # of a solid mesh that is not closed, among the shapes; or -1
     ]
 )
 ITEM = np.dtype(
@@ -63,7 +64,7 @@ class Rig(NamedTuple):
     items: Array  # one per part, then the pairs
     levers: Array
     cells: Float32Array  # of the tables, which threads fill in as they go
-    shapes: Array  # a `SHAPE_RECORD` per part
+    shapes: Array  # a `SHAPE_RECORD` per part, and then the hulls
 
 
 class Room(NamedTuple):
@@ -100,7 +101,7 @@ def rig_at(numbers: Float64Array, records: int) -> Rig:
         array_at(at + header[2, 0], (header[2, 1],), ITEM),
         array_at(at + header[3, 0], (header[3, 1],), LEVER),
         array_at(at + header[4, 0], (header[4, 1],), np.float32),
-        array_at(records, (header[1, 1],), SHAPE_RECORD),
+        array_at(records, (2 * header[1, 1],), SHAPE_RECORD),
     )
 
 

@@ -12,7 +12,7 @@ from carom.runtime.primitives import int64
 from carom.runtime.simd.lanes import is_first_lane, uniform
 from carom.search.robots.rig import TURNS, Rig, Room
 
-CELLS_PER_JOINT, MOST_JOINTS = 48, 2
+CELLS_PER_JOINT, MOST_JOINTS = 96, 2
 # A gap costs some ten tests of whether parts touch, so a cell is filled only once it proves to be
 # visited often. Until then it counts down from 0. A filled one is above 0.
 _VISITS_WORTH_A_GAP = 4
