@@ -1,0 +1,64 @@
+"""The exact tests of a robot's parts, as bodies at the poses of the configuration at hand."""
+
+import numpy as np
+
+from carom.geometry.convex.kinds import MESH
+from carom.geometry.transforms import pose_at
+from carom.runtime.arrays import Float64Array
+from carom.runtime.compile.jit import helper, inline
+from carom.runtime.primitives import address_of, array_at, int64, local_array
+from carom.search.containment import held_vertex
+from carom.search.nearest import held_point, nearest_bodies, nearest_points
+from carom.search.robots.kinematics import composed, put_pose
+from carom.search.robots.rig import Rig, Room
+from carom.search.within import any_faces_within
+from carom.shapes.bodies import Bodies, Body, body_at
+
+_POSE_NUMBERS = 12
+
+
+@inline
+def _placed(rig: Rig, room: Room, part: int, shape: int, numbers: Float64Array) -> Body:
+    """One of `Rig.shapes` at the pose of a part. `numbers` is room for that."""
+    own, poses = (
+        rig.parts[part],
+        array_at(address_of(numbers), (int64(1), int64(3), int64(4)), np.float64),
+    )
+    put_pose(poses, 0, composed(pose_at(room.poses, own.frame), pose_at(own.pose, 0)))
+    return body_at(Bodies(rig.shapes[shape:], poses), 0)
+
+
+@helper
+def is_within(rig: Rig, room: Room, bodies: Bodies, item: int, body: int, gap: float) -> bool:
+    """For a part and one of the bodies, or for a pair of parts if `body` is -1."""
+    pair, numbers = rig.items[item], local_array(_POSE_NUMBERS, np.float64)
+    a, hull = _placed(rig, room, pair.a, pair.a, numbers), rig.parts[pair.a].hull
+    b = body_at(bodies, body) if body >= 0 else _placed(rig, room, pair.b, pair.b, numbers)
+    if a.kind == MESH and b.kind == MESH:
+        if any_faces_within(a, b, gap)[0] >= 0:
+            return True
+    elif nearest_points(a, b, gap, gap, True).distance <= gap:
+        return True
+    # An open mesh takes long to say whether it holds a point, and a cloud has many to ask about.
+    if hull >= 0 and b.kind != MESH and b.component_marks:
+        around = _placed(rig, room, pair.a, hull, numbers)
+        if nearest_points(around, b, 0.0, 0.0, True).distance > 0.0:
+            return False
+    return held_point(a, b).distance == 0.0
+
+
+@helper
+def pair_gap(rig: Rig, room: Room, item: int, limit: float) -> float:
+    """The distance between a pair of parts, or inf beyond a limit."""
+    pair, numbers = rig.items[item], local_array(_POSE_NUMBERS, np.float64)
+    a, b = _placed(rig, room, pair.a, pair.a, numbers), _placed(rig, room, pair.b, pair.b, numbers)
+    return nearest_bodies(a, b, 0.0, limit).distance
+
+
+@helper
+def is_held(rig: Rig, room: Room, part: int, outer: Body) -> bool:
+    """Whether a part is inside a solid whose surface it does not meet."""
+    return (
+        held_vertex(outer, _placed(rig, room, part, part, local_array(_POSE_NUMBERS, np.float64)))
+        >= 0
+    )
