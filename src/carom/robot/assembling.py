@@ -121,7 +121,8 @@ def _items(
         is_one_robot = b >= 0 and np.isfinite(lengths[a][joints] + lengths[b][joints]).all()
         has_table = is_one_robot and 0 < len(joints) <= MOST_JOINTS
         span = len(levers), len(levers) + len(joints), cells if has_table else -1
-        items.append((a, b, padding, sizes[a] + (sizes[b] if b >= 0 else 0.0), *span))
-        levers += zip(joints.tolist(), arms[joints].tolist(), strict=True)
+        mover = a if b < 0 or rows["ball"][a, 3] <= rows["ball"][b, 3] else b
+        items.append((a, b, mover, padding, sizes[a] + (sizes[b] if b >= 0 else 0.0), *span))
+        levers += zip(joints, arms[joints], lengths[mover][joints], strict=True)
         cells += CELLS_PER_JOINT ** len(joints) if has_table else 0
     return np.array(items, ITEM), np.array(levers, LEVER), cells

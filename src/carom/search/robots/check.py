@@ -16,7 +16,16 @@ from carom.search.bodies.walk import PROBE_ENTRIES, begin_walk, next_near, tree_
 from carom.search.frontier import Entries
 from carom.search.robots.exact import is_held, is_within, pair_gap
 from carom.search.robots.kinematics import pose_frame
-from carom.search.robots.rig import BLOCK, FEW_OBSTACLES, INNER, SPHERE_NUMBERS, Rig, Room
+from carom.search.robots.rig import (
+    BLOCK,
+    FEW_OBSTACLES,
+    INNER,
+    SPHERE_NUMBERS,
+    Rig,
+    Room,
+    ball_place,
+)
+from carom.search.robots.speeds import find_spares
 from carom.search.robots.spheres import (
     ERROR,
     IS_TIGHT,
@@ -54,6 +63,7 @@ class Terms(NamedTuple):
     margin: float
     close: float  # an item that fails to clear a spare up to this counts as a hit
     any_hit: bool  # whether an item that fails to clear a larger one is also tested for a hit
+    step: float  # of time along an edge, which decides the spares that are wanted; or 0
 
 
 @inline
@@ -63,18 +73,13 @@ def is_obstacle(world: World, body: int) -> bool:
 
 
 @inline
-def _ball_place(part: int) -> int:
-    return (part >> 3) * BLOCK + (part & 7)
-
-
-@inline
 def _pose_robot(rig: Rig, room: Room, bases: Float64Array) -> float:
     """Pose the frames and the balls. Returns a bound on the rounding of any sphere's place."""
     for k in range(len(rig.frames)):
         pose_frame(rig.frames, k, room.values[k], bases, room.poses)
     extent = 0.0
     for k in range(len(rig.parts)):
-        part, out = rig.parts[k], room.balls[_ball_place(k) :]
+        part, out = rig.parts[k], room.balls[ball_place(k) :]
         center = posed(pose_at(room.poses, part.frame), (part.ball[0], part.ball[1], part.ball[2]))
         out[0], out[WIDTH], out[2 * WIDTH], out[3 * WIDTH] = center + (part.ball[3],)
         room.is_placed[k], extent = 0.0, greater(extent, max_norm(center))
@@ -170,7 +175,7 @@ def _against_obstacle(check: _Check, part: int, body: int, obstacle: Float64Arra
     if gap <= need and obstacle[IS_TIGHT]:
         upper = least(obstacle_gaps(obstacle, spheres_at(spheres, INNER)))
     elif gap <= need:
-        other, ball = body_at(world.bodies, body), sphere_at(room.balls, _ball_place(part))
+        other, ball = body_at(world.bodies, body), sphere_at(room.balls, ball_place(part))
         lower, upper = _gap_to_elements(other, spheres, ball, need + slack, sure)
         if lower - slack > need and (
             other.inside == NOTHING or not is_held(rig, room, part, other)
@@ -214,7 +219,7 @@ def _against_many(check: _Check) -> None:
     stack = Entries(local_array(PROBE_ENTRIES, np.float64), local_array(PROBE_ENTRIES, np.int64))
     bounds, children = local_array(NODE_NUMBERS, np.float64), local_array(WIDTH, np.int32)
     for part in range(len(rig.parts)):
-        center, radius = sphere_at(room.balls, _ball_place(part))
+        center, radius = sphere_at(room.balls, ball_place(part))
         point = tree_of_box(box_between(center, center), bounds, children)
         room.gaps[part] = terms.margin + room.spares[part]
         reach = (radius + room.gaps[part] + rig.items[part].padding + slack) * ALLOWANCE
@@ -235,8 +240,8 @@ def _against_itself(check: _Check, bases: Float64Array) -> None:
         if need < 0.0:
             continue
         (center, radius), ball = (
-            sphere_at(room.balls, _ball_place(pair.a)),
-            sphere_at(room.balls, _ball_place(pair.b)),
+            sphere_at(room.balls, ball_place(pair.a)),
+            sphere_at(room.balls, ball_place(pair.b)),
         )
         offset = subtract(center, ball[0])
         gap = math.sqrt(dot(offset, offset)) - (radius + ball[1])
@@ -270,6 +275,8 @@ def check_configuration(
     waiting, state = local_array(_WAITING_NUMBERS, np.int64), local_array(2, np.int64)
     state[0], state[1] = CLEAR, 0
     check = _Check(rig, room, world, terms, _pose_robot(rig, room, bases), waiting, state)
+    if terms.step:
+        find_spares(rig, room, terms.step)
     for item in range(len(rig.items)):
         room.gaps[item] = math.inf
     if len(world.bodies.shapes) > FEW_OBSTACLES:

@@ -1,6 +1,6 @@
 """When a robot first meets anything on a straight line in joint space, with no sampling.
 
-If an item clears the margin by `speed * step` at one time, it clears it for a step either way, as in
+If an item clears the margin by all that its gap can change in a step, it is safe for a step either way, as in
 Schwarzer, Saha and Latombe, "Adaptive Dynamic Collision Checking for Single and Multiple Articulated
 Robots in Complex Environments" (2005). Each item is known to be safe up to a time of its own, and is
 tested again only when the others have caught up. A step that fails is halved.
@@ -25,13 +25,13 @@ from carom.search.robots.check import (
     is_obstacle,
 )
 from carom.search.robots.kinematics import joint_value, row_of
-from carom.search.robots.rig import FEW_OBSTACLES, SLIDES, Rig, Room
+from carom.search.robots.rig import FEW_OBSTACLES, Rig, Room
+from carom.search.robots.speeds import find_speeds, time_to_close
 from carom.search.robots.spheres import ERROR, describe_obstacle
 from carom.shapes.bodies import body_at
 
 _FIRST_STEP, _GROWTH = 0.125, 1.5
 _MOST_STEPS, _STEPS_PER_CHECKPOINT = 1 << 20, 1 << 10
-_SPEED_ERROR = 1 + 2.0**-30
 
 
 class Question(NamedTuple):
@@ -57,25 +57,6 @@ def describe_obstacles(room: Room, world: World) -> None:
 
 
 @inline
-def _find_speeds(rig: Rig, room: Room, start: Float64Array, end: Float64Array) -> None:
-    """A joint that slides beyond its limits makes every lever longer by as much."""
-    excess, travels = 0.0, room.values
-    for k in range(len(rig.frames)):
-        frame = rig.frames[k]
-        first, last = joint_value(frame, start), joint_value(frame, end)
-        travels[k] = abs(last - first) * _SPEED_ERROR
-        if frame.kind == SLIDES:
-            beyond = greater(frame.lower - lesser(first, last), greater(first, last) - frame.upper)
-            excess += greater(beyond, 0.0)
-    for k in range(len(rig.items)):
-        speed, item = 0.0, rig.items[k]
-        for lever in rig.levers[item.first_lever : item.stop_lever]:
-            longer = 0.0 if rig.frames[lever.frame].kind == SLIDES else excess
-            speed += (lever.length + longer) * travels[lever.frame]
-        room.speeds[k] = speed
-
-
-@inline
 def _set_time(rig: Rig, room: Room, start: Float64Array, end: Float64Array, time: float) -> None:
     for k in range(len(rig.frames)):
         first, last = joint_value(rig.frames[k], start), joint_value(rig.frames[k], end)
@@ -95,9 +76,7 @@ def _advance(rig: Rig, room: Room, time: float, margin: float) -> float:
     earliest = math.inf
     for item in range(len(rig.items)):
         if room.spares[item] >= 0.0 and room.gaps[item] > -math.inf:
-            ahead = (
-                (room.gaps[item] - margin) / room.speeds[item] if room.speeds[item] else math.inf
-            )
+            ahead = time_to_close(room, item, room.gaps[item] - margin)
             room.safe[item] = greater(room.safe[item], time + ahead)
         earliest = lesser(earliest, room.safe[item])
     return earliest
@@ -114,7 +93,7 @@ def first_hit(rig: Rig, room: Room, world: World, question: Question, row: int) 
     is_moving, close = len(question.ends) > 0, question.tolerance / 2
     end, at_rest = (
         question.ends[row_of(question.ends, row)] if is_moving else start,
-        Terms(margin, 0.0, False),
+        Terms(margin, 0.0, False, 0.0),
     )
     if not is_moving or question.any_time:
         _set_time(rig, room, start, end, 1.0)
@@ -122,12 +101,15 @@ def first_hit(rig: Rig, room: Room, world: World, question: Question, row: int) 
         is_hit = check_configuration(rig, room, world, bases, at_rest) != CLEAR
         if is_hit or not is_moving:
             return 0.0 if is_hit else math.inf
-    _find_speeds(rig, room, start, end)
+    find_speeds(rig, room, start, end)
     # A robot that starts close must come closer to count as meeting, so it can part or slide.
     _set_time(rig, room, start, end, 0.0)
     while True:
         _ask_of_all(rig, room, question, 4.0 * close)
-        if check_configuration(rig, room, world, bases, Terms(margin, math.inf, False)) == CLEAR:
+        if (
+            check_configuration(rig, room, world, bases, Terms(margin, math.inf, False, 0.0))
+            == CLEAR
+        ):
             break
         _ask_of_all(rig, room, question, 0.0)
         if check_configuration(rig, room, world, bases, at_rest) != CLEAR:
@@ -135,11 +117,7 @@ def first_hit(rig: Rig, room: Room, world: World, question: Question, row: int) 
         close /= 4.0
     for item in range(len(rig.items)):
         room.safe[item] = 0.0 if room.spares[item] >= 0.0 else math.inf
-    time, step, terms = (
-        _advance(rig, room, 0.0, margin),
-        _FIRST_STEP,
-        Terms(margin, close, question.any_time),
-    )
+    time, step = _advance(rig, room, 0.0, margin), _FIRST_STEP
     for count in range(1, _MOST_STEPS):
         if time > 1.0:
             return math.inf
@@ -150,8 +128,9 @@ def first_hit(rig: Rig, room: Room, world: World, question: Question, row: int) 
         if time + step == time:
             break
         for item in range(len(rig.items)):
-            room.spares[item] = room.speeds[item] * step if room.safe[item] <= middle else -math.inf
+            room.spares[item] = 0.0 if room.safe[item] <= middle else -math.inf
         _set_time(rig, room, start, end, middle)
+        terms = Terms(margin, close, question.any_time, step)
         verdict = check_configuration(rig, room, world, bases, terms)
         if verdict == WITHIN_TOLERANCE or (verdict == TOUCHING and question.any_time):
             break

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from carom.geometry.convex.kinds import MESH
+from carom.geometry.convex.kinds import MESH, has_solids
 from carom.geometry.transforms import pose_at
 from carom.runtime.arrays import Float64Array
 from carom.runtime.compile.jit import helper, inline
@@ -14,6 +14,7 @@ from carom.search.robots.rig import Rig, Room
 from carom.search.within import any_faces_within
 from carom.shapes.bodies import Bodies, Body, body_at
 
+MANY_FACES = 4096
 _POSE_NUMBERS = 12
 
 
@@ -32,18 +33,22 @@ def _placed(rig: Rig, room: Room, part: int, shape: int, numbers: Float64Array) 
 def is_within(rig: Rig, room: Room, bodies: Bodies, item: int, body: int, gap: float) -> bool:
     """For a part and one of the bodies, or for a pair of parts if `body` is -1."""
     pair, numbers = rig.items[item], local_array(_POSE_NUMBERS, np.float64)
-    a, hull = _placed(rig, room, pair.a, pair.a, numbers), rig.parts[pair.a].hull
+    a = _placed(rig, room, pair.a, pair.a, numbers)
     b = body_at(bodies, body) if body >= 0 else _placed(rig, room, pair.b, pair.b, numbers)
+    # A hull is quicker to clear than a fine mesh is by a wide gap. And an open mesh takes long to
+    # say whether it holds a point, of which a cloud has many.
+    is_first = body >= 0 or len(a.faces) >= len(b.faces)
+    part, own, other = (pair.a, a, b) if is_first else (pair.b, b, a)
+    is_slow = (gap > 0.0 and len(own.faces) > MANY_FACES) or has_solids(other.kind)
+    if is_slow and rig.parts[part].hull >= 0:
+        hull = _placed(rig, room, part, rig.parts[part].hull, numbers)
+        if nearest_points(hull, other, gap, gap, True).distance > gap:
+            return held_vertex(other, own) >= 0
     if a.kind == MESH and b.kind == MESH:
         if any_faces_within(a, b, gap)[0] >= 0:
             return True
     elif nearest_points(a, b, gap, gap, True).distance <= gap:
         return True
-    # An open mesh takes long to say whether it holds a point, and a cloud has many to ask about.
-    if hull >= 0 and b.kind != MESH and b.component_marks:
-        around = _placed(rig, room, pair.a, hull, numbers)
-        if nearest_points(around, b, 0.0, 0.0, True).distance > 0.0:
-            return False
     return held_point(a, b).distance == 0.0
 
 

@@ -37,13 +37,14 @@ PART = np.dtype(
         ("ball", np.float64, (4,)),  # one sphere round all of it
         ("spheres", np.float64, (SPHERE_NUMBERS,)),  # those that cover it, then those inside it
         ("frame", np.int64),
-        ("hull", np.int64),  # of a solid mesh that is not closed, among the shapes; or -1
+        ("hull", np.int64),  # among the shapes, or -1
     ]
 )
 ITEM = np.dtype(
     [
         ("a", np.int64),
         ("b", np.int64),
+        ("mover", np.int64),  # the smaller of the two
         ("padding", np.float64),
         ("looseness", np.float64),  # about how far the covering spheres stand out
         ("first_lever", np.int64),  # the range of its levers
@@ -51,8 +52,9 @@ ITEM = np.dtype(
         ("first_cell", np.int64),  # of its table of gaps, or -1
     ]
 )
-# An item's gap changes by at most `length` for each unit of a frame's value.
-LEVER = np.dtype([("frame", np.int64), ("length", np.float64)])
+# An item's gap changes by at most `length` for each unit of a frame's value, and the points of its
+# mover go at most `mover_length`.
+LEVER = np.dtype([("frame", np.int64), ("length", np.float64), ("mover_length", np.float64)])
 
 FEW_OBSTACLES, OBSTACLE_NUMBERS = 64, 20
 _OBSTACLE_ROOM = FEW_OBSTACLES * OBSTACLE_NUMBERS
@@ -72,6 +74,8 @@ class Room(NamedTuple):
 
     poses: Float64Array  # (frames, 3, 4)
     values: Float64Array  # of each frame's joint
+    travels: Float64Array  # of those along the edge
+    twists: Float64Array  # (2 * frames, 3): each one's spin, and its velocity at the base
     balls: Float64Array  # in blocks, in the world
     spheres: Float64Array  # (parts, SPHERE_NUMBERS), in the world where `is_placed`
     is_placed: Float64Array
@@ -79,7 +83,9 @@ class Room(NamedTuple):
     # These are per item, in whole lanes.
     spares: Float64Array  # how much more than the margin it must clear; -inf to pass it over
     gaps: Float64Array  # a lower bound, less the padding; -inf if it is too near
-    speeds: Float64Array  # a bound on how fast the gap changes along an edge
+    speeds: Float64Array  # μ, s and Ωμ, as in `speeds.py`
+    rates: Float64Array
+    bends: Float64Array
     safe: Float64Array  # the time up to which it is known to be clear
 
 
@@ -105,9 +111,15 @@ def rig_at(numbers: Float64Array, records: int) -> Rig:
     )
 
 
+@inline
+def ball_place(part: int) -> int:
+    """Where a part's ball is in `Room.balls`."""
+    return (part >> 3) * BLOCK + (part & 7)
+
+
 def room_numbers(frames: int, parts: int, items: int) -> int:
     per_part = 4 + SPHERE_NUMBERS + 1
-    return 13 * frames + per_part * (parts + WIDTH) + _OBSTACLE_ROOM + 4 * (items + WIDTH)
+    return 20 * frames + per_part * (parts + WIDTH) + _OBSTACLE_ROOM + 6 * (items + WIDTH)
 
 
 @inline
@@ -119,6 +131,7 @@ def room_in(numbers: Float64Array, rig: Rig) -> Room:
         numbers[12 * frames :],
     )
     values, rest = rest[:frames], rest[frames:]
+    travels, twists, rest = rest[:frames], rest[frames : 7 * frames], rest[7 * frames :]
     balls, rest = rest[: 4 * parts], rest[4 * parts :]
     spheres, rest = rest[: SPHERE_NUMBERS * parts], rest[SPHERE_NUMBERS * parts :]
     is_placed, rest = rest[:parts], rest[parts:]
@@ -130,6 +143,8 @@ def room_in(numbers: Float64Array, rig: Rig) -> Room:
     return Room(
         poses,
         values,
+        travels,
+        with_rows(twists, 3),
         balls,
         with_rows(spheres, SPHERE_NUMBERS),
         is_placed,
@@ -138,4 +153,6 @@ def room_in(numbers: Float64Array, rig: Rig) -> Room:
         lists[1],
         lists[2],
         lists[3],
+        lists[4],
+        lists[5],
     )
