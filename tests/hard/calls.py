@@ -178,14 +178,13 @@ def distance_field(vertices, faces, points):
 
 
 @call
-def ground(points, radii, groups, extents, poses):
-    cells, probe = np.column_stack([groups] * 3), carom.Box(extents).at(poses)
+def ground(centers, radii, tool_faces, points, margin, extents, poses):
     shapes = {
-        "points": carom.Points(points, radius=radii[:40]),
-        "voxels": carom.Voxels(cells, extents[0]),
-        "field": carom.HeightField(points, extents[:2]),
+        "points": carom.Points(centers, radius=radii),
+        "voxels": carom.Voxels(tool_faces, margin),
+        "field": carom.HeightField(points, margin),
     }
-    return {name: carom.collides(shape, probe) for name, shape in shapes.items()}
+    return {name: carom.collides(x, carom.Box(extents).at(poses)) for name, x in shapes.items()}
 
 
 @call
