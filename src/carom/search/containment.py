@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -124,7 +125,7 @@ def held_vertex(outer: Body, inner: Body) -> int:
             if not _within(bounds, posed(inner.pose, point_at(inner.vertices, corner))):
                 return -1
     if inner.component_marks:
-        return _held_among_many(outer, inner, bounds)
+        return held_among_many(outer, inner, bounds, _any_point, None)
     for vertex in inner.components:
         if _holds(outer, inner, bounds, int64(vertex)):
             return int64(vertex)
@@ -142,7 +143,18 @@ def _holds(outer: Body, inner: Body, bounds: tuple[Point, Point], vertex: int) -
 
 
 @inline
-def _held_among_many(outer: Body, inner: Body, bounds: tuple[Point, Point]) -> int:
+def _any_point(_: None, inner: Body, vertex: int) -> bool:
+    return True
+
+
+@inline
+def held_among_many(
+    outer: Body,
+    inner: Body,
+    bounds: tuple[Point, Point],
+    may_be_held: Callable[[Any, Body, int], bool],
+    subject: Any,
+) -> int:
     """`held_vertex` by the BVH of `inner`, so that components beyond the bounds cost nothing."""
     tree, stack = inner.tree, local_array(_STACK_NODES, np.int32)
     marks = array_at(inner.component_marks, (len(tree.children), WIDTH), np.int32)
@@ -158,8 +170,10 @@ def _held_among_many(outer: Body, inner: Body, bounds: tuple[Point, Point]) -> i
             lane, rest = lowest_bit(rest), rest & (rest - 1)
             if tree.children[node, lane] > 0:
                 stack[depth], depth = tree.children[node, lane], depth + 1
-            elif _holds(outer, inner, bounds, int64(marks[node, lane])):
-                return int64(marks[node, lane])
+                continue
+            vertex = int64(marks[node, lane])
+            if may_be_held(subject, inner, vertex) and _holds(outer, inner, bounds, vertex):
+                return vertex
     return -1
 
 

@@ -47,7 +47,7 @@ from carom.shapes.store.body_tree import NODE_NUMBERS, BodyTree, box_between
 # All items clear their spares; some do not; one is within the margin; one is nearly so.
 CLEAR, NEAR, TOUCHING, WITHIN_TOLERANCE = range(4)
 _WAITING = 48  # undecided tests, which are put off since spheres may yet show a hit elsewhere
-_STEPS_PER_EXACT_TEST = 6.0  # about what one costs
+_STEPS_PER_EXACT_TEST = 12.0  # about what one costs
 _WAITING_NUMBERS = 2 * _WAITING
 
 

@@ -30,7 +30,7 @@ from carom.search.robots.speeds import find_speeds, time_to_close
 from carom.search.robots.spheres import ERROR, describe_obstacle
 from carom.shapes.bodies import body_at
 
-_FIRST_STEP, _GROWTH = 0.125, 1.5
+_FIRST_STEP, _GROWTH = 0.125, 1.4
 _MOST_STEPS, _STEPS_PER_CHECKPOINT = 1 << 20, 1 << 10
 
 

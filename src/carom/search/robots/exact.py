@@ -3,16 +3,19 @@
 import numpy as np
 
 from carom.geometry.convex.kinds import MESH, has_solids
-from carom.geometry.transforms import pose_at
+from carom.geometry.transforms import pose_at, posed
+from carom.geometry.vectors import point_at
+from carom.shapes.body_bounds import core_bounds
+from carom.shapes.convex_sets import shape_set, triangle_set
 from carom.runtime.arrays import Float64Array
 from carom.runtime.compile.jit import helper, inline
 from carom.runtime.primitives import address_of, array_at, int64, local_array
-from carom.search.containment import held_vertex
+from carom.search.containment import held_among_many, held_vertex
 from carom.search.nearest import held_point, nearest_bodies, nearest_points
 from carom.search.robots.kinematics import composed, put_pose
 from carom.search.robots.rig import Rig, Room
-from carom.search.within import any_faces_within
-from carom.shapes.bodies import Bodies, Body, body_at
+from carom.search.within import any_faces_within, sets_within
+from carom.shapes.bodies import NOTHING, Bodies, Body, body_at
 
 MANY_FACES = 4096
 _POSE_NUMBERS = 12
@@ -30,25 +33,33 @@ def _placed(rig: Rig, room: Room, part: int, shape: int, numbers: Float64Array) 
 
 
 @helper
+def _is_in_hull(hull: Body, other: Body, vertex: int) -> bool:
+    point = posed(other.pose, point_at(other.vertices, vertex))
+    return sets_within(shape_set(hull), triangle_set((point, point, point), hull.support_table), 0.0)
+
+
+@helper
 def is_within(rig: Rig, room: Room, bodies: Bodies, item: int, body: int, gap: float) -> bool:
     """For a part and one of the bodies, or for a pair of parts if `body` is -1."""
     pair, numbers = rig.items[item], local_array(_POSE_NUMBERS, np.float64)
     a = _placed(rig, room, pair.a, pair.a, numbers)
     b = body_at(bodies, body) if body >= 0 else _placed(rig, room, pair.b, pair.b, numbers)
-    # A hull is quicker to clear than a fine mesh is by a wide gap. And an open mesh takes long to
-    # say whether it holds a point, of which a cloud has many.
     is_first = body >= 0 or len(a.faces) >= len(b.faces)
     part, own, other = (pair.a, a, b) if is_first else (pair.b, b, a)
-    is_slow = (gap > 0.0 and len(own.faces) > MANY_FACES) or has_solids(other.kind)
-    if is_slow and rig.parts[part].hull >= 0:
-        hull = _placed(rig, room, part, rig.parts[part].hull, numbers)
-        if nearest_points(hull, other, gap, gap, True).distance > gap:
-            return held_vertex(other, own) >= 0
+    has_hull = rig.parts[part].hull >= 0
+    hull = _placed(rig, room, part, rig.parts[part].hull, numbers) if has_hull else own
+    # A hull is quicker to clear by a wide gap than a fine mesh is.
+    is_fine = has_hull and gap > 0.0 and len(own.faces) > MANY_FACES
+    if is_fine and nearest_points(hull, other, gap, gap, True).distance > gap:
+        return held_vertex(other, own) >= 0
     if a.kind == MESH and b.kind == MESH:
         if any_faces_within(a, b, gap)[0] >= 0:
             return True
     elif nearest_points(a, b, gap, gap, True).distance <= gap:
         return True
+    # An open mesh takes long to say whether it holds a point, and a cloud has many to ask about.
+    if has_hull and has_solids(other.kind) and own.inside != NOTHING:
+        return held_among_many(own, other, core_bounds(own), _is_in_hull, hull) >= 0
     return held_point(a, b).distance == 0.0
 
 
