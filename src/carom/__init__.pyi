@@ -12,6 +12,7 @@ from .queries.distance import distance
 from .queries.field import DistanceField
 from .queries.impact import first_impact, impacts, time_of_impact
 from .queries.intersections import intersections
+from .queries.manifolds import manifolds
 from .queries.pairs import box_pairs, sphere_pairs
 from .queries.penetration import penetration
 from .queries.points import closest_points, contains, signed_distance
@@ -22,6 +23,7 @@ from .results.distance import Distance, Penetration
 from .results.element_pairs import Contacts, Impacts
 from .results.impact import Impact
 from .results.intersections import Intersections
+from .results.manifolds import Manifolds
 from .results.points import Closest, RayHits
 from .runtime.errors import CaromError, InputError, TooManyPairs
 from .scene.scene import Scene
@@ -49,6 +51,7 @@ __all__ = [
     "Impacts",
     "InputError",
     "Intersections",
+    "Manifolds",
     "Mesh",
     "Penetration",
     "RayHits",
@@ -67,6 +70,7 @@ __all__ = [
     "intersections",
     "load",
     "load_scene",
+    "manifolds",
     "methods",
     "penetration",
     "raycast",

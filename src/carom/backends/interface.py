@@ -18,6 +18,7 @@ from carom.results.distance import Distance, Penetration
 from carom.results.element_pairs import Contacts, Impacts
 from carom.results.impact import Impact
 from carom.results.intersections import Intersections
+from carom.results.manifolds import Manifolds
 from carom.results.points import Closest, RayHits
 from carom.runtime.arrays import Array, BoolArray, Float64Array, IndexArray, Int64Array
 from carom.runtime.pairs import PairCounter
@@ -175,6 +176,18 @@ class Backend(ABC):
     def penetration(self, a: Table, b: Table, rows: int, workers: int | None) -> Penetration:
         """How deeply two lone shapes overlap, per row."""
         raise not_on_gpu("the operand of penetration")
+
+    def manifolds(
+        self,
+        a: Table,
+        b: Table | None,
+        rows: int,
+        within: float,
+        counter: PairCounter,
+        workers: int | None,
+    ) -> Manifolds:
+        """The points of contact of every pair of bodies that are no further apart than `within`."""
+        raise not_on_gpu("the operand of manifolds")
 
     # Continuous collision
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carom.backends.cpu.points.surface import UNPOSED
 from carom.clash.carving import BALL_SEARCH, GROWTH, BallSearch, Pool, offer_center, visit
 from carom.clash.depth import Depth
 from carom.clash.skinned import Rows, Skinned, depth_under, skinned
@@ -15,6 +14,7 @@ from carom.geometry.vectors import Point, add, point_at, scaled
 from carom.runtime.arrays import Array, Float64Array
 from carom.runtime.compile.jit import helper, kernel
 from carom.runtime.threads import checkpoint, spans
+from carom.search.surface.normals import UNPOSED
 from carom.shapes.bodies import Bodies, body_at, world_triangle
 from carom.shapes.snapshot import Snapshot
 

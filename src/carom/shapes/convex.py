@@ -174,7 +174,7 @@ class Convex(_ConvexShape):
     def __init__(self, points: ArrayLike) -> None:
         self._arguments = {"points": coordinates(points, "points", 3).copy()}
         snapshot = hull_snapshot(self._arguments["points"])
-        record, table = hull_record(snapshot)
+        record, table = hull_record(snapshot, is_hull=True)
         self._packed = record, (snapshot, table)
 
     @property

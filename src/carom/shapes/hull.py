@@ -6,6 +6,7 @@ from carom.geometry.convex.kinds import HULL
 from carom.runtime.arrays import Array, Float64Array, Int64Array, address
 from carom.shapes.snapshot import Snapshot, take_snapshot
 from carom.shapes.support_tables import support_table
+from carom.shapes.topology.facets import with_facets
 from carom.shapes.topology.welding import used_vertices
 
 # Points thinner than this, of their length, are flat. It is far below the promised 1e-9.
@@ -39,13 +40,22 @@ def _hull_faces(points: Float64Array) -> Int64Array:
     return np.where(inward[:, None], hull.simplices[:, ::-1], hull.simplices)
 
 
-def hull_record(snapshot: Snapshot, *, one_list: bool = False) -> tuple[Array, Float64Array]:
-    """The record of the hull of a mesh's faces. Keep the snapshot and the returned table alive."""
+def hull_record(
+    snapshot: Snapshot, *, one_list: bool = False, is_hull: bool = False
+) -> tuple[Array, Float64Array]:
+    """The record of the hull of a mesh's faces. Keep the snapshot and the returned table alive.
+
+    If the mesh `is_hull` itself, the table also gets its facets, which manifolds need.
+    """
     record = snapshot.record.copy()
     record["kind"] = HULL
     if not len(snapshot.faces):
         return record, np.empty(0)
-    points = snapshot.vertices[used_vertices(snapshot.connectivity.welded[snapshot.faces])]
-    numbers, record["size"] = support_table(points, one_list=one_list)
+    faces = snapshot.connectivity.welded[snapshot.faces]
+    used = used_vertices(faces)
+    table = support_table(snapshot.vertices[used], one_list=one_list)
+    numbers, record["size"] = table.numbers, table.half_widths
+    if is_hull:
+        numbers = with_facets(numbers, snapshot.vertices, faces, used[table.listed])
     record["support_table"], record["support_table_length"] = address(numbers), len(numbers)
     return record, numbers

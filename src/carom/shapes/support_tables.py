@@ -34,6 +34,7 @@ _RIVALS = 5  # the furthest points along a cell's corners and its middle
 class SupportTable(NamedTuple):
     numbers: Float64Array
     half_widths: Float64Array  # of the box round the points
+    listed: IndexArray  # the point in each lane of each group
 
 
 class _Lists(NamedTuple):
@@ -56,8 +57,9 @@ def support_table(points: Float64Array, *, one_list: bool = False) -> SupportTab
     numbers = aligned_empty((header + int(sizes.sum()),), np.float64)
     numbers[CENTER : CENTER + 3], numbers[CELLS_PER_SIDE] = center, lists.side
     numbers[STARTS : STARTS + len(lists.starts)] = header + np.append(0, sizes.cumsum())
-    _write_lists(units, lists, numbers)
-    return SupportTable(numbers, half_widths)
+    listed = np.empty(sizes.sum() // 3, np.uint32)
+    _write_lists(units, lists, numbers, listed)
+    return SupportTable(numbers, half_widths, listed)
 
 
 def _refined(points: Float64Array, lists: _Lists) -> _Lists:
@@ -139,12 +141,16 @@ def _divide(points: Float64Array, coarse: _Lists, fine: _Lists) -> int:
 
 
 @kernel
-def _write_lists(points: Float64Array, lists: _Lists, numbers: Float64Array) -> None:
+def _write_lists(
+    points: Float64Array, lists: _Lists, numbers: Float64Array, listed: IndexArray
+) -> None:
     """The last group of each list is filled up with its last point."""
+    count = 0
     for cell in range(len(lists.starts) - 1):
         members = lists.members[lists.starts[cell] : lists.starts[cell + 1]]
         first = int64(numbers[STARTS + cell])
         for k in range((int64(numbers[STARTS + cell + 1]) - first) // 3):
             place = first + k // WIDTH * GROUP_NUMBERS + k % WIDTH
-            x, y, z = point_at(points, members[lesser(k, len(members) - 1)])
+            listed[count] = members[lesser(k, len(members) - 1)]
+            (x, y, z), count = point_at(points, listed[count]), count + 1
             numbers[place], numbers[place + WIDTH], numbers[place + 2 * WIDTH] = x, y, z

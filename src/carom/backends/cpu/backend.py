@@ -9,6 +9,7 @@ import numpy as np
 from carom.backends.cpu import contacts, pairs
 from carom.backends.cpu.ccd import deforming, rigid
 from carom.backends.cpu.distance import depths, nearest, penetration
+from carom.backends.cpu.manifolds.driver import manifolds
 from carom.backends.cpu.overlap import collide, intersections, self_intersections
 from carom.backends.cpu.points import closest, signed
 from carom.backends.cpu.rays import cast
@@ -71,6 +72,7 @@ class CpuBackend(Backend):
     distance_of_bodies = staticmethod(depths.measure_with_depths)
     contacts = staticmethod(contacts.contacts)
     penetration = staticmethod(penetration.penetration)
+    manifolds = staticmethod(manifolds)
 
     time_of_impact = staticmethod(deforming.time_of_impact)
     impacts = staticmethod(deforming.impacts)

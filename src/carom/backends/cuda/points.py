@@ -4,12 +4,7 @@ import math
 
 import numpy as np
 
-from carom.backends.cpu.points.surface import (
-    UNPOSED,
-    closest_to_origin,
-    face_normal,
-    face_seen_from,
-)
+from carom.backends.cpu.points.surface import closest_to_origin, face_seen_from
 from carom.backends.cuda.containment import is_inside, locate
 from carom.geometry.transforms import ALLOWANCE, Pose
 from carom.geometry.vectors import ZERO, Point, add, norm, point_at, put, scaled
@@ -23,6 +18,7 @@ from carom.runtime.arrays import Array, Float64Array, Int64Array
 from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import int64, local_array
 from carom.search.containment import OUTSIDE, signed_by
+from carom.search.surface.normals import UNPOSED, face_normal
 from carom.shapes.bodies import Bodies, Table
 from carom.shapes.body_pairs import first_instance
 from carom.shapes.device.bodies import DeviceBody, device_body

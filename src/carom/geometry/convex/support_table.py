@@ -52,7 +52,8 @@ def _heights(table: Float64Array, group: int, direction: Point) -> Lanes:
 
 
 @inline
-def furthest_in_table(table: Float64Array, direction: Point) -> Point:
+def furthest_place(table: Float64Array, direction: Point) -> int:
+    """Where the table has the x of the point that is furthest along a direction."""
     cell = _cell(table[CELLS_PER_SIDE], direction) if table[CELLS_PER_SIDE] else int64(0)
     start, stop = int64(table[STARTS + cell]), int64(table[STARTS + cell + 1])
     heights = _heights(table, start, direction)
@@ -61,5 +62,10 @@ def furthest_in_table(table: Float64Array, direction: Point) -> Point:
         new = _heights(table, group, direction)
         groups, heights = where(new > heights, group, groups), maximum(heights, new)
     best = lowest_bit(bits(heights >= greatest(heights)) | 0x80)
-    place = int64(lane(groups, best)) + best
+    return int64(lane(groups, best)) + best
+
+
+@inline
+def furthest_in_table(table: Float64Array, direction: Point) -> Point:
+    place = furthest_place(table, direction)
     return table[place], table[place + WIDTH], table[place + 2 * WIDTH]

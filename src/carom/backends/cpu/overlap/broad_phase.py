@@ -1,6 +1,6 @@
 """Which bodies of scenes collide, in one configuration or in a batch."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -48,6 +48,30 @@ def colliding_bodies(
     Candidates are tested in batches as the broad phase finds them, so memory follows the result.
     """
     margin = 0.0 if criterion.margins is None else float(criterion.margins.max(initial=0))
+    other, count = a if b is None else b, len(a.bodies.poses)
+
+    def decide(body_pairs: Int64Array) -> BoolArray:
+        hits = np.zeros(len(body_pairs), np.bool_)
+        mark_colliding(criterion, a, other, body_pairs, hits, workers)
+        return hits
+
+    # The threads are for the faces, which cost far more than the boxes.
+    keys = search_boxes(a, b, margin, decide, PairCounter(max_pairs), 1)
+    return pairs_from_keys(keys, count, 0 if b is None else count, True, workers)
+
+
+def search_boxes(
+    a: Table,
+    b: Table | None,
+    margin: float,
+    decide: Callable[[Int64Array], BoolArray | None],
+    counter: PairCounter,
+    workers: int | None,
+) -> list[Int64Array]:
+    """Hand `decide` the body pairs of one configuration that may be within a margin, in batches.
+
+    Returns chunks of the keys of those that it marks.
+    """
     boxes, other = body_boxes(a.bodies, margin), a if b is None else b
     offset = 0 if b is None else len(boxes)
     balls = body_balls(a.bodies, margin)
@@ -55,20 +79,30 @@ def colliding_bodies(
 
     def confirm(keys: Int64Array) -> int:
         body_pairs = np.empty((len(keys), 3), np.int64)
-        body_pairs = body_pairs[: _keys_to_body_pairs(*sides, offset, keys, body_pairs)]
-        hits = np.zeros(len(body_pairs), np.bool_)
-        mark_colliding(criterion, a, other, body_pairs, hits, workers)
-        kept = keys[: len(body_pairs)][hits]
+        hits = decide(body_pairs[: _keys_to_body_pairs(*sides, offset, keys, body_pairs)])
+        kept = keys[:0] if hits is None else keys[: len(hits)][hits]
         keys[: len(kept)] = kept
         return len(kept)
 
-    # The threads are for the faces, which cost far more than the boxes.
-    collector = Collector(confirm, PairCounter(max_pairs))
+    collector = Collector(confirm, counter)
     if b is None and len(boxes) > 1:
-        (BruteFinder if len(boxes) <= _FEW_BOXES else AutoFinder)(boxes).within(collector, 1)
+        (BruteFinder if len(boxes) <= _FEW_BOXES else AutoFinder)(boxes).within(collector, workers)
     elif b is not None and len(boxes) and len(b.bodies.shapes):
-        AutoFinder(body_boxes(b.bodies, margin)).against(boxes, collector, 1)
-    return pairs_from_keys(collector.chunks, len(boxes), offset, True, workers)
+        AutoFinder(body_boxes(b.bodies, margin)).against(boxes, collector, workers)
+    return collector.chunks
+
+
+def is_crowd(a: Table, b: Table | None) -> bool:
+    """Where every body of a large table must be looked at, a broad phase beats building a tree."""
+    return is_large(a) and (b is None or (is_large(b) and not (has_tree(a) or has_tree(b))))
+
+
+def row_chunks(
+    a: Table, b: Table, rows: int, most: int = _BODIES_PER_CHUNK
+) -> list[tuple[int, int]]:
+    """Spans of the rows of a batch, in each of which at most about so many bodies are posed."""
+    posed = sum(len(x.bodies.shapes) for x in (a, b) if x.batch is not None)
+    return spans(rows, max(1, most // max(1, posed)))
 
 
 def colliding_rows(
@@ -79,8 +113,7 @@ def colliding_rows(
         a, b = with_tree(a, rows), with_tree(b, rows)
     other, hits = a if b is None else b, np.zeros(rows, np.bool_)
     margin = 0.0 if criterion.margins is None else float(criterion.margins.max(initial=0))
-    posed = sum(len(x.bodies.shapes) for x in (a, other) if x.batch is not None)
-    chunks = spans(rows, max(1, _BODIES_PER_CHUNK // max(1, posed)))
+    chunks = row_chunks(a, other, rows)
     inner = workers if len(chunks) == 1 else 1
 
     def for_rows(start: int, stop: int) -> tuple[Criterion, Table, Table]:
@@ -105,9 +138,7 @@ def colliding_rows(
             except TooManyPairs:
                 hits[row] = True
 
-    # Where every body of a large table must be looked at, a broad phase beats building a tree.
-    is_crowd = is_large(a) and is_large(other) and (b is None or not (has_tree(a) or has_tree(b)))
-    parallel_map(by_broad_phase if is_crowd else by_trees, chunks, workers)
+    parallel_map(by_broad_phase if is_crowd(a, b) else by_trees, chunks, workers)
     return hits
 
 

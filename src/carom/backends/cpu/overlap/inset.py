@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carom.backends.cpu.points.surface import face_normal
 from carom.backends.cpu.rays.cast import raycast
 from carom.geometry.vectors import ZERO, put
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.compile.jit import kernel
 from carom.runtime.threads import parallel_map, spans
 from carom.search.containment import is_inside
+from carom.search.surface.normals import face_normal
 from carom.shapes.bodies import Bodies, body_at, lone_table
 from carom.shapes.kept import kept
 from carom.shapes.poses import IDENTITY

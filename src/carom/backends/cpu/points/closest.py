@@ -7,7 +7,6 @@ import numpy as np
 from carom.backends.cpu.points.nearest_faces import nearest_faces
 from carom.backends.cpu.points.surface import (
     closest_to_origin,
-    face_normal,
     face_seen_from,
     prefetch_corners,
     primitive_foot,
@@ -20,6 +19,7 @@ from carom.runtime.arrays import Float64Array, Int64Array, address
 from carom.runtime.compile.jit import kernel
 from carom.runtime.primitives import prefetch
 from carom.search.containment import is_inside, location_cost
+from carom.search.surface.normals import face_normal
 from carom.shapes.bodies import Table, body_at
 from carom.shapes.body_pairs import first_instance
 from carom.shapes.store.indexed import bodies_at

@@ -2,13 +2,7 @@
 
 import numpy as np
 
-from carom.backends.cpu.points.surface import (
-    TOUCHING,
-    face_normal,
-    fetch_face,
-    own_foot,
-    posed_normal,
-)
+from carom.backends.cpu.points.surface import TOUCHING, fetch_face, own_foot
 from carom.geometry.convex.kinds import is_primitive
 from carom.geometry.convex.passages import primitive_passage
 from carom.geometry.rays import Ray, triangle_time
@@ -19,6 +13,7 @@ from carom.runtime.compile.jit import helper, inline
 from carom.search.containment import is_inside
 from carom.search.descent import UNANSWERED, Probe, descend, offer
 from carom.search.ray_probe import entries, entry_cutoff, probed_ray
+from carom.search.surface.normals import face_normal, posed_normal
 from carom.shapes.bodies import Bodies, Body, body_at, world_triangle
 
 # Short of a hit by more than its rounding, a point is on the ray's side of even a flat shape.

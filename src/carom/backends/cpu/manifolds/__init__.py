@@ -1,0 +1,1 @@
+"""Contact manifolds on the CPU."""

@@ -1,0 +1,144 @@
+"""All the contacts of two bodies. Nothing is shared between pairs, or kept between calls."""
+
+import math
+
+import numpy as np
+
+from carom.bvh.ball import world_ball
+from carom.geometry.convex.kinds import MESH
+from carom.geometry.manifold.convex_pair import convex_contacts
+from carom.geometry.manifold.frame import ASKEW
+from carom.geometry.manifold.labels import feature_id
+from carom.geometry.manifold.reduction import NO_POINT, choose_four
+from carom.geometry.manifold.rows import (
+    NO_ROOM,
+    put_contact,
+    reported,
+    swap_bodies,
+    unused_feature,
+)
+from carom.geometry.transforms import apply
+from carom.geometry.vectors import Point, add, dot, greater, lesser, put, scaled, subtract
+from carom.runtime.arrays import Float64Array
+from carom.runtime.compile.jit import helper, inline
+from carom.runtime.primitives import int64, local_array, with_rows
+from carom.search.manifolds.gather import gather_contacts
+from carom.search.manifolds.naming import contact_label
+from carom.search.manifolds.patches import (
+    KEPT,
+    MOST_PATCHES,
+    PATCH,
+    Patches,
+    kept_contact,
+    patch_count,
+    place_in_patch,
+)
+from carom.search.nearest import have_a_gap
+from carom.search.surface.around import is_whole, surface_of
+from carom.shapes.bodies import Body
+from carom.shapes.convex_sets import element_set, shape_set
+
+MOST_ROWS = 4 * MOST_PATCHES  # that one pair can have
+# Of the size. Depths that are closer tie, so a floor that float32 has rounded is still level.
+_LEVEL = 2.0**-20
+_NOISE = 2.0**-44  # of the size: the same contact, found from another face, differs by less
+_PLACE_NUMBERS = 3 * KEPT
+
+
+@inline
+def _rank(body: Body) -> int:
+    """Bodies of triangles come first, and single convex elements last."""
+    return 2 if is_whole(body) else int64(body.kind != MESH and element_set(body, 0).kind != MESH)
+
+
+@inline
+def _are_reversed(a: Body, b: Body) -> bool:
+    """By an order that depends only on the bodies, so that a swap changes no rounding."""
+    own_a = _rank(a), a.kind, len(a.faces), dot(a.size, ASKEW) + a.radius
+    own_b = _rank(b), b.kind, len(b.faces), dot(b.size, ASKEW) + b.radius
+    if own_a != own_b:
+        return own_a > own_b
+    ahead = dot(subtract(a.pose.shift, b.pose.shift), ASKEW)
+    ahead = ahead or dot(subtract(apply(a.pose.linear, ASKEW), apply(b.pose.linear, ASKEW)), ASKEW)
+    return (ahead or dot(subtract(_ball(a)[0], _ball(b)[0]), ASKEW)) > 0.0
+
+
+@helper
+def _ball(body: Body) -> tuple[Point, float]:
+    center, radius = world_ball(body.tree, body.ball_radius, body.pose)
+    return center, radius + body.radius
+
+
+@inline
+def _choose(
+    patches: Patches, patch: int, lowest: float, touching: float, size: float
+) -> tuple[int, int, int, int]:
+    """The places of up to four contacts of a patch, or of none if it goes below `lowest`."""
+    points, least = with_rows(local_array(_PLACE_NUMBERS, np.float64), 3), math.inf
+    for k in range(KEPT):
+        contact = kept_contact(patches, patch, k)
+        x, y = place_in_patch(patches, patch, contact.point)
+        put(points[k], (x, y, contact.distance))
+        least = lesser(contact.distance, least)
+    if least < lowest:
+        return int64(NO_POINT), int64(NO_POINT), int64(NO_POINT), int64(NO_POINT)
+    tie = least + _LEVEL * size
+    return choose_four(points, lesser(tie, touching) if least <= touching else tie, size, 1.0, 0.0)
+
+
+@helper
+def _patch_contacts(first: Body, second: Body, within: float, rows: Float64Array) -> int:
+    ball_a, ball_b = _ball(first), _ball(second)
+    (origin, size), a, b = (
+        ball_b if ball_b[1] < ball_a[1] else ball_a,
+        surface_of(first),
+        surface_of(second),
+    )
+    patches = Patches(
+        local_array(MOST_PATCHES, PATCH), local_array(1, np.int64), origin, _NOISE * size
+    )
+    patches.count[0] = 0
+    collide, tolerance = gather_contacts(a, b, within, size, patches)
+    if not collide and within == 0.0:
+        return 0
+    lowest, touching = -math.inf if collide else -tolerance, 2.0 * tolerance
+    size, count, number = greater(size, tolerance), int64(0), int64(0)
+    for patch in range(patch_count(patches)):
+        before = count
+        for place in _choose(patches, patch, lowest, touching, size):
+            if place == NO_POINT:
+                continue
+            if count == len(rows):
+                return NO_ROOM
+            point, normal, distance, face_a, face_b = kept_contact(patches, patch, place)
+            on_b, back = add(point, scaled(normal, distance)), scaled(normal, -1.0)
+            label_a = contact_label(a, face_a, point, normal, size, tolerance)
+            label_b = contact_label(b, face_b, on_b, back, size, tolerance)
+            feature = feature_id(first.kind, label_a, second.kind, label_b)
+            distance = reported(distance, touching, collide, within)
+            feature = unused_feature(rows[:count], feature)
+            put_contact(rows[count], point, normal, distance, feature, number)
+            count += 1
+        number += count > before
+    return count
+
+
+@helper
+def body_contacts(a: Body, b: Body, within: float, rows: Float64Array) -> int:
+    """Write the rows of two bodies, patch by patch, and return their number or `NO_ROOM`.
+
+    `rows` is (n, `ROW_NUMBERS`), and `MOST_ROWS` are always enough.
+    """
+    if not have_a_gap(a, b):
+        return 0
+    is_reversed = _are_reversed(a, b)
+    if is_whole(a) and is_whole(b):
+        sets = (shape_set(b), shape_set(a)) if is_reversed else (shape_set(a), shape_set(b))
+        count = convex_contacts(sets[0], sets[1], within, rows)
+    elif is_reversed:
+        count = _patch_contacts(b, a, within, rows)
+    else:
+        count = _patch_contacts(a, b, within, rows)
+    if is_reversed and count > 0:
+        swap_bodies(rows[:count])
+    return count

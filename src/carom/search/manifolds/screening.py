@@ -1,0 +1,167 @@
+"""Whether a contact between two elements is one between their bodies.
+
+An element does not know its neighbours. It offers normals at edges that are within a flat floor,
+and ways out of a solid that are far longer than another close by.
+"""
+
+import numpy as np
+
+from carom.geometry.closest import closest_on_triangle, from_barycentric
+from carom.geometry.convex.kinds import MESH
+from carom.geometry.convex.support import ConvexSet, height_along
+from carom.geometry.manifold.triangle import CORNER_SLOPE, ON_FACE, wound_normal
+from carom.geometry.vectors import ZERO, Point, add, dot, lesser, norm, same, scaled, subtract
+from carom.runtime.arrays import Int32Array
+from carom.runtime.compile.jit import helper, inline
+from carom.runtime.primitives import local_array
+from carom.search.containment import is_inside
+from carom.search.descent import Probe
+from carom.search.point_probe import POINT_PROBE
+from carom.search.surface.around import (
+    STACK_SLOTS,
+    Surface,
+    begin_around,
+    is_whole,
+    next_around,
+    outward_sign,
+    slopes_at,
+)
+from carom.shapes.bodies import NO_FACE, NOTHING, UNION_OF_SHELLS
+from carom.shapes.convex_sets import element_set
+
+LEVEL_SLOPE = 2.0**-30  # no more than rounding gives
+ON_ELEMENT = 16.0  # in touching gaps: a point of contact is this near to all the faces that hold it
+# A way out replaces another if it is at most this share as long. That is less than the cosine of
+# `CORNER_SLOPE`, so the faces round a blunt tip do not replace the floor that the tip is in.
+_MUCH_SHORTER = 0.8
+_SAME_SIDE = 0.5  # a cosine
+
+
+@inline
+def is_exposed(
+    surface: Surface, point: Point, direction: Point, own: Point, slope: float, tolerance: float
+) -> bool:
+    """Whether a body can push along a direction from a point on a face with the normal `own`.
+
+    The surface may rise that way by `slope`, but by no more than it is convex there. So a flat or
+    hollow place pushes only along the normals of its faces.
+    """
+    is_union = surface.body.inside == UNION_OF_SHELLS
+    if is_whole(surface.body) or (slope == ON_FACE and not is_union):
+        return True
+    return _is_exposed(surface, point, direction, own, slope, ON_ELEMENT * tolerance)
+
+
+@helper
+def _is_exposed(
+    surface: Surface, point: Point, direction: Point, own: Point, slope: float, near: float
+) -> bool:
+    body = surface.body
+    if slope == ON_FACE:  # a face between two shells is told by a neighbour that stands out of it
+        is_clear = slopes_at(surface, point, near, direction, own, 1.0).rise < 1.0 - LEVEL_SLOPE
+    else:
+        rise, fall, is_rim = slopes_at(surface, point, near, direction, own, slope + LEVEL_SLOPE)
+        is_clear = rise <= (slope if is_rim else lesser(slope, fall)) + LEVEL_SLOPE
+    if is_clear and body.inside == UNION_OF_SHELLS:
+        return not is_inside(body, body.pose, add(point, scaled(direction, 2.0 * near)))
+    return is_clear
+
+
+@inline
+def lowest_over(shape: ConvexSet, origin: Point, normal: Point) -> float:
+    """The height of a bounded set's lowest point over a plane."""
+    below = height_along(shape, scaled(normal, -1.0)) + shape.radius
+    return dot(normal, subtract(shape.origin, origin)) - below
+
+
+@helper
+def _next_face(
+    surface: Surface, point: Point, radius: float, probe: Probe, stack: Int32Array, depth: int
+) -> tuple[Point, float, int]:
+    """Another triangle within a radius: its normal, how far behind it the point is, and the depth.
+
+    The normal is zero once there are no more. A mesh that is not solid faces away from the point.
+    """
+    while True:
+        face, depth = next_around(surface.body, probe, stack, depth)
+        if face == NO_FACE:
+            return ZERO, 0.0, depth
+        element = element_set(surface.body, face)
+        wound, offset = wound_normal(element), subtract(point, element.origin)
+        if element.kind != MESH or same(wound, ZERO) or abs(dot(wound, offset)) > radius:
+            continue
+        corners = ZERO, element.axes[0], element.axes[1]
+        foot = from_barycentric(corners, closest_on_triangle(offset, corners))
+        if norm(subtract(foot, offset)) <= radius:
+            sign = outward_sign(surface, face, wound) or (
+                1.0 if dot(wound, offset) <= 0.0 else -1.0
+            )
+            return scaled(wound, sign), -sign * dot(wound, offset), depth
+
+
+@helper
+def _is_thin(surface: Surface, point: Point, own: Point, thickness: float) -> bool:
+    """Whether a solid has a face that looks the other way, within a distance of a point."""
+    probe, stack = local_array(1, POINT_PROBE)[0], local_array(STACK_SLOTS, np.int32)
+    depth = begin_around(surface, point, thickness, probe, stack)
+    while depth:
+        normal, _, depth = _next_face(surface, point, thickness, probe, stack, depth)
+        if dot(normal, own) < -_SAME_SIDE:
+            return True
+    return False
+
+
+@helper
+def _has_way_out(
+    outer: Surface, inner: Surface, point: Point, own: Point, length: float, tolerance: float
+) -> bool:
+    """Whether a move of this length along a face's normal frees `inner` round a point of it.
+
+    It is not enough that the point comes out. The corner of a box that is stacked flush on another
+    is on that one's side already, and the rest of the box is not.
+    """
+    probe, stack = local_array(1, POINT_PROBE)[0], local_array(STACK_SLOTS, np.int32)
+    depth = begin_around(outer, point, length, probe, stack)
+    while depth:
+        out, behind, depth = _next_face(outer, point, length, probe, stack, depth)
+        if same(out, ZERO):
+            break
+        if is_whole(inner.body):
+            frees = behind - lowest_over(element_set(inner.body, 0), point, out) < length
+        elif inner.body.inside != NOTHING and dot(out, own) > _SAME_SIDE:
+            frees = _is_thin(inner, point, own, length - behind)  # its far side must come out too
+        else:
+            near, back = ON_ELEMENT * tolerance, scaled(out, -1.0)
+            frees = slopes_at(inner, point, near, back, own, CORNER_SLOPE).rise <= CORNER_SLOPE
+        if frees:
+            return True
+    return False
+
+
+@inline
+def _holds(surface: Surface, point: Point) -> bool:
+    body = surface.body
+    return is_whole(body) or body.inside == NOTHING or is_inside(body, body.pose, point)
+
+
+@helper
+def is_local_depth(
+    a: Surface,
+    b: Surface,
+    point: Point,
+    normal: Point,
+    depth: float,
+    reach: float,
+    tolerance: float,
+) -> bool:
+    """Whether a point of A and the one of B at a depth behind it are how the bodies overlap there.
+
+    There must be no much shorter way out for either. A depth beyond the `reach` of the search must
+    also have each point inside the other body.
+    """
+    on_b, shorter = subtract(point, scaled(normal, depth)), _MUCH_SHORTER * depth
+    if depth > reach and not (_holds(a, on_b) and _holds(b, point)):
+        return False
+    if _has_way_out(a, b, on_b, scaled(normal, -1.0), shorter, tolerance):
+        return False
+    return is_whole(b.body) or not _has_way_out(b, a, point, normal, shorter, tolerance)
