@@ -12,6 +12,7 @@ SUITES = [
     "deforming",
     "distances",
     "convex",
+    "manifolds",
     "points",
     "continuous",
     "motions",
