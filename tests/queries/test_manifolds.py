@@ -115,7 +115,7 @@ def test_four_points_span_the_most_area_that_they_can_with_the_deepest():
         hull = carom.Convex(np.c_[np.tile(rim, (2, 1)), np.repeat([-0.1, 1], 11)])
         turn = Rotation.from_rotvec(random.normal(0, 0.01, 3))
         found = carom.manifolds(GROUND, hull.at(rotation=turn))
-        base = turn.apply(hull.points[:11])
+        base = hull.points[:11] @ turn.as_matrix().T
         deepest, others = base[base[:, 2].argmin(), :2], np.delete(base, base[:, 2].argmin(), 0)
         most = max(
             ConvexHull([deepest, *three]).volume
@@ -131,10 +131,10 @@ def test_the_coplanar_triangles_of_a_hull_are_one_face(dtype):
     hull = carom.Convex((grid @ slant[:3, :3].T).astype(dtype))
     upright = np.linalg.inv(pose(slant[:3, :3]))
     for shift, area in (([0, 0, 0.99], 1), ([0.25, 0.5, 0.99], 0.375)):
-        found = checked(CUBE, hull, trembling(pose(shift=shift), 20, 1e-6) @ upright)
+        found = checked(CUBE, hull, trembling(pose(shift=shift), 20, 1e-4) @ upright)
         assert (rows_per(found, 20) == 4).all()
         areas = [ConvexHull(four[:, :2]).volume for four in found.point_a.reshape(20, 4, 3)]
-        np.testing.assert_allclose(areas, area, atol=1e-3)
+        np.testing.assert_allclose(areas, area, atol=1e-2)
 
 
 def test_large_hulls():

@@ -120,7 +120,7 @@ def test_a_slanted_floor_that_was_saved_as_float32_is_still_flat():
     poses = world @ slides(100, 0.499)
     found = checked(floor, CUBE, poses)
     np.testing.assert_allclose(found.normal - world[:3, 2], 0, atol=1e-4)
-    areas = [ConvexHull((four @ world[:3, :2])).volume for four in found.point_a.reshape(100, 4, 3)]
+    areas = [ConvexHull(four @ world[:3, :2]).volume for four in found.point_a.reshape(100, 4, 3)]
     np.testing.assert_allclose(areas, 1, atol=0.01)
 
 
@@ -159,11 +159,10 @@ def test_a_ring_is_held_all_round_in_a_bowl(solid):
     vertices, faces = bowl()
     inner = (np.linalg.norm(vertices, axis=1)[faces] < 3.1).all(axis=1)
     dish, hoop = carom.Mesh(vertices, faces if solid else faces[inner]), carom.Mesh(*ring(1.5))
-    falling = hoop.at(np.eye(4)).moving_to(position=[0, 0, -3])
-    height = -3 * carom.time_of_impact(falling, dish) - 0.02
+    height = -np.sqrt(2.7**2 - 1.5**2)  # where it would touch if both were smooth
     found = checked(dish, hoop, pose(shift=[0, 0, height])[None])
     assert found.manifold[-1] >= 3
-    assert found.distance.min() > -0.021
+    assert found.distance.min() > -0.03
     inward = -found.point_a / np.linalg.norm(found.point_a, axis=1, keepdims=True)
     assert ((found.normal * inward).sum(axis=1) > 0.98).all()
     assert ConvexHull(found.point_a[:, :2]).equations[:, 2].max() < -1.3

@@ -5,14 +5,17 @@ import math
 import numpy as np
 
 from carom.bvh.ball import world_ball
+from carom.bvh.volumes import prefetch_node
 from carom.bvh.world import world_bounds
 from carom.geometry.convex.kinds import HALF_SPACE
 from carom.geometry.transforms import ALLOWANCE
-from carom.geometry.vectors import Point, add, norm, put, subtract
+from carom.geometry.vectors import Point, add, lesser, norm, put, subtract
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.pairs import pair_key
 from carom.shapes.bodies import GENERALISED_WINDING, Bodies, Body, Filters, body_at
+
+_LOOK_AHEAD = 4  # bodies whose trees are on their way from memory
 
 
 def body_boxes(bodies: Bodies, margin: float) -> Float64Array:
@@ -22,9 +25,18 @@ def body_boxes(bodies: Bodies, margin: float) -> Float64Array:
     return boxes
 
 
+@inline
+def _prefetch_root(bodies: Bodies, instance: int) -> None:
+    """Bodies that each have their own shape have their trees all over memory."""
+    tree = body_at(bodies, lesser(instance, len(bodies.poses) - 1)).tree
+    prefetch_node(tree, 0)
+    prefetch_node(tree, 1)
+
+
 @kernel
 def _bound(bodies: Bodies, margin: float, boxes: Float64Array) -> None:
     for row in range(len(boxes)):
+        _prefetch_root(bodies, row + _LOOK_AHEAD)
         body = body_at(bodies, row)
         if len(body.faces):
             lower, upper = world_box(body, margin)
@@ -51,6 +63,7 @@ def body_balls(bodies: Bodies, margin: float) -> Float64Array:
 @kernel
 def _enclose(bodies: Bodies, margin: float, balls: Float64Array) -> None:
     for row in range(len(balls)):
+        _prefetch_root(bodies, row + _LOOK_AHEAD)
         body = body_at(bodies, row)
         center, radius = world_ball(body.tree, body.ball_radius, body.pose)
         if body.inside == GENERALISED_WINDING:

@@ -66,6 +66,10 @@ def furthest_place(table: Float64Array, direction: Point) -> int:
 
 
 @inline
-def furthest_in_table(table: Float64Array, direction: Point) -> Point:
-    place = furthest_place(table, direction)
+def point_in_table(table: Float64Array, place: int) -> Point:
     return table[place], table[place + WIDTH], table[place + 2 * WIDTH]
+
+
+@inline
+def furthest_in_table(table: Float64Array, direction: Point) -> Point:
+    return point_in_table(table, furthest_place(table, direction))

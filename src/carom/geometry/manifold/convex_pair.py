@@ -44,23 +44,29 @@ def _gap_with_nudge(a: ConvexSet, b: ConvexSet, nudge: Point, limit: float) -> G
     return Gap(gap.lower - slack, distance, gap.normal, gap.point_a, gap.point_b)
 
 
-@helper
+@inline
 def convex_contacts(a: ConvexSet, b: ConvexSet, within: float, rows: Float64Array) -> int:
     """Write up to four rows, the deepest first, and return their number or `NO_ROOM`."""
-    tolerance, (base, size) = touching_gap(a, b), smaller_of(a, b)
-    outlines, points = local_array(2, OUTLINE), local_array(1, POINTS)[0]
-    limit = within + 2.0 * tolerance
+    tolerance, base = touching_gap(a, b), smaller_of(a, b)[0]
     # About the smaller set, the nudge is not lost in the rounding of the coordinates.
-    first, second = moved_set(a, subtract(a.origin, base)), moved_set(b, subtract(b.origin, base))
-    nudge = _nudge(first, second)
-    while True:
-        gap = _gap_with_nudge(first, second, nudge, limit)
-        if not gap.distance <= limit:
-            return 0
-        found = footprint(first, second, gap, limit, outlines, points)
-        if not found.needs_witness or same(nudge, ZERO):
-            break
-        nudge = ZERO  # the witness is that of the nudged sets, and is not quite on these
+    a, b = moved_set(a, subtract(a.origin, base)), moved_set(b, subtract(b.origin, base))
+    gap = _gap_with_nudge(a, b, _nudge(a, b), within + 2.0 * tolerance)
+    is_near = gap.distance <= within + 2.0 * tolerance
+    return _manifold(a, b, base, gap, within, rows) if is_near else 0
+
+
+@helper
+def _manifold(
+    a: ConvexSet, b: ConvexSet, base: Point, gap: Gap, within: float, rows: Float64Array
+) -> int:
+    """The sets are given from `base`."""
+    outlines, points = local_array(2, OUTLINE), local_array(1, POINTS)[0]
+    tolerance, size = touching_gap(a, b), smaller_of(a, b)[1]
+    limit = within + 2.0 * tolerance
+    found = footprint(a, b, gap, limit, outlines, points)
+    if found.needs_witness and not same(_nudge(a, b), ZERO):
+        gap = overlap_between(a, b, -math.inf, math.inf)  # the nudged witness is not quite on B
+        found = footprint(a, b, gap, limit, outlines, points)
 
     collide = found.least <= 0.5 * tolerance
     if not collide and gap.distance <= 2.0 * tolerance:  # too close to call: decide as `collides`

@@ -2,8 +2,8 @@
 
 The facets follow the hull's support table, in the same array. First, for each lane of that table's
 groups, comes the place of its point's ring. A ring is a count and the places of the facets round
-the point. A facet is a header and its corners, each as x, y, z and the number of the vertex.
-Coordinates are the hull's own, from the centre of its box.
+the point. A facet is a header, and for each corner a place where the support table has that vertex.
+Normals and heights are in the hull's own frame, from the centre of its box.
 """
 
 import math
@@ -21,10 +21,9 @@ from carom.runtime.primitives import int64
 from carom.runtime.simd.lanes import WIDTH
 
 MOST_CORNERS = 16  # a polygon with more keeps those that span the most area
-# A facet's header: its unit normal, the height of its lowest vertex along that, whether rounding
-# has warped it, and how many corners it has.
-LEVEL, IS_WARPED, CORNER_COUNT, FACET_HEADER = 3, 4, 5, 6
-FACET_CORNER_NUMBERS = 4
+# A facet's header: its unit normal, the height of its lowest vertex along that, and how many
+# corners it has, negated if rounding has warped it. So a triangle takes 64 bytes.
+LEVEL, CORNER_COUNT, FACET_HEADER = 3, 4, 5
 # A facet that passes this share of the hull's size from the point of contact loses to any other.
 _MISS = 2.0**-16
 

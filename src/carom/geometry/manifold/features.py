@@ -12,11 +12,10 @@ import numpy as np
 from carom.geometry.convex.kinds import BOX, CAPSULE, CONE, CYLINDER, HALF_SPACE, HULL, MESH
 from carom.geometry.convex.primitives import unit_or
 from carom.geometry.convex.support import ConvexSet, support_map
+from carom.geometry.convex.support_table import point_in_table
 from carom.geometry.manifold.facet_table import (
     CORNER_COUNT,
-    FACET_CORNER_NUMBERS,
     FACET_HEADER,
-    IS_WARPED,
     MOST_CORNERS,
     touching_facet,
 )
@@ -88,10 +87,12 @@ def _hull_facet(hull: ConvexSet, own: Point, witness: Point, outline: Outline) -
     table, to_frame, half = hull.table, transposed(hull.axes), hull.half_widths
     point = apply(inverse(to_frame), subtract(witness, hull.origin))
     facet = touching_facet(table, half, half[0] + half[1] + half[2], unit_or(own, own), point)
-    for k in range(int64(table[facet + CORNER_COUNT])):
-        at = facet + FACET_HEADER + FACET_CORNER_NUMBERS * k
-        corner = apply(to_frame, (table[at], table[at + 1], table[at + 2]))
-        _put_corner(outline, k, add(hull.origin, corner), int64(table[at + 3]))
+    from_table = transposed(support_map(hull, 1.0).spans)
+    for k in range(abs(int64(table[facet + CORNER_COUNT]))):
+        place = int64(table[facet + FACET_HEADER + k])
+        _put_corner(
+            outline, k, add(hull.origin, apply(from_table, point_in_table(table, place))), place
+        )
     return facet
 
 
@@ -156,7 +157,7 @@ def support_feature(shape: ConvexSet, up: float, witness: Point, outline: Outlin
     elif kind == HULL:
         label = _hull_facet(shape, own, witness, outline)
         count = int64(shape.table[label + CORNER_COUNT])
-        is_warped = shape.table[label + IS_WARPED] != 0.0
+        count, is_warped = max(abs(count), 1), count < 0
     elif kind == MESH:
         count = 3
         _put_corner(outline, 0, origin, 0)

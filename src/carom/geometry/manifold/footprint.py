@@ -54,6 +54,7 @@ _CLIP_NUMBERS = 3 * _CLIP_ROWS
 POINTS = np.dtype([("places", np.float64, (_CLIP_ROWS, 3)), ("heights", np.float64, (_CLIP_ROWS,))])
 Points = Any
 _PARALLEL = 2.0**-3  # segments at a smaller sine lie along each other, and touch at two points
+_MOST_LIFT = 1.5  # in radii: along z, a capsule that lies down ends within this of its axis
 _ATTAINED = 4.0  # in touching gaps: a corner so near the signed distance is the deepest point
 
 
@@ -132,6 +133,7 @@ def _over_polygon(
     corners: Float64Array,
     up: float,
     slack: float,
+    limit: float,
     found: Points,
 ) -> int:
     """For a polygon or a half-space that reaches along `up * z`, and a polygon or a segment."""
@@ -145,6 +147,11 @@ def _over_polygon(
     for k in range(count):
         x, y, _ = point = point_at(points, k)
         own = base[2] + slope_x * (x - base[0]) + slope_y * (y - base[1])
+        if up * (point[2] - own) > limit + _MOST_LIFT * other.radius and not (
+            flat.is_warped or feature.is_warped
+        ):
+            points[k, 2] = math.inf
+            continue
         own = surface_height(polygon, flat, up, (x, y, own))
         facing = surface_height(other, feature, -up, point)
         points[k, 2], found.heights[k] = up * (facing - own), own if up > 0.0 else facing
@@ -157,7 +164,7 @@ def _roundness(shape: ConvexSet) -> float:
     return shape.half_widths[0] if is_revolved else shape.radius
 
 
-@inline
+@helper
 def _side_by_side(
     a: ConvexSet,
     ends_a: Float64Array,
@@ -174,7 +181,8 @@ def _side_by_side(
     side_a, side_b = (q[0] - p[0], q[1] - p[1], 0.0), (s[0] - r[0], s[1] - r[1], 0.0)
     length = norm(side_a)
     along = scaled(side_a, 1.0 / length)
-    if not abs(along[0] * side_b[1] - along[1] * side_b[0]) < _PARALLEL * norm(side_b):
+    sine = abs(along[0] * side_b[1] - along[1] * side_b[0]) / norm(side_b)
+    if not sine < _PARALLEL:
         return 0
     at_r, at_s = dot(along, subtract(r, p)), dot(along, subtract(s, p))
     first, last = greater(lesser(at_r, at_s), 0.0), lesser(greater(at_r, at_s), length)
@@ -184,7 +192,12 @@ def _side_by_side(
     for k in range(2):
         at = last if k else first
         on_a, on_b = between(p, q, at / length), between(r, s, (at - at_r) / (at_s - at_r))
-        is_apart = abs(on_b[0] - on_a[0]) + abs(on_b[1] - on_a[1]) > slack
+        apart = abs(on_b[0] - on_a[0]) + abs(on_b[1] - on_a[1])
+        is_apart = apart > slack
+        if is_apart:  # a step back from the end, or the line would pass beside a cylinder's rim
+            back = 2.0 * apart * (sine + apart / (round_a + round_b)) + slack
+            at += lesser(back, 0.5 * (last - first)) * (-1.0 if k else 1.0)
+            on_a, on_b = between(p, q, at / length), between(r, s, (at - at_r) / (at_s - at_r))
         x, y, _ = between(on_a, on_b, round_a / (round_a + round_b)) if is_apart else on_a
         height_a, height_b = on_a[2], on_b[2]
         if a.radius > 0.0 or (is_apart and round_a > 0.0):
@@ -216,9 +229,9 @@ def footprint(
         clipped = _side_by_side(a, on_a, b, on_b, slack, found)
     elif of_a.count != 1 and of_b.count != 1:
         if of_a.count == 2 or of_b.count == 0:
-            clipped = _over_polygon(b, of_b, on_b, a, of_a, on_a, -1.0, slack, found)
+            clipped = _over_polygon(b, of_b, on_b, a, of_a, on_a, -1.0, slack, limit, found)
         else:
-            clipped = _over_polygon(a, of_a, on_a, b, of_b, on_b, 1.0, slack, found)
+            clipped = _over_polygon(a, of_a, on_a, b, of_b, on_b, 1.0, slack, limit, found)
     points, count, least = found.places, int64(0), math.inf
     for k in range(clipped):
         if points[k, 2] <= limit:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from carom.geometry.convex.primitives import unit_or
 from carom.geometry.convex.support import ConvexSet
+from carom.geometry.manifold.rows import vector_in
 from carom.geometry.transforms import Matrix
 from carom.geometry.vectors import (
     ZERO,
@@ -32,8 +33,9 @@ from carom.runtime.primitives import int64
 # normal of their own, which is wrong by as much as is allowed here.
 CORNER_SLOPE, SIDE_SLOPE = 0.5, 2.0**-5
 ON_FACE = -1.0  # in place of a slope: the normal is that of this face, so there is none to check
+BY_HOLLOW = -2.0  # likewise, but the point is on a side of the face, which must not be convex
 # A candidate: the point on A, the normal, the distance, and the slopes allowed on A and on B.
-CANDIDATE_NUMBERS, MOST_CANDIDATES = 9, 15
+CANDIDATE_NUMBERS, MOST_CANDIDATES = 9, 21
 _PARALLEL = 2.0**-20  # sides at a smaller sine have no normal; their ends are corners over faces
 
 
@@ -44,6 +46,12 @@ class Sides(NamedTuple):
     along: Matrix
     inward: Matrix
     lengths: Point
+
+
+class Search(NamedTuple):
+    limit: float  # the greatest distance that is listed
+    reach: float  # how deep the search goes
+    tolerance: float  # the `touching_gap` of the elements
 
 
 class Face(NamedTuple):
@@ -98,42 +106,66 @@ def _put_candidate(
 
 
 @inline
+def _way_in(sides: Sides, offset: Point, direction: Point) -> float:
+    """How far a point must go along a direction to be within each side that it is beyond."""
+    way = 0.0
+    for k in range(3):
+        beyond = dot(sides.inward[k], subtract(sides.starts[k], offset))
+        way = (
+            greater(way, beyond / greater(dot(sides.inward[k], direction), 0.0))
+            if beyond > 0.0
+            else way
+        )
+    return way
+
+
+@helper
 def _corners_over(
-    face: Face,
-    sides: Sides,
-    other: Face,
-    others: Sides,
-    is_first: bool,
-    limit: float,
-    tolerance: float,
-    rows: Float64Array,
+    face: Face, sides: Sides, other: Face, others: Sides, search: Search, rows: Float64Array
 ) -> int:
-    normal, count = face.normal, int64(0)
+    """Candidates with the corners of `other`, as if `face` were of A.
+
+    A corner that is pushed into both walls of a hollow is over neither. Its sides then stand for it,
+    where they come over the face.
+    """
+    (limit, reach, tolerance), normal, count = search, face.normal, int64(0)
     offset = subtract(other.triangle.origin, face.triangle.origin)
     for k in range(3):
-        corner = add(offset, others.starts[k])
-        height = dot(normal, corner)
-        descent = greater(-dot(normal, others.along[k]), dot(normal, others.along[(k + 2) % 3]))
-        if height <= limit and descent <= CORNER_SLOPE and is_over(sides, corner, tolerance):
-            corner = add(other.triangle.origin, others.starts[k])
-            if is_first:
-                foot = subtract(corner, scaled(normal, height))
-                _put_candidate(rows[count], foot, normal, height, ON_FACE, CORNER_SLOPE)
-            else:
-                back = scaled(normal, -1.0)
-                _put_candidate(rows[count], corner, back, height, CORNER_SLOPE, ON_FACE)
-            count += 1
+        corner, back = add(offset, others.starts[k]), (k + 2) % 3
+        ways = others.along[k], scaled(others.along[back], -1.0)
+        descent = -lesser(dot(normal, ways[0]), dot(normal, ways[1]))
+        if (
+            dot(normal, corner) > limit
+            or descent > CORNER_SLOPE
+            or not is_over(sides, corner, reach)
+        ):
+            continue
+        is_inside = is_over(sides, corner, tolerance)
+        for side in range(1 if is_inside else 2):
+            way = 0.0 if is_inside else _way_in(sides, corner, ways[side])
+            point = add(corner, scaled(ways[side], way))
+            height, is_near = (
+                dot(normal, point),
+                way <= lesser(2.0 * reach, others.lengths[back if side else k]),
+            )
+            if is_near and height <= limit and is_over(sides, point, tolerance):
+                foot = add(face.triangle.origin, subtract(point, scaled(normal, height)))
+                slope = ON_FACE if is_inside else BY_HOLLOW
+                _put_candidate(rows[count], foot, normal, height, slope, CORNER_SLOPE)
+                count += 1
     return count
 
 
 @helper
-def triangle_candidates(
-    a: Face, b: Face, limit: float, tolerance: float, rows: Float64Array
-) -> int:
+def triangle_candidates(a: Face, b: Face, search: Search, rows: Float64Array) -> int:
     """Write those up to a distance that neither triangle itself rules out, and count them."""
     of_a, of_b = sides_of(a.triangle, a.wound), sides_of(b.triangle, b.wound)
-    count = _corners_over(a, of_a, b, of_b, True, limit, tolerance, rows)
-    count += _corners_over(b, of_b, a, of_a, False, limit, tolerance, rows[count:])
+    count = _corners_over(b, of_b, a, of_a, search, rows)
+    for row in rows[:count]:
+        normal = vector_in(row, 3)
+        point = add(vector_in(row, 0), scaled(normal, row[6]))
+        _put_candidate(row, point, scaled(normal, -1.0), row[6], row[8], row[7])
+    count += _corners_over(a, of_a, b, of_b, search, rows[count:])
     offset = subtract(b.triangle.origin, a.triangle.origin)
     out_of_a = a.normal if a.is_solid or not b.is_solid else ZERO
     apart = subtract(out_of_a, b.normal if b.is_solid or not a.is_solid else ZERO)
@@ -150,7 +182,7 @@ def triangle_candidates(
                 continue
             normal = scaled(across, math.copysign(1.0 / math.sqrt(squared), dot(across, apart)))
             rise = greater(dot(normal, of_a.inward[i]), -dot(normal, of_b.inward[j]))
-            if rise <= SIDE_SLOPE and dot(normal, step) <= limit:
+            if rise <= SIDE_SLOPE and dot(normal, step) <= search.limit:
                 point = add(of_a.starts[i], scaled(of_a.along[i], s / squared))
                 point, distance = add(a.triangle.origin, point), dot(normal, step)
                 _put_candidate(rows[count], point, normal, distance, SIDE_SLOPE, SIDE_SLOPE)

@@ -6,6 +6,7 @@ import numpy as np
 
 from carom.bvh.ball import world_ball
 from carom.geometry.convex.kinds import MESH
+from carom.geometry.convex.support import ConvexSet
 from carom.geometry.manifold.convex_pair import convex_contacts
 from carom.geometry.manifold.frame import ASKEW
 from carom.geometry.manifold.labels import feature_id
@@ -21,7 +22,7 @@ from carom.geometry.transforms import apply
 from carom.geometry.vectors import Point, add, dot, greater, lesser, put, scaled, subtract
 from carom.runtime.arrays import Float64Array
 from carom.runtime.compile.jit import helper, inline
-from carom.runtime.primitives import int64, local_array, with_rows
+from carom.runtime.primitives import float64, int64, local_array, with_rows
 from carom.search.manifolds.gather import gather_contacts
 from carom.search.manifolds.naming import contact_label
 from carom.search.manifolds.patches import (
@@ -46,21 +47,28 @@ _PLACE_NUMBERS = 3 * KEPT
 
 
 @inline
-def _rank(body: Body) -> int:
-    """Bodies of triangles come first, and single convex elements last."""
-    return 2 if is_whole(body) else int64(body.kind != MESH and element_set(body, 0).kind != MESH)
+def _follows(a: ConvexSet, b: ConvexSet) -> bool:
+    """An order that depends only on the sets, so that swapping them changes no rounding."""
+    ahead = float64(a.kind - b.kind) or dot(subtract(a.half_widths, b.half_widths), ASKEW)
+    ahead = ahead or a.radius - b.radius or dot(subtract(a.origin, b.origin), ASKEW)
+    return (ahead or dot(subtract(apply(a.axes, ASKEW), apply(b.axes, ASKEW)), ASKEW)) > 0.0
+
+
+@helper
+def _first_element(body: Body) -> ConvexSet:
+    return element_set(body, 0)
 
 
 @inline
 def _are_reversed(a: Body, b: Body) -> bool:
-    """By an order that depends only on the bodies, so that a swap changes no rounding."""
-    own_a = _rank(a), a.kind, len(a.faces), dot(a.size, ASKEW) + a.radius
-    own_b = _rank(b), b.kind, len(b.faces), dot(b.size, ASKEW) + b.radius
-    if own_a != own_b:
-        return own_a > own_b
-    ahead = dot(subtract(a.pose.shift, b.pose.shift), ASKEW)
-    ahead = ahead or dot(subtract(apply(a.pose.linear, ASKEW), apply(b.pose.linear, ASKEW)), ASKEW)
-    return (ahead or dot(subtract(_ball(a)[0], _ball(b)[0]), ASKEW)) > 0.0
+    """Triangles come first, and a body that is one convex element last. Then as in `_follows`."""
+    if is_whole(a) or is_whole(b):
+        return is_whole(a)
+    first, second = _first_element(a), _first_element(b)
+    if (first.kind == MESH) != (second.kind == MESH):
+        return second.kind == MESH
+    ahead = float64(len(b.faces) - len(a.faces)) or dot(subtract(a.pose.shift, b.pose.shift), ASKEW)
+    return ahead > 0.0 if ahead else _follows(first, second)
 
 
 @helper
@@ -124,6 +132,15 @@ def _patch_contacts(first: Body, second: Body, within: float, rows: Float64Array
 
 
 @helper
+def _contacts_of_many(a: Body, b: Body, within: float, rows: Float64Array) -> int:
+    if not _are_reversed(a, b):
+        return _patch_contacts(a, b, within, rows)
+    count = _patch_contacts(b, a, within, rows)
+    swap_bodies(rows[: max(count, 0)])
+    return count
+
+
+@inline
 def body_contacts(a: Body, b: Body, within: float, rows: Float64Array) -> int:
     """Write the rows of two bodies, patch by patch, and return their number or `NO_ROOM`.
 
@@ -131,14 +148,12 @@ def body_contacts(a: Body, b: Body, within: float, rows: Float64Array) -> int:
     """
     if not have_a_gap(a, b):
         return 0
-    is_reversed = _are_reversed(a, b)
-    if is_whole(a) and is_whole(b):
-        sets = (shape_set(b), shape_set(a)) if is_reversed else (shape_set(a), shape_set(b))
-        count = convex_contacts(sets[0], sets[1], within, rows)
-    elif is_reversed:
-        count = _patch_contacts(b, a, within, rows)
-    else:
-        count = _patch_contacts(a, b, within, rows)
+    if not (is_whole(a) and is_whole(b)):
+        return _contacts_of_many(a, b, within, rows)
+    first, second = shape_set(a), shape_set(b)
+    is_reversed = _follows(first, second)
+    first, second = (second, first) if is_reversed else (first, second)
+    count = convex_contacts(first, second, within, rows)
     if is_reversed and count > 0:
         swap_bodies(rows[:count])
     return count

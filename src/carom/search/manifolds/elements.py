@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from carom.geometry.convex.gap import Gap
-from carom.geometry.convex.kinds import HALF_SPACE, MESH
+from carom.geometry.convex.kinds import CONE, CYLINDER, ELLIPSOID, HALF_SPACE, MESH
 from carom.geometry.convex.pair import overlap_between
 from carom.geometry.convex.primitives import unit_or
 from carom.geometry.convex.support import ConvexSet, support, support_map
@@ -26,6 +26,7 @@ from carom.geometry.manifold.triangle import (
     ON_FACE,
     SIDE_SLOPE,
     Face,
+    Search,
     heights_over,
     is_over,
     sides_of,
@@ -39,6 +40,7 @@ from carom.geometry.vectors import (
     add,
     dot,
     greater,
+    lesser,
     max_norm,
     point_at,
     same,
@@ -85,10 +87,7 @@ def _keep_if_real(
     if (
         is_exposed(a, point, normal, own[0], slopes[0], tolerance)
         and is_exposed(b, on_b, back, own[1], slopes[1], tolerance)
-        and (
-            distance >= -tolerance
-            or is_local_depth(a, b, point, normal, -distance, pair.reach, tolerance)
-        )
+        and (distance >= -tolerance or is_local_depth(a, b, contact, slopes, pair.reach, tolerance))
     ):
         patch, places = places_won(patches, contact)
         keep(patches, contact, patch, places)
@@ -118,8 +117,9 @@ def triangle_contacts(a: Surface, b: Surface, pair: Pair, patches: Patches) -> f
     sign_b = sign_b or math.copysign(1.0, -sign_a * cosine if is_solid_a else low_a + high_a)
     own = scaled(wound_a, sign_a), scaled(wound_b, sign_b)
     faces = Face(first, wound_a, own[0], is_solid_a), Face(second, wound_b, own[1], is_solid_b)
+    search = Search(pair.limit, pair.reach, pair.tolerance)
     rows = with_rows(local_array(_CANDIDATES_NUMBERS, np.float64), CANDIDATE_NUMBERS)
-    for row in rows[: triangle_candidates(faces[0], faces[1], pair.limit, pair.tolerance, rows)]:
+    for row in rows[: triangle_candidates(faces[0], faces[1], search, rows)]:
         contact = Contact(vector_in(row, 0), vector_in(row, 3), row[6], pair.face_a, pair.face_b)
         if places_won(patches, contact)[1]:
             _keep_if_real(a, b, pair, contact, own, (row[7], row[8]), patches)
@@ -182,6 +182,15 @@ def _clipped_contacts(
 
 
 @inline
+def _useful_depth(shape: ConvexSet) -> float:
+    """Near the axis of a round set all ways out tie, and it takes long to learn which is least."""
+    x, y, z = shape.half_widths
+    if shape.kind == ELLIPSOID:
+        return 0.5 * lesser(lesser(x, y), z)
+    return 0.25 * x if (shape.kind == CYLINDER) | (shape.kind == CONE) else math.inf
+
+
+@inline
 def element_contacts(a: Surface, b: Surface, pair: Pair, patches: Patches) -> Gap:
     """For a `b` that is no triangle. Returns the signed distance, or inf if it does not matter.
 
@@ -199,10 +208,11 @@ def element_contacts(a: Surface, b: Surface, pair: Pair, patches: Patches) -> Ga
             own, lowest = scaled(own, -1.0), behind
     if lowest > pair.limit:
         return Gap(lowest, math.inf, own, NOWHERE, NOWHERE)
-    gap = overlap_between(pair.a, pair.b, -math.inf, pair.reach + 2.0 * pair.tolerance)
+    too_deep = -_useful_depth(pair.b) - pair.tolerance if pair.a.kind == MESH else -math.inf
+    gap = overlap_between(pair.a, pair.b, too_deep, pair.reach + 2.0 * pair.tolerance)
     is_outward = not is_solid or dot(gap.normal, own) >= -LEVEL_SLOPE
     if (
-        gap.distance <= pair.limit
+        too_deep < gap.distance <= pair.limit
         and is_outward
         and _clipped_contacts(a, b, pair, gap, own, patches)
     ):

@@ -20,7 +20,7 @@ from carom.runtime.primitives import int64, local_array
 from carom.search.containment import held_vertex
 from carom.search.frontier import STACK_ENTRIES
 from carom.search.manifolds.elements import Pair, element_contacts, triangle_contacts
-from carom.search.manifolds.patches import Contact, Patches, least_distance, offer
+from carom.search.manifolds.patches import Contact, Patches, keep_shallowest, least_distance, offer
 from carom.search.manifolds.walk import next_elements, walk_of
 from carom.search.surface.around import Surface
 from carom.shapes.bodies import NO_FACE, Body, world_triangle
@@ -93,7 +93,7 @@ def _walk(
     return Findings(touch, crossing, nearest, most_tolerance, are_triangles, pairs)
 
 
-@inline
+@helper
 def _last_resort(a: Body, b: Body, found: Findings) -> Contact:
     """For bodies that collide where no contact has passed: two elements that touch, or are near."""
     point, normal, distance, face_a, face_b = found.nearest
@@ -135,4 +135,6 @@ def gather_contacts(
         found = further
     if least_distance(patches, -math.inf) > 2.0 * found.tolerance:
         offer(patches, _last_resort(a.body, b.body, found))
+    if not found.touch:  # a body that is held whole is behind faces on every side
+        keep_shallowest(patches)
     return True, found.tolerance

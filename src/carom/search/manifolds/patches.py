@@ -139,3 +139,14 @@ def least_distance(patches: Patches, above: float) -> float:
         distance = kept_contact(patches, patch, _DEEPEST).distance
         least = lesser(distance, least) if distance > above else least
     return least
+
+
+@inline
+def keep_shallowest(patches: Patches) -> None:
+    """Drop all but the patch that is least deep, of those that have any depth."""
+    best, chosen = -math.inf, int64(0)
+    for patch in range(patch_count(patches)):
+        distance = patches.records[patch].distances[_DEEPEST]
+        best, chosen = (distance, patch) if best < distance <= 0.0 else (best, chosen)
+    if best > -math.inf:
+        patches.records[0], patches.count[0] = patches.records[chosen], 1

@@ -8,14 +8,16 @@ import numpy as np
 
 from carom.geometry.closest import closest_on_triangle, from_barycentric
 from carom.geometry.convex.kinds import MESH
+from carom.geometry.convex.primitives import unit_or
 from carom.geometry.convex.support import ConvexSet, height_along
-from carom.geometry.manifold.triangle import CORNER_SLOPE, ON_FACE, wound_normal
+from carom.geometry.manifold.triangle import BY_HOLLOW, CORNER_SLOPE, ON_FACE, wound_normal
 from carom.geometry.vectors import ZERO, Point, add, dot, lesser, norm, same, scaled, subtract
 from carom.runtime.arrays import Int32Array
 from carom.runtime.compile.jit import helper, inline
 from carom.runtime.primitives import local_array
 from carom.search.containment import is_inside
 from carom.search.descent import Probe
+from carom.search.manifolds.patches import Contact
 from carom.search.point_probe import POINT_PROBE
 from carom.search.surface.around import (
     STACK_SLOTS,
@@ -26,7 +28,7 @@ from carom.search.surface.around import (
     outward_sign,
     slopes_at,
 )
-from carom.shapes.bodies import NO_FACE, NOTHING, UNION_OF_SHELLS
+from carom.shapes.bodies import NO_FACE, NOTHING, UNION_OF_SHELLS, Body
 from carom.shapes.convex_sets import element_set
 
 LEVEL_SLOPE = 2.0**-30  # no more than rounding gives
@@ -34,7 +36,19 @@ ON_ELEMENT = 16.0  # in touching gaps: a point of contact is this near to all th
 # A way out replaces another if it is at most this share as long. That is less than the cosine of
 # `CORNER_SLOPE`, so the faces round a blunt tip do not replace the floor that the tip is in.
 _MUCH_SHORTER = 0.8
+_STEP_PAST = 2.0**12  # times the nearness of a point to its faces: well past any edge that it is on
 _SAME_SIDE = 0.5  # a cosine
+
+
+@helper
+def _is_in_solid(body: Body, point: Point) -> bool:
+    return is_inside(body, body.pose, point)
+
+
+@inline
+def _is_buried(surface: Surface, point: Point) -> bool:
+    """For a point just out of one shell: whether it is in another."""
+    return surface.body.inside == UNION_OF_SHELLS and _is_in_solid(surface.body, point)
 
 
 @inline
@@ -56,15 +70,19 @@ def is_exposed(
 def _is_exposed(
     surface: Surface, point: Point, direction: Point, own: Point, slope: float, near: float
 ) -> bool:
-    body = surface.body
+    most = slope + LEVEL_SLOPE if slope >= 0.0 else 2.0
+    rise, fall, is_rim = slopes_at(surface, point, near, direction, own, most)
     if slope == ON_FACE:  # a face between two shells is told by a neighbour that stands out of it
-        is_clear = slopes_at(surface, point, near, direction, own, 1.0).rise < 1.0 - LEVEL_SLOPE
+        is_clear = rise < 1.0 - LEVEL_SLOPE
+    elif slope == BY_HOLLOW:
+        is_clear = fall <= LEVEL_SLOPE and rise > LEVEL_SLOPE
     else:
-        rise, fall, is_rim = slopes_at(surface, point, near, direction, own, slope + LEVEL_SLOPE)
         is_clear = rise <= (slope if is_rim else lesser(slope, fall)) + LEVEL_SLOPE
-    if is_clear and body.inside == UNION_OF_SHELLS:
-        return not is_inside(body, body.pose, add(point, scaled(direction, 2.0 * near)))
-    return is_clear
+        if is_clear and rise > LEVEL_SLOPE:  # the edge of one shell may be where the next begins
+            downhill = unit_or(subtract(scaled(own, dot(own, direction)), direction), ZERO)
+            past = subtract(scaled(downhill, _STEP_PAST * near), scaled(own, 2.0 * near))
+            is_clear = not _is_buried(surface, add(point, past))
+    return is_clear and not _is_buried(surface, add(point, scaled(direction, 2.0 * near)))
 
 
 @inline
@@ -133,7 +151,8 @@ def _has_way_out(
         else:
             near, back = ON_ELEMENT * tolerance, scaled(out, -1.0)
             frees = slopes_at(inner, point, near, back, own, CORNER_SLOPE).rise <= CORNER_SLOPE
-        if frees:
+        exit_point = add(point, scaled(out, behind + 2.0 * ON_ELEMENT * tolerance))
+        if frees and not _is_buried(outer, exit_point):
             return True
     return False
 
@@ -141,26 +160,28 @@ def _has_way_out(
 @inline
 def _holds(surface: Surface, point: Point) -> bool:
     body = surface.body
-    return is_whole(body) or body.inside == NOTHING or is_inside(body, body.pose, point)
+    return is_whole(body) or body.inside == NOTHING or _is_in_solid(body, point)
 
 
 @helper
 def is_local_depth(
     a: Surface,
     b: Surface,
-    point: Point,
-    normal: Point,
-    depth: float,
+    contact: Contact,
+    slopes: tuple[float, float],
     reach: float,
     tolerance: float,
 ) -> bool:
-    """Whether a point of A and the one of B at a depth behind it are how the bodies overlap there.
+    """Whether a contact at a negative distance is how the bodies overlap there.
 
-    There must be no much shorter way out for either. A depth beyond the `reach` of the search must
-    also have each point inside the other body.
+    There must be no much shorter way out for either. Beyond the `reach` of the search, a corner
+    must also be inside the body whose face it is behind, and of two sides one must be inside.
     """
-    on_b, shorter = subtract(point, scaled(normal, depth)), _MUCH_SHORTER * depth
-    if depth > reach and not (_holds(a, on_b) and _holds(b, point)):
+    point, normal, distance, _, _ = contact
+    on_b, shorter = add(point, scaled(normal, distance)), -_MUCH_SHORTER * distance
+    if -distance > reach and not (
+        (slopes[1] >= 0.0 and _holds(a, on_b)) or (slopes[0] >= 0.0 and _holds(b, point))
+    ):
         return False
     if _has_way_out(a, b, on_b, scaled(normal, -1.0), shorter, tolerance):
         return False

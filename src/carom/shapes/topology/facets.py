@@ -9,12 +9,10 @@ import math
 import numpy as np
 
 from carom.geometry.convex.primitives import unit_or
-from carom.geometry.convex.support_table import CENTER
+from carom.geometry.convex.support_table import CENTER, GROUP_NUMBERS, STARTS
 from carom.geometry.manifold.facet_table import (
     CORNER_COUNT,
-    FACET_CORNER_NUMBERS,
     FACET_HEADER,
-    IS_WARPED,
     LEVEL,
     MOST_CORNERS,
 )
@@ -28,13 +26,13 @@ from carom.geometry.vectors import (
     max_norm,
     point_at,
     put,
-    scaled,
     subtract,
     triangle_at,
 )
 from carom.runtime.arrays import Float64Array, IndexArray, Int64Array, aligned_empty
 from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.primitives import int64, local_array
+from carom.runtime.simd.lanes import WIDTH
 from carom.shapes.snapshot import scale_for
 
 # A face that was saved as float32 is warped by a few 2^-24 of its coordinates, and is still one
@@ -54,8 +52,11 @@ def with_facets(
     a, b, c = points[corners.T]
     by_area = np.argsort(-np.abs(np.cross(b - a, c - a)).sum(axis=1), kind="stable")
     places, queue = np.full((2, len(faces)), _NONE)
-    facets = np.empty(len(faces) * (FACET_HEADER + 3 * FACET_CORNER_NUMBERS))
-    mesh = points, corners, _neighbours(corners), by_area
+    facets = np.empty(len(faces) * (FACET_HEADER + 3))
+    groups, lanes = np.divmod(np.arange(len(listed)), WIDTH)
+    in_table = np.full(len(vertices), _NONE)
+    in_table[listed] = table[STARTS] + GROUP_NUMBERS * groups + lanes
+    mesh = points, corners, _neighbours(corners), by_area, in_table
     used = _write_facets(*mesh, min(warp, _MOST_WARP), 1 / scale, places, queue, facets)
 
     around = np.unique(corners << 32 | places[:, None])
@@ -145,13 +146,17 @@ def _write_facets(
     corners: Int64Array,
     neighbours: Int64Array,
     by_area: Int64Array,
+    in_table: Int64Array,
     warp: float,
     unit: float,
     places: Int64Array,
     queue: Int64Array,
     facets: Float64Array,
 ) -> int:
-    """Set the place of each face's facet, and return how many numbers the facets take."""
+    """Set the place of each face's facet, and return how many numbers the facets take.
+
+    A vertex that is not `in_table` is no corner but for rounding, and is left out.
+    """
     ring, used = local_array(MOST_CORNERS, np.int64), int64(0)
     for seed in by_area:
         if places[seed] != _NONE:
@@ -171,11 +176,10 @@ def _write_facets(
             done += 1
         count, facet = _outline(points, corners, queue[:size], normal, ring), facets[used:]
         put(facet, normal)
-        facet[LEVEL], facet[IS_WARPED] = (level + lowest) * unit, bent > _FLAT
-        facet[CORNER_COUNT] = count
-        for k in range(count):
-            corner = facet[FACET_HEADER + FACET_CORNER_NUMBERS * k :]
-            put(corner, scaled(point_at(points, ring[k]), unit))
-            corner[3] = ring[k]
-        used += FACET_HEADER + FACET_CORNER_NUMBERS * count
+        facet[LEVEL], corners_written = (level + lowest) * unit, int64(0)
+        for vertex in ring[:count]:
+            facet[FACET_HEADER + corners_written] = in_table[vertex]
+            corners_written += in_table[vertex] != _NONE
+        facet[CORNER_COUNT] = -corners_written if bent > _FLAT else corners_written
+        used += FACET_HEADER + corners_written
     return used

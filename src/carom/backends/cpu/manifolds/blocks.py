@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carom.geometry.convex.kinds import MESH
+from carom.geometry.convex.kinds import HULL, MESH
 from carom.geometry.manifold.rows import (
     DISTANCE,
     FEATURE,
@@ -16,21 +16,24 @@ from carom.geometry.manifold.rows import (
     ROW_NUMBERS,
     vector_in,
 )
-from carom.geometry.vectors import put
+from carom.geometry.vectors import lesser, put
 from carom.results.manifolds import Manifolds
 from carom.runtime.arrays import Float64Array, Int64Array
-from carom.runtime.compile.jit import kernel
+from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.pairs import PairCounter
-from carom.runtime.primitives import int64, with_row_shape
+from carom.runtime.primitives import array_at, int64, prefetch, with_row_shape
 from carom.runtime.threads import checkpoint, parallel_map, spans, thread_count
 from carom.search.manifolds.body_pair import MOST_ROWS, body_contacts
 from carom.shapes.bodies import Bodies, PlainBodies, Table, body_at
 from carom.shapes.body_pairs import INSTANCE_A, INSTANCE_B, ROW
 
-_FEWEST_PAIRS, _MOST_PAIRS = 128, 1 << 12  # that a thread takes at a time
+_FEWEST_PAIRS, _MOST_PAIRS = 128, 1 << 13  # that a thread takes at a time
 _SPANS_PER_THREAD = 4
 _MESH_COST = 8  # a pair with a mesh counts as so many, so that a kernel returns as often
+_LOOK_AHEAD = 4  # pairs whose hulls are on their way from memory; their records are twice as far
 _ROWS_WORTH_THREADS = 1 << 14
+_LINE = 8  # numbers in a cache line
+_TABLE_START = 13 * _LINE  # holds the points of a hull of up to 24, and where their rings are
 # After its row of the batch and its two bodies, a pair that touches has these columns.
 _ROWS, _PATCHES, _PAIR_NUMBERS = 3, 4, 5
 
@@ -61,7 +64,7 @@ def contact_blocks(
             done, touching, count = _write(*sides, rest, first_row, within, pairs, rows)
             rest = rest[done:]
             if counter.add(count):  # a buffer that is mostly empty is not held on to
-                rows = rows[:count] if 4 * count > len(rows) else rows[:count].copy()
+                rows = rows[:count] if 16 * count > len(rows) else rows[:count].copy()
                 blocks.append(Block(pairs[:touching].copy(), rows))
         return blocks
 
@@ -69,6 +72,31 @@ def contact_blocks(
     share = _MOST_PAIRS if threads == 1 else len(body_pairs) // (threads * _SPANS_PER_THREAD)
     parts = spans(len(body_pairs), min(max(share, _FEWEST_PAIRS), _MOST_PAIRS))
     return [block for blocks in parallel_map(write, parts, workers) for block in blocks]
+
+
+@inline
+def _prefetch_body(bodies: PlainBodies, later: int, sooner: int) -> None:
+    shapes, poses = bodies
+    later_shape, shape = lesser(later, len(shapes) - 1), shapes[lesser(sooner, len(shapes) - 1)]
+    prefetch(shapes, later_shape)
+    prefetch(shapes, later_shape + 1)
+    prefetch(poses, 12 * later)
+    prefetch(poses, 12 * later + 11)
+    if shape.kind == HULL:
+        table = array_at(shape.support_table, (shape.support_table_length,), np.float64)
+        for number in range(0, _TABLE_START, _LINE):
+            prefetch(table, number)
+
+
+@inline
+def _prefetch_pair(a: PlainBodies, b: PlainBodies, body_pairs: Int64Array, k: int) -> None:
+    last = len(body_pairs) - 1
+    later, sooner = (
+        body_pairs[lesser(k + 2 * _LOOK_AHEAD, last)],
+        body_pairs[lesser(k + _LOOK_AHEAD, last)],
+    )
+    _prefetch_body(a, later[INSTANCE_A], sooner[INSTANCE_A])
+    _prefetch_body(b, later[INSTANCE_B], sooner[INSTANCE_B])
 
 
 @kernel
@@ -84,6 +112,7 @@ def _write(
     """Go on for a while. Returns how many body pairs are done, how many touch, and their rows."""
     rows, touching, count, budget = with_row_shape(rows, (ROW_NUMBERS,)), 0, int64(0), _MOST_PAIRS
     for k in range(len(body_pairs)):
+        _prefetch_pair(a, b, body_pairs, k)
         at_a, at_b = body_pairs[k, INSTANCE_A], body_pairs[k, INSTANCE_B]
         first, second = body_at(Bodies(*a), at_a), body_at(Bodies(*b), at_b)
         found = body_contacts(first, second, within, rows[count:]) if budget > 0 else NO_ROOM
