@@ -1,4 +1,4 @@
-"""A small impulse solver on `carom.manifolds`: a stack of boxes stands, and shapes settle in a bowl.
+"""A small impulse solver on `carom.manifolds`. Boxes stand in a stack, and shapes fill a bowl.
 
 Each step lists the contacts, starts each from its impulse of the last step, which `feature` finds,
 and relaxes them one after another (Catto, "Iterative Dynamics with Temporal Coherence", 2005).

@@ -54,6 +54,16 @@ def test_the_particles_example_saves_a_picture(tmp_path):
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_in_the_rigid_example_a_stack_stands_and_shapes_settle():
+    result = run_python(ROOT / "examples/rigid_pile.py", "--shapes", 12)
+    stack = re.search(r"stood on 40 contacts for 10 s, and moved by ([\d.]+)", result.stdout)
+    assert stack, result.stdout + result.stderr
+    assert float(stack[1]) < 0.05
+    pile = re.search(r"12 of 12 shapes .* speed is ([\d.]+) .* overlap ([\d.]+)", result.stdout)
+    assert float(pile[1]) < 0.02
+    assert float(pile[2]) < 0.005
+
+
 def test_the_cloth_example_tears_and_finds_crossings():
     result = run_python(ROOT / "examples/tearing_cloth.py")
     assert re.search(r"[1-9]\d* frames of \d+ had faces that cross", result.stdout), result.stderr

@@ -130,6 +130,16 @@ def penetration(extents, vertices, poses):
 
 
 @call
+def manifolds(vertices, faces, tool, tool_faces, extents, poses, margin):
+    bodies = carom.Scene()
+    for shape in (carom.Mesh(vertices, faces), carom.Convex(vertices)):
+        bodies.add(shape)
+    found = carom.manifolds(bodies, carom.Box(extents).at(poses), within=margin)
+    of_meshes = carom.manifolds(bodies, carom.Mesh(tool, tool_faces).at(poses), within=margin)
+    return {name: np.concatenate([x, vars(of_meshes)[name]]) for name, x in vars(found).items()}
+
+
+@call
 def contacts(end, faces, margin):
     return carom.contacts(carom.Mesh(end, faces), within=margin)
 

@@ -131,6 +131,10 @@ def _depths() -> None:
         _ = manager.in_collision_single(convex, return_data=True)[1][0].depth
 
 
+def _manifolds() -> None:
+    carom.manifolds(_scene(carom.Convex(_PLACES), carom.Box([1, 1, 1]), count=2))
+
+
 def _points() -> None:
     ring, places = _ring()
     for query in (carom.closest_points, carom.signed_distance, carom.contains):
@@ -182,6 +186,7 @@ def tours(device: str) -> dict[str, Callable[[], None]]:
     if device_named(device) is not None:
         return {"the GPU": partial(_gpu, device)}
     return {
+        "manifolds": _manifolds,
         "meshes": _meshes,
         "boxes and spheres": _boxes,
         "distances and motions": _measures,

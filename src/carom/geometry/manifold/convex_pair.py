@@ -3,7 +3,7 @@
 import math
 
 from carom.geometry.convex.gap import Gap, touching_gap
-from carom.geometry.convex.kinds import BOX, HULL
+from carom.geometry.convex.kinds import BOX, HALF_SPACE, HULL
 from carom.geometry.convex.pair import gap_between, overlap_between
 from carom.geometry.convex.support import ConvexSet, moved_set
 from carom.geometry.manifold.features import OUTLINE
@@ -45,9 +45,20 @@ def _gap_with_nudge(a: ConvexSet, b: ConvexSet, nudge: Point, limit: float) -> G
 
 
 @inline
+def _is_high_over(ground: ConvexSet, other: ConvexSet, limit: float) -> bool:
+    """A broad phase pairs a half-space with everything."""
+    height = dot(ground.axes[2], subtract(other.origin, ground.origin))
+    return (ground.kind == HALF_SPACE) & (height - (other.extent + other.radius) > limit)
+
+
+@inline
 def convex_contacts(a: ConvexSet, b: ConvexSet, within: float, rows: Float64Array) -> int:
     """Write up to four rows, the deepest first, and return their number or `NO_ROOM`."""
     tolerance, base = touching_gap(a, b), smaller_of(a, b)[0]
+    if _is_high_over(a, b, within + 2.0 * tolerance) or _is_high_over(
+        b, a, within + 2.0 * tolerance
+    ):
+        return 0
     # About the smaller set, the nudge is not lost in the rounding of the coordinates.
     a, b = moved_set(a, subtract(a.origin, base)), moved_set(b, subtract(b.origin, base))
     gap = _gap_with_nudge(a, b, _nudge(a, b), within + 2.0 * tolerance)
@@ -74,7 +85,7 @@ def _manifold(
     if not collide and (within == 0.0 or found.least > within + tolerance):
         return 0
 
-    places, lead = points.places[: found.count], apply(found.frame.axes, ASKEW)
+    places, lead = points.places[: found.points], apply(found.frame.axes, ASKEW)
     tie, count = found.least + tolerance, int64(0)
     for k in choose_four(places, tie, size, lead[0], lead[1]):
         if k == NO_POINT:

@@ -52,7 +52,7 @@ _SIDE_ENDS = 8  # the labels of a line along a round side come after the quarter
 class Feature(NamedTuple):
     """It has no corners for a half-space, and one for a point, which is then not written."""
 
-    count: int
+    corners: int
     normal: Point  # of a polygon, not of unit length; its corners run anticlockwise about it
     label: int  # of a polygon's inside
     is_warped: bool  # its plane is off the surface by more than rounding

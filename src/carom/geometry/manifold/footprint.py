@@ -62,7 +62,7 @@ class Footprint(NamedTuple):
     frame: ContactFrame
     a: Feature
     b: Feature
-    count: int
+    points: int
     least: float  # the least distance
     needs_witness: bool  # no corner was the deepest point, which was added after them
 
@@ -140,7 +140,7 @@ def _over_polygon(
     points, count, base = found.places, len(corners), polygon.origin
     for k in range(count):
         put(points[k], point_at(corners, k))
-    if flat.count:
+    if flat.corners:
         base = point_at(outline, 0)
         count = _clip(outline, math.copysign(1.0, flat.normal[2]), points, count, slack)
     slope_x, slope_y, _ = scaled(flat.normal, -1.0 / flat.normal[2])
@@ -223,12 +223,12 @@ def footprint(
     x, y, z = witness = point_in_frame(frame, gap.point_a)
     of_a = support_feature(a, 1.0, witness, outlines[0])
     of_b = support_feature(b, -1.0, (x, y, z + gap.distance), outlines[1])
-    on_a, on_b = outlines[0].corners[: of_a.count], outlines[1].corners[: of_b.count]
+    on_a, on_b = outlines[0].corners[: of_a.corners], outlines[1].corners[: of_b.corners]
     clipped = int64(0)
-    if of_a.count == 2 and of_b.count == 2:
+    if of_a.corners == 2 and of_b.corners == 2:
         clipped = _side_by_side(a, on_a, b, on_b, slack, found)
-    elif of_a.count != 1 and of_b.count != 1:
-        if of_a.count == 2 or of_b.count == 0:
+    elif of_a.corners != 1 and of_b.corners != 1:
+        if of_a.corners == 2 or of_b.corners == 0:
             clipped = _over_polygon(b, of_b, on_b, a, of_a, on_a, -1.0, slack, limit, found)
         else:
             clipped = _over_polygon(a, of_a, on_a, b, of_b, on_b, 1.0, slack, limit, found)

@@ -24,20 +24,20 @@ _SALT = 0x5BD1E995  # keeps the words 0, 0 from hashing to 0
 @helper
 def label_at(feature: Feature, outline: Outline, x: float, y: float, near: float) -> int:
     """The `pair_key` of the ends of a side, or of a corner with itself, or else `~label`."""
-    if feature.count < 2:
+    if feature.corners < 2:
         return pair_key(feature.label, feature.label)
     corners, per_near = outline.corners, 1.0 / near
     least, nearest = math.inf, int64(0)
-    for k in range(feature.count):
+    for k in range(feature.corners):
         dx, dy = (x - corners[k, 0]) * per_near, (y - corners[k, 1]) * per_near
         squared = dx * dx + dy * dy
         least, nearest = (squared, k) if squared < least else (least, nearest)
     if least <= 1.0:
         return pair_key(outline.labels[nearest], outline.labels[nearest])
-    if feature.count == 2:
+    if feature.corners == 2:
         return pair_key(outline.labels[0], outline.labels[1])
-    least, label, previous = 1.0, ~feature.label, feature.count - 1
-    for k in range(feature.count):
+    least, label, previous = 1.0, ~feature.label, feature.corners - 1
+    for k in range(feature.corners):
         start = point_at(corners, previous)
         offset, side = (
             _step(start, (x, y, 0.0), per_near),

@@ -125,8 +125,8 @@ def _corners_over(
 ) -> int:
     """Candidates with the corners of `other`, as if `face` were of A.
 
-    A corner that is pushed into both walls of a hollow is over neither. Its sides then stand for it,
-    where they come over the face.
+    A corner that is pushed into both walls of a hollow is over neither. Its sides then stand for
+    it, where they come over the face.
     """
     (limit, reach, tolerance), normal, count = search, face.normal, int64(0)
     offset = subtract(other.triangle.origin, face.triangle.origin)

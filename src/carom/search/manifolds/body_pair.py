@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from carom.bvh.ball import world_ball
 from carom.geometry.convex.kinds import MESH
 from carom.geometry.convex.support import ConvexSet
 from carom.geometry.manifold.convex_pair import convex_contacts
@@ -19,7 +18,7 @@ from carom.geometry.manifold.rows import (
     unused_feature,
 )
 from carom.geometry.transforms import apply
-from carom.geometry.vectors import Point, add, dot, greater, lesser, put, scaled, subtract
+from carom.geometry.vectors import add, dot, greater, lesser, put, scaled, subtract
 from carom.runtime.arrays import Float64Array
 from carom.runtime.compile.jit import helper, inline
 from carom.runtime.primitives import float64, int64, local_array, with_rows
@@ -34,6 +33,7 @@ from carom.search.manifolds.patches import (
     patch_count,
     place_in_patch,
 )
+from carom.search.manifolds.walk import ball_of
 from carom.search.nearest import have_a_gap
 from carom.search.surface.around import is_whole, surface_of
 from carom.shapes.bodies import Body
@@ -71,12 +71,6 @@ def _are_reversed(a: Body, b: Body) -> bool:
     return ahead > 0.0 if ahead else _follows(first, second)
 
 
-@helper
-def _ball(body: Body) -> tuple[Point, float]:
-    center, radius = world_ball(body.tree, body.ball_radius, body.pose)
-    return center, radius + body.radius
-
-
 @inline
 def _choose(
     patches: Patches, patch: int, lowest: float, touching: float, size: float
@@ -96,7 +90,7 @@ def _choose(
 
 @helper
 def _patch_contacts(first: Body, second: Body, within: float, rows: Float64Array) -> int:
-    ball_a, ball_b = _ball(first), _ball(second)
+    ball_a, ball_b = ball_of(first), ball_of(second)
     (origin, size), a, b = (
         ball_b if ball_b[1] < ball_a[1] else ball_a,
         surface_of(first),
@@ -105,7 +99,7 @@ def _patch_contacts(first: Body, second: Body, within: float, rows: Float64Array
     patches = Patches(
         local_array(MOST_PATCHES, PATCH), local_array(1, np.int64), origin, _NOISE * size
     )
-    patches.count[0] = 0
+    patches.used[0] = 0
     collide, tolerance = gather_contacts(a, b, within, size, patches)
     if not collide and within == 0.0:
         return 0

@@ -134,7 +134,7 @@ def _corner_contacts(a: Surface, b: Surface, pair: Pair, normal: Point, patches:
     local = set_in_frame(frame, shape)
     lowest = subtract(support(support_map(local, 1.0), (0.0, 0.0, -1.0)), (0.0, 0.0, shape.radius))
     feature = support_feature(local, -1.0, lowest, outline)
-    corners = outline.corners[: feature.count if feature.count > 1 else 0]
+    corners = outline.corners[: feature.corners if feature.corners > 1 else 0]
     for k in range(-1, len(corners)):
         x, y, z = lowest if k < 0 else point_at(corners, k)
         offset = subtract(point_in_world(frame, (x, y, z)), pair.a.origin)
@@ -154,7 +154,7 @@ def _allowed_slope(found: Footprint) -> float:
     x, y, _ = unit_or(found.b.normal, (1.0, 0.0, 0.0))
     if abs(x) + abs(y) <= _SQUARE_ON:
         return CORNER_SLOPE
-    return 0.0 if found.b.count == 1 else SIDE_SLOPE
+    return 0.0 if found.b.corners == 1 else SIDE_SLOPE
 
 
 @helper
@@ -174,7 +174,7 @@ def _clipped_contacts(
         and is_exposed(b, gap.point_b, back, back, SIDE_SLOPE, pair.tolerance)
     ):
         return False
-    for k in range(found.count):
+    for k in range(found.points):
         x, y, distance = point_at(points.places, k)
         point = point_in_world(found.frame, (x, y, points.heights[k]))
         offer(patches, Contact(point, normal, distance, pair.face_a, pair.face_b))

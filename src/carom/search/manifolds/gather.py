@@ -12,6 +12,7 @@ import numpy as np
 from carom.geometry.convex.gap import Gap, touching_gap
 from carom.geometry.convex.kinds import MESH
 from carom.geometry.convex.pair import gap_between, overlap_between
+from carom.geometry.transforms import ALLOWANCE
 from carom.geometry.triangles import triangles_meet
 from carom.geometry.vectors import NOWHERE, ZERO, greater, lesser, scaled
 from carom.runtime.compile.jit import helper, inline
@@ -21,8 +22,9 @@ from carom.search.containment import held_vertex
 from carom.search.frontier import STACK_ENTRIES
 from carom.search.manifolds.elements import Pair, element_contacts, triangle_contacts
 from carom.search.manifolds.patches import Contact, Patches, keep_shallowest, least_distance, offer
-from carom.search.manifolds.walk import next_elements, walk_of
-from carom.search.surface.around import Surface
+from carom.search.manifolds.walk import ball_of, next_elements, walk_of
+from carom.search.point_probe import POINT_PROBE
+from carom.search.surface.around import Surface, aim_around
 from carom.shapes.bodies import NO_FACE, Body, world_triangle
 from carom.shapes.convex_sets import element_set
 
@@ -59,12 +61,16 @@ def _walk(
     a: Surface, b: Surface, within: float, reach: float, is_first: bool, patches: Patches
 ) -> Findings:
     walk, stack = walk_of(a.body, b.body), local_array(STACK_ENTRIES, np.int64)
+    ball = local_array(1, POINT_PROBE)[0]
+    if not walk.fills_box:
+        center, radius = ball_of(b.body)
+        aim_around(a, center, (radius + reach) * ALLOWANCE, ball)
     stack[0], depth, pairs, most_tolerance = 0, int64(1), int64(0), 0.0
     touch = crossing = are_triangles = False
     nearest = Contact(NOWHERE, ZERO, math.inf, int64(NO_FACE), int64(NO_FACE))
     farthest = within if is_first else reach  # at which the nearest elements are of any use
     while is_first or pairs < _MOST_DEEP_PAIRS or nearest.distance == math.inf:
-        face_a, face_b, depth = next_elements(a.body, b.body, walk, reach, stack, depth)
+        face_a, face_b, depth = next_elements(a.body, b.body, walk, reach, ball, stack, depth)
         if face_a == NO_FACE:
             break
         pairs += 1

@@ -50,14 +50,14 @@ class Contact(NamedTuple):
 
 class Patches(NamedTuple):
     records: Array  # of `PATCH`
-    count: Int64Array  # one number
+    used: Int64Array  # one number: how many there are
     origin: Point  # near the contacts
     noise: float  # a score must be higher by this to displace another
 
 
 @inline
 def patch_count(patches: Patches) -> int:
-    return patches.count[0]
+    return patches.used[0]
 
 
 @inline
@@ -106,7 +106,7 @@ def keep(patches: Patches, contact: Contact, patch: int, places: int) -> None:
     if patch == patch_count(patches):
         across = unit_or(cross(normal, ASKEW), square_to(normal))
         put_triangle(record.axes, (across, cross(normal, across), normal))
-        patches.count[0] += 1
+        patches.used[0] += 1
     scores = _scores(patches, patch, contact)
     while places:
         k, places = lowest_bit(places), places & (places - 1)
@@ -149,4 +149,4 @@ def keep_shallowest(patches: Patches) -> None:
         distance = patches.records[patch].distances[_DEEPEST]
         best, chosen = (distance, patch) if best < distance <= 0.0 else (best, chosen)
     if best > -math.inf:
-        patches.records[0], patches.count[0] = patches.records[chosen], 1
+        patches.records[0], patches.used[0] = patches.records[chosen], 1

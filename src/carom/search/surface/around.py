@@ -101,12 +101,26 @@ def outward_sign(surface: Surface, face: int, wound: Point) -> float:
 
 
 @inline
+def aim_around(surface: Surface, point: Point, radius: float, probe: Probe) -> None:
+    aim_at_point(probe, surface.frame, surface.metric, point, radius + surface.body.radius)
+    probe.cutoff = float32(lesser(squared_cutoff(probe), 2.0**127))
+
+
+@inline
+def children_around(body: Body, node: int, probe: Probe) -> int:
+    """A bit for each child of a node whose volume is within the probe's radius."""
+    return bits(
+        (squared_gaps(body.tree, node, probe) <= probe.cutoff) & used_lanes(body.tree, node)
+    )
+
+
+@inline
 def begin_around(
     surface: Surface, point: Point, radius: float, probe: Probe, stack: Int32Array
 ) -> int:
     """Returns the depth of the stack, which has room for `STACK_SLOTS`."""
-    aim_at_point(probe, surface.frame, surface.metric, point, radius + surface.body.radius)
-    probe.cutoff, stack[0] = float32(lesser(squared_cutoff(probe), 2.0**127)), 0
+    aim_around(surface, point, radius, probe)
+    stack[0] = 0
     return 1
 
 
@@ -118,8 +132,7 @@ def next_around(body: Body, probe: Probe, stack: Int32Array, depth: int) -> tupl
         node = element_in(body, int64(stack[depth]))
         if node < 0:
             return ~node, depth
-        near = squared_gaps(body.tree, node, probe) <= probe.cutoff
-        rest = bits(near & used_lanes(body.tree, node))
+        rest = children_around(body, node, probe)
         while rest:
             stack[depth], depth, rest = (
                 node * WIDTH + lowest_bit(rest),

@@ -171,7 +171,9 @@ class BodyStore:
         """
         if not self._convex:
             return
-        rows = np.arange(len(poses)) % len(self.ids) if rows is None else rows
+        if rows is None:
+            rows = np.arange(len(poses))
+            rows = rows if len(rows) <= len(self.ids) else rows % len(self.ids)
         chosen = (~_IS_FACETED[self._columns.kinds[rows]]).nonzero()[0]
 
         def describe(k: int) -> tuple[object, str]:
@@ -183,7 +185,7 @@ class BodyStore:
         if len(chosen) == len(poses):
             make_rigid(poses, describe)
         elif len(chosen):
-            rigid = poses[chosen]
+            rigid = poses.take(chosen, axis=0)
             make_rigid(rigid, describe)
             poses[chosen] = rigid
 

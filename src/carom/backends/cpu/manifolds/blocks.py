@@ -1,4 +1,4 @@
-"""Write the contacts of body pairs in blocks, and join those in one order, whoever wrote them."""
+"""Write the contacts of body pairs in blocks, on several threads."""
 
 from typing import NamedTuple
 
@@ -6,18 +6,11 @@ import numpy as np
 
 from carom.geometry.convex.kinds import HULL, MESH
 from carom.geometry.manifold.rows import (
-    DISTANCE,
-    FEATURE,
     NO_ROOM,
-    NORMAL,
     PATCH,
-    POINT_A,
-    POINT_B,
     ROW_NUMBERS,
-    vector_in,
 )
 from carom.geometry.vectors import lesser, put
-from carom.results.manifolds import Manifolds
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.pairs import PairCounter
@@ -25,17 +18,17 @@ from carom.runtime.primitives import array_at, int64, prefetch, with_row_shape
 from carom.runtime.threads import checkpoint, parallel_map, spans, thread_count
 from carom.search.manifolds.body_pair import MOST_ROWS, body_contacts
 from carom.shapes.bodies import Bodies, PlainBodies, Table, body_at
-from carom.shapes.body_pairs import INSTANCE_A, INSTANCE_B, ROW
+from carom.shapes.body_pairs import INSTANCE_A, INSTANCE_B, ROW, first_instance
 
 _FEWEST_PAIRS, _MOST_PAIRS = 128, 1 << 13  # that a thread takes at a time
 _SPANS_PER_THREAD = 4
 _MESH_COST = 8  # a pair with a mesh counts as so many, so that a kernel returns as often
 _LOOK_AHEAD = 4  # pairs whose hulls are on their way from memory; their records are twice as far
-_ROWS_WORTH_THREADS = 1 << 14
+_MOST_WASTE = 8  # with more body pairs than this for each row, the buffers are not held on to
 _LINE = 8  # numbers in a cache line
 _TABLE_START = 13 * _LINE  # holds the points of a hull of up to 24, and where their rings are
 # After its row of the batch and its two bodies, a pair that touches has these columns.
-_ROWS, _PATCHES, _PAIR_NUMBERS = 3, 4, 5
+ROWS, PATCHES, PAIR_NUMBERS = 3, 4, 5
 
 
 class Block(NamedTuple):
@@ -58,14 +51,15 @@ def contact_blocks(
         blocks, rest = [], body_pairs[slice(*span)]
         while len(rest):
             checkpoint()
-            pairs = np.empty((len(rest), _PAIR_NUMBERS), np.int64)
+            pairs = np.empty((len(rest), PAIR_NUMBERS), np.int64)
             rows = np.empty((2 * len(rest) + MOST_ROWS, ROW_NUMBERS))
             sides = a.bodies[:], b.bodies[:]
             done, touching, count = _write(*sides, rest, first_row, within, pairs, rows)
             rest = rest[done:]
-            if counter.add(count):  # a buffer that is mostly empty is not held on to
-                rows = rows[:count] if 16 * count > len(rows) else rows[:count].copy()
-                blocks.append(Block(pairs[:touching].copy(), rows))
+            if counter.add(count):
+                pairs, rows = pairs[:touching], rows[:count]
+                is_sparse = _MOST_WASTE * count < done
+                blocks.append(Block(pairs.copy(), rows.copy()) if is_sparse else Block(pairs, rows))
         return blocks
 
     threads = thread_count(workers)
@@ -113,7 +107,7 @@ def _write(
     rows, touching, count, budget = with_row_shape(rows, (ROW_NUMBERS,)), 0, int64(0), _MOST_PAIRS
     for k in range(len(body_pairs)):
         _prefetch_pair(a, b, body_pairs, k)
-        at_a, at_b = body_pairs[k, INSTANCE_A], body_pairs[k, INSTANCE_B]
+        row, at_a, at_b = body_pairs[k, ROW], body_pairs[k, INSTANCE_A], body_pairs[k, INSTANCE_B]
         first, second = body_at(Bodies(*a), at_a), body_at(Bodies(*b), at_b)
         found = body_contacts(first, second, within, rows[count:]) if budget > 0 else NO_ROOM
         if found == NO_ROOM:
@@ -121,72 +115,7 @@ def _write(
         budget -= _MESH_COST if first.kind == MESH or second.kind == MESH else 1
         if found:
             pair, touching, count = pairs[touching], touching + 1, count + found
-            put(pair, (first_row + body_pairs[k, ROW], at_a % len(a[0]), at_b % len(b[0])))
-            pair[_ROWS], pair[_PATCHES] = found, rows[count - 1, PATCH] + 1
+            i, j = at_a - first_instance(Bodies(*a), row), at_b - first_instance(Bodies(*b), row)
+            put(pair, (first_row + row, i, j))
+            pair[ROWS], pair[PATCHES] = found, rows[count - 1, PATCH] + 1
     return len(body_pairs), touching, count
-
-
-def joined(blocks: list[Block], a: Table, b: Table, workers: int | None) -> Manifolds:
-    pairs = np.concatenate([np.empty((0, _PAIR_NUMBERS), np.int64), *(x.pairs for x in blocks)])
-    places = np.empty((len(pairs), 2), np.int64)
-    count = _place(pairs, _order(pairs, len(a.bodies.shapes), len(b.bodies.shapes)), places)
-    batch, manifold, feature = np.empty((3, count), np.int64)
-    fields = np.empty((count, 2), np.int64), batch, manifold, *np.empty((3, count, 3))
-    fields += np.empty(count), feature
-    ids = [np.array([-1]) if table.ids is None else table.ids for table in (a, b)]
-    starts = np.cumsum([0, *(len(block.pairs) for block in blocks)]).tolist()
-    parallel_map(
-        lambda k: _deal(*blocks[k], places[starts[k] :], *ids, *fields),
-        range(len(blocks)),
-        workers if count > _ROWS_WORTH_THREADS else 1,
-    )
-    return Manifolds(*fields)
-
-
-def _order(pairs: Int64Array, bodies_a: int, bodies_b: int) -> Int64Array:
-    """By row and bodies. Where all that fits one number with the pair's own, a plain sort does."""
-    row, i, j = pairs.T[:3]
-    place_bits = len(pairs).bit_length()
-    if (int(row.max(initial=0)) + 1) * bodies_a * bodies_b << place_bits >= 2**63:
-        return np.lexsort((j, i, row))
-    keys = ((row * bodies_a + i) * bodies_b + j) << place_bits | np.arange(len(pairs))
-    keys.sort()
-    return keys & (1 << place_bits) - 1
-
-
-@kernel
-def _place(pairs: Int64Array, order: Int64Array, places: Int64Array) -> int:
-    """Give each pair its first row and its first manifold in the result, and count the rows."""
-    rows = patches = 0
-    for k in order:
-        places[k, 0], places[k, 1] = rows, patches
-        rows, patches = rows + pairs[k, _ROWS], patches + pairs[k, _PATCHES]
-    return rows
-
-
-@kernel
-def _deal(
-    pairs: Int64Array,
-    rows: Float64Array,
-    places: Int64Array,
-    ids_a: Int64Array,
-    ids_b: Int64Array,
-    bodies: Int64Array,
-    batch: Int64Array,
-    manifold: Int64Array,
-    point_a: Float64Array,
-    point_b: Float64Array,
-    normal: Float64Array,
-    distance: Float64Array,
-    feature: Int64Array,
-) -> None:
-    source = 0
-    for k, pair in enumerate(pairs):
-        for at in range(places[k, 0], places[k, 0] + pair[_ROWS]):
-            row, source = rows[source], source + 1
-            bodies[at, 0], bodies[at, 1] = ids_a[pair[INSTANCE_A]], ids_b[pair[INSTANCE_B]]
-            batch[at], manifold[at] = pair[ROW], places[k, 1] + int64(row[PATCH])
-            distance[at], feature[at] = row[DISTANCE], row[FEATURE]
-            put(point_a[at], vector_in(row, POINT_A))
-            put(point_b[at], vector_in(row, POINT_B))
-            put(normal[at], vector_in(row, NORMAL))

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from carom.backends.cpu.manifolds.blocks import Block, contact_blocks, joined
+from carom.backends.cpu.manifolds.blocks import Block, contact_blocks
+from carom.backends.cpu.manifolds.joining import joined
 from carom.backends.cpu.overlap.broad_phase import (
     is_crowd,
     near_body_pairs,
