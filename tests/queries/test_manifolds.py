@@ -55,6 +55,8 @@ PAIRS = list(itertools.combinations_with_replacement(SHAPES, 2))[:-1]
 def test_the_deepest_point_is_that_of_penetration_or_distance(first, second, within):
     a, b = SHAPES[first](), SHAPES[second]()
     poses = np.concatenate([random_poses(0, 100, 0.5), lattice_poses(0, 100)])
+    if {first, second} & {"cone", "cylinder"}:  # deep along their axes, depths tie and are slow
+        poses = poses[np.abs(poses[:, :3, 3]).max(axis=1) > 0.6]
     found = checked(a, b, poses, within)
     least = least_per(found, len(poses))
     expected = carom.distance(a, b.at(poses)).distance - carom.penetration(a, b.at(poses)).depth

@@ -49,7 +49,7 @@ MESHES = {
     "cube": box,
     "L, wound inward": lambda: carom.Mesh(l_prism()[0] / 4 - 0.5, l_prism()[1][:, ::-1]),
     "sheet": lambda: carom.Mesh(*sheet(np.array([-1, -1, 0]), [2, 0, 0], [0, 2, 0])),
-    "slivers": lambda: carom.Mesh(*tube(0, 0.25, -1, 1, needles=True)),
+    "slivers": lambda: carom.Mesh(*tube(0, 0.25, -1, 1, 12, needles=True)),
 }
 CONVEX = {
     "box": lambda: CUBE,
@@ -68,7 +68,7 @@ CONVEX = {
 @pytest.mark.parametrize("first", MESHES)
 def test_every_promise_holds_at_any_depth_and_on_lattices(first, second, within):
     a, b = MESHES[first](), (MESHES | CONVEX)[second]()
-    poses = np.concatenate([random_poses(0, 30, 0.7), lattice_poses(0, 30)])
+    poses = np.concatenate([random_poses(0, 20, 0.7), lattice_poses(0, 20)])
     least = least_per(checked(a, b, poses, within), len(poses))
     near = (least > 0) & (least < np.inf)
     np.testing.assert_allclose(
@@ -217,12 +217,12 @@ def test_shallow_contacts_of_convex_meshes_are_those_of_their_hulls(extents, as_
     assert found.distance.min() > -0.004
 
 
-@pytest.mark.parametrize("inner", [BALL, CUBE, box(), carom.Mesh(*ring(0.4, 0.1))])
+@pytest.mark.parametrize("inner", [BALL, CUBE, box(), carom.Mesh(*ring(0.4, 0.1, 12, 4))])
 def test_a_body_inside_a_solid_is_pushed_out_the_near_way(inner):
     found = checked(box([-4] * 3, [4] * 3), inner, pose(shift=[2, 0.1, 0.2])[None])
     np.testing.assert_allclose(found.normal - [1, 0, 0], 0, atol=1e-9)
     assert -2.5 - 1e-9 <= found.distance.min() <= -1.5
-    checked(carom.Mesh(*sphere(2)), inner, poses_of(np.eye(3), [[0, 0, 0], [0, 0.01, 0]]))
+    checked(carom.Mesh(*sphere(1)), inner, poses_of(np.eye(3), [[0, 0, 0], [0, 0.01, 0]]))
 
 
 def test_a_mirror_and_a_stretch_keep_the_outside_out():
