@@ -114,6 +114,13 @@ def test_nothing_catches_on_an_inner_edge_however_it_is_turned(floor, name):
     np.testing.assert_allclose(least_per(found, 60), -depths, atol=1e-6)
 
 
+@pytest.mark.parametrize("depth", [0.001, 0.05])
+def test_the_tip_of_a_cone_on_a_vertex_of_a_floor(depth):
+    tip_down = pose(np.diag([1, -1, -1]), [0, 0, 0.5 - depth])
+    found = checked(carom.Mesh(*GRID), carom.Cone(0.5, 1), tip_down[None])
+    np.testing.assert_allclose(np.c_[found.normal, found.distance], [[0, 0, 1, -depth]], atol=1e-9)
+
+
 def test_a_slanted_floor_that_was_saved_as_float32_is_still_flat():
     world = some_pose(0, reach=3)
     floor = carom.Mesh(posed(GRID[0], world).astype(np.float32), GRID[1])

@@ -7,7 +7,7 @@ import numpy as np
 
 from carom.geometry.convex.gap import Gap
 from carom.geometry.convex.kinds import CONE, CYLINDER, ELLIPSOID, HALF_SPACE, MESH
-from carom.geometry.convex.pair import overlap_between
+from carom.geometry.convex.pair import depth_bounds, overlap_between
 from carom.geometry.convex.primitives import unit_or
 from carom.geometry.convex.support import ConvexSet, support, support_map
 from carom.geometry.manifold.features import OUTLINE, support_feature
@@ -40,7 +40,6 @@ from carom.geometry.vectors import (
     add,
     dot,
     greater,
-    lesser,
     max_norm,
     point_at,
     same,
@@ -54,6 +53,7 @@ from carom.search.manifolds.screening import LEVEL_SLOPE, is_exposed, is_local_d
 from carom.search.surface.around import Surface, outward_sign
 
 _CANDIDATES_NUMBERS = MOST_CANDIDATES * CANDIDATE_NUMBERS
+_TIE = 2.0**-16  # bounds on a depth that EPA leaves further apart than this share are of a tie
 _SQUARE_ON = (
     2.0**-16
 )  # a normal so near that of a flat feature is its own, as a curved set finds it
@@ -182,12 +182,17 @@ def _clipped_contacts(
 
 
 @inline
-def _useful_depth(shape: ConvexSet) -> float:
-    """Near the axis of a round set all ways out tie, and it takes long to learn which is least."""
-    x, y, z = shape.half_widths
-    if shape.kind == ELLIPSOID:
-        return 0.5 * lesser(lesser(x, y), z)
-    return 0.25 * x if (shape.kind == CYLINDER) | (shape.kind == CONE) else math.inf
+def _depth_worth_finding(pair: Pair) -> float:
+    """It is inf, unless many ways out tie, as round the axis of a cone.
+
+    It would then take long to learn which is least, and none would be the normal of a surface.
+    """
+    kind = pair.b.kind
+    if not ((kind == CYLINDER) | (kind == CONE) | (kind == ELLIPSOID)) or pair.a.kind != MESH:
+        return math.inf
+    lower, upper = depth_bounds(pair.a, pair.b)
+    is_tie = upper - lower > _TIE * upper + pair.tolerance
+    return pair.b.radius + 0.5 * lower if is_tie else math.inf
 
 
 @inline
@@ -208,7 +213,7 @@ def element_contacts(a: Surface, b: Surface, pair: Pair, patches: Patches) -> Ga
             own, lowest = scaled(own, -1.0), behind
     if lowest > pair.limit:
         return Gap(lowest, math.inf, own, NOWHERE, NOWHERE)
-    too_deep = -_useful_depth(pair.b) - pair.tolerance if pair.a.kind == MESH else -math.inf
+    too_deep = -_depth_worth_finding(pair) if lowest < 0.0 else -math.inf
     gap = overlap_between(pair.a, pair.b, too_deep, pair.reach + 2.0 * pair.tolerance)
     is_outward = not is_solid or dot(gap.normal, own) >= -LEVEL_SLOPE
     if (

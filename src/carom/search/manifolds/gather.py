@@ -52,8 +52,10 @@ def _triangles_meet(a: Body, face_a: int, b: Body, face_b: int) -> bool:
 
 @inline
 def _nearer(nearest: Contact, gap: Gap, pair: Pair) -> Contact:
-    found = Contact(gap.point_a, gap.normal, gap.distance, pair.face_a, pair.face_b)
-    return found if gap.distance < nearest.distance else nearest
+    # A depth that was not worth finding has no points, and comes after any that was.
+    distance = greater(gap.distance, 0.0) if math.isnan(gap.point_a[0]) else gap.distance
+    found = Contact(gap.point_a, gap.normal, distance, pair.face_a, pair.face_b)
+    return found if distance < nearest.distance else nearest
 
 
 @helper

@@ -24,6 +24,7 @@ from carom.geometry.vectors import (
     greater,
     lesser,
     max_norm,
+    norm,
     point_at,
     put,
     subtract,
@@ -39,6 +40,7 @@ from carom.shapes.snapshot import scale_for
 # face. Far from the origin that is held to a share of the hull's size.
 _WARP_OF_COORDINATES, _MOST_WARP = 2.0**-21, 2.0**-14
 _FLAT = 2.0**-40  # of the hull's size: no more than float64 leaves
+_MOST_STEPS = 2 * MOST_CORNERS  # so that rounding cannot add and drop a corner for ever
 _NONE = -1
 
 
@@ -49,8 +51,9 @@ def with_facets(
     offsets, corners = vertices - table[CENTER : CENTER + 3], faces.astype(np.int64)
     scale = scale_for(np.abs(offsets).max())
     points, warp = offsets * scale, _WARP_OF_COORDINATES * np.abs(vertices).max() * scale
-    a, b, c = points[corners.T]
-    by_area = np.argsort(-np.abs(np.cross(b - a, c - a)).sum(axis=1), kind="stable")
+    areas = np.empty(len(faces))
+    _measure(points, corners, areas)
+    by_area = (-areas).argsort(kind="stable")
     places, queue = np.full((2, len(faces)), _NONE)
     facets = np.empty(len(faces) * (FACET_HEADER + 3))
     groups, lanes = np.divmod(np.arange(len(listed)), WIDTH)
@@ -62,8 +65,10 @@ def with_facets(
     around = np.unique(corners << 32 | places[:, None])
     counts = np.bincount(around >> 32, minlength=len(vertices))
     firsts, first_facet = counts.cumsum() - counts, len(table) + len(listed)
-    rings = np.insert((around & 0xFFFFFFFF) + first_facet, firsts, counts)
-    ring_places = first_facet + used + firsts + np.arange(len(vertices))
+    rings, heads = np.empty(len(around) + len(counts)), firsts + np.arange(len(counts))
+    rings[heads] = counts
+    rings[np.arange(1, len(around) + 1) + (around >> 32)] = (around & 0xFFFFFFFF) + first_facet
+    ring_places = first_facet + used + heads
     numbers = aligned_empty((first_facet + used + len(rings),), np.float64)
     return np.concatenate([table, ring_places[listed], facets[:used], rings], out=numbers)
 
@@ -81,6 +86,12 @@ def _neighbours(corners: Int64Array) -> Int64Array:
 def _winding(points: Float64Array, corners: Int64Array, face: int) -> Point:
     a, b, c = triangle_at(points, corners, face)
     return cross(subtract(b, a), subtract(c, a))
+
+
+@kernel
+def _measure(points: Float64Array, corners: Int64Array, areas: Float64Array) -> None:
+    for face in range(len(corners)):
+        areas[face] = norm(_winding(points, corners, face))
 
 
 @inline
@@ -106,7 +117,7 @@ def _outline(
     count = int64(3)
     for k in range(3):
         ring[k] = corners[members[0], k]
-    while len(members) > 1 and count < MOST_CORNERS:
+    for _ in range(_MOST_STEPS if len(members) > 1 else 0):
         best, after, chosen = 0.0, int64(_NONE), int64(0)
         for k in range(count):
             start = point_at(points, ring[k])
@@ -115,7 +126,7 @@ def _outline(
             area = height - dot(outward, start)
             if area > greater(best, _FLAT * max_norm(outward)):
                 best, after, chosen = area, k, vertex
-        if after == _NONE:
+        if after == _NONE or count == MOST_CORNERS:
             break
         for k in range(count, after + 1, -1):
             ring[k] = ring[k - 1]

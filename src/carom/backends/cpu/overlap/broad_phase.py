@@ -72,9 +72,8 @@ def search_boxes(
 
     Returns chunks of the keys of those that it marks.
     """
-    boxes, other = body_boxes(a.bodies, margin), a if b is None else b
-    offset = 0 if b is None else len(boxes)
-    balls = body_balls(a.bodies, margin)
+    boxes, balls = parallel_map(lambda of: of(a.bodies, margin), (body_boxes, body_balls), workers)
+    other, offset = (a, 0) if b is None else (b, len(boxes))
     sides = balls, a.filters, balls if b is None else body_balls(b.bodies, margin), other.filters
 
     def confirm(keys: Int64Array) -> int:
