@@ -161,6 +161,19 @@ def test_each_patch_has_its_own_depth(crate):
     np.testing.assert_allclose(found.distance, found.normal @ [-1e-4, -0.05, 0])
 
 
+@pytest.mark.parametrize("crate", [CUBE, box()], ids=["box", "mesh"])
+@pytest.mark.parametrize("wall_at", [1, 4])
+def test_a_box_against_a_wall_of_an_open_room(crate, wall_at):
+    room = carom.Mesh(*joined(GRID, sheet(np.array([wall_at, -4, 0]), [0, 8, 0], [0, 0, 4], 8)))
+    poses = trembling(pose(shift=[wall_at - 0.499, 0.1, 0.499]), 30, 1e-4)
+    found = checked(room, crate, poses, 0.01)
+    np.testing.assert_allclose(found.distance, -0.001, atol=1e-3)
+    for normal, across in (([0, 0, 1], [0, 1]), ([-1, 0, 0], [1, 2])):
+        fours = found.point_a[found.normal @ normal > 0.999][:, across].reshape(30, 4, 2)
+        np.testing.assert_allclose([ConvexHull(four).volume for four in fours], 1, atol=0.01)
+    assert len(found) == 30 * 8
+
+
 @pytest.mark.parametrize("solid", [False, True])
 def test_a_ring_is_held_all_round_in_a_bowl(solid):
     vertices, faces = bowl()

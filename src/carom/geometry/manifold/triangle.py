@@ -33,7 +33,7 @@ from carom.runtime.primitives import int64
 # normal of their own, which is wrong by as much as is allowed here.
 CORNER_SLOPE, SIDE_SLOPE = 0.5, 2.0**-5
 ON_FACE = -1.0  # in place of a slope: the normal is that of this face, so there is none to check
-BY_HOLLOW = -2.0  # likewise, but the point is on a side of the face, which must not be convex
+BY_HOLLOW = -2.0  # likewise, but the point is on a side of the face, which must be hollow
 # A candidate: the point on A, the normal, the distance, and the slopes allowed on A and on B.
 CANDIDATE_NUMBERS, MOST_CANDIDATES = 9, 21
 _PARALLEL = 2.0**-20  # sides at a smaller sine have no normal; their ends are corners over faces
@@ -106,7 +106,7 @@ def _put_candidate(
 
 
 @inline
-def _way_in(sides: Sides, offset: Point, direction: Point) -> float:
+def way_in(sides: Sides, offset: Point, direction: Point) -> float:
     """How far a point must go along a direction to be within each side that it is beyond."""
     way = 0.0
     for k in range(3):
@@ -142,7 +142,7 @@ def _corners_over(
             continue
         is_inside = is_over(sides, corner, tolerance)
         for side in range(1 if is_inside else 2):
-            way = 0.0 if is_inside else _way_in(sides, corner, ways[side])
+            way = 0.0 if is_inside else way_in(sides, corner, ways[side])
             point = add(corner, scaled(ways[side], way))
             height, is_near = (
                 dot(normal, point),

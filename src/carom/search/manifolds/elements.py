@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from carom.geometry.closest import between
 from carom.geometry.convex.gap import Gap
 from carom.geometry.convex.kinds import CONE, CYLINDER, ELLIPSOID, HALF_SPACE, MESH
 from carom.geometry.convex.pair import depth_bounds, overlap_between
@@ -20,6 +21,7 @@ from carom.geometry.manifold.footprint import (
 from carom.geometry.manifold.frame import contact_frame, point_in_world, set_in_frame
 from carom.geometry.manifold.rows import vector_in
 from carom.geometry.manifold.triangle import (
+    BY_HOLLOW,
     CANDIDATE_NUMBERS,
     CORNER_SLOPE,
     MOST_CANDIDATES,
@@ -31,6 +33,7 @@ from carom.geometry.manifold.triangle import (
     is_over,
     sides_of,
     triangle_candidates,
+    way_in,
     wound_normal,
 )
 from carom.geometry.vectors import (
@@ -40,7 +43,9 @@ from carom.geometry.vectors import (
     add,
     dot,
     greater,
+    lesser,
     max_norm,
+    norm,
     point_at,
     same,
     scaled,
@@ -53,6 +58,7 @@ from carom.search.manifolds.screening import LEVEL_SLOPE, is_exposed, is_local_d
 from carom.search.surface.around import Surface, outward_sign
 
 _CANDIDATES_NUMBERS = MOST_CANDIDATES * CANDIDATE_NUMBERS
+_IN_HOLLOW = 2.0**-4  # of its size: how far a set's corner may be past the edge of a hollow
 _TIE = 2.0**-16  # bounds on a depth that EPA leaves further apart than this share are of a tie
 _SQUARE_ON = (
     2.0**-16
@@ -128,24 +134,40 @@ def triangle_contacts(a: Surface, b: Surface, pair: Pair, patches: Patches) -> f
 
 @helper
 def _corner_contacts(a: Surface, b: Surface, pair: Pair, normal: Point, patches: Patches) -> None:
-    """The lowest point of a convex element and the corners round it, where over a triangle."""
+    """The lowest point of a convex element and the corners round it, where over a triangle.
+
+    As between triangles, its sides stand for a corner that is pushed into both walls of a hollow.
+    """
     outline, shape, down = local_array(1, OUTLINE)[0], pair.b, scaled(normal, -1.0)
     frame, sides = contact_frame(shape.origin, normal), sides_of(pair.a, wound_normal(pair.a))
     local = set_in_frame(frame, shape)
     lowest = subtract(support(support_map(local, 1.0), (0.0, 0.0, -1.0)), (0.0, 0.0, shape.radius))
     feature = support_feature(local, -1.0, lowest, outline)
     corners = outline.corners[: feature.corners if feature.corners > 1 else 0]
-    for k in range(-1, len(corners)):
-        x, y, z = lowest if k < 0 else point_at(corners, k)
-        offset = subtract(point_in_world(frame, (x, y, z)), pair.a.origin)
-        if not is_over(sides, offset, pair.tolerance):
+    near, count = _IN_HOLLOW * shape.extent, len(corners)
+    for k in range(-1, count):
+        corner = lowest if k < 0 else point_at(corners, k)
+        start = subtract(point_in_world(frame, corner), pair.a.origin)
+        is_inside = is_over(sides, start, pair.tolerance)
+        if not (is_inside or (k >= 0 and is_over(sides, start, near))):
             continue
-        lift = 0.0 if k < 0 else surface_height(local, feature, -1.0, (x, y, z)) - z
-        height = dot(normal, offset)
-        foot = add(pair.a.origin, subtract(offset, scaled(normal, height)))
-        contact = Contact(foot, normal, height + lift, pair.face_a, pair.face_b)
-        if contact.distance <= pair.limit and places_won(patches, contact)[1]:
-            _keep_if_real(a, b, pair, contact, (normal, down), (ON_FACE, SIDE_SLOPE), patches)
+        for side in range(1 if is_inside else 2):
+            point, offset = corner, start
+            if not is_inside:
+                following = point_at(corners, (k + (count - 1 if side else 1)) % count)
+                end = subtract(point_in_world(frame, following), pair.a.origin)
+                share = way_in(sides, start, subtract(end, start))
+                point, offset = between(corner, following, share), between(start, end, share)
+                is_near = share <= lesser(2.0 * near / norm(subtract(end, start)), 1.0)
+                if not (is_near and is_over(sides, offset, pair.tolerance)):
+                    continue
+            lift = 0.0 if k < 0 else surface_height(local, feature, -1.0, point) - point[2]
+            height = dot(normal, offset)
+            foot = add(pair.a.origin, subtract(offset, scaled(normal, height)))
+            contact = Contact(foot, normal, height + lift, pair.face_a, pair.face_b)
+            if contact.distance <= pair.limit and places_won(patches, contact)[1]:
+                slopes = ON_FACE if is_inside else BY_HOLLOW, SIDE_SLOPE
+                _keep_if_real(a, b, pair, contact, (normal, down), slopes, patches)
 
 
 @inline

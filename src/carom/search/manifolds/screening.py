@@ -18,6 +18,7 @@ from carom.runtime.primitives import local_array
 from carom.search.containment import is_inside
 from carom.search.descent import Probe
 from carom.search.manifolds.patches import Contact
+from carom.search.manifolds.walk import ball_of
 from carom.search.point_probe import POINT_PROBE
 from carom.search.surface.around import (
     STACK_SLOTS,
@@ -74,8 +75,9 @@ def _is_exposed(
     rise, fall, is_rim = slopes_at(surface, point, near, direction, own, most)
     if slope == ON_FACE:  # a face between two shells is told by a neighbour that stands out of it
         is_clear = rise < 1.0 - LEVEL_SLOPE
-    elif slope == BY_HOLLOW:
-        is_clear = fall <= LEVEL_SLOPE and rise > LEVEL_SLOPE
+    elif slope == BY_HOLLOW:  # a floor that is not solid may go on behind a wall
+        most_fall = rise if surface.body.inside == NOTHING else 0.0
+        is_clear = rise > LEVEL_SLOPE and fall <= most_fall + LEVEL_SLOPE
     else:
         is_clear = rise <= (slope if is_rim else lesser(slope, fall)) + LEVEL_SLOPE
         if is_clear and rise > LEVEL_SLOPE:  # the edge of one shell may be where the next begins
@@ -163,6 +165,14 @@ def _holds(surface: Surface, point: Point) -> bool:
     return is_whole(body) or body.inside == NOTHING or _is_in_solid(body, point)
 
 
+@inline
+def _pulls_through(sheet: Surface, other: Surface, point: Point, direction: Point) -> bool:
+    """Whether a mesh that is not solid pushes away from the side that the other body is more on."""
+    if is_whole(sheet.body) or sheet.body.inside != NOTHING or is_whole(other.body):
+        return False
+    return dot(direction, subtract(ball_of(other.body)[0], point)) < 0.0
+
+
 @helper
 def is_local_depth(
     a: Surface,
@@ -179,10 +189,12 @@ def is_local_depth(
     """
     point, normal, distance, _, _ = contact
     on_b, shorter = add(point, scaled(normal, distance)), -_MUCH_SHORTER * distance
-    if -distance > reach and not (
-        (slopes[1] >= 0.0 and _holds(a, on_b)) or (slopes[0] >= 0.0 and _holds(b, point))
-    ):
-        return False
-    if _has_way_out(a, b, on_b, scaled(normal, -1.0), shorter, tolerance):
+    back = scaled(normal, -1.0)
+    if -distance > reach:
+        if _pulls_through(a, b, point, normal) or _pulls_through(b, a, on_b, back):
+            return False
+        if not ((slopes[1] >= 0.0 and _holds(a, on_b)) or (slopes[0] >= 0.0 and _holds(b, point))):
+            return False
+    if _has_way_out(a, b, on_b, back, shorter, tolerance):
         return False
     return is_whole(b.body) or not _has_way_out(b, a, point, normal, shorter, tolerance)
