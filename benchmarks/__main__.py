@@ -13,6 +13,7 @@ SUITES = [
     "distances",
     "convex",
     "depths",
+    "manifolds",
     "points",
     "continuous",
     "motions",

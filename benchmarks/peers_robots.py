@@ -116,7 +116,7 @@ class Peer:
         text = lambda x: " ".join(map(repr, np.ravel(x).tolist()))  # noqa: E731
         place = lambda T: (
             f'pos="{text(T.translation)}" quat="{text(np.roll(pin.Quaternion(T.rotation).coeffs(), 1))}"'
-        )  # noqa: E731
+        )
         assets, inside = "", [""] * self.model.njoints
         for k, body in enumerate(self.geometry.geometryObjects):
             shape = body.geometry

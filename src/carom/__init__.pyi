@@ -14,6 +14,7 @@ from .queries.distance import distance
 from .queries.field import DistanceField
 from .queries.impact import first_impact, impacts, time_of_impact
 from .queries.intersections import intersections
+from .queries.manifolds import manifolds
 from .queries.pairs import box_pairs, sphere_pairs
 from .queries.penetration import penetration
 from .queries.points import closest_points, contains, signed_distance
@@ -24,6 +25,7 @@ from .results.distance import Distance, Penetration
 from .results.element_pairs import Contacts, Impacts
 from .results.impact import Impact
 from .results.intersections import Intersections
+from .results.manifolds import Manifolds
 from .results.points import Closest, RayHits
 from .robot.robot import Robot
 from .runtime.errors import CaromError, InputError, TooManyPairs
@@ -55,6 +57,7 @@ __all__ = [
     "Impacts",
     "InputError",
     "Intersections",
+    "Manifolds",
     "Mesh",
     "Penetration",
     "Points",
@@ -77,6 +80,7 @@ __all__ = [
     "load",
     "load_robot",
     "load_scene",
+    "manifolds",
     "methods",
     "penetration",
     "raycast",

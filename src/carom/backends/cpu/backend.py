@@ -9,6 +9,7 @@ import numpy as np
 from carom.backends.cpu import contacts, pairs, rays, robots
 from carom.backends.cpu.ccd import deforming, rigid
 from carom.backends.cpu.distance import depths, nearest, penetration
+from carom.backends.cpu.manifolds.driver import manifolds
 from carom.backends.cpu.overlap import collide, intersections, self_intersections
 from carom.backends.cpu.points import closest, signed
 from carom.backends.interface import Backend
@@ -69,6 +70,7 @@ class CpuBackend(Backend):
     distance_of_bodies = staticmethod(depths.measure_with_depths)
     contacts = staticmethod(contacts.contacts)
     penetration = staticmethod(penetration.penetration)
+    manifolds = staticmethod(manifolds)
 
     default_tolerance = staticmethod(deforming.default_tolerance)
     time_of_impact = staticmethod(deforming.time_of_impact)

@@ -5,8 +5,6 @@ import numpy as np
 from carom.geometry.convex.kinds import MESH, has_solids
 from carom.geometry.transforms import pose_at, posed
 from carom.geometry.vectors import point_at
-from carom.shapes.body_bounds import core_bounds
-from carom.shapes.convex_sets import shape_set, triangle_set
 from carom.runtime.arrays import Float64Array
 from carom.runtime.compile.jit import helper, inline
 from carom.runtime.primitives import address_of, array_at, int64, local_array
@@ -16,6 +14,8 @@ from carom.search.robots.kinematics import composed, put_pose
 from carom.search.robots.rig import Rig, Room
 from carom.search.within import any_faces_within, sets_within
 from carom.shapes.bodies import NOTHING, Bodies, Body, body_at
+from carom.shapes.body_bounds import core_bounds
+from carom.shapes.convex_sets import shape_set, triangle_set
 
 MANY_FACES = 4096
 _POSE_NUMBERS = 12
@@ -35,7 +35,9 @@ def _placed(rig: Rig, room: Room, part: int, shape: int, numbers: Float64Array) 
 @helper
 def _is_in_hull(hull: Body, other: Body, vertex: int) -> bool:
     point = posed(other.pose, point_at(other.vertices, vertex))
-    return sets_within(shape_set(hull), triangle_set((point, point, point), hull.support_table), 0.0)
+    return sets_within(
+        shape_set(hull), triangle_set((point, point, point), hull.support_table), 0.0
+    )
 
 
 @helper

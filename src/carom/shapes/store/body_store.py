@@ -169,7 +169,9 @@ class BodyStore:
         """
         if not self._non_meshes:
             return
-        rows = np.arange(len(poses)) % len(self.ids) if rows is None else rows
+        if rows is None:
+            rows = np.arange(len(poses))
+            rows = rows if len(rows) <= len(self.ids) else rows % len(self.ids)
         chosen = (~IS_FACETED[self._columns.kinds[rows]]).nonzero()[0]
 
         def describe(k: int) -> tuple[object, str]:
@@ -181,7 +183,7 @@ class BodyStore:
         if len(chosen) == len(poses):
             make_rigid(poses, describe)
         elif len(chosen):
-            rigid = poses[chosen]
+            rigid = poses.take(chosen, axis=0)
             make_rigid(rigid, describe)
             poses[chosen] = rigid
 
