@@ -5,8 +5,9 @@ against itself and the obstacles, kinematics included.
 """
 
 import json
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -15,9 +16,8 @@ from benchmarks.workloads import DATA, Array
 
 
 class Problem(NamedTuple):
-    obstacles: list[
-        tuple[str, list[float], Array]
-    ]  # ("box", extents, pose), or ("cylinder", (height, radius), pose)
+    # Each is ("box", extents, pose), or ("cylinder", (height, radius), pose).
+    obstacles: list[tuple[str, list[float], Array]]
     start: dict[str, float]
     goal: dict[str, float]
 
@@ -43,7 +43,7 @@ def problem(
 
 
 class Peer:
-    """Pinocchio and coal on the meshes, as surfaces, by their fastest route; MuJoCo on their hulls."""
+    """Pinocchio and coal on the meshes as surfaces, by their fastest route; MuJoCo on hulls."""
 
     def __init__(self, robot: str, obstacles: list, data: Path = DATA) -> None:
         import coal
@@ -81,7 +81,6 @@ class Peer:
         self.pinocchio = lambda q: pin.computeCollisions(self.model, self.state, manager, q, True)
 
     def sample(self, n: int, seed: int = 0) -> Array:
-        """A joint without limits counts as two numbers for Pinocchio, and these robots have none."""
         return np.random.default_rng(seed).uniform(*self.limits.T, (n, len(self.joints)))
 
     def edges(self, n: int = 1000, seed: int = 0) -> tuple[Array, Array]:
@@ -107,32 +106,28 @@ class Peer:
         nearest = pin.computeDistances(self.model, self.state, self.geometry, self.placed, q)
         return self.placed.distanceResults[nearest].min_distance
 
-    def mujoco(self):
+    def mujoco(self) -> Callable[[Array], bool]:
         """q -> whether the hulls collide, which they do more often than the meshes."""
         import coal
         import mujoco
         import pinocchio as pin
 
-        text = lambda x: " ".join(map(repr, np.ravel(x).tolist()))  # noqa: E731
-        place = lambda T: (
-            f'pos="{text(T.translation)}" quat="{text(np.roll(pin.Quaternion(T.rotation).coeffs(), 1))}"'
-        )
         assets, inside = "", [""] * self.model.njoints
         for k, body in enumerate(self.geometry.geometryObjects):
             shape = body.geometry
             if isinstance(shape, coal.Box):
-                geom = f'type="box" size="{text(shape.halfSide)}"'
+                geom = f'type="box" size="{_text(shape.halfSide)}"'
             elif isinstance(shape, coal.Sphere):
                 geom = f'type="sphere" size="{shape.radius}"'
             elif isinstance(shape, coal.Cylinder):
                 geom = f'type="cylinder" size="{shape.radius} {shape.halfLength}"'
             else:
                 assets += (
-                    f'<mesh name="m{k}" vertex="{text(np.unique(shape.vertices(), axis=0))}"/>'
+                    f'<mesh name="m{k}" vertex="{_text(np.unique(shape.vertices(), axis=0))}"/>'
                 )
                 geom = f'type="mesh" mesh="m{k}"'
             inside[body.parentJoint] += (
-                f'<body name="b{k}" {place(body.placement)}><geom {geom}/></body>'
+                f'<body name="b{k}" {_place(body.placement)}><geom {geom}/></body>'
             )
         motions = pin.computeJointJacobians(self.model, self.state, np.zeros(self.model.nq))
         for joint in range(self.model.njoints - 1, 0, -1):
@@ -141,7 +136,10 @@ class Peer:
                 ("hinge", twist.angular) if twist.angular.any() else ("slide", twist.linear)
             )
             mass = '<inertial pos="0 0 0" mass="1" diaginertia="1 1 1"/>'
-            own = f'<body {place(self.model.jointPlacements[joint])}>{mass}<joint type="{kind}" axis="{text(axis)}"/>{inside[joint]}</body>'
+            own = (
+                f"<body {_place(self.model.jointPlacements[joint])}>{mass}"
+                f'<joint type="{kind}" axis="{_text(axis)}"/>{inside[joint]}</body>'
+            )
             inside[self.model.parents[joint]] = own + inside[self.model.parents[joint]]
         tested = {frozenset((pair.first, pair.second)) for pair in self.geometry.collisionPairs}
         pairs = [
@@ -149,8 +147,9 @@ class Peer:
         ]
         excluded = "".join(f'<exclude body1="b{i}" body2="b{j}"/>' for i, j in pairs)
         model = mujoco.MjModel.from_xml_string(
-            f'<mujoco><option><flag filterparent="disable" multiccd="disable"/></option><asset>{assets}</asset>'
-            f"<worldbody>{inside[0]}</worldbody><contact>{excluded}</contact></mujoco>"
+            '<mujoco><option><flag filterparent="disable" multiccd="disable"/></option>'
+            f"<asset>{assets}</asset><worldbody>{inside[0]}</worldbody>"
+            f"<contact>{excluded}</contact></mujoco>"
         )
         state = mujoco.MjData(model)
 
@@ -163,7 +162,16 @@ class Peer:
         return collides
 
 
-def _triangles_of(path: Path):
+def _text(numbers: Any) -> str:
+    return " ".join(map(repr, np.ravel(numbers).tolist()))
+
+
+def _place(pose: Any) -> str:
+    turn = Rotation.from_matrix(pose.rotation).as_quat(scalar_first=True)
+    return f'pos="{_text(pose.translation)}" quat="{_text(turn)}"'
+
+
+def _triangles_of(path: Path) -> Any:
     import coal
 
     rows = [line.split() for line in path.read_text().splitlines()]

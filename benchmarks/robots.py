@@ -1,4 +1,4 @@
-"""The Panda and the UR5 in MotionBenchMaker's scenes, against themselves too, kinematics included."""
+"""The Panda and the UR5 in MotionBenchMaker's scenes and against themselves, with kinematics."""
 
 from functools import partial
 
@@ -118,4 +118,4 @@ def run() -> None:
         ratio_at_most(
             f"{name}, a cloud over the cage", partial(blocked, cloud), partial(blocked, cage), 3
         )
-        two_threads(name, lambda workers, job=partial(blocked, cage): job(workers=workers))
+        two_threads(name, lambda workers, job=blocked, cell=cage: job(cell, workers=workers))

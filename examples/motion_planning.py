@@ -1,99 +1,189 @@
-"""Plan a path for a jointed arm between rings, with a probabilistic roadmap.
+"""Plan paths for a robot with RRT-Connect (Kuffner and LaValle, 2000), on certified edges.
 
-All sampled configurations are checked in one call, and then all the edges between them in another.
+With no arguments, a small arm reaches from one shelf into another. For a robot of your own, give
+its URDF, and problems in the JSON of MotionBenchMaker's scenes that docs/planning.md describes.
 """
 
+import argparse
 import itertools
+import json
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
-from scipy.spatial.transform import Rotation
+from scipy.spatial.transform import RigidTransform, Rotation
 
 import carom
 
 Floats = NDArray[np.float64]
+Blocked = Callable[[Floats, Floats], NDArray[np.bool_]]
 
-AXES = "zyyy"  # about which each joint turns
-LINK_LENGTH = 0.6
-LIMIT = 2.6  # of each joint, in radians either way
-START, GOAL = np.array([-1.3, 0.9, 0.5, 0.3]), np.array([1.3, 0.9, 0.5, 0.3])
-SAMPLES, NEIGHBOURS, STEPS_PER_EDGE, MARGIN = 1500, 10, 24, 0.04
+STEP = 0.6  # the longest new edge of a tree, in joint space
+SAMPLES_PER_ROUND, MOST_ROUNDS = 128, 3000
 
 
-def ring(radius: float, thickness: float, steps: int = 32) -> carom.Mesh:
-    i, j = np.divmod(np.arange(steps * steps), steps)
-    u, v = 2 * np.pi * i / steps, 2 * np.pi * j / steps
-    reach = radius + thickness * np.cos(v)
-    a, b = i * steps + j, (i + 1) % steps * steps + j
-    c, d = b - j + (j + 1) % steps, a - j + (j + 1) % steps
-    vertices = np.c_[reach * np.cos(u), thickness * np.sin(v), reach * np.sin(u)]
-    return carom.Mesh(vertices, np.vstack([np.c_[a, b, c], np.c_[a, c, d]]))
+class Problem(NamedTuple):
+    name: str
+    cell: carom.Scene
+    start: Floats
+    goal: Floats
 
 
-def build_arm() -> carom.Scene:
-    arm = carom.Scene()
-    links = [arm.add(carom.Capsule(0.07, LINK_LENGTH)) for _ in AXES]
-    for first, second in itertools.pairwise(links):
-        arm.ignore(first, second)  # they meet at their joint
-    return arm
+class Tree:
+    def __init__(self, root: Floats) -> None:
+        self.nodes, self.parents = root[None], np.array([-1])
+
+    def nearest(self, targets: Floats) -> NDArray[np.int64]:
+        return KDTree(self.nodes, balanced_tree=False).query(targets)[1]
+
+    def grow(self, targets: Floats, blocked: Blocked) -> NDArray[np.int64]:
+        """Take a step toward each target, all in one check. Returns the nodes that are new."""
+        parents = self.nearest(targets)
+        starts = self.nodes[parents]
+        lengths = np.linalg.norm(targets - starts, axis=1, keepdims=True)
+        ends = starts + (targets - starts) * STEP / np.maximum(lengths, STEP)
+        free, first = ~blocked(starts, ends), len(self.nodes)
+        self.nodes = np.vstack([self.nodes, ends[free]])
+        self.parents = np.concatenate([self.parents, parents[free]])
+        return np.arange(first, len(self.nodes))
+
+    def way_to_root(self, node: int) -> list[Floats]:
+        way = []
+        while node >= 0:
+            way.append(self.nodes[node])
+            node = self.parents[node]
+        return way
 
 
-def build_cell() -> carom.Scene:
-    cell, hoop = carom.Scene(), ring(0.5, 0.08)
-    cell.add(carom.HalfSpace([0, 0, 1], -0.2), name="floor")
-    for x, z in ((1.1, 0.5), (1.2, 1.6), (-1.1, 0.9)):
-        cell.add(hoop.at(position=[x, 0, z]))
-    return cell
+def plan(start: Floats, goal: Floats, limits: Floats, blocked: Blocked) -> Floats | None:
+    """The smaller tree grows at random, and the other tries to join what is new in one move."""
+    random, trees = np.random.default_rng(0), (Tree(start), Tree(goal))
+    for _ in range(MOST_ROUNDS):
+        grown, other = sorted(trees, key=lambda tree: len(tree.nodes))
+        new = grown.grow(random.uniform(*limits.T, (SAMPLES_PER_ROUND, len(limits))), blocked)
+        partners = other.nearest(grown.nodes[new])
+        for k in np.flatnonzero(~blocked(other.nodes[partners], grown.nodes[new])):
+            path = np.array(grown.way_to_root(new[k])[::-1] + other.way_to_root(partners[k]))
+            return path if grown is trees[0] else path[::-1]
+        other.grow(grown.nodes[new], blocked)
+    return None
 
 
-def link_poses(angles: Floats) -> Floats:
-    """(n, joints) angles as (n, links, 4, 4) poses of the links' centres."""
-    poses = np.tile(np.eye(4), (*angles.shape, 1, 1))
-    turn, joint = Rotation.identity(len(angles)), np.zeros((len(angles), 3))
-    for link, axis in enumerate(AXES):
-        turn = turn * Rotation.from_euler(axis, angles[:, [link]])
-        along = turn.apply([0, 0, LINK_LENGTH])
-        poses[:, link, :3, :3], poses[:, link, :3, 3] = turn.as_matrix(), joint + along / 2
-        joint += along
-    return poses
+def shortened(path: Floats, blocked: Blocked) -> Floats:
+    """From each waypoint, go straight to the last one that can be reached."""
+    kept = [0]
+    while (here := kept[-1]) < len(path) - 1:
+        free = np.flatnonzero(~blocked(path[here], path[here + 1 :]))
+        kept.append(here + 1 + free.max(initial=0))
+    return path[kept]
 
 
-def along_edges(starts: Floats, ends: Floats) -> Floats:
-    shares = np.linspace(0, 1, STEPS_PER_EDGE)[:, None]
-    return (starts[:, None] + shares * (ends - starts)[:, None]).reshape(-1, len(AXES))
+def along(path: Floats, count: int) -> Floats:
+    steps = [np.linspace(a, b, count) for a, b in itertools.pairwise(path)]
+    return np.concatenate(steps)
+
+
+def solve(robot: carom.Robot, problem: Problem) -> Floats | None:
+    name, cell, start, goal = problem
+
+    def blocked(starts: Floats, ends: Floats) -> NDArray[np.bool_]:
+        return carom.collides(robot.at(starts).moving_to(ends), cell, itself=True)
+
+    for end, q in (("start", start), ("goal", goal)):
+        if carom.collides(robot.at(q), cell, itself=True):
+            link = robot.links[carom.distance(robot.at(q), cell, itself=True).body_a]
+            print(f"{name}: at the {end}, {link} collides.")
+            return None
+    began, path = time.perf_counter(), np.array([start, goal])
+    if blocked(start, goal):
+        print(f"{name}: The straight way is blocked.")
+        path = plan(start, goal, np.nan_to_num(robot.limits, posinf=np.pi, neginf=-np.pi), blocked)
+    if path is None:
+        print(f"{name}: no path was found.")
+        return None
+    path, took = shortened(path, blocked), 1000 * (time.perf_counter() - began)
+    gap = carom.distance(robot.at(along(path, 50)), cell).distance.min()
+    print(f"{name}: {len(path) - 1} moves in {took:.0f} ms, sampled clear by at least {gap:.2g}")
+    return path
+
+
+def shelves() -> Problem:
+    cell = carom.Scene()
+    cell.add(carom.Box([2, 2, 0.1]).at(position=[0, 0, -0.05]), name="floor")
+    cell.add(carom.Box([0.4, 0.01, 0.8]).at(position=[0.65, 0, 0.4]), name="divider")
+    for level in (0.3, 0.8):
+        cell.add(carom.Box([0.4, 1.2, 0.02]).at(position=[0.65, 0, level]))
+    reach = np.array([0, 0.5, 1.2, 0, -0.1, 0, 0.02])
+    return Problem("shelves", cell, reach - 0.5 * np.eye(7)[0], reach + 0.5 * np.eye(7)[0])
+
+
+def read_problems(path: Path, robot: carom.Robot, only: str | None) -> Iterator[Problem]:
+    for scene, problems in json.loads(path.read_bytes()).items():
+        for number, problem in enumerate(problems if only in (None, scene) else ()):
+            cell = carom.Scene()
+            for obstacle in problem["obstacles"]:
+                pose, size = RigidTransform.identity(), obstacle["dimensions"]
+                for each in filter(None, obstacle["poses"]):
+                    turn = Rotation.from_quat(each["orientation"])
+                    pose *= RigidTransform.from_components(each["position"], turn)
+                is_box = obstacle["kind"] == "box"
+                cell.add((carom.Box(size) if is_box else carom.Cylinder(*size[::-1])).at(pose))
+            ends = (np.array([problem[x][j] for j in robot.joints]) for x in ("start", "goal"))
+            yield Problem(f"{scene} {number}", cell, *ends)
+
+
+def show(urdf: Path, robot: carom.Robot, cell: carom.Scene, path: Floats) -> None:
+    """Play the path to and fro in the browser, until Ctrl-C."""
+    import viser
+    from viser.extras import ViserUrdf
+
+    server = viser.ViserServer("127.0.0.1")
+    server.gui.configure_theme(show_share_button=False)
+    server.initial_camera.position, server.initial_camera.look_at = (-1, -1.5, 1.3), (0.3, 0, 0.4)
+    for body, shape in cell.shapes.items():
+        turn = Rotation.from_matrix(cell.poses[body][:3, :3]).as_quat(scalar_first=True)
+        look: dict[str, Any] = {"color": (150, 160, 175), "opacity": 0.6, "wxyz": turn}
+        look["position"] = cell.poses[body][:3, 3]
+        if isinstance(shape, carom.Box):
+            server.scene.add_box(f"/cell/{body}", dimensions=shape.extents, **look)
+        else:
+            server.scene.add_cylinder(f"/cell/{body}", shape.radius, shape.height, **look)
+    drawn = ViserUrdf(
+        server,
+        urdf,
+        load_meshes=False,
+        load_collision_meshes=True,
+        collision_mesh_color_override=(0.95, 0.55, 0.15),
+    )
+    drawn.show_collision = True
+    order = [robot.joints.index(name) for name in drawn.get_actuated_joint_names()]
+    for q in itertools.cycle(along(np.vstack([path, path[-2::-1]]), 40)):
+        drawn.update_cfg(q[order])
+        time.sleep(1 / 30)
 
 
 def main() -> None:
-    arm, cell = build_arm(), build_cell()
-
-    def blocked(angles: Floats) -> NDArray[np.bool_]:
-        posed = arm.at(link_poses(angles))
-        return carom.collides(posed, cell, margin=MARGIN) | carom.collides(posed)
-
-    if blocked(along_edges(START[None], GOAL[None])).any():
-        print("The straight way is blocked.")
-    nodes = np.random.default_rng(0).uniform(-LIMIT, LIMIT, (SAMPLES, len(AXES)))
-    nodes = np.vstack([START, GOAL, nodes[~blocked(nodes)]])
-    lengths, others = (x[:, 1:].ravel() for x in KDTree(nodes).query(nodes, NEIGHBOURS + 1))
-    own = np.arange(len(nodes)).repeat(NEIGHBOURS)
-    free = ~blocked(along_edges(nodes[own], nodes[others])).reshape(len(own), -1).any(axis=1)
-    print(f"{len(nodes)} free configurations; {free.sum():,} of {len(own):,} edges are free.")
-
-    roadmap = coo_array((lengths[free], (own[free], others[free])), shape=(len(nodes),) * 2)
-    # Node 0 is the start, and node 1 the goal.
-    _, previous = dijkstra(roadmap, directed=False, indices=1, return_predecessors=True)
-    if previous[0] < 0:
-        raise SystemExit("No path; try more samples.")
-    path = [0]
-    while path[-1] != 1:
-        path.append(previous[path[-1]])
-    samples = along_edges(nodes[path[:-1]], nodes[path[1:]])
-    gap = carom.distance(arm.at(link_poses(samples)), cell).distance.min()
-    print(f"A path of {len(path) - 1} moves, clear by at least {gap:.3f}:")
-    print(nodes[path].round(2))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("urdf", type=Path, nargs="?")
+    parser.add_argument("--srdf", type=Path)
+    parser.add_argument("--problems", type=Path)
+    parser.add_argument("--only", metavar="SCENE", help="solve only the problems of this scene")
+    parser.add_argument("--view", action="store_true", help="needs viser and yourdfpy")
+    options = parser.parse_args()
+    if (options.urdf is None) != (options.problems is None):
+        parser.error("give a URDF and --problems together, or neither")
+    urdf = options.urdf or Path(__file__).with_name("arm.urdf")
+    robot = carom.load_robot(urdf, srdf=options.srdf)
+    problems = read_problems(options.problems, robot, options.only) if options.urdf else [shelves()]
+    solved = [(x.cell, path) for x in problems if (path := solve(robot, x)) is not None]
+    if not solved:
+        raise SystemExit("No problem was solved.")
+    if options.view:
+        show(urdf, robot, *solved[-1])
 
 
 if __name__ == "__main__":

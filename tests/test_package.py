@@ -2,6 +2,7 @@ import dataclasses
 import functools
 import inspect
 import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -38,6 +39,8 @@ def test_the_snippets_in_the_docs_run(page, tmp_path, monkeypatch):
         Path("tool.obj").write_text(samples.obj())
         Path("gearbox.glb").write_bytes(samples.glb())
         Path("lid.3mf").write_bytes(samples.package())
+    if page.name in ("planning.md", "README.md"):
+        shutil.copytree(ROOT / "examples", "examples")
     names = {}
     for snippet in re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL):
         exec(snippet, names)
@@ -74,6 +77,14 @@ def test_the_planner_finds_a_path_round_the_obstacles():
     result = run_python(ROOT / "examples/motion_planning.py")
     assert "The straight way is blocked" in result.stdout, result.stderr
     assert float(re.search(r"clear by at least ([\d.]+)", result.stdout)[1]) > 0
+
+
+def test_the_planner_solves_a_public_problem(data):
+    folder = data / "robots/panda"
+    files = folder / "panda.urdf", "--srdf", folder / "panda.srdf"
+    problems = "--problems", folder / "problems.json", "--only", "table_pick"
+    result = run_python(ROOT / "examples/motion_planning.py", *files, *problems)
+    assert result.stdout.count("clear by at least") == 5, result.stdout + result.stderr
 
 
 def test_the_toolpath_example_finds_the_move_that_strikes_the_clamp():

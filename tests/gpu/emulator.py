@@ -1,7 +1,8 @@
 """Run the code that numba-cuda makes of a kernel on the CPU, and compile it to a cubin too.
 
 The CPU launcher tests the algorithms. This tests what it cannot: numba-cuda's own typing and
-lowering, that the threads of a group stay together and make up its lanes, and that the parameters of a launch are those that the kernel takes.
+lowering, that the threads of a group stay together and make up its lanes, and that the parameters
+of a launch are those that the kernel takes.
 """
 
 import ctypes
@@ -143,7 +144,8 @@ class _Loaded:
                 contexts[lane, [_LINK, _STACK, _STACK_SIZE]] = fields
                 _C_LIBRARY.makecontext(pointers[lane], start, 0)
             _C_LIBRARY.swapcontext(pointers[8], pointers[0])
-            assert not (fault[0] or np.ptp(turns)), "the threads of a group have parted ways"
+            assert not fault[0], "the threads of a group have parted ways"
+            assert not np.ptp(turns), "the threads of a group have met unequally often"
 
         return run
 

@@ -21,12 +21,14 @@ from tests.gpu import (
     test_meshes,
     test_methods,
     test_pairs,
+    test_robots,
     test_scenes,
     test_shapes,
 )
 from tests.gpu.conftest import ON_A_GPU, standing_in
 from tests.gpu.emulator import SM_90, Emulated, ptx_arithmetic
 from tests.gpu.test_scenes import mixed, scenes
+from tests.robot.samples import random_description
 from tests.samples import run_python
 
 pytestmark = [
@@ -66,11 +68,13 @@ def tour(gpu):
     gpu.assert_same(on_gpu.collisions(), on_cpu.collisions())
     test_scenes.test_the_demos_bodies_move_alike(gpu)
     test_methods.tour(gpu)
-    for name in ("cone", "slivers", "ground"):
+    for name in ("cone", "slivers", "terrain", "ground"):
         test_shapes.test_each_shape_against_the_others(gpu, name, 6, ("hull", "ring"))
-    for name in ("slivers", "hull", "cylinder"):
+    for name in ("slivers", "hull", "cylinder", "voxels", "terrain"):
         test_shapes.test_points_and_rays(gpu, name, 12)
-    test_shapes.test_a_scene_of_every_shape(gpu, 9, 2)
+    test_shapes.test_a_scene_of_every_shape(gpu, 12, 2)
+    test_robots.test_configurations_and_edges(gpu, "few", 12)
+    assert carom.Robot(random_description(0)).at(gpu(np.zeros(5))).poses.shape == (8, 4, 4)
     with pytest.MonkeyPatch.context() as monkeypatch:
         test_shapes.test_convex_penetration(gpu, monkeypatch, "hull", 8)
         test_shapes.test_a_mesh_that_deforms_is_refitted_on_the_device(gpu, monkeypatch, 5)
@@ -114,11 +118,11 @@ def test_registers_and_local_memory_are_reported_and_bounded(compiled, capsys):
 def test_no_product_can_be_fused(compiled):
     """PTX may fuse only instructions that name no rounding.
 
-    The arctangent has fused ones, and so have SIMD lanes, which only cull.
+    Trigonometric functions have fused ones, and so have SIMD lanes, which only cull.
     """
     functions = every_per_thread_function()
     for name, kernel in compiled.items():
-        may_fuse = "__nv_atan2" in kernel.calls or functions[name].width > 1
+        may_fuse = {"__nv_atan2", "__nv_sin"} & set(kernel.calls) or functions[name].width > 1
         fused = {"fma.rn.f64"} if may_fuse else set()
         assert kernel.arithmetic <= {"mul.rn.f64", "add.rn.f64", "sub.rn.f64", *fused}, name
     assert "mul.rn.f64" in compiled["carom.search.device_search._keep_meeting"].arithmetic

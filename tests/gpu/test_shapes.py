@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import carom
-from carom.backends.cuda import broad_phase
+from carom.backends.cuda.bodies import broad_phase
 from carom.shapes.device import snapshot
 from tests import samples
 from tests.gpu import inputs
@@ -23,9 +23,12 @@ SHAPES = {
     "hull": lambda: carom.Convex(inputs.ball(0.8).vertices * [1, 0.8, 0.6]),
     "ring": lambda: inputs.ring(8),
     "slivers": inputs.slanted_rod,
+    "points": lambda: carom.Points(inputs.ring(8).vertices, radius=np.linspace(0, 0.2, 64)),
+    "voxels": lambda: carom.Voxels(np.argwhere(np.tri(4)[:, :, None] * np.ones(3)) - 2, 0.3),
+    "terrain": lambda: carom.HeightField(np.sin(np.arange(20)).reshape(4, 5) / 3, 0.3),
     "ground": lambda: carom.HalfSpace([0, 0.2, 1], -1.5),
 }
-CONVEX = [name for name in SHAPES if name not in ("ring", "slivers")]
+CONVEX = [*list(SHAPES)[:7], "ground"]
 
 
 def assert_close(gpu, found, expected, tolerance=1e-9):
@@ -66,8 +69,9 @@ def nudged(poses, seed, reach):
     return poses @ steps
 
 
+@pytest.mark.parametrize(("rows", "others"), [(40, ("box", "hull", "ring"))])
 @pytest.mark.parametrize("name", SHAPES)
-def test_each_shape_against_the_others(gpu, name, rows=40, others=("box", "hull", "ring")):
+def test_each_shape_against_the_others(gpu, name, rows, others):
     shape, poses = SHAPES[name](), inputs.random_poses(0, rows, 1.6)
     for other in (SHAPES[each]() for each in others):
         on_cpu, on_gpu = (shape, other.at(poses)), (gpu(shape), gpu(other).at(gpu(poses)))
@@ -81,7 +85,8 @@ def test_each_shape_against_the_others(gpu, name, rows=40, others=("box", "hull"
 
 
 @pytest.mark.parametrize("name", SHAPES)
-def test_points_and_rays(gpu, name, rows=200):
+@pytest.mark.parametrize("rows", [200])
+def test_points_and_rays(gpu, name, rows):
     shape, random = SHAPES[name](), np.random.default_rng(0)
     points, ways = random.normal(size=(2, rows, 3))
     for poses in (inputs.random_poses(1, 1, 0.3)[0], inputs.random_poses(2, rows, 0.5)):
@@ -94,8 +99,9 @@ def test_points_and_rays(gpu, name, rows=200):
 
 
 @pytest.mark.parametrize("name", CONVEX)
-def test_convex_penetration(gpu, monkeypatch, name, rows=60):
-    monkeypatch.setattr("carom.backends.cuda.distance.ask_host", None)
+@pytest.mark.parametrize("rows", [60])
+def test_convex_penetration(gpu, monkeypatch, name, rows):
+    monkeypatch.setattr("carom.backends.cuda.bodies.distance.ask_host", None)
     shape, poses = SHAPES[name](), inputs.random_poses(3, rows, 1.3)
     for other in (SHAPES["cylinder"](), samples.box()):
         expected = carom.penetration(shape, other.at(poses))
@@ -105,8 +111,8 @@ def test_convex_penetration(gpu, monkeypatch, name, rows=60):
             assert_close(gpu, getattr(found, field), getattr(expected, field), 1e-4)
 
 
-@pytest.mark.parametrize("count", [0, 9, 700])
-def test_a_scene_of_every_shape(gpu, count, rows=5):
+@pytest.mark.parametrize(("count", "rows"), [(0, 5), (12, 5), (700, 5)])
+def test_a_scene_of_every_shape(gpu, count, rows):
     reach = 1.4 * count ** (1 / 3)
     on_cpu, on_gpu = both_scenes(list(SHAPES)[:-1], inputs.random_poses(4, count, reach))
     for margin in (0.0, 0.2):
@@ -127,7 +133,8 @@ def test_a_scene_of_every_shape(gpu, count, rows=5):
 
 
 @pytest.mark.parametrize("count", [6, 520])
-def test_batches_of_scenes(gpu, count, rows=4):
+def test_batches_of_scenes(gpu, count):
+    rows = 4
     on_cpu, on_gpu = both_scenes(CONVEX[:-1], inputs.random_poses(7, count, 1))
     reach = 1.2 * count ** (2 / 3) + 1
     poses = inputs.random_poses(8, rows * (count + 1), reach).reshape(rows, count + 1, 4, 4)
@@ -156,12 +163,14 @@ def test_what_only_the_cpu_can_answer_comes_back_to_the_device(gpu):
     assert_close(gpu, found.distance, expected.distance)
     scenes = both_scenes(["box", "ring"], poses)
     gpu.assert_same(scenes[1].collisions(margin=-0.1), scenes[0].collisions(margin=-0.1))
+    gpu.assert_same(*(carom.manifolds(scene, within=0.1) for scene in scenes[::-1]))
     slide = SHAPES["box"]().at(position=[[0, 0, 9]]).moving_to(position=[0, 0, -9])
     times = (carom.time_of_impact(slide, scene, min_distance=-0.1) for scene in scenes[::-1])
     gpu.assert_same(*times)
 
 
-def test_a_mesh_that_deforms_is_refitted_on_the_device(gpu, monkeypatch, rows=50):
+@pytest.mark.parametrize("rows", [50])
+def test_a_mesh_that_deforms_is_refitted_on_the_device(gpu, monkeypatch, rows):
     ring, builds, build = inputs.ring(12), [], snapshot.face_hierarchy
     monkeypatch.setattr(snapshot, "face_hierarchy", lambda *x: builds.append(1) or build(*x))
     mesh, rest, random = (

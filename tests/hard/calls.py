@@ -10,6 +10,7 @@ import numpy as np
 
 import carom
 from carom import elementary
+from carom.robot.description import FIXED, REVOLUTE, Description, Joint, Link
 from tests.samples import box_arrays, l_prism, pose
 
 CALLS = {}
@@ -195,6 +196,22 @@ def ground(centers, radii, tool_faces, points, margin, extents, poses):
         "field": carom.HeightField(points, margin),
     }
     return {name: carom.collides(x, carom.Box(extents).at(poses)) for name, x in shapes.items()}
+
+
+@call
+def robot(tool, tool_faces, extents, poses):
+    slide, along = pose(shift=carom.Box(extents).extents), np.array([1.0, 0, 0])
+    links = (
+        Link("base", -1, Joint(FIXED, pose(), along), ((carom.Box(extents), pose()),)),
+        Link("arm", 0, Joint(REVOLUTE, slide, along, 0), ((carom.Mesh(tool, tool_faces), pose()),)),
+    )
+    arm = carom.Robot(Description("arm", links, ("turn",), np.array([[-4.0, 4.0]]), None))
+    placed, world = arm.at(np.linspace(-3, 3, 12)[:, None]), carom.Box(extents).at(poses)
+    return {
+        "hit": carom.collides(placed, world, itself=True),
+        "edge": carom.collides(placed.moving_to([0]), world),
+        "distance": carom.distance(placed, world).distance,
+    }
 
 
 @call

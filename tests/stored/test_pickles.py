@@ -18,6 +18,7 @@ from carom.compat.records import ContactData, DistanceData
 from carom.compat.trimesh import CollisionManager
 from carom.runtime.stored import FORMAT_VERSION
 from tests.parts import scene_of
+from tests.robot.samples import ARM
 from tests.samples import box, box_arrays, pose
 from tests.stored.public import missing_dask_error
 
@@ -62,6 +63,14 @@ def one_of_each():
     }
 
 
+def held_arm():
+    arm = carom.load_robot(ARM)
+    arm.attach(box().at(position=[0, 0, 0.5]), "hand", name="crate", touching=arm.links)
+    arm.ignore("base", "hand")
+    arm.pad("hand", 0.125)
+    return arm
+
+
 def more():
     """Counts, errors, and the options that `one_of_each` leaves at their defaults."""
     trimesh = pytest.importorskip("trimesh")
@@ -87,6 +96,15 @@ def more():
         "round": [carom.Cone(1, 2), carom.Ellipsoid([1, 2, 3])],  # from version 2 on
         "moving scene": (swap := pair.at(pair.poses).moving_to(pair.poses[::-1])),  # these too
         "impact": carom.first_impact(swap),
+        "ground": [
+            carom.HeightField([[0, 0], [1, 1]], (4, 2)),
+            carom.Voxels([[0, 0, 0], [2, 1, 0]], 0.5),
+            carom.Points([[0, 0, 0], [3, 0, 0]], radius=[1, 2]),
+        ],
+        "manifolds": carom.manifolds(carom.HalfSpace([0, 0, 1]), carom.Sphere(1).at(pose())),
+        "robot": (arm := held_arm()),
+        "edge": arm.at(np.zeros(7)).moving_to(np.eye(7)[1]),
+        "gap": carom.distance(arm.at(np.zeros(7)), carom.HalfSpace([0, 0, -1], -2)),
         "batch": batch,
         "turn": carom.Box([4, 2, 2]).at(pose()).moving_to(rotation=QUARTER_TURN),
         "scene": scene,
@@ -184,6 +202,29 @@ def test_a_stored_moving_scene_and_its_impact():
     )
     assert_has(hit, carom.Impact, body_a=0, body_b=1)
     np.testing.assert_allclose([hit.point, hit.normal], [[2.5, 0, 0], [1, 0, 0]], atol=1e-5)
+
+
+def test_stored_ground_and_manifolds():
+    stored = pickle.loads((FOLDER / "version-2-more.pickle").read_bytes())
+    field, voxels, points = stored["ground"]
+    assert_has(field, carom.HeightField, heights=[[0.0, 0], [1, 1]], spacing=(4.0, 2.0))
+    assert_spans(voxels, [0, 0, 0], [1.5, 1, 0.5])
+    assert_spans(points, [-1, -2, -2], [5, 2, 2])
+    assert_has(stored["manifolds"], carom.Manifolds, distance=[-1.0], normal=[[0.0, 0, 1]])
+
+
+def test_a_stored_robot_its_edge_and_its_distance():
+    stored = pickle.loads((FOLDER / "version-2-more.pickle").read_bytes())
+    arm, ceiling = stored["robot"], carom.HalfSpace([0, 0, -1], -2)
+    assert (len(arm.joints), len(arm.links), ("base", "hand") in arm.ignored) == (7, 9, True)
+    # The hand is at 1.1, the crate reaches 1 above it, and the padding adds 0.125.
+    for gap in (stored["gap"], carom.distance(arm.at(np.zeros(7)), ceiling)):
+        assert (gap.distance, gap.body_a, gap.gradient.shape) == (0, 6, (7,))
+    assert carom.distance(arm.at(np.zeros(7)), ceiling, signed=True).distance == pytest.approx(
+        -0.225
+    )
+    walls = [carom.HalfSpace([-1, 0, 0], -x) for x in (1.9, 2.2)]
+    assert [carom.collides(stored["edge"], wall) for wall in walls] == [True, False]
 
 
 def test_stored_convex_shapes(stored):

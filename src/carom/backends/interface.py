@@ -173,6 +173,7 @@ class Backend(ABC):
     def penetration(self, a: Table, b: Table, rows: int, workers: int | None) -> Penetration:
         """How deeply two lone shapes overlap, per row."""
 
+    @abstractmethod
     def manifolds(
         self,
         a: Table,
@@ -183,7 +184,6 @@ class Backend(ABC):
         workers: int | None,
     ) -> Manifolds:
         """The points of contact of every pair of bodies that are no further apart than `within`."""
-        raise not_on_gpu("the operand of manifolds")
 
     # Continuous collision
 

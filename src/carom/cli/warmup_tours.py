@@ -14,6 +14,7 @@ from carom.compat.trimesh import CollisionManager
 from carom.gpu.select import device_named
 from carom.methods import method as jobs
 from carom.methods.catalog import BOX_FINDERS, method_for
+from carom.robot.description import FIXED, REVOLUTE, Description, Joint, Link
 from carom.runtime.arrays import Float64Array
 
 _PLACES = np.linspace([0.1, 0.2, 0.3], [4, 0, 0], 5)
@@ -135,6 +136,19 @@ def _manifolds() -> None:
     carom.manifolds(_scene(carom.Convex(_PLACES), carom.Box([1, 1, 1]), count=2))
 
 
+def _robot(xp: Any = np) -> None:
+    joint = Joint(REVOLUTE, np.eye(4), np.array([0.0, 0.0, 1.0]), 0)
+    shapes = ((_ring()[0], np.eye(4)),)
+    links = (
+        Link("base", -1, Joint(FIXED, np.eye(4), joint.axis), shapes),
+        Link("arm", 0, joint, shapes),
+    )
+    arm = carom.Robot(Description("arm", links, ("turn",), np.array([[-1.0, 1.0]]), None))
+    for q in (xp.zeros(1), xp.zeros((2, 1))):
+        carom.collides(arm.at(q), carom.Sphere(1), itself=True)
+        carom.distance(arm.at(q), carom.Sphere(1))
+
+
 def _points() -> None:
     ring, places = _ring()
     for query in (carom.closest_points, carom.signed_distance, carom.contains):
@@ -150,10 +164,9 @@ def _points() -> None:
 
 
 def _ground() -> None:
-    _ = (
-        carom.Points(_PLACES),
-        carom.Voxels(_PLACES.round(), 1.0),
-    )  # their queries are those of meshes
+    """Their queries are those of meshes."""
+    carom.Points(_PLACES)
+    carom.Voxels(_PLACES.round(), 1.0)
 
 
 def _clashes() -> None:
@@ -187,6 +200,7 @@ def _gpu(name: str) -> None:
             query(ring, crumpled)
         carom.raycast(ring, crumpled, [1, 0, 0])
         Tumble(1, 1.0, device).step()
+        _robot(device.xp)
 
 
 def tours(device: str) -> dict[str, Callable[[], None]]:
@@ -200,6 +214,7 @@ def tours(device: str) -> dict[str, Callable[[], None]]:
     return {
         "manifolds": _manifolds,
         "meshes": _meshes,
+        "robots": _robot,
         "boxes and spheres": _boxes,
         "distances and motions": _measures,
         "depths": _depths,

@@ -40,7 +40,7 @@ def collides(
     negative one, an overlap that is no deeper does not count, so a crate may rest on a floor.
 
     Without `b`, the bodies of a scene or the links of a robot are tested against each other, and a
-    mesh against itself in the sense of `self_intersections`. `itself` adds that to a test against `b`.
+    mesh against itself in the sense of `self_intersections`. With `b`, `itself` adds that test.
 
     For a motion it says whether `time_of_impact` would find a hit, with `margin` as its
     `min_distance`. A rigid motion is decided at any contact, which is quicker than the first.

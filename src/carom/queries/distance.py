@@ -97,7 +97,7 @@ def _read_scene(backend: Backend, a: Any) -> tuple[Table, None, int | None]:
     table = backend.table(operand)
     if table.ids is None:
         raise InputError(
-            f"b is missing, and a is {operand!r}; only a scene or a robot has a distance within itself."
-            " Use contacts to find where a mesh comes close to itself"
+            f"b is missing, and a is {operand!r}; only a scene or a robot has a distance within"
+            " itself. Use contacts to find where a mesh comes close to itself"
         )
     return table, None, table.batch

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -73,7 +73,7 @@ def assemble(skeleton: Skeleton, parts: Sequence[Part], pairs: Sequence[Pair]) -
 
 
 def side_by_side(first: Skeleton, second: Skeleton, joints: int) -> Skeleton:
-    """The skeleton of two robots, whose links and joints follow each other. `joints` is the first's."""
+    """Two robots, with the second's links and joints after the first's. The first has `joints`."""
     frames, is_base = second.frames.copy(), second.frames["kind"] == BASE
     frames["parent"][~is_base] += len(first.frames)
     frames["column"] += np.where(is_base, 1, joints)
@@ -107,13 +107,14 @@ def _items(
     frames: Array, rows: Array, parts: Sequence[Part], pairs: Sequence[Pair]
 ) -> tuple[Array, Array, int]:
     """The items, their levers, and how many cells their tables have."""
-    covers = rows["spheres"].reshape(-1, COVER_BLOCKS + 1, 4, WIDTH)[:, :-1].transpose(0, 1, 3, 2)
-    covers = [cover[cover[..., 3] >= 0] for cover in covers]
+    blocks = rows["spheres"].reshape(-1, COVER_BLOCKS + 1, 4, WIDTH)[:, :-1].transpose(0, 1, 3, 2)
+    covers = [cover[cover[..., 3] >= 0] for cover in blocks]
     lengths = [
         lever_lengths(frames, *each) for each in zip(rows["frame"].tolist(), covers, strict=True)
     ]
     moved, sizes = moved_by(frames)[rows["frame"]], [_LOOSENESS * x[:, 3].mean() for x in covers]
-    items, levers, cells = [], [], 0
+    levers: list[tuple[Any, ...]] = []
+    items, cells = [], 0
     for a, b, padding in [*(Pair(k, -1, part.padding) for k, part in enumerate(parts)), *pairs]:
         # Only the gap matters, so either side of a joint may be taken to move.
         joints = np.flatnonzero(moved[a] if b < 0 else moved[a] != moved[b])

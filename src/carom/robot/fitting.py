@@ -130,7 +130,8 @@ def _inner(placed: Any, points: Float64Array, radius: float) -> Float64Array:
     samples = np.random.default_rng(0).uniform(lower, upper, (_SAMPLES, 3))
     depths = -signed_distance(placed, samples, workers=1)
     samples, depths = samples[depths > 0], depths[depths > 0]
-    holds, chosen = cdist(samples, samples) <= depths[:, None], []
+    holds = cdist(samples, samples) <= depths[:, None]
+    chosen: list[int] = []
     while len(chosen) < WIDTH and holds.any():
         chosen.append(int(holds.sum(axis=1).argmax()))
         holds = holds[:, ~holds[chosen[-1]]]

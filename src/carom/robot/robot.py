@@ -55,7 +55,8 @@ class Robot:
         """The pairs of links that have shapes, but are not tested against each other.
 
         Those are the SRDF's, those given to `ignore`, and links that are fixed to each other. With
-        no SRDF, so are links that a joint joins, and those that touch in 1,028 random configurations.
+        no SRDF, so are links that a joint joins, and those that touch in every one of about a
+        thousand random configurations.
         """
         setup, names = self._setup, self.links
         return [(names[a], names[b]) for a, b in sorted(setup.mechanism.left_out | setup.ignored)]
@@ -106,7 +107,7 @@ class Robot:
             self._setup = replace(self._setup, ignored=self._setup.ignored | {(a, b)})
 
     def pad(self, link: str | int, margin: float) -> None:
-        """Keep a link, and what it holds, this much further from the world and from other robots."""
+        """Keep a link, and what it holds, this much further from the world and other robots."""
         padding = {self._link(link): length(margin, "margin")}
         with STATE_LOCK:
             self._setup = replace(self._setup, paddings={**self._setup.paddings, **padding})

@@ -1,4 +1,4 @@
-"""One immutable state of a robot: its description, what it holds, and what is left out or padded."""
+"""One immutable state of a robot: its description, what it holds, and its pairs and paddings."""
 
 import itertools
 import weakref
@@ -130,7 +130,7 @@ class Setup:
         return weakref.WeakKeyDictionary()
 
     def model_with(self, other: "Setup", itself: bool) -> Model:
-        """The model of both robots, whose pairs are those between them, and perhaps this one's own."""
+        """The model of both robots, with the pairs between them, and perhaps this one's own."""
         known = self._with_others.setdefault(other, {})
         if itself not in known:
             description, count = self.mechanism.description, len(self.parts)

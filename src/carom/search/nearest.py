@@ -63,8 +63,8 @@ from carom.search.frontier import (
 )
 from carom.shapes.bodies import NO_FACE, Body, world_triangle
 from carom.shapes.convex_sets import element_set, shape_set, slot_box_set
-from carom.shapes.ground.details import reported_face, shaft_corners
-from carom.shapes.ground.shaft import SHAFT_NUMBERS, levels_of, shaft_between
+from carom.shapes.ground.details import reported_face
+from carom.shapes.ground.shaft import SHAFT_NUMBERS, nears_shaft, with_shaft
 
 _SMALLEST = 5e-324
 _UNDERFLOW = 2.0**-960  # a gap above this has lost nothing to it
@@ -200,18 +200,21 @@ def _nearest_in_trees(a: Body, b: Body, enough: float, limit: float, cull: bool)
 def _nearest_with_shaft(a: Body, b: Body, enough: float, limit: float, cull: bool) -> Nearest:
     """For a height field on one side. Its shaft is `NO_FACE`."""
     found = _nearest_in_trees(a, b, enough, limit, cull)
-    if found.distance <= enough or not have_a_gap(a, b):
+    limit = lesser(found.distance, limit)
+    if found.distance <= enough or not nears_shaft(a, b, limit):
         return found
-    is_first, limit = a.kind == HEIGHT_FIELD, lesser(found.distance, limit)
-    field, other = (a, b) if is_first else (b, a)
-    low, high = levels_of(field, other)
-    if low - shaft_corners(field)[1][2] > limit:
-        return found
-    shaft = shaft_between(field, low, high, local_array(SHAFT_NUMBERS, np.float64))
-    a, b = (shaft, other) if is_first else (other, shaft)
-    gap, point_a, point_b, normal, face_a, face_b = _nearest_in_trees(a, b, enough, limit, cull)
-    face_a, face_b = (int64(NO_FACE), face_b) if is_first else (face_a, int64(NO_FACE))
-    return Nearest(gap, point_a, point_b, normal, face_a, face_b) if gap < found.distance else found
+    first, second = with_shaft(a, b, local_array(SHAFT_NUMBERS, np.float64))
+    below = _nearest_in_trees(first, second, enough, limit, cull)
+    return on_shaft(below, a) if below.distance < found.distance else found
+
+
+@inline
+def on_shaft(found: Nearest, a: Body) -> Nearest:
+    """The same with `NO_FACE` on the side of the height field, which is `a` or else the other."""
+    distance, point_a, point_b, normal, face_a, face_b = found
+    is_first, no_face = a.kind == HEIGHT_FIELD, int64(NO_FACE)
+    face_a, face_b = (no_face, face_b) if is_first else (face_a, no_face)
+    return Nearest(distance, point_a, point_b, normal, face_a, face_b)
 
 
 @inline

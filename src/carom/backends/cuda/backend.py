@@ -5,20 +5,9 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from carom.backends.cuda import (
-    ccd,
-    collide,
-    contacts,
-    distance,
-    intersections,
-    motions,
-    pairs,
-    points,
-    rays,
-    robots,
-    self_intersections,
-)
-from carom.backends.cuda.body_store import DeviceBodyStore
+from carom.backends.cuda import ccd, contacts, intersections, pairs, self_intersections
+from carom.backends.cuda.bodies import collide, distance, motions, points, rays, robots
+from carom.backends.cuda.bodies.body_store import DeviceBodyStore
 from carom.backends.cuda.methods import device_method_for, require_tree
 from carom.backends.interface import Backend
 from carom.broad.finder import MakeFinder
@@ -81,6 +70,7 @@ class CudaBackend(Backend):
     self_intersections = _on_device(self_intersections.self_intersections)
 
     distance_of_bodies = _on_device(distance.measure_with_depths)
+    manifolds = _on_device(distance.manifolds)
     penetration = _on_device(distance.penetration)
     distance = _on_device(distance.measure)
     contacts = _on_device(contacts.contacts)

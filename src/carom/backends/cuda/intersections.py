@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from carom.backends.cuda.broad_phase import OF_ROW, Reach, near_body_pairs
-from carom.backends.cuda.faces import search_faces, stats_of
+from carom.backends.cuda.bodies.broad_phase import OF_ROW, Reach, near_body_pairs
+from carom.backends.cuda.bodies.faces import search_faces, stats_of
 from carom.geometry.intersection_segment import cut_pair
 from carom.geometry.vectors import put
 from carom.gpu.device import Device, DeviceArray, per_thread

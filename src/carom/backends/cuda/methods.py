@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from carom.backends.cuda.faces import search_faces
+from carom.backends.cuda.bodies.faces import search_faces
 from carom.geometry.convex.kinds import MESH
 from carom.gpu.device import DeviceArray
 from carom.gpu.workspace import Listing, Workspace

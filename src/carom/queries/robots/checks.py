@@ -119,7 +119,9 @@ def _too_deep(
     hits = backend.xp.zeros(rows, np.bool_)
     if itself or second is None:
         hits |= backend.collides(first, None, rows, Criterion(Tree(), margins), workers)
-    for one, padding in padded_tables(backend, a, first) if second else ():
+    if second is None:
+        return hits
+    for one, padding in padded_tables(backend, a, first):
         for other, more in padded_tables(backend, b, second):
             hits |= backend.collides(
                 one, other, rows, Criterion(Tree(), margins + padding + more), workers

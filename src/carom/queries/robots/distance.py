@@ -1,4 +1,4 @@
-"""A robot's distance: that of its parts as bodies, less their padding, by link, with its gradient."""
+"""A robot's distance and its gradient, by link, from those of its parts less their padding."""
 
 from collections.abc import Callable
 from typing import Any

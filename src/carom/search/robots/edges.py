@@ -1,9 +1,9 @@
 """When a robot first meets anything on a straight line in joint space, with no sampling.
 
-If an item clears the margin by all that its gap can change in a step, it is safe for a step either way, as in
-Schwarzer, Saha and Latombe, "Adaptive Dynamic Collision Checking for Single and Multiple Articulated
-Robots in Complex Environments" (2005). Each item is known to be safe up to a time of its own, and is
-tested again only when the others have caught up. A step that fails is halved.
+If an item clears the margin by all that its gap can change in a step, it is safe for a step either
+way, as in Schwarzer, Saha and Latombe, "Adaptive Dynamic Collision Checking for Single and Multiple
+Articulated Robots in Complex Environments" (2005). Each item is known to be safe up to a time of
+its own, and is tested again only when the others have caught up. A step that fails is halved.
 """
 
 import math

@@ -33,7 +33,7 @@ _SPEED_ERROR = 1 + 2.0**-30
 
 @inline
 def find_speeds(rig: Rig, room: Room, start: Float64Array, end: Float64Array) -> None:
-    """For a whole edge. A joint that slides beyond its limits makes every lever longer by as much."""
+    """For a whole edge. A joint that slides beyond its limits lengthens every lever as much."""
     excess = 0.0
     for k in range(len(rig.frames)):
         frame = rig.frames[k]
@@ -59,7 +59,7 @@ def find_speeds(rig: Rig, room: Room, start: Float64Array, end: Float64Array) ->
 
 @inline
 def find_spares(rig: Rig, room: Room, step: float) -> None:
-    """For the posed robot, set each spare that is wanted to the most that its gap changes in a step."""
+    """For the posed robot, set each wanted spare to the most that its gap changes in a step."""
     base, twists = pose_at(room.poses, 0).shift, room.twists
     for k in range(len(rig.frames)):
         frame, (linear, origin) = rig.frames[k], pose_at(room.poses, k)

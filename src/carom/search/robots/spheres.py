@@ -55,7 +55,7 @@ from carom.shapes.poses import is_rotation, squared_up
 
 # An obstacle is a box or a cylinder along z, grown by a radius; or all that is below its z = 0.
 _ORIGIN, _AXES, _HALF, _RADIUS, _KIND, ERROR, IS_TIGHT = 0, 3, 12, 15, 16, 17, 18
-# Of an obstacle's size and coordinates: more than rounding, and than the gap that counts as touching.
+# Of an obstacle's size and coordinates: above rounding, and above the gap that counts as touching.
 _OF_SIZE, OF_COORDINATES = 2.0**-34, 2.0**-44
 _STACK_NODES = MAX_DEPTH * WIDTH
 _MOST_ELEMENTS = 6  # that are tried for a sure hit, before the exact test is left to find one

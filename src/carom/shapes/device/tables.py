@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from carom.geometry.convex.kinds import MESH
+from carom.geometry.convex.kinds import COMPOUND, MESH
 from carom.gpu.device import Device, DeviceArray, Mirrored
 from carom.runtime.arrays import Array, Float64Array
 from carom.shapes.bodies import OPEN_FILTERS, SHAPE_RECORD, Bodies, Filters, Table
@@ -25,6 +25,10 @@ def at_poses(table: Table, poses: DeviceArray, batch: int | None) -> Table:
 
 def has_meshes(table: Table) -> bool:
     return table.meshes_only or bool((table.bodies.shapes["kind"] == MESH).any())
+
+
+def has_compounds(table: Table) -> bool:
+    return table.meshes_only or bool(np.isin(table.bodies.shapes["kind"], COMPOUND).any())
 
 
 def lengths_on(device: Device, lengths: Float64Array | None) -> DeviceArray:

@@ -43,6 +43,7 @@ class Packed:
 
 
 class PackedShape(Shape):
+    _is_portable = True
     _packed: Packed
 
     def _record(self) -> tuple[Array, object]:

@@ -9,7 +9,7 @@ import numpy as np
 from carom.bvh.build import EMPTY
 from carom.bvh.fitting import LEAST_RADIUS
 from carom.bvh.volumes import NODE_ROWS, Bvh, set_lone_box
-from carom.geometry.convex.kinds import VOXELS
+from carom.geometry.convex.kinds import HALF_SPACE, HEIGHT_FIELD, VOXELS
 from carom.geometry.rays import power_to_one
 from carom.geometry.transforms import transposed
 from carom.geometry.vectors import ZERO, add, dot, greater, lesser, max_norm, put, scaled, subtract
@@ -34,6 +34,25 @@ def levels_of(field: Body, other: Body) -> tuple[float, float]:
     box, up = slot_box_set(other, 0), transposed(field.pose.linear)[2]
     middle, reach = dot(up, subtract(box.origin, field.pose.shift)), box.extent + box.radius
     return middle - reach, middle + reach
+
+
+@inline
+def nears_shaft(a: Body, b: Body, distance: float) -> bool:
+    """Whether one is a height field, and the other is bounded and may come so near to its shaft."""
+    if (a.kind == HEIGHT_FIELD) == (b.kind == HEIGHT_FIELD):
+        return False
+    field, other = (a, b) if a.kind == HEIGHT_FIELD else (b, a)
+    is_bounded = other.kind != HALF_SPACE and len(other.faces) > 0
+    return is_bounded and levels_of(field, other)[0] - shaft_corners(field)[1][2] <= distance
+
+
+@inline
+def with_shaft(a: Body, b: Body, room: Float64Array) -> tuple[Body, Body]:
+    """Both bodies, with a piece of the shaft in place of the one that is a height field."""
+    field, other = (a, b) if a.kind == HEIGHT_FIELD else (b, a)
+    low, high = levels_of(field, other)
+    shaft = shaft_between(field, low, high, room)
+    return (shaft, b) if a.kind == HEIGHT_FIELD else (a, shaft)
 
 
 @helper

@@ -6,10 +6,17 @@ import numpy as np
 
 from carom.backends.arguments import Criterion, MovingBodies, RigidQuery, Wanted
 from carom.backends.cpu.ccd import rigid as on_cpu
-from carom.backends.cuda.broad_phase import OF_ROW, Reach, near_body_pairs
-from carom.backends.cuda.claims import Claims, award, blank_best, claim, least_claimed, open_claims
-from carom.backends.cuda.collide import collides
-from carom.backends.cuda.distance import measure_with_depths
+from carom.backends.cuda.bodies.broad_phase import OF_ROW, Reach, near_body_pairs
+from carom.backends.cuda.bodies.claims import (
+    Claims,
+    award,
+    blank_best,
+    claim,
+    least_claimed,
+    open_claims,
+)
+from carom.backends.cuda.bodies.collide import collides
+from carom.backends.cuda.bodies.distance import measure_with_depths
 from carom.backends.cuda.on_host import ask_host
 from carom.geometry.ccd.advancement import clearance
 from carom.gpu.device import Device, DeviceArray, per_group

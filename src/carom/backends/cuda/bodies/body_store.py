@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from carom.backends.cuda.body_trees import KeptTrees
+from carom.backends.cuda.bodies.body_trees import KeptTrees
 from carom.gpu.device import Device, DeviceArray, mirrored
 from carom.gpu.inputs import floats, on_host
 from carom.gpu.select import check_device
@@ -77,7 +77,7 @@ class DeviceBodyStore(BodyStore):
             return assemble_on_device(self.device, position, rotation)
 
     def make_rigid(self, poses: Float64Array, rows: Int64Array | None, per_row: int = 1) -> None:
-        if self._convex:
+        if self._non_meshes:
             kinds = self._columns.kinds[: len(self)] if rows is None else self._columns.kinds[rows]
             check = partial(super().make_rigid, rows=rows, per_row=per_row)
             with self.device.session():

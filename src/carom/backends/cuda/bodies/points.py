@@ -4,12 +4,13 @@ import math
 
 import numpy as np
 
-from carom.geometry.convex.kinds import HULL, MESH
+from carom.geometry.convex.kinds import HULL
 from carom.geometry.vectors import point_at, put
 from carom.gpu.device import Device, DeviceArray, per_group
 from carom.results.points import Closest
 from carom.runtime.arrays import BoolArray, Float64Array, Int64Array
 from carom.search.probes.point_body import (
+    closest_face,
     closest_foot,
     holds,
     hull_tolerance,
@@ -87,11 +88,9 @@ def _describe(
     normals: Float64Array,
 ) -> None:
     """No input is overwritten, since another thread of the group may not yet have read it."""
-    body = body_at(bodies, first_instance(bodies, row))
-    lengths[row], foot, normal = closest_foot(
-        body, point_at(points, row), distances[row], faces[row]
-    )
-    named[row] = faces[row] if body.kind == MESH else -1
+    body, point = body_at(bodies, first_instance(bodies, row)), point_at(points, row)
+    lengths[row], foot, normal = closest_foot(body, point, distances[row], faces[row])
+    named[row] = closest_face(body, point, distances[row], faces[row])
     put(feet[row], foot)
     put(normals[row], normal)
 

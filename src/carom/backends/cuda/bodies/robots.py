@@ -3,7 +3,7 @@
 import numpy as np
 
 from carom.backends.arguments import RobotQuery
-from carom.backends.cuda.body_trees import BodyTrees, kept_trees, no_trees, tree_in_row
+from carom.backends.cuda.bodies.body_trees import BodyTrees, kept_trees, no_trees, tree_in_row
 from carom.gpu.device import Device, DeviceArray, per_group
 from carom.gpu.rounds import add_once
 from carom.gpu.workspace import workspace
@@ -25,7 +25,7 @@ def robot_impacts(device: Device, query: RobotQuery, workers: int | None) -> Dev
     # Each thread has a room of its own, so only as many run as the card holds at once.
     groups, times = min(rows, max(device.groups_to_fill // 4, 1)), xp.empty(rows)
     rooms = work.array("rooms", (groups, WIDTH, model.room_numbers), np.float64)
-    question = Question(*map(xp.asarray, question[:4]), *question[4:])
+    question = question._make((*map(xp.asarray, question[:4]), *question[4:]))
     robot = numbers, device.address(shapes.on_device), question
     obstacles = (
         table.bodies,

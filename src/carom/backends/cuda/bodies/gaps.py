@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carom.backends.cuda.claims import Claims, claim, least_claimed
+from carom.backends.cuda.bodies.claims import Claims, claim, least_claimed
 from carom.geometry.convex.kinds import MESH
 from carom.geometry.vectors import lesser
 from carom.gpu.device import per_group
@@ -16,10 +16,18 @@ from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import local_array
 from carom.runtime.simd.lanes import is_first_lane, uniform
 from carom.search.frontier import STACK_ENTRIES, Entries
-from carom.search.nearest import Nearest, held_point, nearest_elements, resume_nearest
+from carom.search.nearest import (
+    Nearest,
+    held_point,
+    nearest_elements,
+    on_shaft,
+    resume_nearest,
+    with_reported_faces,
+)
 from carom.shapes.bodies import Bodies, Table, body_at
 from carom.shapes.body_pairs import INSTANCE_A, INSTANCE_B, ROW, for_row
-from carom.shapes.device.tables import has_meshes
+from carom.shapes.device.tables import has_compounds
+from carom.shapes.ground.shaft import SHAFT_NUMBERS, nears_shaft, with_shaft
 
 
 class Goal(NamedTuple):
@@ -32,7 +40,7 @@ def search_gaps(
     work: Workspace, a: Table, b: Table, pairs: Listing, goal: Goal, meshes: bool = True
 ) -> None:
     """Without `meshes`, the pairs of two meshes are left out."""
-    for groups, turn in rounds(work, "gaps", pairs, has_meshes(a) or has_meshes(b)):
+    for groups, turn in rounds(work, "gaps", pairs, has_compounds(a) or has_compounds(b)):
         work.device.launch(_search, groups, turn, a.bodies, b.bodies, pairs.rows, goal, meshes)
 
 
@@ -70,25 +78,31 @@ def _search(
     goal: Goal,
     meshes: bool,
 ) -> None:
-    """A key is a slot of each BVH."""
+    """A key is a slot of each BVH. The group that starts a pair searches all of its shaft too."""
     stack = Entries(local_array(STACK_ENTRIES, np.float64), local_array(STACK_ENTRIES, np.int64))
     no_heap = Entries(stack.keys[:0], stack.slots[:0])
-    number, key = next_entry(turn)
+    room, (number, key) = local_array(SHAFT_NUMBERS, np.float64), next_entry(turn)
     while number != NO_JOB:
         pair = body_pairs[number]
         a, b = body_at(first, pair[INSTANCE_A]), body_at(second, pair[INSTANCE_B])
-        stack.keys[0], stack.slots[0] = -math.inf, key
-        depth = 1 if meshes or a.kind != MESH or b.kind != MESH else 0
-        while depth and not uniform(goal.hits[pair[ROW]]):
-            limit = for_row(goal.limits, pair[ROW])
-            enough = 0.0 if len(goal.claims.least) else limit
-            limit = lesser(limit, least_claimed(goal.claims, pair[ROW]))
-            found, depth = resume_nearest(
-                nearest_elements, a, b, enough, limit, True, stack, depth, no_heap, budget_in(turn)
-            )
-            _note(goal, pair, found, enough)
-            if found.distance <= enough or (depth and hand_on(turn, number, stack.slots[:depth])):
-                depth = 0
+        widest = for_row(goal.limits, pair[ROW])
+        enough = 0.0 if len(goal.claims.least) else widest
+        for is_shaft in range(1 + (turn.is_first and nears_shaft(a, b, widest))):
+            one, other = with_shaft(a, b, room) if is_shaft else (a, b)
+            stack.keys[0], stack.slots[0] = -math.inf, key
+            depth = 1 if meshes or a.kind != MESH or b.kind != MESH else 0
+            while depth and not uniform(goal.hits[pair[ROW]]):
+                limit = lesser(widest, least_claimed(goal.claims, pair[ROW]))
+                budget = budget_in(turn)
+                found, depth = resume_nearest(
+                    nearest_elements, one, other, enough, limit, True, stack, depth, no_heap, budget
+                )
+                found = with_reported_faces(on_shaft(found, a) if is_shaft else found, a, b)
+                _note(goal, pair, found, enough)
+                if found.distance <= enough or (
+                    depth and not is_shaft and hand_on(turn, number, stack.slots[:depth])
+                ):
+                    depth = 0
         number, key = next_entry(turn)
 
 

@@ -1,14 +1,16 @@
 """How far apart shapes and scenes on a device are, or how deeply they overlap."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from carom.backends.cpu.distance import depths
 from carom.backends.cpu.distance import penetration as on_cpu
 from carom.backends.cpu.distance.convexity import near_hull
-from carom.backends.cuda.broad_phase import OF_BODY, OF_ROW, Reach, near_body_pairs
-from carom.backends.cuda.claims import (
+from carom.backends.cpu.manifolds.driver import manifolds as manifolds_on_cpu
+from carom.backends.cuda.bodies.broad_phase import OF_BODY, OF_ROW, Reach, near_body_pairs
+from carom.backends.cuda.bodies.claims import (
     Best,
     Claims,
     as_distance,
@@ -17,17 +19,18 @@ from carom.backends.cuda.claims import (
     claim,
     open_claims,
 )
-from carom.backends.cuda.gaps import Goal, search_contained, search_gaps
+from carom.backends.cuda.bodies.gaps import Goal, search_contained, search_gaps
 from carom.backends.cuda.on_host import ask_host
 from carom.gpu.device import Device, mirrored, per_group
 from carom.gpu.workspace import Listing, listed
 from carom.results.distance import Distance, Penetration
+from carom.results.manifolds import Manifolds
 from carom.runtime.arrays import Float64Array
 from carom.search.nearest import convex_overlap
 from carom.shapes.bodies import Bodies, Table, body_at
 from carom.shapes.body_pairs import INSTANCE_A, INSTANCE_B, rows_of
 from carom.shapes.device.snapshot import DeviceSnapshot
-from carom.shapes.device.tables import has_meshes, lengths_on
+from carom.shapes.device.tables import has_compounds, lengths_on
 from carom.shapes.device.uploads import upload
 
 
@@ -59,7 +62,7 @@ def measure_with_depths(
         search_contained(work, a, other, pairs, goal)
         award(work, goal.claims, a, other, best)
     found = as_distance(best)
-    if signed and not (has_meshes(a) or has_meshes(other)):
+    if signed and not (has_compounds(a) or has_compounds(other)):
         _lower_to_depths(device, a, b, rows, kind, best)
     elif signed and answers:
         chosen = xp.flatnonzero((best.measures.reshape(rows, per_row) == 0).any(axis=1))
@@ -91,11 +94,15 @@ def penetration(device: Device, a: Table, b: Table, rows: int, workers: int | No
     return Penetration(device.xp.where(gaps < 0, -gaps, 0.0), normal, point_a, point_b)
 
 
+def manifolds(device: Device, *arguments: Any) -> Manifolds:
+    return ask_host(device, manifolds_on_cpu, *arguments)
+
+
 def _as_convex(device: Device, table: Table) -> Table | None:
     """The table of a lone shape if that is convex, with a convex mesh as its hull."""
     (mesh,) = table.owners
     if not isinstance(mesh, DeviceSnapshot):
-        return None if has_meshes(table) else table
+        return None if has_compounds(table) else table
     hull, key = near_hull(mesh.on_host), (__name__, "hull")
     if hull is None or hull.concavity:
         return None

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from carom.backends.cuda.body_trees import (
+from carom.backends.cuda.bodies.body_trees import (
     BodyTrees,
     Paths,
     body_box,

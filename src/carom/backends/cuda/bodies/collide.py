@@ -4,9 +4,9 @@ import numpy as np
 
 from carom.backends.arguments import Criterion
 from carom.backends.cpu.overlap import collide as on_cpu
-from carom.backends.cuda.broad_phase import OF_PAIR, OF_ROW, Reach, near_body_pairs
-from carom.backends.cuda.claims import open_claims
-from carom.backends.cuda.gaps import Goal, search_contained, search_gaps
+from carom.backends.cuda.bodies.broad_phase import OF_PAIR, OF_ROW, Reach, near_body_pairs
+from carom.backends.cuda.bodies.claims import open_claims
+from carom.backends.cuda.bodies.gaps import Goal, search_contained, search_gaps
 from carom.backends.cuda.methods import mark_meeting
 from carom.backends.cuda.on_host import ask_host
 from carom.gpu.device import Device, DeviceArray

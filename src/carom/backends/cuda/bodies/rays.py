@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from carom.backends.cuda.body_trees import BodyTrees, kept_trees, no_trees, tree_in_row
+from carom.backends.cuda.bodies.body_trees import BodyTrees, kept_trees, no_trees, tree_in_row
 from carom.gpu.device import Device, DeviceArray, per_group
 from carom.results.points import RayHits
 from carom.runtime.arrays import Float64Array, Int64Array
