@@ -144,7 +144,7 @@ def show(urdf: Path, robot: carom.Robot, cell: carom.Scene, path: Floats) -> Non
     server = viser.ViserServer("127.0.0.1")
     server.gui.configure_theme(show_share_button=False)
     server.initial_camera.position, server.initial_camera.look_at = (-1, -1.5, 1.3), (0.3, 0, 0.4)
-    for body, shape in cell.shapes.items():
+    for body, shape in enumerate(cell.shapes):
         turn = Rotation.from_matrix(cell.poses[body][:3, :3]).as_quat(scalar_first=True)
         look: dict[str, Any] = {"color": (150, 160, 175), "opacity": 0.6, "wxyz": turn}
         look["position"] = cell.poses[body][:3, 3]

@@ -15,8 +15,14 @@ with contextlib.suppress(ImportError):  # the tests for a GPU run without it
 
 
 @pytest.fixture(scope="session")
-def public_mesh():
-    """A function from a name to (vertices, faces). The test is skipped without the public data."""
+def data():
+    """The folder of the public data. The test is skipped without it."""
     if "CAROM_DATA" not in os.environ or not (workloads.DATA / "meshes").is_dir():
         pytest.skip("CAROM_DATA does not name the public data")
+    return workloads.DATA
+
+
+@pytest.fixture(scope="session")
+def public_mesh(data):
+    """A function from a name to (vertices, faces)."""
     return functools.cache(workloads.load_mesh)

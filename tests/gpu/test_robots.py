@@ -9,12 +9,13 @@ from tests.robot.samples import configurations, random_description, random_pose,
 
 
 def on_device(world):
-    scene = carom.Scene(device="cuda")
     if not isinstance(world, carom.Scene):
         return world.to("cuda") if isinstance(world, carom.Mesh) else world
-    for body, shape in world.shapes.items():
-        if shape._kind != carom.Sphere._kind or shape.radius < 9:
-            scene.add(shape.at(world.poses[body]))
+    scene = carom.Scene(device="cuda")
+    for shape, pose in zip(world.shapes, world.poses, strict=True):
+        if shape is not None:
+            is_huge = isinstance(shape, carom.Sphere) and shape.radius == 9
+            scene.add(shape.at(pose), layers=0 if is_huge else 1)
     return scene
 
 
