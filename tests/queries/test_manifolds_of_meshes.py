@@ -237,6 +237,16 @@ def test_shallow_contacts_of_convex_meshes_are_those_of_their_hulls(extents, as_
     assert found.distance.min() > -0.004
 
 
+@pytest.mark.parametrize("other", ["plate", "sheet", "cone", "cube"])
+def test_a_slight_knock_on_a_thin_plate_gives_no_deep_contact(other):
+    plate, poses = box([-1, -1, -0.005], [1, 1, 0.005]), random_poses(5, 300, 1.0)
+    shape = plate if other == "plate" else (MESHES | CONVEX)[other]()
+    gap = carom.distance(plate, shape.at(poses))
+    poses[:, :3, 3] -= (gap.distance + 0.002)[:, None] * gap.normal
+    found = carom.manifolds(plate, shape.at(poses[gap.distance > 0]), within=0.01)
+    assert -0.02 < found.distance.min() < -0.001
+
+
 @pytest.mark.parametrize("inner", [BALL, CUBE, box(), carom.Mesh(*ring(0.4, 0.1, 12, 4))])
 def test_a_body_inside_a_solid_is_pushed_out_the_near_way(inner):
     found = checked(box([-4] * 3, [4] * 3), inner, pose(shift=[2, 0.1, 0.2])[None])

@@ -42,7 +42,6 @@ from carom.shapes.convex_sets import element_set, shape_set
 MOST_ROWS = 4 * MOST_PATCHES  # that one pair can have
 # Of the size. Depths that are closer tie, so a floor that float32 has rounded is still level.
 _LEVEL = 2.0**-20
-_NOISE = 2.0**-44  # of the size: the same contact, found from another face, differs by less
 _PLACE_NUMBERS = 3 * KEPT
 
 
@@ -96,9 +95,7 @@ def _patch_contacts(first: Body, second: Body, within: float, rows: Float64Array
         surface_of(first),
         surface_of(second),
     )
-    patches = Patches(
-        local_array(MOST_PATCHES, PATCH), local_array(1, np.int64), origin, _NOISE * size
-    )
+    patches = Patches(local_array(MOST_PATCHES, PATCH), local_array(1, np.int64), origin, size)
     patches.used[0] = 0
     collide, tolerance = gather_contacts(a, b, within, size, patches)
     if not collide and within == 0.0:

@@ -54,7 +54,13 @@ from carom.geometry.vectors import (
 from carom.runtime.compile.jit import helper, inline
 from carom.runtime.primitives import local_array, with_rows
 from carom.search.manifolds.patches import Contact, Patches, keep, offer, places_won
-from carom.search.manifolds.screening import LEVEL_SLOPE, is_exposed, is_local_depth, lowest_over
+from carom.search.manifolds.screening import (
+    LEVEL_SLOPE,
+    SHALLOW,
+    is_exposed,
+    is_local_depth,
+    lowest_over,
+)
 from carom.search.surface.around import Surface, outward_sign
 
 _CANDIDATES_NUMBERS = MOST_CANDIDATES * CANDIDATE_NUMBERS
@@ -90,10 +96,11 @@ def _keep_if_real(
     """`own` holds the normals of the two faces, and `slopes` what is allowed at each."""
     (point, normal, distance, _, _), tolerance = contact, pair.tolerance
     on_b, back = add(point, scaled(normal, distance)), scaled(normal, -1.0)
+    trusted = lesser(pair.reach, SHALLOW * patches.size)
     if (
         is_exposed(a, point, normal, own[0], slopes[0], tolerance)
         and is_exposed(b, on_b, back, own[1], slopes[1], tolerance)
-        and (distance >= -tolerance or is_local_depth(a, b, contact, slopes, pair.reach, tolerance))
+        and (distance >= -tolerance or is_local_depth(a, b, contact, slopes, trusted, tolerance))
     ):
         patch, places = places_won(patches, contact)
         keep(patches, contact, patch, places)

@@ -21,7 +21,13 @@ from carom.runtime.primitives import int64, local_array
 from carom.search.containment import held_vertex
 from carom.search.frontier import STACK_ENTRIES
 from carom.search.manifolds.elements import Pair, element_contacts, triangle_contacts
-from carom.search.manifolds.patches import Contact, Patches, keep_shallowest, least_distance, offer
+from carom.search.manifolds.patches import (
+    Contact,
+    Patches,
+    keep_shallowest,
+    least_distance,
+    offer,
+)
 from carom.search.manifolds.walk import ball_of, next_elements, walk_of
 from carom.search.point_probe import POINT_PROBE
 from carom.search.surface.around import Surface, aim_around

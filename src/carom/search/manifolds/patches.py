@@ -14,7 +14,15 @@ import numpy as np
 from carom.geometry.clipping import put_triangle
 from carom.geometry.convex.primitives import square_to, unit_or
 from carom.geometry.manifold.frame import ASKEW
-from carom.geometry.vectors import Point, cross, dot, lesser, point_at, put, subtract
+from carom.geometry.vectors import (
+    Point,
+    cross,
+    dot,
+    lesser,
+    point_at,
+    put,
+    subtract,
+)
 from carom.runtime.arrays import Array, Int64Array
 from carom.runtime.compile.jit import helper, inline
 from carom.runtime.pairs import key_rows
@@ -24,6 +32,7 @@ MOST_PATCHES = 12  # with more, a contact joins the patch whose normal is neares
 KEPT = 9  # contacts in a patch
 _SAME_PATCH = 0.9  # the least cosine between the normals of a contact and of its patch
 _TIPPING = 2.0**-4  # radians
+_NOISE = 2.0**-44  # of the size: the same contact, found from another face, differs by less
 _DIAGONAL = math.sqrt(0.5)
 PATCH = np.dtype(
     [
@@ -52,7 +61,7 @@ class Patches(NamedTuple):
     records: Array  # of `PATCH`
     used: Int64Array  # one number: how many there are
     origin: Point  # near the contacts
-    noise: float  # a score must be higher by this to displace another
+    size: float  # of the smaller body
 
 
 @inline
@@ -95,7 +104,7 @@ def places_won(patches: Patches, contact: Contact) -> tuple[int, int]:
         return count, int64(_EVERY_PLACE)
     kept, scores, places = patches.records[patch].scores, _scores(patches, patch, contact), int64(0)
     for k in range(KEPT):
-        places |= (scores[k] > kept[k] + patches.noise) << k
+        places |= (scores[k] > kept[k] + _NOISE * patches.size) << k
     return patch, places
 
 

@@ -6,8 +6,9 @@ and ways out of a solid that are far longer than another close by.
 
 import numpy as np
 
-from carom.geometry.closest import closest_on_triangle, from_barycentric
-from carom.geometry.convex.kinds import MESH
+from carom.geometry.closest import between, closest_on_triangle, from_barycentric
+from carom.geometry.convex.kinds import CAPSULE, MESH
+from carom.geometry.convex.pair import gap_between
 from carom.geometry.convex.primitives import unit_or
 from carom.geometry.convex.support import ConvexSet, height_along
 from carom.geometry.manifold.triangle import BY_HOLLOW, CORNER_SLOPE, ON_FACE, wound_normal
@@ -38,6 +39,8 @@ ON_ELEMENT = 16.0  # in touching gaps: a point of contact is this near to all th
 # `CORNER_SLOPE`, so the faces round a blunt tip do not replace the floor that the tip is in.
 _MUCH_SHORTER = 0.8
 _STEP_PAST = 2.0**12  # times the nearness of a point to its faces: well past any edge that it is on
+_INWARD = 2.0**-12  # of the way to a body's middle, which takes a point off its surface
+SHALLOW = 2.0**-4  # of a body's size
 _SAME_SIDE = 0.5  # a cosine
 
 
@@ -160,17 +163,24 @@ def _has_way_out(
 
 
 @inline
-def _holds(surface: Surface, point: Point) -> bool:
-    body = surface.body
-    return is_whole(body) or body.inside == NOTHING or _is_in_solid(body, point)
+def _is_sheet(surface: Surface) -> bool:
+    return surface.body.inside == NOTHING and not is_whole(surface.body)
 
 
-@inline
-def _pulls_through(sheet: Surface, other: Surface, point: Point, direction: Point) -> bool:
-    """Whether a mesh that is not solid pushes away from the side that the other body is more on."""
-    if is_whole(sheet.body) or sheet.body.inside != NOTHING or is_whole(other.body):
+@helper
+def _is_cut_by_sheet(
+    surface: Surface, point: Point, direction: Point, depth: float, tolerance: float
+) -> bool:
+    """Whether a body holds a point of a sheet, and is mostly on the side that it is pushed to."""
+    body, middle = surface.body, ball_of(surface.body)[0]
+    if _is_sheet(surface) or dot(direction, subtract(middle, point)) < 0.0:
         return False
-    return dot(direction, subtract(ball_of(other.body)[0], point)) < 0.0
+    if not is_whole(body):
+        return _is_in_solid(body, between(point, middle, _INWARD))
+    shape, near = element_set(body, 0), ON_ELEMENT * tolerance
+    dot_set = ConvexSet(CAPSULE, point, shape.axes, ZERO, 0.0, shape.table, 0.0, 0.0)
+    is_shallow = depth <= SHALLOW * shape.extent  # a slanted tip is not under the rest of its set
+    return is_shallow or gap_between(shape, dot_set, near, near).distance <= near
 
 
 @helper
@@ -179,21 +189,26 @@ def is_local_depth(
     b: Surface,
     contact: Contact,
     slopes: tuple[float, float],
-    reach: float,
+    trusted: float,
     tolerance: float,
 ) -> bool:
     """Whether a contact at a negative distance is how the bodies overlap there.
 
-    There must be no much shorter way out for either. Beyond the `reach` of the search, a corner
-    must also be inside the body whose face it is behind, and of two sides one must be inside.
+    There must be no much shorter way out for either. Beyond the `trusted` depth, a corner
+    must also be inside the solid whose face it is behind, and of two sides one must be inside.
     """
     point, normal, distance, _, _ = contact
     on_b, shorter = add(point, scaled(normal, distance)), -_MUCH_SHORTER * distance
     back = scaled(normal, -1.0)
-    if -distance > reach:
-        if _pulls_through(a, b, point, normal) or _pulls_through(b, a, on_b, back):
-            return False
-        if not ((slopes[1] >= 0.0 and _holds(a, on_b)) or (slopes[0] >= 0.0 and _holds(b, point))):
+    if -distance > trusted:
+        if _is_sheet(a):
+            is_held = _is_cut_by_sheet(b, point, normal, -distance, tolerance)
+        elif _is_sheet(b):
+            is_held = _is_cut_by_sheet(a, on_b, back, -distance, tolerance)
+        else:
+            is_held = slopes[1] >= 0.0 and _is_in_solid(a.body, on_b)
+            is_held = is_held or (slopes[0] >= 0.0 and _is_in_solid(b.body, point))
+        if not is_held:
             return False
     if _has_way_out(a, b, on_b, back, shorter, tolerance):
         return False
