@@ -23,6 +23,8 @@ def on_device(world):
 @pytest.mark.parametrize("name", ["few", "many", "block", "cloud", "terrain"])
 def test_configurations_and_edges(gpu, name, rows):
     robot, world = carom.Robot(random_description(0)), worlds()[name]
+    if name == "many":  # or one of them holds the base
+        world.move(position=world.poses[:, :3, 3] + [0, 0, 2])
     there, q = on_device(world), configurations(robot, 0, rows)
     ends = q + np.random.default_rng(1).normal(0, 0.3, q.shape)
     for itself, margin in ((False, 0.0), (True, 0.02)):

@@ -337,11 +337,11 @@ def resume_nearest(
 def _clear_of(mesh: Body, slot: int, other: Body, limit: float) -> bool:
     """For a shape that fills its box badly, or has none: whether it is beyond `limit` of a slot."""
     loose = not is_compound(other.kind) and other.kind != BOX and other.kind != CAPSULE
-    return loose and limit < math.inf and _box_is_beyond(mesh, slot, other, limit)
+    return loose and limit < math.inf and box_is_beyond(mesh, slot, other, limit)
 
 
 @helper
-def _box_is_beyond(mesh: Body, slot: int, other: Body, limit: float) -> bool:
+def box_is_beyond(mesh: Body, slot: int, other: Body, limit: float) -> bool:
     box, shape = slot_box_set(mesh, slot), element_set(other, 0)
     limit += 2.0 * touching_gap(box, shape)
     return gap_between(box, shape, limit, limit).lower > limit

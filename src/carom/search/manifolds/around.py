@@ -12,7 +12,7 @@ import numpy as np
 from carom.bvh.build import MAX_DEPTH
 from carom.bvh.frame import Frame, frame_of
 from carom.bvh.volumes import used_lanes
-from carom.geometry.convex.kinds import CAPSULE, MESH
+from carom.geometry.convex.kinds import CAPSULE, MESH, has_triangles
 from carom.geometry.convex.pair import gap_between
 from carom.geometry.convex.support import ConvexSet, height_along
 from carom.geometry.manifold.frame import ASKEW
@@ -92,7 +92,7 @@ def outward_sign(surface: Surface, face: int, wound: Point) -> float:
     body = surface.body
     if body.inside == NOTHING:
         return 0.0
-    if body.kind == MESH and body.facing[face] != 0:
+    if has_triangles(body.kind) and body.facing[face] != 0:
         return body.facing[face] * surface.handedness
     return _found_facing(body, face, wound)
 

@@ -4,20 +4,24 @@ import math
 
 import numpy as np
 
-from carom.geometry.convex.kinds import MESH
+from carom.geometry.convex.kinds import HEIGHT_FIELD, MESH
 from carom.geometry.convex.support import ConvexSet
 from carom.geometry.manifold.convex_pair import convex_contacts
 from carom.geometry.manifold.frame import ASKEW
 from carom.geometry.manifold.labels import feature_id
 from carom.geometry.manifold.reduction import NO_POINT, choose_four
 from carom.geometry.manifold.rows import (
+    DISTANCE,
     NO_ROOM,
+    NORMAL,
+    ROW_NUMBERS,
     put_contact,
     reported,
     swap_bodies,
     unused_feature,
+    vector_in,
 )
-from carom.geometry.transforms import apply
+from carom.geometry.transforms import apply, transposed
 from carom.geometry.vectors import add, dot, greater, lesser, put, scaled, subtract
 from carom.runtime.arrays import Float64Array
 from carom.runtime.compile.jit import helper, inline
@@ -36,13 +40,18 @@ from carom.search.manifolds.patches import (
 )
 from carom.search.manifolds.walk import ball_of
 from carom.search.nearest import have_a_gap
+from carom.search.probes.surface import own_point
+from carom.search.probes.terrain import shaft_foot
 from carom.shapes.bodies import Body
 from carom.shapes.convex_sets import element_set, shape_set
+from carom.shapes.ground.shaft import SHAFT_NUMBERS, nears_shaft, with_shaft
 
 MOST_ROWS = 4 * MOST_PATCHES  # that one pair can have
 # Of the size. Depths that are closer tie, so a floor that float32 has rounded is still level.
 _LEVEL = 2.0**-20
-_PLACE_NUMBERS = 3 * KEPT
+_PLACE_NUMBERS, _ROWS_NUMBERS = 3 * KEPT, MOST_ROWS * ROW_NUMBERS
+_UPRIGHT = 0.5  # a cosine: such a normal is that of a shaft's top, which is buried
+_MUCH_SHALLOWER = 0.5  # so that a wall and the shaft, which are equally deep, do not take turns
 
 
 @inline
@@ -61,7 +70,7 @@ def _first_element(body: Body) -> ConvexSet:
 @inline
 def _are_reversed(a: Body, b: Body) -> bool:
     """Triangles come first, and a body that is one convex element last. Then as in `_follows`."""
-    if is_whole(a) or is_whole(b):
+    if is_whole(a) != is_whole(b):
         return is_whole(a)
     first, second = _first_element(a), _first_element(b)
     if (first.kind == MESH) != (second.kind == MESH):
@@ -132,6 +141,45 @@ def _contacts_of_many(a: Body, b: Body, within: float, rows: Float64Array) -> in
 
 
 @inline
+def _least_in(rows: Float64Array) -> float:
+    least = math.inf
+    for row in rows:
+        least = lesser(row[DISTANCE], least)
+    return least
+
+
+@helper
+def _contacts_with_shaft(a: Body, b: Body, within: float, rows: Float64Array) -> int:
+    """For a height field on one side: the rows of its triangles, or else those of its shaft.
+
+    The shaft's are taken if only they collide or are near, or if they lead out much sooner.
+    """
+    count = _contacts_of_many(a, b, within, rows)
+    if count == NO_ROOM:
+        return count
+    field, other = (a, b) if a.kind == HEIGHT_FIELD else (b, a)
+    least, (center, radius) = _least_in(rows[:count]), ball_of(other)
+    if least <= 0.0 and shaft_foot(field, own_point(field, center)).height > radius - least:
+        return count
+    first, second = with_shaft(a, b, local_array(SHAFT_NUMBERS, np.float64))
+    others = with_rows(local_array(_ROWS_NUMBERS, np.float64), ROW_NUMBERS)
+    found = _contacts_of_many(first, second, within, others)
+    below, up = _least_in(others[:found]), transposed(field.pose.linear)[2]
+    if least <= 0.0:
+        is_sideways = found > 0 and abs(dot(vector_in(others[0], NORMAL), up)) < _UPRIGHT
+        if not (is_sideways and _MUCH_SHALLOWER * least < below <= 0.0):
+            return count
+    elif below >= least or (count > 0 and below > 0.0):
+        return count
+    if found > len(rows):
+        return NO_ROOM
+    for k in range(found):
+        for column in range(ROW_NUMBERS):
+            rows[k, column] = others[k, column]
+    return found
+
+
+@inline
 def body_contacts(a: Body, b: Body, within: float, rows: Float64Array) -> int:
     """Write the rows of two bodies, patch by patch, and return their number or `NO_ROOM`.
 
@@ -139,6 +187,8 @@ def body_contacts(a: Body, b: Body, within: float, rows: Float64Array) -> int:
     """
     if not have_a_gap(a, b):
         return 0
+    if nears_shaft(a, b, within):
+        return _contacts_with_shaft(a, b, within, rows)
     if not (is_whole(a) and is_whole(b)):
         return _contacts_of_many(a, b, within, rows)
     first, second = shape_set(a), shape_set(b)

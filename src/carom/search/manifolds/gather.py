@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from carom.geometry.convex.gap import Gap, touching_gap
-from carom.geometry.convex.kinds import MESH
+from carom.geometry.convex.kinds import MESH, has_triangles
 from carom.geometry.convex.pair import gap_between, overlap_between
 from carom.geometry.transforms import ALLOWANCE
 from carom.geometry.triangles import triangles_meet
@@ -75,6 +75,7 @@ def _walk(
         aim_around(a, center, (radius + reach) * ALLOWANCE, ball)
     stack[0], depth, pairs, most_tolerance = 0, int64(1), int64(0), 0.0
     touch = crossing = are_triangles = False
+    is_exact = has_triangles(a.body.kind) and has_triangles(b.body.kind)
     nearest = Contact(NOWHERE, ZERO, math.inf, int64(NO_FACE), int64(NO_FACE))
     farthest = within if is_first else reach  # at which the nearest elements are of any use
     while is_first or pairs < _MOST_DEEP_PAIRS or nearest.distance == math.inf:
@@ -95,7 +96,7 @@ def _walk(
             continue
         apart = triangle_contacts(a, b, pair, patches)
         crossing |= apart < -tolerance
-        wanted, is_exact = lesser(nearest.distance, farthest), a.body.kind == b.body.kind == MESH
+        wanted = lesser(nearest.distance, farthest)
         if touch or apart > wanted + tolerance:
             continue
         touch = is_exact and apart <= tolerance and _triangles_meet(a.body, face_a, b.body, face_b)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from carom.geometry.convex.kinds import MESH
+from carom.geometry.convex.kinds import MESH, has_triangles
 from carom.geometry.convex.primitives import unit_or
 from carom.geometry.convex.support import ConvexSet
 from carom.geometry.manifold.features import OUTLINE, support_feature
@@ -64,6 +64,6 @@ def contact_label(
         abs(cosine) > _ALONG_FACE and not _is_edge(surface, element, i, j, up, tolerance)
     ):
         return _face_label(body, up)
-    if body.kind == MESH:
+    if has_triangles(body.kind):
         return pair_key(body.faces[face, i], body.faces[face, j])
     return pair_key(3 * face + i, 3 * face + j)

@@ -30,7 +30,8 @@ from carom.search.manifolds.patches import Contact
 from carom.search.manifolds.walk import ball_of
 from carom.search.probes.descent import Probe
 from carom.search.probes.point_probe import POINT_PROBE
-from carom.shapes.bodies import NO_FACE, NOTHING, UNION_OF_SHELLS, Body
+from carom.search.probes.terrain import ABOVE, side_of_terrain
+from carom.shapes.bodies import ALL_BELOW, NO_FACE, NOTHING, UNION_OF_SHELLS, Body
 from carom.shapes.convex_sets import element_set
 
 LEVEL_SLOPE = 2.0**-30  # no more than rounding gives
@@ -46,6 +47,8 @@ _SAME_SIDE = 0.5  # a cosine
 
 @helper
 def _is_in_solid(body: Body, point: Point) -> bool:
+    if body.inside == ALL_BELOW:
+        return side_of_terrain(body, point) != ABOVE
     return is_inside(body, body.pose, point)
 
 

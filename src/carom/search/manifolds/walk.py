@@ -7,9 +7,7 @@ from carom.bvh.ball import world_ball
 from carom.bvh.gaps import least_gaps, least_unit
 from carom.bvh.overlap import Relation, relate
 from carom.bvh.volumes import slot_size, used_lanes
-from carom.geometry.convex.gap import touching_gap
 from carom.geometry.convex.kinds import BOX, CAPSULE, HALF_SPACE
-from carom.geometry.convex.pair import gap_between
 from carom.geometry.transforms import ALLOWANCE, gain
 from carom.geometry.vectors import Point
 from carom.runtime.arrays import Int64Array
@@ -18,10 +16,9 @@ from carom.runtime.pairs import key_rows
 from carom.runtime.primitives import int64, lowest_bit
 from carom.runtime.simd.lanes import WIDTH, bits
 from carom.search.manifolds.around import children_around, is_whole
-from carom.search.nearest import element_in
+from carom.search.nearest import box_is_beyond, element_in
 from carom.search.probes.descent import Probe
 from carom.shapes.bodies import NO_FACE, Body
-from carom.shapes.convex_sets import element_set, slot_box_set
 
 # A slot that is this much smaller than a convex shape is tested against the shape and not its box.
 _SMALL_SLOT = 0.25
@@ -57,13 +54,6 @@ def walk_of(a: Body, b: Body) -> Walk:
     return Walk(b_in_a, a_in_b, units[0], units[1], b_scale, fills_box, small_slot)
 
 
-@helper
-def _is_beyond(mesh: Body, slot: int, other: Body, reach: float) -> bool:
-    box, shape = slot_box_set(mesh, slot), element_set(other, 0)
-    reach += 2.0 * touching_gap(box, shape)
-    return gap_between(box, shape, reach, reach).lower > reach
-
-
 @inline
 def _near_children(
     target: Body, node: int, query: Body, slot: int, relation: Relation, unit: float, cutoff: float
@@ -89,7 +79,7 @@ def next_elements(
             return ~child_a, ~child_b, depth
         size_a = slot_size(a.tree, slot_a)
         if child_b < 0 or (child_a > 0 and size_a > slot_size(b.tree, slot_b) * walk.b_scale):
-            if size_a < walk.small_slot and _is_beyond(a, slot_a, b, reach):
+            if size_a < walk.small_slot and box_is_beyond(a, slot_a, b, reach):
                 continue
             unit, own_cutoff = walk.unit_b / walk.unit_a, cutoff / walk.unit_a
             rest = _near_children(a, child_a, b, slot_b, walk.b_in_a, unit, own_cutoff)

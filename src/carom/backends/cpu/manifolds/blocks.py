@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carom.geometry.convex.kinds import HULL, MESH
+from carom.geometry.convex.kinds import HULL, is_compound
 from carom.geometry.manifold.rows import (
     NO_ROOM,
     PATCH,
@@ -112,7 +112,7 @@ def _write(
         found = body_contacts(first, second, within, rows[count:]) if budget > 0 else NO_ROOM
         if found == NO_ROOM:
             return k, touching, count
-        budget -= _MESH_COST if first.kind == MESH or second.kind == MESH else 1
+        budget -= _MESH_COST if is_compound(first.kind) or is_compound(second.kind) else 1
         if found:
             pair, touching, count = pairs[touching], touching + 1, count + found
             i, j = at_a - first_instance(Bodies(*a), row), at_b - first_instance(Bodies(*b), row)
