@@ -1,11 +1,17 @@
 """Robots on a device, by the code that checks them on the CPU."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
 import carom
 from tests.gpu.test_shapes import assert_close
 from tests.robot.samples import configurations, random_description, random_pose, worlds
+from tests.samples import pose
+
+# For each world, a place at which the base itself is free.
+BASES = {"few": 0, "many": (0, 0, -2), "block": (-0.6, 0, 0), "cloud": 0, "terrain": 0}
 
 
 def on_device(world):
@@ -20,18 +26,17 @@ def on_device(world):
 
 
 @pytest.mark.parametrize("rows", [150])
-@pytest.mark.parametrize("name", ["few", "many", "block", "cloud", "terrain"])
+@pytest.mark.parametrize("name", BASES)
 def test_configurations_and_edges(gpu, name, rows):
     robot, world = carom.Robot(random_description(0)), worlds()[name]
-    if name == "many":  # or one of them holds the base
-        world.move(position=world.poses[:, :3, 3] + [0, 0, 2])
+    at = partial(robot.at, base=pose(shift=BASES[name]))
     there, q = on_device(world), configurations(robot, 0, rows)
     ends = q + np.random.default_rng(1).normal(0, 0.3, q.shape)
     for itself, margin in ((False, 0.0), (True, 0.02)):
-        expected = carom.collides(robot.at(q), world, itself=itself, margin=margin)
-        found = carom.collides(robot.at(gpu(q)), there, itself=itself, margin=margin)
+        expected = carom.collides(at(q), world, itself=itself, margin=margin)
+        found = carom.collides(at(gpu(q)), there, itself=itself, margin=margin)
         gpu.assert_same(found, expected)
-    edges = robot.at(gpu(q)).moving_to(gpu(ends)), robot.at(q).moving_to(ends)
+    edges = at(gpu(q)).moving_to(gpu(ends)), at(q).moving_to(ends)
     found = carom.time_of_impact(edges[0], there, itself=True, tolerance=1e-7)
     expected = carom.time_of_impact(edges[1], world, itself=True, tolerance=1e-7)
     assert 0 < np.isfinite(expected).sum() < rows
