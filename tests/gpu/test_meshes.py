@@ -14,8 +14,8 @@ from tests.gpu.inputs import FULL_SIZE
 PROPERTIES = "vertices faces edges bounds closed solid degenerate_faces duplicate_faces"
 
 
-def assert_same_distance(gpu, found, expected, size=1.0):
-    """Faces may tie, so the points are checked by their gap."""
+def assert_same_distance(gpu, found, expected, size=1.0, has_walls=False):
+    """Faces may tie, also with the walls of a height field, so points are checked by their gap."""
     distance, points = gpu.host(found.distance), gpu.host(found.point_b - found.point_a)
     np.testing.assert_array_equal(distance == 0, expected.distance == 0)
     np.testing.assert_allclose(distance, expected.distance, rtol=0, atol=1e-9 * size)
@@ -24,6 +24,7 @@ def assert_same_distance(gpu, found, expected, size=1.0):
     np.testing.assert_allclose(gaps, distance[finite] / size, rtol=0, atol=1e-9)
     assert np.isnan(points[~finite]).all()
     decided = (expected.body_b < 0) | (expected.distance > 0)  # else any pair of bodies may show
+    decided &= not has_walls
     np.testing.assert_array_equal(gpu.host(found.face_a)[decided] < 0, expected.face_a[decided] < 0)
     np.testing.assert_array_equal(gpu.host(found.body_b) < 0, expected.body_b < 0)
 

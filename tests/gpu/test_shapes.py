@@ -78,7 +78,8 @@ def test_each_shape_against_the_others(gpu, name, rows, others):
         for margin in (0.0, np.linspace(0, 0.5, rows)):
             expected = carom.collides(*on_cpu, margin=margin)
             gpu.assert_same(carom.collides(*on_gpu, margin=margin), expected)
-        assert_same_distance(gpu, carom.distance(*on_gpu), carom.distance(*on_cpu))
+        gaps = carom.distance(*on_gpu), carom.distance(*on_cpu)
+        assert_same_distance(gpu, *gaps, has_walls=name == "terrain")
         ends = nudged(poses, 1, 2)
         moving = on_gpu[1].moving_to(gpu(ends)), on_cpu[1].moving_to(ends)
         assert_same_impacts(gpu, (on_gpu[0], moving[0]), (shape, moving[1]))
