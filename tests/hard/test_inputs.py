@@ -74,7 +74,8 @@ PERHAPS_VALID = {
 def test_every_public_query_is_on_the_list():
     queries = {name for name in carom.__all__ if inspect.isfunction(getattr(carom, name))}
     source = inspect.getsource(calls)
-    assert {name for name in queries if f"carom.{name}(" not in source} == {"load", "load_scene"}
+    missing = {name for name in queries if f"carom.{name}(" not in source}
+    assert missing == {"load", "load_scene", "load_robot"}
 
 
 @pytest.mark.parametrize("name", CALLS)

@@ -1,7 +1,7 @@
 """The results of `distance` and `penetration`."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -37,8 +37,9 @@ class Distance(Record):
     body_a: Any
     body_b: Any
     normal: Any = None
-    itself: Any = field(default=False, init=False)
-    gradient: Any = field(default=None, init=False)
+    # These are no fields, so that every field of a batch has a row for each pose.
+    itself: ClassVar[Any] = False
+    gradient: ClassVar[Any] = None
 
     def __post_init__(self) -> None:
         if self.normal is None:  # as in the first release, whose pickles have none

@@ -1,7 +1,7 @@
 """The result of `first_impact`."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 from carom.runtime.arrays import Float64Array
 from carom.runtime.stored import Record
@@ -25,4 +25,4 @@ class Impact(Record):
     normal: Float64Array
     body_a: Any
     body_b: Any
-    itself: Any = field(default=False, init=False)
+    itself: ClassVar[Any] = False  # no field, as in `Distance`

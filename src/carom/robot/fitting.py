@@ -1,9 +1,10 @@
 """Fit spheres to a part: some that cover it, and some that lie inside it."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import cdist
+import scipy
 
 from carom.geometry.convex.kinds import CAPSULE, CYLINDER, FACETED, MESH
 from carom.queries.points import signed_distance
@@ -21,6 +22,7 @@ _ROOM = 1e-8  # of a part's size: more than rounding, and than the gap that coun
 _CENTERING_STEPS = 40
 _SAMPLES = 2000  # of a part's box, among which the inner spheres are chosen
 _PRISM_SIDES = 16
+_LEAST_INNER_RADIUS = 2.0**-480  # with less, a squared distance that underflows could feign a hit
 
 
 class Fit(NamedTuple):
@@ -39,13 +41,17 @@ def fit_spheres(shape: Any, pose: Float64Array) -> Fit:
     hull = Convex(shape.vertices[np.unique(shape.faces)]) if is_open or is_fine else None
     triangles, radius = _outer_triangles(hull if is_open else shape)
     triangles = triangles @ pose[:3, :3].T + pose[:3, 3]
+    # A power of two as the unit keeps squares from underflowing, and adds no rounding.
+    unit = math.ldexp(1.0, math.frexp(abs(triangles).max() + radius)[1])
+    triangles, radius = triangles / unit, radius / unit
     points = triangles.reshape(-1, 3)
     room = _ROOM * (np.ptp(points, axis=0).max() + radius) + 2.0**-44 * abs(points).max()
     grown = np.array([0, 0, 0, radius + room])
     has_inside = not isinstance(shape, Mesh) or (shape.solid and shape.closed)
-    inner = _inner(shape.at(pose), points, radius) if has_inside else np.empty((0, 4))
-    inner[:, 3] -= room
-    return Fit(_enclosing(points) + grown, _cover(triangles) + grown, inner[inner[:, 3] > 0], hull)
+    inner = _inner(shape.at(pose), unit, points, radius) if has_inside else np.empty((0, 4))
+    inner = unit * (inner - [0, 0, 0, room])
+    ball, cover = unit * (_enclosing(points) + grown), unit * (_cover(triangles) + grown)
+    return Fit(ball, cover, inner[inner[:, 3] > _LEAST_INNER_RADIUS], hull)
 
 
 def _outer_triangles(shape: Any) -> tuple[Float64Array, float]:
@@ -124,13 +130,13 @@ def _above(triangles: Float64Array, heights: Float64Array) -> Float64Array:
     return np.vstack([np.stack(corners, axis=1)[kept[:, 0]] for corners, kept in pieces])
 
 
-def _inner(placed: Any, points: Float64Array, radius: float) -> Float64Array:
+def _inner(placed: Any, unit: float, points: Float64Array, radius: float) -> Float64Array:
     """Spheres at samples inside the part. Each in turn holds the most samples that none holds."""
     lower, upper = points.min(axis=0) - radius, points.max(axis=0) + radius
     samples = np.random.default_rng(0).uniform(lower, upper, (_SAMPLES, 3))
-    depths = -signed_distance(placed, samples, workers=1)
+    depths = -signed_distance(placed, unit * samples, workers=1) / unit
     samples, depths = samples[depths > 0], depths[depths > 0]
-    holds = cdist(samples, samples) <= depths[:, None]
+    holds = scipy.spatial.distance.cdist(samples, samples) <= depths[:, None]
     chosen: list[int] = []
     while len(chosen) < WIDTH and holds.any():
         chosen.append(int(holds.sum(axis=1).argmax()))

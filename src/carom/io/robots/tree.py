@@ -5,7 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+import scipy
 
 from carom.io.markup import Element
 from carom.io.messages import quoted
@@ -155,7 +155,9 @@ def _joint(joint: Element, drive: _Drive) -> Joint:
     # It mimics a fixed joint, as when a gripper was locked, and so stays at its offset.
     motion = np.eye(4)
     if kind == REVOLUTE:
-        motion[:3, :3] = Rotation.from_rotvec(axis * drive.offset).as_matrix()
+        motion[:3, :3] = scipy.spatial.transform.Rotation.from_rotvec(
+            axis * drive.offset
+        ).as_matrix()
     else:
         motion[:3, 3] = axis * drive.offset
     return Joint(FIXED, origin @ motion, np.zeros(3))

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+import scipy
 
 from carom.io.markup import Element
 from carom.io.messages import quoted
@@ -82,10 +82,14 @@ def origin_of(owner: Element) -> Float64Array:
     if origin is None:
         return pose
     if "quat_xyzw" not in origin.attrib:
-        rotation = Rotation.from_euler("xyz", vector(origin, "rpy", 3, (0, 0, 0)))
+        rotation = scipy.spatial.transform.Rotation.from_euler(
+            "xyz", vector(origin, "rpy", 3, (0, 0, 0))
+        )
     elif "rpy" in origin.attrib:
         raise origin.fault("it has both rpy and quat_xyzw")
     else:
-        rotation = Rotation.from_quat(direction(origin, "quat_xyzw", (0, 0, 0, 1)))
+        rotation = scipy.spatial.transform.Rotation.from_quat(
+            direction(origin, "quat_xyzw", (0, 0, 0, 1))
+        )
     pose[:3, :3], pose[:3, 3] = rotation.as_matrix(), vector(origin, "xyz", 3, (0, 0, 0))
     return pose
