@@ -18,10 +18,10 @@ def on_device(world):
     if not isinstance(world, carom.Scene):
         return world.to("cuda") if isinstance(world, carom.Mesh) else world
     scene = carom.Scene(device="cuda")
-    for shape, pose in zip(world.shapes, world.poses, strict=True):
+    for shape, place in zip(world.shapes, world.poses, strict=True):
         if shape is not None:
             is_huge = isinstance(shape, carom.Sphere) and shape.radius == 9
-            scene.add(shape.at(pose), layers=0 if is_huge else 1)
+            scene.add(shape.at(place), layers=0 if is_huge else 1)
     return scene
 
 

@@ -29,6 +29,7 @@ from carom.search.robots.rig import BASE, SLIDES, TURNS, Rig, Room, ball_place
 from carom.search.robots.spheres import sphere_at
 
 _SPEED_ERROR = 1 + 2.0**-30
+_UNDERFLOW = 2.0**-500  # more than any speed whose square is lost
 
 
 @inline
@@ -82,7 +83,7 @@ def find_spares(rig: Rig, room: Room, step: float) -> None:
             center, radius = sphere_at(room.balls, ball_place(item.mover))
             velocity = add(cross(spin, subtract(center, base)), drift)
             rate = math.sqrt(dot(velocity, velocity)) + math.sqrt(dot(spin, spin)) * radius
-            room.rates[k] = rate * _SPEED_ERROR
+            room.rates[k] = rate * _SPEED_ERROR + _UNDERFLOW
             room.spares[k] = step * lesser(room.rates[k] + room.bends[k] * step, room.speeds[k])
 
 
