@@ -37,17 +37,19 @@ def check_file(path: str, options: CheckOptions) -> Outcome:
 
 def outcomes(client: Any, paths: Sequence[str], options: CheckOptions) -> Iterator[Outcome]:
     """Yield an outcome per path. A failure of the cluster itself raises, and blames no file."""
-    suspects: list[str] = []
     waiting = max(_LEAST_WAITING, _WAITING_PER_THREAD * sum(client.nthreads().values()))
-    for path, outcome in _attempts(client, paths, options, waiting):
-        if outcome is None:
-            suspects.append(path)
-        else:
-            yield outcome
-    # Dask fails every task that a dead worker had been given, so each is tried again alone.
-    for path, outcome in _attempts(client, suspects, options, 1):
+    # Dask fails every task that a dead worker had been given, so each is tried again alone. That
+    # is done twice, since a worker may have died of an earlier file that Dask had not yet seen.
+    for at_once in (waiting, 1, 1):
+        tried, paths = paths, []
+        for path, outcome in _attempts(client, tried, options, at_once):
+            if outcome is None:
+                paths.append(path)
+            else:
+                yield outcome
+    for path in paths:
         message = f"{path}: the worker died while checking it, perhaps for lack of memory"
-        yield outcome or Outcome(path, one_line(message), None)
+        yield Outcome(path, one_line(message), None)
 
 
 def _attempts(
