@@ -264,6 +264,17 @@ def test_a_file_that_kills_its_worker_is_blamed_alone(run, data, output):
     assert list(errors.values()) == [None] * 7
 
 
+def test_a_worker_that_is_slow_to_restart_is_waited_for():
+    hasty = dask.config.set({"distributed.deploy.lost-worker-timeout": "1ms"})
+    with (
+        hasty,
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        local_client(1) as client,
+    ):
+        assert client.submit(os._exit, 1).exception(timeout=120)
+        assert client.submit(abs, -2).result(timeout=120) == 2
+
+
 def test_a_killed_run_on_local_processes_resumes(run, data, output):
     for k in range(30):
         write_boxes(data / f"{k}.obj", 0)

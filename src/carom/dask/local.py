@@ -16,6 +16,8 @@ def local_client(processes: int, memory_limit: int | str = "auto") -> Iterator[A
     """A client of local workers. Each has one thread, so a fatal task takes no other along."""
     distributed = required("distributed")
     with (
+        # Or a worker that is slow to restart on a busy machine is given up, and its tasks wait on.
+        required("dask.config").set({"distributed.deploy.lost-worker-timeout": "1h"}),
         tempfile.TemporaryDirectory(prefix="carom-", ignore_cleanup_errors=True) as scratch,
         distributed.LocalCluster(
             n_workers=processes,
