@@ -1,7 +1,6 @@
 """How far apart shapes and scenes on a device are, or how deeply they overlap."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -26,6 +25,7 @@ from carom.gpu.workspace import Listing, listed
 from carom.results.distance import Distance, Penetration
 from carom.results.manifolds import Manifolds
 from carom.runtime.arrays import Float64Array
+from carom.runtime.pairs import PairCounter
 from carom.search.nearest import convex_overlap
 from carom.shapes.bodies import Bodies, Table, body_at
 from carom.shapes.body_pairs import INSTANCE_A, INSTANCE_B, rows_of
@@ -94,8 +94,16 @@ def penetration(device: Device, a: Table, b: Table, rows: int, workers: int | No
     return Penetration(device.xp.where(gaps < 0, -gaps, 0.0), normal, point_a, point_b)
 
 
-def manifolds(device: Device, *arguments: Any) -> Manifolds:
-    return ask_host(device, manifolds_on_cpu, *arguments)
+def manifolds(
+    device: Device,
+    a: Table,
+    b: Table | None,
+    rows: int,
+    within: float,
+    counter: PairCounter,
+    workers: int | None,
+) -> Manifolds:
+    return ask_host(device, manifolds_on_cpu, a, b, rows, within, counter, workers)
 
 
 def _as_convex(device: Device, table: Table) -> Table | None:

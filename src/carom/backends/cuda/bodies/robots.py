@@ -25,7 +25,8 @@ def robot_impacts(device: Device, query: RobotQuery, workers: int | None) -> Dev
     # Each thread has a room of its own, so only as many run as the card holds at once.
     groups, times = min(rows, max(device.groups_to_fill // 4, 1)), xp.empty(rows)
     rooms = work.array("rooms", (groups, WIDTH, model.room_numbers), np.float64)
-    question = question._make((*map(xp.asarray, question[:4]), *question[4:]))
+    starts, ends, bases, margins = map(xp.asarray, question[:4])
+    question = question._replace(starts=starts, ends=ends, bases=bases, margins=margins)
     robot = numbers, device.address(shapes.on_device), question
     obstacles = (
         table.bodies,
