@@ -7,14 +7,16 @@ import numpy as np
 
 import carom
 from benchmarks import workloads
-from benchmarks.continuous_inputs import Motion, ccd_queries, rolled_cloth, swarm
+from benchmarks.continuous_inputs import Motion, aligned_sheets, ccd_queries, rolled_cloth, swarm
 from benchmarks.harness import (
     at_most,
     best_times,
+    duration,
     expect,
     expect_close,
     has_data,
     race,
+    ratio_at_most,
     report,
     two_threads,
 )
@@ -28,12 +30,15 @@ SWARM_BEGINNING = 0.03  # of the step; the first impact is within it
 def run() -> None:
     near_pairs()
     step("rolled_cloth", rolled_cloth(), (0.828, 0.8285853), 8)
+    exact_step()
+    exact_on_the_rims()
     crossing_the_scene()
     if has_data("cloth_ball and the ground truth"):
         (start, faces), (end, _) = map(workloads.load_mesh, ("cloth_ball92", "cloth_ball93"))
         step("cloth_ball", (start, end, faces), (0, 7.492069e-6), 10)
-        ground_truth("vertex-face", 78)
-        ground_truth("edge-edge", 127)
+        for kind, allowed in (("vertex-face", 78), ("edge-edge", 127)):
+            ground_truth(kind, allowed)
+            exact_ground_truth(kind)
 
 
 def from_arrays(motion: Motion) -> float:
@@ -76,6 +81,36 @@ def step(name: str, motion: Motion, expected: tuple[float, float], target: float
     two_threads(name, lambda workers: time_of_impact(moving, workers=workers))
     expect(expected[0] < impacts(moving).time.min() < expected[1], True, f"{name}: its impacts")
     two_threads("its impacts", lambda workers: impacts(moving, workers=workers))
+
+
+def exact_step() -> None:
+    start, end, faces = rolled_cloth()
+    moving = carom.Mesh(start, faces).moving_to(end)
+    expect(time_of_impact(moving, exact=True), time_of_impact(moving), "the exact time")
+    expect(impacts(moving, exact=True).time, impacts(moving).time, "the exact impacts")
+    for query in (time_of_impact, impacts):
+        plain = partial(query, moving, workers=1)
+        name = f"exact {query.__name__}, rolled_cloth"
+        ratio_at_most(name, partial(plain, exact=True), plain, 1.2)
+
+
+def exact_on_the_rims() -> None:
+    """The worst case: every impact is on the rim of an element, so integers settle them all."""
+    start, end, faces = aligned_sheets()
+    job = partial(impacts, carom.Mesh(start, faces).moving_to(end), exact=True, workers=1)
+    found = job()
+    expect(found.time, job(exact=False).time, "the exact impacts of aligned sheets")
+    (seconds,) = best_times(job)
+    report("exact impacts, aligned sheets", f"each of {len(found)}", duration(seconds / len(found)))
+
+
+def exact_ground_truth(kind: str) -> None:
+    start, end, truth = ccd_queries(kind)
+    test = partial(getattr(carom.elementary, kind.replace("-", "_")), exact=True, workers=1)
+    for scale in (1, 2.0**-20, 2.0**20):
+        expect(test(start * scale, end * scale) < np.inf, truth, f"exact {kind} at scale {scale}")
+    (seconds,) = best_times(partial(test, start, end))
+    at_most(f"{kind}, mean exact query", seconds / len(start), 20e-6)
 
 
 def ground_truth(kind: str, allowed: int) -> None:

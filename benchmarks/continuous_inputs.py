@@ -21,6 +21,14 @@ def rolled_cloth(n: int = 224, seed: int = 0) -> Motion:
     return start, end, sheet(n)[1]
 
 
+def aligned_sheets(n: int = 16) -> Motion:
+    """A flat sheet falls through its own copy, vertex on vertex and edge on edge."""
+    floor = np.c_[np.indices((n, n)).reshape(2, -1).T / (n - 1), np.zeros(n * n)]
+    faces, up = sheet(n)[1], np.array([0, 0, 0.1])
+    start, end = np.vstack([floor, floor + up]), np.vstack([floor, floor - 2 * up])
+    return start, end, np.vstack([faces, faces + n * n])
+
+
 def swarm(n: int = 100_000, seed: int = 0) -> Motion:
     """Small faces on a lattice, each of which flies to the opposite side of the scene."""
     rng, side = np.random.default_rng(seed), int(np.ceil(n ** (1 / 3)))

@@ -7,6 +7,7 @@ from carom.backends.cpu.ccd.pair_times import TimeStep, pair_times
 from carom.geometry.element_pairs import PAIR_FACE, PAIR_NUMBERS, TWO_EDGES
 from carom.geometry.triangles import triangles_meet
 from carom.geometry.vectors import triangle_of
+from carom.queries.motions import read_exact
 from carom.runtime.arrays import BoolArray, Float64Array
 from carom.runtime.checks import coordinates, length, worker_limit
 from carom.runtime.compile.jit import kernel
@@ -55,6 +56,7 @@ def vertex_face(
     *,
     min_distance: float = 0.0,
     tolerance: float | None = None,
+    exact: bool = False,
     workers: int | None = None,
 ) -> Float64Array:
     """For each row, a time just before a vertex meets a face, or `inf` if it does not.
@@ -62,12 +64,13 @@ def vertex_face(
     `start` and `end` are (n, 4, 3): the vertex, then the corners of the face, which move in
     straight lines. The options and guarantees are those of `time_of_impact`, except that the
     default tolerance is 1e-6 of the widest side of the box round the larger element at the start.
+    With `exact`, a time is finite if and only if the two really meet.
 
     >>> face = [[0, 0, 0], [2, 0, 0], [0, 2, 0]]
     >>> vertex_face([[[1, 1, 1], *face]] * 2, [[[1, 1, -3], *face], [[2, 1, -3], *face]]).round(3)
     array([0.25,  inf])
     """
-    return _times(start, end, False, min_distance, tolerance, worker_limit(workers))
+    return _times(start, end, False, min_distance, tolerance, exact, worker_limit(workers))
 
 
 def edge_edge(
@@ -76,6 +79,7 @@ def edge_edge(
     *,
     min_distance: float = 0.0,
     tolerance: float | None = None,
+    exact: bool = False,
     workers: int | None = None,
 ) -> Float64Array:
     """As `vertex_face`, for the two ends of one edge followed by those of another.
@@ -84,7 +88,7 @@ def edge_edge(
     >>> edge_edge([[[0, -1, 1], [0, 1, 1], *rail]], [[[0, -1, -1], [0, 1, -1], *rail]]).round(3)
     array([0.5])
     """
-    return _times(start, end, True, min_distance, tolerance, worker_limit(workers))
+    return _times(start, end, True, min_distance, tolerance, exact, worker_limit(workers))
 
 
 def _times(
@@ -93,12 +97,13 @@ def _times(
     edges: bool,
     min_distance: float,
     tolerance: float | None,
+    exact: bool,
     workers: int | None,
 ) -> Float64Array:
     first, last = coordinates(start, "start", 4, 3), coordinates(end, "end", 4, 3)
     if len(first) != len(last):
         raise InputError(f"start has {len(first)} rows and end has {len(last)}; they must match")
-    distance = length(min_distance, "min_distance")
+    distance, exact = length(min_distance, "min_distance"), read_exact(exact, min_distance)
     given = None if tolerance is None else length(tolerance, "tolerance")
 
     def solve(span: tuple[int, int]) -> Float64Array:
@@ -107,7 +112,7 @@ def _times(
         pairs[:, :PAIR_FACE] = np.arange(4 * len(before)).reshape(-1, 4)
         heads, tails = ([1, 3], [0, 2]) if edges else ([1, 2, 3], [2, 3, 1])
         sizes = np.abs(before[:, heads] - before[:, tails]).max(axis=(1, 2))
-        step = TimeStep(before.reshape(-1, 3), after.reshape(-1, 3), distance)
+        step = TimeStep(before.reshape(-1, 3), after.reshape(-1, 3), distance, exact)
         return pair_times(step, pairs, DEFAULT_TOLERANCE * sizes if given is None else given)
 
     chunks = parallel_map(solve, spans(len(first), _MOTIONS_PER_CHUNK), workers)

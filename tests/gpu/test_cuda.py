@@ -62,6 +62,7 @@ def tour(gpu):
     test_elements.test_contacts_on_a_lattice(gpu, True, 1.0)
     test_elements.test_impacts_on_a_lattice(gpu, True, 1.0)
     test_elements.test_a_gap_too_fine_for_float64(gpu)
+    test_elements.test_exact_impacts(gpu, None)
     on_cpu, on_gpu = scenes(mixed(), inputs.random_poses(0, 12, 2), filtered=True)
     gpu.assert_same(on_gpu.collisions(), on_cpu.collisions())
     test_scenes.test_the_demos_bodies_move_alike(gpu)

@@ -6,6 +6,7 @@ from benchmarks.continuous_inputs import rolled_cloth
 from carom.gpu.morton_tree import search as morton_search
 from tests import samples
 from tests.gpu import inputs
+from tests.queries.test_exact_impact import near_miss_and_hit, sliding_sheet
 
 
 def moving(gpu, mesh, end):
@@ -101,6 +102,17 @@ def test_a_gap_too_fine_for_float64(gpu):
         on_cpu, on_gpu = moving(gpu, dart, dart.vertices + np.array([0, 0, drop]))
         found = assert_same_impacts(gpu, [on_cpu, floor], [on_gpu, gpu(floor)])
         assert len(found) == (drop < 0)
+
+
+@pytest.mark.parametrize("tolerance", [None, 0.0, 0.1])
+def test_exact_impacts(gpu, tolerance):
+    options = {"tolerance": tolerance, "exact": True}
+    floor, darts, end = near_miss_and_hit()
+    on_cpu, on_gpu = moving(gpu, darts, end)
+    assert len(assert_same_impacts(gpu, [on_cpu, floor], [on_gpu, gpu(floor)], **options)) == 1
+    on_cpu, on_gpu = moving(gpu, *sliding_sheet(7, 0))
+    found = assert_same_impacts(gpu, [on_cpu], [on_gpu], **options)
+    assert 0 < len(found) < len(carom.impacts(on_cpu, tolerance=tolerance))
 
 
 def test_a_start_inside_or_across_and_empty_meshes(gpu):

@@ -203,6 +203,7 @@ def elements(triangles, others, before, after):
         "triangles": elementary.triangles(triangles, others),
         "vertex_face": elementary.vertex_face(before, after),
         "edge_edge": elementary.edge_edge(before, after),
+        "exact": elementary.edge_edge(before, after, exact=True),
     }
 
 

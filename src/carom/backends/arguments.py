@@ -44,6 +44,7 @@ class ElementQuery(NamedTuple):
     groups: Int64Array  # one label per vertex of all the meshes, or empty
     distance: float  # the gap at or below which a pair counts
     method: Method
+    exact: bool = False  # whether an impact counts only if the pair really meets
 
 
 AT_REST = np.zeros((1, 2, 3))

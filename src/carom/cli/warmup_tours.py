@@ -93,7 +93,7 @@ def _meshes() -> None:
     four = crumpled.reshape(-1, 4, 3)
     carom.elementary.triangles(four[:, :3], four[:, 1:])
     carom.elementary.vertex_face(four, four[::-1])
-    carom.elementary.edge_edge(four, four[::-1])
+    carom.elementary.edge_edge(four, four[::-1], exact=True)
     Tumble(1, 1.0).step()
     rods = carom.Mesh(ring.vertices @ [[99, 99, 99], [1, -1, 0], [1, 1, -2]], ring.faces)  # slivers
     carom.collides(rods, carom.Mesh(np.eye(3), [[0, 1, 2]]))

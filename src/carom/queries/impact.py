@@ -13,6 +13,7 @@ from carom.queries.motions import (
     deforming_time,
     is_rigid,
     read_deforming,
+    read_exact,
     read_rigid,
 )
 from carom.queries.nearer import SomeRows, lesser_of
@@ -34,6 +35,7 @@ def time_of_impact(
     tolerance: float | None = None,
     groups: Any = None,
     itself: bool = False,
+    exact: bool = False,
     method: str | Method = "auto",
     workers: int | None = None,
 ) -> Any:
@@ -52,6 +54,9 @@ def time_of_impact(
 
     `itself` adds the test of `a` alone to that against `b`.
 
+    With `exact`, the time is finite if and only if they really meet; otherwise a miss by a rounding
+    error may count. It is for deforming meshes, with no `min_distance`.
+
     Operands that start no further apart than `min_distance` give 0. Otherwise the time is above 0,
     and the gap stays above `min_distance` up to and including it. The gap is then at most
     `min_distance + tolerance`, unless an iteration limit was reached, which errs early. The default
@@ -67,11 +72,13 @@ def time_of_impact(
     backend, workers = backend_of_operands(a, b), worker_limit(workers)
     tolerance = None if tolerance is None else length(tolerance, "tolerance")
     least = min_distance, "min_distance"
+    exact = read_exact(exact, min_distance, a, b)
     with backend.session():
         if flag(itself, "itself") and b is not None and not has_moving_robot(a, b):
             options: Any = {
                 "min_distance": min_distance,
                 "tolerance": tolerance,
+                "exact": exact,
                 "method": method,
                 "workers": workers,
             }
@@ -89,7 +96,7 @@ def time_of_impact(
             times = backend.rigid_impact(rigid, workers).time
             return float(times[0]) if batch is None else times
         query = read_deforming(backend, a, b, least, groups, method)
-        return deforming_time(backend, query, tolerance, workers)
+        return deforming_time(backend, query._replace(exact=exact), tolerance, workers)
 
 
 def first_impact(
@@ -105,7 +112,7 @@ def first_impact(
 ) -> Impact:
     """The `time_of_impact`, with where it happens and between which bodies of a scene.
 
-    The operands and options are those of `time_of_impact`.
+    The operands and options are those of `time_of_impact`, apart from `exact`.
 
     >>> import carom
     >>> ball = carom.Sphere(1).at(position=[0, 0, 5]).moving_to(position=[0, 0, -3])
@@ -154,6 +161,7 @@ def impacts(
     min_distance: float = 0.0,
     tolerance: float | None = None,
     groups: Any = None,
+    exact: bool = False,
     method: str | Method = "auto",
     max_pairs: int = DEFAULT_MAX_PAIRS,
     workers: int | None = None,
@@ -162,7 +170,7 @@ def impacts(
 
     The operands and options are those that `time_of_impact` takes for `mesh.moving_to(vertices)`,
     and each pair's `time` has its guarantees. Pairs that miss by less than the tolerance may be
-    listed too.
+    listed too, unless `exact` is set.
 
     >>> import carom
     >>> floor = carom.Mesh([[0, 0, 0], [4, 0, 0], [0, 4, 0]], [[0, 1, 2]])
@@ -173,10 +181,10 @@ def impacts(
     """
     backend, workers = backend_of_operands(a, b), worker_limit(workers)
     tolerance = None if tolerance is None else length(tolerance, "tolerance")
-    counter = PairCounter(max_pairs)
+    counter, exact = PairCounter(max_pairs), read_exact(exact, min_distance, a, b)
     with backend.session():
         query = read_deforming(backend, a, b, (min_distance, "min_distance"), groups, method)
-        return backend.impacts(query, tolerance, counter, workers)
+        return backend.impacts(query._replace(exact=exact), tolerance, counter, workers)
 
 
 def _refuse_groups(groups: Any) -> None:

@@ -8,9 +8,9 @@ from carom.methods.catalog import choose
 from carom.queries.element_inputs import read_element_query, read_swept_mesh
 from carom.queries.inputs import read_criterion, read_lengths, read_operands
 from carom.queries.intersections import intersections
-from carom.runtime.checks import length, real_array
+from carom.runtime.checks import flag, length, real_array
 from carom.runtime.errors import InputError
-from carom.shapes.base import Jointed
+from carom.shapes.base import Jointed, JointedMotion
 from carom.shapes.bodies import Table
 from carom.shapes.deformation import Deformation
 from carom.shapes.rigid_motion import RigidMotion
@@ -24,6 +24,23 @@ def check_rigid_options(groups: Any, method: Any) -> None:
     if groups is not None:
         raise InputError("groups is for deforming meshes; between bodies, use a scene's layers")
     choose(method, {"auto": None, "tree": None})
+
+
+def read_exact(exact: Any, min_distance: Any, *operands: Any) -> bool:
+    """The option `exact`, if the question is one that it can decide."""
+    if not flag(exact, "exact"):
+        return False
+    if any(isinstance(x, RigidMotion | JointedMotion) for x in operands):
+        raise InputError(
+            "exact is for vertices that move in straight lines, and those of a rigid motion or a"
+            " robot may turn; leave it out, or use mesh.moving_to(vertices)"
+        )
+    if real_array(min_distance, "min_distance").any():
+        raise InputError(
+            f"exact decides whether elements touch, so min_distance must be 0, not {min_distance};"
+            " a gap is measured only to within rounding, so leave exact out to keep one"
+        )
+    return True
 
 
 def read_rigid(

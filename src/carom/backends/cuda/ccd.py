@@ -16,6 +16,7 @@ from carom.backends.cuda.elements.search import (
     search_elements,
 )
 from carom.geometry.ccd.elements import UNSURE, first_contact
+from carom.geometry.ccd.piercing import prove_impact
 from carom.geometry.element_pairs import PAIR_FACE, TWO_EDGES, four_at
 from carom.geometry.vectors import lesser
 from carom.gpu.atomics import atomic_max
@@ -83,22 +84,22 @@ def _timed_pairs(
     def test(keys: Listing, sweep: Sweep) -> None:
         kept = work.listing("kept", 2, 0 if earliest_only else len(keys.rows))
         outputs = work.counter("earliest"), kept, work.listing("unsure", 1, 0)
-        arguments = elements, query.distance, sweep.setting, earliest_only, keys
+        arguments = elements, query.distance, query.exact, sweep.setting, earliest_only, keys
         work.device.launch(_keep_meeting, len(keys.rows), *arguments, *outputs)
 
     for sweep in search_elements(work, query, elements, tolerance, test):
         if work.count("unsure"):
             keys = work.taken("unsure").reshape(-1)
-            times = _times_on_host(work.device, elements, keys, query.distance, sweep)
+            times = _times_on_host(work.device, elements, keys, query, sweep)
             yield work.device.to_host(keys), times
         else:
             yield np.empty(0, np.int64), np.empty(0)
 
 
 def _times_on_host(
-    device: Device, elements: DeviceElements, keys: DeviceArray, distance: float, sweep: Sweep
+    device: Device, elements: DeviceElements, keys: DeviceArray, query: ElementQuery, sweep: Sweep
 ) -> Float64Array:
-    """The times of the rare pairs whose gap at the start only exact arithmetic can tell."""
+    """The times of the rare pairs whose gap at the start, or whose impact, needs integers."""
     pairs = device.xp.empty((len(keys), PAIR_FACE + 1), np.int64)
     device.launch(_list_pair, len(keys), elements, keys, pairs)
     corners = pairs[:, :PAIR_FACE].reshape(-1)
@@ -106,7 +107,7 @@ def _times_on_host(
     local = device.to_host(pairs).astype(np.int32)
     local[:, :PAIR_FACE] = np.arange(len(start)).reshape(-1, PAIR_FACE)
     tolerance = float(device.to_host(sweep.setting)[TOLERANCE])
-    return pair_times(TimeStep(start, end, distance), local, tolerance)
+    return pair_times(TimeStep(start, end, query.distance, query.exact), local, tolerance)
 
 
 @per_thread
@@ -114,6 +115,7 @@ def _keep_meeting(
     k: int,
     elements: DeviceElements,
     distance: float,
+    exact: bool,
     setting: Float64Array,
     earliest_only: bool,
     keys: Listing,
@@ -129,6 +131,8 @@ def _keep_meeting(
     start, end = four_at(elements.start, pair), four_at(elements.end, pair)
     edges = pair[PAIR_FACE] == TWO_EDGES
     time = first_contact(start, end, edges, distance, setting[TOLERANCE], 0.0, horizon)
+    if exact and 0.0 < time < math.inf:
+        time = time if prove_impact(start, end, edges, setting[TOLERANCE], time).sure else UNSURE
     if time == UNSURE:
         append(unsure, (key,))
     elif earliest_only:

@@ -47,6 +47,19 @@ def _gap_at(start: Four, end: Four, edges: bool, time: float) -> float:
     return norm(shortest_gap(part_way(start, end, time), edges)[1])
 
 
+@inline
+def unit_scale(first: Four, last: Four, distance: float) -> float:
+    """The power of two that brings a moving gap polygon and a distance just below 1."""
+    size = greater(greater(max_norm(extent(first)), max_norm(extent(last))), distance)
+    return math.ldexp(1.0, -math.frexp(greater(size, 2.0**-1000))[1])
+
+
+@inline
+def retreat_time(velocities: Four, tolerance: float) -> float:
+    """A time in which the gap changes by at most half the tolerance."""
+    return 0.5 * tolerance / greater(norm(extent(velocities)), 2.0**-1000)
+
+
 @helper
 def first_contact(
     start: Four,
@@ -64,14 +77,12 @@ def first_contact(
     can prove neither a first step nor that the pair starts in contact.
     """
     first, last = gap_polygon(start, edges), gap_polygon(end, edges)
-    size = greater(greater(max_norm(extent(first)), max_norm(extent(last))), distance)
-    scale = math.ldexp(1.0, -math.frexp(greater(size, 2.0**-1000))[1])
+    scale = unit_scale(first, last, distance)
     first, last, clearance = four_scaled(first, scale), four_scaled(last, scale), distance * scale
     velocities = four_moved(last, first, -1.0)
     start_size = add(extent(first), (clearance, clearance, clearance))
     speed_size = add(extent(first), extent(last))
-    # In this time the gap changes by at most half the tolerance.
-    retreat = 0.5 * tolerance * scale / greater(norm(extent(velocities)), 2.0**-1000)
+    retreat = retreat_time(velocities, tolerance * scale)
     for steps in range(1, MOST_STEPS + 1):
         if (
             steps % _PATIENCE == 0

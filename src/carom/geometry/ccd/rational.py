@@ -14,15 +14,21 @@ def first_step(start: Float64Array, end: Float64Array, edges: bool, distance: fl
 
     The time is 0 only if the gap starts at or below the distance, or no float is small enough.
     """
-    *numbers, limit = _as_integers([*start.ravel().tolist(), *end.ravel().tolist(), distance])
-    points = [numbers[k : k + 3] for k in range(0, len(numbers), 3)]
-    first, last = _gap_polygon(points[:4], edges), _gap_polygon(points[4:], edges)
+    first, last, limit = integer_polygons(start, end, edges, distance)
     for toward in _directions(first):
         heights = [_dot(toward, corner) for corner in first]
         needed = limit * limit * _dot(toward, toward)
         if min(heights) > 0 and min(heights) ** 2 > needed:
             return _time_above(heights, [_dot(toward, corner) for corner in last], needed)
     return 0.0
+
+
+def integer_polygons(
+    start: Float64Array, end: Float64Array, edges: bool, distance: float
+) -> tuple[list[Integers], list[Integers], int]:
+    """The first and the last gap polygon, and the distance, in a unit that makes them whole."""
+    *numbers, limit = _as_integers([*start.ravel().tolist(), *end.ravel().tolist(), distance])
+    return _gap_polygon(numbers[:12], edges), _gap_polygon(numbers[12:], edges), limit
 
 
 def _time_above(first: Integers, last: Integers, squared_floor: int) -> float:
@@ -44,9 +50,10 @@ def _as_integers(values: Sequence[float]) -> list[int]:
     return [numerator * (common // denominator) for numerator, denominator in ratios]
 
 
-def _gap_polygon(points: Sequence[Integers], edges: bool) -> list[Integers]:
+def _gap_polygon(coordinates: Integers, edges: bool) -> list[Integers]:
+    x, y, z = coordinates[0::3], coordinates[1::3], coordinates[2::3]
     ends = ((2, 0), (3, 0), (3, 1), (2, 1)) if edges else ((1, 0), (2, 0), (3, 0))
-    return [_along(points[head], 1, points[tail], -1) for head, tail in ends]
+    return [(x[head] - x[tail], y[head] - y[tail], z[head] - z[tail]) for head, tail in ends]
 
 
 def _directions(corners: Sequence[Integers]) -> list[Integers]:

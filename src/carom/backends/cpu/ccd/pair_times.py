@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from carom.backends.cpu.ccd.exact_times import settle_times
 from carom.geometry.ccd.elements import UNSURE, first_contact
 from carom.geometry.ccd.rational import first_step
 from carom.geometry.element_pairs import PAIR_FACE, TWO_EDGES, four_at
@@ -18,6 +19,7 @@ class TimeStep(NamedTuple):
     start: Float64Array
     end: Float64Array
     min_distance: float
+    exact: bool = False  # whether only pairs that really meet count; the gap is then 0
 
 
 def pair_times(
@@ -29,6 +31,9 @@ def pair_times(
     """
     times, tolerances = np.zeros(len(pairs)), np.full(len(pairs), tolerance)
     earliest_only, horizon = horizon is not None, 1.0 if horizon is None else horizon
+    if step.exact:  # a time that may prove false must not lower the horizon
+        _advance(step, pairs, tolerances, horizon, False, times)
+        return settle_times(step.start, step.end, pairs, tolerances, earliest_only, times)
     _advance(step, pairs, tolerances, horizon, earliest_only, times)
     for row in np.flatnonzero(times == UNSURE).tolist():
         checkpoint()
