@@ -112,7 +112,7 @@ def _times(
         pairs[:, :PAIR_FACE] = np.arange(4 * len(before)).reshape(-1, 4)
         heads, tails = ([1, 3], [0, 2]) if edges else ([1, 2, 3], [2, 3, 1])
         sizes = np.abs(before[:, heads] - before[:, tails]).max(axis=(1, 2))
-        step = TimeStep(before.reshape(-1, 3), after.reshape(-1, 3), distance, exact)
+        step = TimeStep(before.reshape(-1, 3), after.reshape(-1, 3), distance, exact=exact)
         return pair_times(step, pairs, DEFAULT_TOLERANCE * sizes if given is None else given)
 
     chunks = parallel_map(solve, spans(len(first), _MOTIONS_PER_CHUNK), workers)

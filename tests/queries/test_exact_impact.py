@@ -63,7 +63,7 @@ def test_a_near_miss_hides_no_later_impact(method):
     for itself in (False, True):
         time = carom.time_of_impact(motion, floor, exact=True, itself=itself, method=method)
         assert 0.7499 < time < 0.75
-    found = carom.impacts(floor, motion, exact=True, method=method, max_pairs=1)
+    found = carom.impacts(floor.at(np.eye(4)), motion, exact=True, method=method, max_pairs=1)
     assert found.pairs.tolist() == [[0, 3]]
     half_way = darts.moving_to((darts.vertices + end) / 2)
     assert carom.time_of_impact(half_way, floor, exact=True, method=method) == np.inf
@@ -88,5 +88,8 @@ def test_what_cannot_be_exact_is_refused():
         for operands in ((rigid, floor), (floor, rigid), (reaching, floor)):
             with pytest.raises(carom.InputError, match="move in straight lines"):
                 query(*operands, exact=True)
+        for other in (carom.Sphere(1).at(np.eye(4)), carom.Points(end), carom.Scene()):
+            with pytest.raises(carom.InputError, match="exact is for meshes"):
+                query(darts.moving_to(end), other, exact=True)
         with pytest.raises(carom.InputError, match="exact must be True or False"):
             query(darts.moving_to(end), exact=1)

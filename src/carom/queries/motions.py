@@ -10,10 +10,12 @@ from carom.queries.inputs import read_criterion, read_lengths, read_operands
 from carom.queries.intersections import intersections
 from carom.runtime.checks import flag, length, real_array
 from carom.runtime.errors import InputError
-from carom.shapes.base import Jointed, JointedMotion
+from carom.shapes.base import Jointed, JointedMotion, Operand
 from carom.shapes.bodies import Table
 from carom.shapes.deformation import Deformation
+from carom.shapes.mesh import Mesh
 from carom.shapes.rigid_motion import RigidMotion
+from carom.shapes.shape import Placed
 
 
 def is_rigid(a: Any, b: Any) -> bool:
@@ -35,6 +37,14 @@ def read_exact(exact: Any, min_distance: Any, *operands: Any) -> bool:
             "exact is for vertices that move in straight lines, and those of a rigid motion or a"
             " robot may turn; leave it out, or use mesh.moving_to(vertices)"
         )
+    for operand in operands:
+        shape = operand._start if isinstance(operand, Deformation) else operand
+        shape = shape._shape if isinstance(shape, Placed) else shape
+        if isinstance(shape, Operand) and not isinstance(shape, Mesh):
+            raise InputError(
+                f"exact is for meshes, and the gap to {operand!r:.80} is measured only to within"
+                " rounding; leave it out"
+            )
     if real_array(min_distance, "min_distance").any():
         raise InputError(
             f"exact decides whether elements touch, so min_distance must be 0, not {min_distance};"

@@ -107,7 +107,7 @@ def _times_on_host(
     local = device.to_host(pairs).astype(np.int32)
     local[:, :PAIR_FACE] = np.arange(len(start)).reshape(-1, PAIR_FACE)
     tolerance = float(device.to_host(sweep.setting)[TOLERANCE])
-    return pair_times(TimeStep(start, end, query.distance, query.exact), local, tolerance)
+    return pair_times(TimeStep(start, end, query.distance, exact=query.exact), local, tolerance)
 
 
 @per_thread

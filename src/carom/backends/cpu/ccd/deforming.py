@@ -23,7 +23,7 @@ def time_of_impact(query: ElementQuery, tolerance: float | None, workers: int | 
     """
     tolerance = default_tolerance(query) if tolerance is None else tolerance
     elements, earliest = gather_elements(query), [math.inf]
-    step = TimeStep(elements.start, elements.end, query.distance, query.exact)
+    step = TimeStep(elements.start, elements.end, query.distance, exact=query.exact)
 
     def test(pairs: Int32Array) -> None:
         time = float(pair_times(step, pairs, tolerance, search.horizon).min())
@@ -40,7 +40,7 @@ def impacts(
 ) -> Impacts:
     tolerance = default_tolerance(query) if tolerance is None else tolerance
     elements = gather_elements(query)
-    step = TimeStep(elements.start, elements.end, query.distance, query.exact)
+    step = TimeStep(elements.start, elements.end, query.distance, exact=query.exact)
     found: list[MeasuredPairs] = []
 
     def test(pairs: Int32Array) -> None:
