@@ -27,9 +27,17 @@ def near_miss_and_hit():
     return floor, darts, darts.vertices - [0, 0, 4]
 
 
+def stay_apart(motion, row):
+    """Whether an axis separates a pair of one mesh, which spares the slow reference."""
+    one, other = np.split(motion[:, row[3:]], [1 + (row[0] == carom.Impacts.EDGE_EDGE)], axis=1)
+    gaps = (one[:, :, None] - other[:, None]).reshape(-1, 3)
+    return ((gaps > 0).all(axis=0) | (gaps < 0).all(axis=0)).any()
+
+
 def test_the_impacts_within_a_mesh_are_those_of_the_reference():
     sheet, end = sliding_sheet(4, 0)
-    rows = every_pair(sheet)
+    rows, motion = every_pair(sheet), np.array([sheet.vertices, end])
+    rows = rows[[not stay_apart(motion, row) for row in rows]]
     truths = [
         first_meeting(sheet.vertices[four], end[four], kind == carom.Impacts.EDGE_EDGE)
         for four, kind in zip(vertex_first(rows), rows[:, 0], strict=True)
