@@ -22,6 +22,7 @@ from carom import DistanceField, closest_points, raycast, signed_distance
 from carom.cli.models import sphere
 
 COUNT = 100_000
+CUTOFF = 0.005  # of the mesh's diagonal: a clearance, such as a loss or a contact model has
 
 
 def run() -> None:
@@ -46,6 +47,11 @@ def closest(arrays: Mesh) -> None:
     targets = {"libigl": 10, "trueform": 7}
     race_all("closest_points, bunny", partial(ours, workers=1), others, targets, repeats=3)
     two_threads("closest_points", lambda workers: ours(workers=workers))
+
+    whole, near = partial(ours, workers=1), partial(ours, max_distance=CUTOFF, workers=1)
+    distances = whole().distance
+    expect(near().distance, np.where(distances <= CUTOFF, distances, np.inf), "max_distance")
+    race(f"closest_points, {(distances <= CUTOFF).mean():.0%} in reach", near, "all", whole, 5)
 
 
 def cast(arrays: Mesh) -> None:

@@ -55,7 +55,8 @@ class Gpu:
         """An array or a record, bit for bit and in the same dtype."""
         if dataclasses.is_dataclass(expected):
             assert type(found) is type(expected)
-            for name, value in vars(expected).items():
+            fields = {x.name: getattr(expected, x.name) for x in dataclasses.fields(expected)}
+            for name, value in (fields | vars(expected)).items():
                 if name != "stats" and not name.startswith("_"):
                     self.assert_same(getattr(found, name), value)
         elif isinstance(expected, np.ndarray):

@@ -94,6 +94,8 @@ def test_points_and_rays(gpu, name, rows):
         for query in (carom.closest_points, carom.signed_distance, carom.contains):
             gpu.assert_same(query(on_gpu, gpu(points)), query(on_cpu, points))
         for limit in (np.inf, random.uniform(0, 2, rows)):
+            found = carom.closest_points(on_gpu, gpu(points), max_distance=limit)
+            gpu.assert_same(found, carom.closest_points(on_cpu, points, max_distance=limit))
             found = carom.raycast(on_gpu, gpu(points), gpu(ways - points), max_distance=limit)
             gpu.assert_same(found, carom.raycast(on_cpu, points, ways - points, max_distance=limit))
 

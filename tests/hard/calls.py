@@ -168,6 +168,11 @@ def closest_points(vertices, faces, points):
 
 
 @call
+def closest_points_within(vertices, faces, points, margin):
+    return carom.closest_points(carom.Mesh(vertices, faces), points, max_distance=margin)
+
+
+@call
 def signed_distance(vertices, faces, points):
     return {"distance": carom.signed_distance(carom.Mesh(vertices, faces), points)}
 

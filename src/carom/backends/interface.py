@@ -17,9 +17,10 @@ from carom.results.element_pairs import Contacts, Impacts
 from carom.results.impact import Impact
 from carom.results.intersections import Intersections
 from carom.results.manifolds import Manifolds
-from carom.results.points import Closest, RayHits
+from carom.results.points import RayHits
 from carom.runtime.arrays import Array, BoolArray, Float64Array, Int64Array
 from carom.runtime.pairs import PairCounter
+from carom.search.probes.feet import Feet
 from carom.shapes.base import Operand
 from carom.shapes.bodies import Table
 from carom.shapes.store.body_store import BodyStore
@@ -218,8 +219,10 @@ class Backend(ABC):
     # Points and rays, which are paired with a batch of poses row by row
 
     @abstractmethod
-    def closest_points(self, shape: Table, points: Float64Array, workers: int | None) -> Closest:
-        """The point of the surface that is closest to each point."""
+    def closest_points(
+        self, shape: Table, points: Float64Array, limits: Float64Array, workers: int | None
+    ) -> Feet:
+        """The surface's closest point to each point, within `limits`, which is in main memory."""
 
     @abstractmethod
     def signed_distance(

@@ -11,6 +11,7 @@ from carom.backends.union_distance import distances_to_outside
 from carom.bvh.build import face_hierarchy
 from carom.geometry.convex.kinds import HEIGHT_FIELD, MESH, UNBOUNDED, VOXELS
 from carom.runtime.arrays import Float64Array, IndexArray
+from carom.search.probes.point_body import NO_LIMIT
 from carom.shapes.bodies import Bodies, Table, lone_table
 from carom.shapes.body_bounds import body_boxes
 from carom.shapes.ground.details import SIDES
@@ -107,6 +108,6 @@ def intrusion(table: Table, cloud: int, other: int, box: Float64Array) -> Intrus
     heights = distances_to_outside(CPU, body, centers[rows], 1)
     deepest = int((radii - heights).argmax())
     center = centers[rows[[deepest]]]
-    point = closest_points(body, center, 1).point[0] if heights[deepest] > 0 else center[0]
+    point = (closest_points(body, center, NO_LIMIT, 1).point if heights[deepest] > 0 else center)[0]
     is_whole = len(rows) == len(centers) and bool((heights < -radii).all())
     return Intrusion(float(radii[deepest] - heights[deepest]), point, is_whole)

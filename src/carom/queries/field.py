@@ -83,11 +83,7 @@ class DistanceField:
         rows, slopes = self._interpolated(points, 3, workers)
         outside = np.flatnonzero(np.isnan(slopes[:, 0]))
         if len(outside):
-            found = closest_points(self._shape, rows[outside], workers=workers)
-            away, distance = rows[outside] - found.point, found.distance[:, None]
-            slopes[outside] = np.nan_to_num(
-                np.divide(away, distance, out=found.normal, where=distance > 0)
-            )
+            slopes[outside] = closest_points(self._shape, rows[outside], workers=workers).gradient
         return slopes
 
     @property

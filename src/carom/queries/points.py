@@ -1,14 +1,16 @@
 """Points against a shape: the closest point of its surface, the signed distance, containment."""
 
+import math
 from typing import Any
 
 from numpy.typing import ArrayLike
 
+from carom.backends.closest import closest_record
 from carom.backends.cpu import lone
 from carom.backends.interface import Backend
 from carom.backends.select import backend_of
 from carom.backends.union_distance import distances_to_outside
-from carom.queries.inputs import is_plain, paired_rows
+from carom.queries.inputs import is_plain, paired_rows, read_lengths
 from carom.results.points import Closest
 from carom.runtime.arrays import BoolArray, Float64Array
 from carom.runtime.checks import worker_limit
@@ -18,22 +20,27 @@ from carom.shapes.operands import as_operand
 from carom.shapes.shape import Placed, Shape
 
 
-def closest_points(shape: Any, points: ArrayLike, *, workers: int | None = None) -> Closest:
+def closest_points(
+    shape: Any, points: ArrayLike, *, max_distance: ArrayLike = math.inf, workers: int | None = None
+) -> Closest:
     """The point of the shape's surface that is closest to each of (n, 3) points.
 
     Every face of a mesh counts, even one that is buried in another shell. A batch of poses is
-    paired with the points row by row.
+    paired with the points row by row. A point that is further from the surface than
+    `max_distance`, one number or one per point, gets a distance of inf, and costs far less.
 
     >>> import carom
     >>> found = closest_points(carom.Box([2, 2, 2]), [[3, 0, 0], [0, 0, 0.75]])
     >>> found.distance.tolist(), found.point.tolist()
     ([2.0, 0.25], [[1.0, 0.0, 0.0], [0.0, 0.0, 1.0]])
     """
-    if is_plain(workers) and (found := lone.closest_points(shape, points)) is not None:
+    if is_plain(workers) and (found := lone.closest_points(shape, points, max_distance)):
         return found
     backend, workers = backend_of(shape=shape, points=points), worker_limit(workers)
     with backend.session():
-        return backend.closest_points(*_shape_and_points(backend, shape, points), workers)
+        table, rows = _shape_and_points(backend, shape, points)
+        limits = read_lengths(backend, max_distance, "max_distance", len(rows), infinite=True)
+        return closest_record(backend, table, rows, limits, workers)
 
 
 def signed_distance(shape: Any, points: ArrayLike, *, workers: int | None = None) -> Float64Array:

@@ -5,11 +5,14 @@ the CPU, and the query then goes the usual way, which names any fault. The kerne
 usual way, so the answers are the same.
 """
 
+import ctypes
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from carom.backends.closest import closest_record
 from carom.backends.cpu.distance.nearest import measure_bodies, measure_convex
 from carom.backends.cpu.overlap.lone_meshes import UNDECIDED, meshes_collide
 from carom.backends.cpu.points.closest import describe_feet
@@ -17,16 +20,19 @@ from carom.backends.cpu.points.nearest_faces import search_faces
 from carom.backends.cpu.points.signed import give_signs, mark_held
 from carom.backends.cpu.rays import cast_at_scene, cast_at_shape
 from carom.backends.cpu.robots import NO_WORLD, follow
+from carom.backends.select import CPU
 from carom.results.distance import Distance
-from carom.results.points import Closest, RayHits
+from carom.results.points import Closest, RayHits, with_gradient_from
 from carom.runtime.checks import MAX_COORDINATE, one_vector
 from carom.runtime.compile.shortcut import Shortcut
 from carom.shapes.base import STATE_LOCK, Jointed, JointedMotion, Operand
+from carom.shapes.bodies import SHAPE_RECORD, lone_table
 from carom.shapes.store.indexed import LONE_HEADER
 from carom.shapes.union.skin_mesh import kept_skin
 
 _NO_NUMBERS, _NO_VECTORS, _NO_IDS = np.empty(0), np.empty((0, 3)), np.empty((0, 0), np.int64)
 _TOUCHING, _UNLIMITED, _FIRST_ROW = np.zeros(1), np.full(1, math.inf), np.zeros(1, np.int64)
+_UNREAD = np.empty((1, 3)), np.empty(1, np.bool_)  # written by every thread, and read by none
 _convex, _bodies, _meshes = map(Shortcut, (measure_convex, measure_bodies, meshes_collide))
 _at_shape, _at_scene = Shortcut(cast_at_shape), Shortcut(cast_at_scene)
 _search, _describe = Shortcut(search_faces), Shortcut(describe_feet)
@@ -157,8 +163,9 @@ def _shape_and_point(shape: Any, points: Any) -> Any:
     return (handle, np.array((point,))) if handle else None
 
 
-def closest_points(shape: Any, points: Any) -> Closest | None:
-    if not (given := _shape_and_point(shape, points)):
+def closest_points(shape: Any, points: Any, max_distance: Any) -> Closest | None:
+    limits = _UNLIMITED if max_distance is math.inf else _limits(max_distance)
+    if limits is None or not (given := _shape_and_point(shape, points)):
         return None
     (handle, point), found = given, _new(Closest)
     fields = found.__dict__
@@ -166,18 +173,28 @@ def closest_points(shape: Any, points: Any) -> Closest | None:
     fields["point"] = foot = np.empty((1, 3))
     fields["face"] = face = np.empty(1, np.int64)
     fields["normal"] = normal = np.empty((1, 3))
-    _search.call(handle[0], handle[1], point, _FIRST_ROW, False, length, face, 0, 1)
-    _describe.call(handle[0], handle[1], point, length, foot, face, normal, 0, 1)
-    return found
+    fields["barycentric"] = barycentric = np.empty((1, 3))
+    at, pose, (direction, unsigned) = handle[0], handle[1], _UNREAD
+    _search.call(at, pose, point, limits, _FIRST_ROW, False, length, face, 0, 1)
+    _describe.call(
+        at, pose, point, limits, length, foot, face, normal, barycentric, direction, unsigned, 0, 1
+    )
+    return with_gradient_from(partial(_gradient, handle, point, limits), found)
+
+
+def _gradient(handle: Any, point: Any, limits: Any) -> Any:
+    """By the usual way, for the shape as the handle holds it."""
+    at, pose, _, is_mesh, owner = handle
+    record = np.frombuffer(ctypes.string_at(at, SHAPE_RECORD.itemsize), SHAPE_RECORD).copy()
+    table = lone_table(record, owner, pose, None, is_mesh)
+    return closest_record(CPU, table, point, limits, 1).gradient
 
 
 def signed_distance(shape: Any, points: Any) -> Any:
     if not (given := _shape_and_point(shape, points)):
         return None
-    (handle, point), length = given, np.empty(1)
-    _search.call(
-        handle[0], handle[1], point, _FIRST_ROW, False, length, np.empty(1, np.int64), 0, 1
-    )
+    (handle, point), length, face = given, np.empty(1), np.empty(1, np.int64)
+    _search.call(handle[0], handle[1], point, _UNLIMITED, _FIRST_ROW, False, length, face, 0, 1)
     give_signs(handle[0], handle[1], point, length, 0, 1)
     return None if length[0] <= 0.0 and kept_skin(handle[4]) is not None else length
 
@@ -188,7 +205,7 @@ def contains(shape: Any, points: Any) -> Any:
     (handle, point), held = given, np.empty(1, np.bool_)
     mark_held(handle[0], handle[1], point, held, 0, 1)
     if not handle[3] and not held[0]:  # a point within a hull's tolerance is on it
-        face = np.empty(1, np.int64)
-        _search.call(handle[0], handle[1], point, _FIRST_ROW, True, np.empty(1), face, 0, 1)
+        length, face = np.empty(1), np.empty(1, np.int64)
+        _search.call(handle[0], handle[1], point, _UNLIMITED, _FIRST_ROW, True, length, face, 0, 1)
         held[0] = face[0] >= 0
     return held

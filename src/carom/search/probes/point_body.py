@@ -1,13 +1,14 @@
-"""One point against one body: the nearest face, the closest point, and which side it is on."""
+"""One point against one body: the nearest face, and which side it is on."""
 
 import math
+
+import numpy as np
 
 from carom.bvh.frame import frame_of
 from carom.bvh.volumes import node_radius
 from carom.geometry.convex.kinds import HEIGHT_FIELD, HULL, has_solids, is_primitive
-from carom.geometry.convex.primitives import Foot
-from carom.geometry.transforms import gain, posed
-from carom.geometry.vectors import NOWHERE, Point, add, lesser, max_norm, norm, scaled
+from carom.geometry.transforms import gain
+from carom.geometry.vectors import Point, lesser, max_norm, norm
 from carom.runtime.compile.jit import helper, inline
 from carom.runtime.primitives import int64, local_array
 from carom.search.containment import INSIDE, ON_SURFACE, OUTSIDE, locate, signed_by
@@ -19,20 +20,20 @@ from carom.search.probes.point_probe import (
     squared_cutoff,
     squared_gaps,
 )
-from carom.search.probes.solids import in_solids, nearest_solid, solid_foot
+from carom.search.probes.solids import in_solids, nearest_solid
 from carom.search.probes.surface import (
     TOUCHING,
     closest_to_origin,
-    face_normal,
     face_seen_from,
     own_point,
-    posed_normal,
     primitive_foot,
     touching_height,
 )
 from carom.search.probes.terrain import shaft_foot
-from carom.shapes.bodies import NO_FACE, Body
-from carom.shapes.ground.details import reported_face, shaft_corners
+from carom.shapes.bodies import Body
+from carom.shapes.ground.details import shaft_corners
+
+NO_LIMIT = np.full(1, math.inf)  # on the distance, for all rows
 
 # A hull's faces may leave out points that are 1e-12 of its size outside them.
 _HULL_TOLERANCE = 1e-11
@@ -56,46 +57,11 @@ def nearest_face(body: Body, point: Point, limit: float) -> tuple[float, int]:
     if is_primitive(body.kind) or not len(body.faces):
         return math.inf, int64(-1)
     if has_solids(body.kind):
-        return nearest_solid(body, point)[:2]
+        return nearest_solid(body, point, limit)[:2]
     probe, frame = local_array(1, POINT_PROBE)[0], frame_of(body.tree, body.pose)
     aim_at_point(probe, frame, metric_of(frame), point, limit)
     descend_alone(body.tree, probe, squared_gaps, squared_cutoff, body, _offer_face)
     return (math.inf, int64(-1)) if probe.label == UNANSWERED else (probe.best, probe.label)
-
-
-@inline
-def _is_nearest_to_shaft(body: Body, point: Point, distance: float) -> bool:
-    """Whether the body is a height field, whose shaft has a wall nearer than any triangle."""
-    return body.kind == HEIGHT_FIELD and shaft_foot(body, own_point(body, point)).height < distance
-
-
-@helper
-def _ground_foot(body: Body, point: Point, face: int) -> Foot:
-    """On a ball, on a voxel, or on the shaft of a height field."""
-    own = own_point(body, point)
-    found = solid_foot(body, face, own) if has_solids(body.kind) else shaft_foot(body, own)
-    height = abs(found.height) if abs(found.height) > touching_height(point, own) else 0.0
-    return Foot(height, posed(body.pose, found.point), posed_normal(body.pose, found.normal))
-
-
-@inline
-def closest_face(body: Body, point: Point, distance: float, face: int) -> int:
-    """The number in a result of the element that `closest_foot` is on."""
-    return NO_FACE if _is_nearest_to_shaft(body, point, distance) else reported_face(body, face)
-
-
-@inline
-def closest_foot(body: Body, point: Point, distance: float, face: int) -> Foot:
-    """The closest point and its normal. The height is the distance, with no sign."""
-    if is_primitive(body.kind):
-        height, foot, normal = primitive_foot(body, point)
-        return Foot(abs(height), foot, normal)
-    if face < 0:
-        return Foot(distance, NOWHERE, NOWHERE)
-    if has_solids(body.kind) or _is_nearest_to_shaft(body, point, distance):
-        return _ground_foot(body, point, face)
-    step = closest_to_origin(face_seen_from(body, face, point))
-    return Foot(distance, add(point, step), face_normal(body, face, scaled(step, -1.0)))
 
 
 @helper

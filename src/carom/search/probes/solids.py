@@ -98,8 +98,10 @@ def _offer_height(subject: tuple[Body, Point, bool], probe: Probe, face: int) ->
 
 
 @helper
-def _search(body: Body, tree: Bvh, point: Point, any_holder: bool) -> tuple[float, int, int]:
-    """The least height over any element, that element, and the visits.
+def _search(
+    body: Body, tree: Bvh, point: Point, limit: float, any_holder: bool
+) -> tuple[float, int, int]:
+    """The least height over any element, up to a limit; that element; and the visits.
 
     With `any_holder`, the element is the first that is found to hold the point.
     """
@@ -108,27 +110,27 @@ def _search(body: Body, tree: Bvh, point: Point, any_holder: bool) -> tuple[floa
         frame_of(tree, body.pose),
         own_point(body, point),
     )
-    limit = touching_height(point, own) if any_holder else math.inf
-    aim_at_point(probe, frame, metric_of(frame), point, limit)
+    aim_at_point(probe, frame, metric_of(frame), point, greater(limit, touching_height(point, own)))
     subject = body, own, any_holder
     visits = descend_alone(tree, probe, squared_gaps, _height_cutoff, subject, _offer_height)
     return probe.best, probe.label, visits
 
 
 @inline
-def nearest_solid(body: Body, point: Point) -> tuple[float, int, int]:
+def nearest_solid(body: Body, point: Point, limit: float) -> tuple[float, int, int]:
     """The distance to the surface, the element that has it, and the cost. There must be elements.
 
-    For a point inside balls, the element is the ball in which the point is deepest.
+    For a point inside balls, the element is the ball in which the point is deepest. The limit
+    is for points outside, and beyond it the distance is inf.
     """
-    height, face, cost = _search(body, exposed_tree(body), point, False)
-    return abs(height), int64(NO_FACE) if face == UNANSWERED else face, cost
+    height, face, cost = _search(body, exposed_tree(body), point, limit, False)
+    return (math.inf, int64(NO_FACE), cost) if face == UNANSWERED else (abs(height), face, cost)
 
 
 @inline
 def in_solids(body: Body, point: Point) -> tuple[bool, int]:
     """Whether a point is in or on some element, and the cost. There must be elements."""
-    _, face, cost = _search(body, body.tree, point, True)
+    _, face, cost = _search(body, body.tree, point, 0.0, True)
     return face != UNANSWERED, cost
 
 

@@ -12,7 +12,7 @@ from carom.runtime.arrays import Array, Float64Array, Int64Array, address
 from carom.runtime.compile.jit import helper, inline, kernel
 from carom.runtime.primitives import local_array, prefetch
 from carom.search.probes.descent import GROUP, UNANSWERED, descend, offer
-from carom.search.probes.point_body import hull_tolerance
+from carom.search.probes.point_body import NO_LIMIT, hull_tolerance
 from carom.search.probes.point_order import probing_order
 from carom.search.probes.point_probe import (
     POINT_PROBE,
@@ -28,7 +28,7 @@ from carom.search.probes.surface import (
     fetch_face,
 )
 from carom.shapes.bodies import Bodies, body_at
-from carom.shapes.body_pairs import first_instance
+from carom.shapes.body_pairs import first_instance, for_row
 from carom.shapes.store.indexed import bodies_at
 
 _CORNER_NUMBERS, _STEP_NUMBERS = 9 * GROUP, 3 * GROUP
@@ -36,9 +36,14 @@ _SPARE = 3  # faces are measured in fours, which is the float64 in a vector regi
 
 
 def nearest_faces(
-    bodies: Bodies, points: Float64Array, workers: int | None, *, touching: bool = False
+    bodies: Bodies,
+    points: Float64Array,
+    workers: int | None,
+    *,
+    limits: Float64Array = NO_LIMIT,
+    touching: bool = False,
 ) -> tuple[Float64Array, Int64Array]:
-    """Per point, the distance to the nearest face and its number: inf and -1 without faces.
+    """Per point, the distance to the nearest face and its number: inf and -1 beyond its limit.
 
     With `touching`, only the faces of a mesh or a hull within `hull_tolerance` are looked for.
     """
@@ -46,8 +51,8 @@ def nearest_faces(
     has_tree = bodies.shapes["kind"][0] in (*COMPOUND, HULL)
     scattered = len(bodies.poses) == 1 and len(points) > GROUP and has_tree
     order = probing_order(points, workers) if scattered else np.arange(len(points))
-    arguments = address(bodies.shapes), bodies.poses, points, order, touching, distances, faces
-    for_all_rows(partial(search_faces, *arguments), len(points), workers)
+    question = address(bodies.shapes), bodies.poses, points, limits, order, touching
+    for_all_rows(partial(search_faces, *question, distances, faces), len(points), workers)
     return distances, faces
 
 
@@ -92,6 +97,7 @@ def search_faces(
     records: int,
     poses: Float64Array,
     points: Float64Array,
+    limits: Float64Array,
     order: Int64Array,
     touching: bool,
     distances: Float64Array,
@@ -112,7 +118,7 @@ def search_faces(
                 return k
             row = order[k]
             body, point = body_at(bodies, first_instance(bodies, row)), point_at(points, row)
-            distances[row], faces[row], cost = nearest_solid(body, point)
+            distances[row], faces[row], cost = nearest_solid(body, point, for_row(limits, row))
             budget -= cost
         return stop
     body, room = body_at(bodies, 0), local_array(GROUP, POINT_PROBE)
@@ -134,7 +140,7 @@ def search_faces(
                 body = body_at(bodies, probe.instance)
                 frame = frame_of(body.tree, body.pose)
                 metric = metric_of(frame)
-            limit = hull_tolerance(body, point) if touching else np.inf
+            limit = hull_tolerance(body, point) if touching else for_row(limits, order[first + k])
             aim_at_point(probe, frame, metric, point, limit)
         _offer_faces(bodies, probes, everyone[: len(probes)])
         budget -= descend(

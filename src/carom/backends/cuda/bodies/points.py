@@ -1,45 +1,39 @@
 """Points against a shape on a device, with a group of threads for each point."""
 
-import math
-
 import numpy as np
 
 from carom.geometry.convex.kinds import HULL
-from carom.geometry.vectors import point_at, put
+from carom.geometry.vectors import point_at
 from carom.gpu.device import Device, DeviceArray, per_group
-from carom.results.points import Closest
 from carom.runtime.arrays import BoolArray, Float64Array, Int64Array
+from carom.search.probes.feet import Feet, blank_feet, write_foot
 from carom.search.probes.point_body import (
-    closest_face,
-    closest_foot,
+    NO_LIMIT,
     holds,
     hull_tolerance,
     nearest_face,
     with_sign,
 )
 from carom.shapes.bodies import Bodies, Table, body_at
-from carom.shapes.body_pairs import first_instance
+from carom.shapes.body_pairs import first_instance, for_row
+from carom.shapes.device.tables import lengths_on
 
 
 def closest_points(
-    device: Device, shape: Table, points: DeviceArray, workers: int | None
-) -> Closest:
-    distances, faces = _nearest_faces(device, shape, points, False)
-    feet, normals = device.xp.empty((len(points), 3)), device.xp.empty((len(points), 3))
-    named = device.xp.empty(len(points), np.int64)
-    lengths = device.xp.empty(len(points))
-    arrays = distances, faces, lengths, feet, named, normals
-    device.launch(_describe, len(points), shape.bodies, points, *arrays)
-    return Closest(lengths, feet, named, normals)
+    device: Device, shape: Table, points: DeviceArray, limits: Float64Array, workers: int | None
+) -> Feet:
+    xp, count, reach = device.xp, len(points), lengths_on(device, limits)
+    nearest = _nearest_faces(device, shape, points, reach, False)
+    feet = blank_feet(xp, xp.empty(count), xp.empty(count, np.int64))
+    device.launch(_describe, count, shape.bodies, points, reach, *nearest, feet)
+    return feet
 
 
 def signed_distance(
     device: Device, shape: Table, points: DeviceArray, workers: int | None
 ) -> DeviceArray:
-    (distances, _), signed = (
-        _nearest_faces(device, shape, points, False),
-        device.xp.empty(len(points)),
-    )
+    distances, _ = _nearest_faces(device, shape, points, lengths_on(device, NO_LIMIT), False)
+    signed = device.xp.empty(len(points))
     device.launch(_give_sign, len(points), shape.bodies, points, distances, signed)
     return signed
 
@@ -48,16 +42,16 @@ def contains(device: Device, shape: Table, points: DeviceArray, workers: int | N
     held = device.xp.empty(len(points), np.bool_)
     device.launch(_mark_held, len(points), shape.bodies, points, held)
     if shape.bodies.shapes["kind"][0] == HULL:
-        held |= _nearest_faces(device, shape, points, True)[1] >= 0
+        held |= _nearest_faces(device, shape, points, lengths_on(device, NO_LIMIT), True)[1] >= 0
     return held
 
 
 def _nearest_faces(
-    device: Device, table: Table, points: DeviceArray, touching: bool
+    device: Device, table: Table, points: DeviceArray, limits: DeviceArray, touching: bool
 ) -> tuple[DeviceArray, DeviceArray]:
     """As the CPU's `nearest_faces`."""
     distances, faces = device.xp.empty(len(points)), device.xp.empty(len(points), np.int64)
-    device.launch(_search, len(points), table.bodies, points, touching, distances, faces)
+    device.launch(_search, len(points), table.bodies, points, limits, touching, distances, faces)
     return distances, faces
 
 
@@ -66,12 +60,13 @@ def _search(
     row: int,
     bodies: Bodies,
     points: Float64Array,
+    limits: Float64Array,
     touching: bool,
     distances: Float64Array,
     faces: Int64Array,
 ) -> None:
     body, point = body_at(bodies, first_instance(bodies, row)), point_at(points, row)
-    limit = hull_tolerance(body, point) if touching and len(body.faces) else math.inf
+    limit = hull_tolerance(body, point) if touching and len(body.faces) else for_row(limits, row)
     distances[row], faces[row] = nearest_face(body, point, limit)
 
 
@@ -80,19 +75,14 @@ def _describe(
     row: int,
     bodies: Bodies,
     points: Float64Array,
+    limits: Float64Array,
     distances: Float64Array,
     faces: Int64Array,
-    lengths: Float64Array,
-    feet: Float64Array,
-    named: Int64Array,
-    normals: Float64Array,
+    feet: Feet,
 ) -> None:
     """No input is overwritten, since another thread of the group may not yet have read it."""
     body, point = body_at(bodies, first_instance(bodies, row)), point_at(points, row)
-    lengths[row], foot, normal = closest_foot(body, point, distances[row], faces[row])
-    named[row] = closest_face(body, point, distances[row], faces[row])
-    put(feet[row], foot)
-    put(normals[row], normal)
+    write_foot(body, point, for_row(limits, row), distances[row], faces[row], feet, row)
 
 
 @per_group
