@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from carom.geometry.convex.gap import Gap, touching_gap
-from carom.geometry.convex.kinds import MESH
+from carom.geometry.convex.kinds import MESH, has_triangles
 from carom.geometry.convex.pair import gap_between, overlap_between
 from carom.geometry.transforms import ALLOWANCE
 from carom.geometry.triangles import triangles_meet
@@ -22,7 +22,13 @@ from carom.search.containment import held_vertex
 from carom.search.frontier import STACK_ENTRIES
 from carom.search.manifolds.around import Surface, aim_around
 from carom.search.manifolds.elements import Pair, element_contacts, triangle_contacts
-from carom.search.manifolds.patches import Contact, Patches, keep_shallowest, least_distance, offer
+from carom.search.manifolds.patches import (
+    Contact,
+    Patches,
+    keep_shallowest,
+    least_distance,
+    offer,
+)
 from carom.search.manifolds.walk import ball_of, next_elements, walk_of
 from carom.search.probes.point_probe import POINT_PROBE
 from carom.shapes.bodies import NO_FACE, Body, world_triangle
@@ -69,6 +75,7 @@ def _walk(
         aim_around(a, center, (radius + reach) * ALLOWANCE, ball)
     stack[0], depth, pairs, most_tolerance = 0, int64(1), int64(0), 0.0
     touch = crossing = are_triangles = False
+    is_exact = has_triangles(a.body.kind) and has_triangles(b.body.kind)
     nearest = Contact(NOWHERE, ZERO, math.inf, int64(NO_FACE), int64(NO_FACE))
     farthest = within if is_first else reach  # at which the nearest elements are of any use
     while is_first or pairs < _MOST_DEEP_PAIRS or nearest.distance == math.inf:
@@ -89,7 +96,7 @@ def _walk(
             continue
         apart = triangle_contacts(a, b, pair, patches)
         crossing |= apart < -tolerance
-        wanted, is_exact = lesser(nearest.distance, farthest), a.body.kind == b.body.kind == MESH
+        wanted = lesser(nearest.distance, farthest)
         if touch or apart > wanted + tolerance:
             continue
         touch = is_exact and apart <= tolerance and _triangles_meet(a.body, face_a, b.body, face_b)
