@@ -12,7 +12,7 @@ PACKAGE = Path(carom.__file__).parent
 LAYERS = [
     *("runtime", "geometry", "bvh", "broad", "gpu", "shapes", "results", "search", "methods"),
     *("backends", "queries", "elementary", "clash", "scene", "robot"),
-    *("io", "dask", "compat", "view", "cli"),
+    *("io", "torch", "dask", "compat", "view", "cli"),
 ]
 MOST_MODULES = 20
 

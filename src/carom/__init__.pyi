@@ -4,6 +4,7 @@
 from . import compat as compat
 from . import dask as dask
 from . import elementary, methods
+from . import torch as torch
 from .io.loading import load, load_scene
 from .io.points import Points
 from .io.robots.loading import load_robot

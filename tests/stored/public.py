@@ -11,7 +11,17 @@ import carom
 import carom.dask
 from tests.samples import box, pose
 
-MODULES = "carom", "carom.methods", "carom.elementary", "carom.dask", "carom.compat.trimesh"
+MODULES = (
+    *("carom", "carom.methods", "carom.elementary"),
+    *("carom.dask", "carom.torch", "carom.compat.trimesh"),
+)
+    "carom",
+    "carom.methods",
+    "carom.elementary",
+    "carom.dask",
+    "carom.torch",
+    "carom.compat.trimesh",
+)
 
 
 def exported():

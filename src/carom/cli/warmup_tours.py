@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 import carom
+from carom.backends.cpu.gaps import shortest_gaps
 from carom.cli.models import sphere, torus
 from carom.cli.tumble import Tumble
 from carom.compat.trimesh import CollisionManager
@@ -161,6 +162,7 @@ def _points() -> None:
     field = carom.DistanceField(ring, resolution=8)
     field(places)
     field.gradient(places)
+    shortest_gaps(places.copy(), np.arange(4)[None], np.ones(1, np.bool_))  # for `carom.torch`
 
 
 def _ground() -> None:
