@@ -39,7 +39,7 @@ plugins:
 
 nav:
   - index.md
-  - Guides: [particles.md, rigid.md, planning.md, cloth.md, clashes.md]
+  - Guides: [particles.md, rigid.md, planning.md, cloth.md, learning.md, clashes.md]
   - Topics:
       - boxes.md
       - meshes.md

@@ -33,6 +33,8 @@ def test_importing_loads_nothing_that_may_not_be_needed():
 def test_the_snippets_in_the_docs_run(page, tmp_path, monkeypatch):
     if page.name == "gpu.md":
         monkeypatch.setitem(sys.modules, "cupy", standing_in(monkeypatch, Shuffled).xp)
+    if page.name == "learning.md":
+        pytest.importorskip("torch")
     monkeypatch.chdir(tmp_path)
     if page.name in PAGES_THAT_READ_FILES:
         Path("part.stl").write_bytes(samples.binary_stl())

@@ -12,10 +12,11 @@ EXAMPLE = Path(__file__).parents[2] / "examples/penetration_loss.py"
 
 @pytest.mark.large
 @pytest.mark.parametrize("device", ["cpu", "cuda"] if ON_A_GPU else ["cpu"])
-def test_the_loss_pushes_the_fold_apart(device):
+def test_the_losses_free_the_limb(device):
     if not importlib.util.find_spec("torch"):
         pytest.skip("PyTorch is not installed")
     result = run_python(EXAMPLE, "--device", device)
-    assert result.stdout.endswith(", and 0 pairs of faces cross.\n"), result.stderr
-    before, after = map(float, re.findall(r"at (0\.\d+)", result.stdout))
-    assert before < 0.01 < 0.04 < after
+    lines = re.findall(r"(\d+) pairs of faces cross, and no gap is under (0\.\d+)", result.stdout)
+    assert len(lines) == 3, result.stderr
+    assert int(lines[0][0]) > 20
+    assert [(int(pairs), float(gap) >= 0.01) for pairs, gap in lines[1:]] == [(0, True)] * 2

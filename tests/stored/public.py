@@ -12,9 +12,6 @@ import carom.dask
 from tests.samples import box, pose
 
 MODULES = (
-    *("carom", "carom.methods", "carom.elementary"),
-    *("carom.dask", "carom.torch", "carom.compat.trimesh"),
-)
     "carom",
     "carom.methods",
     "carom.elementary",

@@ -38,7 +38,7 @@ def untangling_loss(
 
     The loss is a sum of squared lengths: how far each edge reaches through a face that it pierces,
     and the edges of the parts that have sunk in, which therefore follow. So plain gradient descent
-    with a step of 0.03 suits a mesh of any size. The loss jumps where faces begin to cross.
+    with a step of 0.05 suits a mesh of any size. The loss jumps where faces begin to cross.
     """
     (vertices,), dtype = read_coordinates(vertices=vertices)
 
