@@ -70,6 +70,17 @@ def test_between_blocks_that_share_a_face_the_gradient_leads_out():
     assert_allclose(points.grad, [[0, 0, 1], [0, -1, 0], [0, 0, 1]], atol=1e-15)
 
 
+@pytest.mark.parametrize("matrix", [np.eye(4), RIGID], ids=["upright", "slanted"])
+def test_where_ways_out_are_equally_long_the_gradient_follows_one(matrix):
+    rng = np.random.default_rng(0)
+    blocks = [box_arrays(x, x + rng.integers(1, 3, 3)) for x in rng.integers(0, 4, (14, 3))]
+    (vertices, faces), points = joined(*blocks), posed(rng.integers(0, 15, (2000, 3)) / 3, matrix)
+    vertices, given = posed(vertices, matrix), leaf(points)
+    signed_distance(vertices, faces, given).sum().backward()
+    expected = carom.closest_points(carom.Mesh(vertices, faces), points).gradient
+    assert_allclose(given.grad, expected, atol=1e-12)
+
+
 def test_on_the_surface_the_gradient_is_a_normal():
     vertices = leaf(posed(CUBE, RIGID))
     points = leaf(posed(np.vstack([[1, 0.3, 0.1], [1, 0, 0], [1, 1, 0], CUBE]), RIGID))

@@ -26,11 +26,13 @@ class Exits(NamedTuple):
     tolerance: float
 
 
-def find_exits(mesh: Mesh, ends: Tensor, workers: int | None) -> Exits:
+def exit_tolerance(bounds: Tensor) -> float:
+    size, extent = (bounds[1] - bounds[0]).max(), bounds.abs().max()
+    return float(_OF_SIZE * size + _OF_COORDINATES * extent)
+
+
+def find_exits(mesh: Mesh, ends: Tensor, tolerance: float, workers: int | None) -> Exits:
     """Each end stands in as a face of no size, in a group of its own so that none are welded."""
-    lower, upper = beside(ends, mesh.bounds).tolist()
-    size, extent = np.subtract(upper, lower).max(), np.abs([lower, upper]).max()
-    tolerance = float(_OF_SIZE * size + _OF_COORDINATES * extent)
     numbers = np.arange(len(ends))
     dots = Mesh(ends, np.repeat(numbers[:, None], 3, axis=1), workers=workers)
     groups = np.r_[numbers, np.full(len(mesh.vertices), -1)]
@@ -46,8 +48,6 @@ def depths(vertices: Tensor, points: Tensor, exits: Exits) -> Tensor:
     before. That is Gram and Schmidt's process with pivoting. Three planes leave only a point.
     """
     torch, ways = pytorch(), exits.ways
-    if not len(ways):
-        return points[:, 0] * 0.0
     a, b, c = (vertices[column] for column in exits.corners.T)
     normals = unit_or(torch.linalg.cross(unit_or(b - a, 0.0), unit_or(c - a, 0.0)), 0.0)
     heights, step = dot(normals, points[ways] - a), torch.zeros_like(points)

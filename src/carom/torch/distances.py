@@ -10,12 +10,12 @@ from carom.queries.contacts import contacts
 from carom.runtime.checks import DEFAULT_MAX_PAIRS, length
 from carom.runtime.errors import InputError
 from carom.shapes.mesh import Mesh
-from carom.torch.buried import Exits, depths, find_exits
+from carom.torch.buried import Exits, depths, exit_tolerance, find_exits
 from carom.torch.lengths import gap_lengths, with_value
 from carom.torch.tensors import (
     Tensor,
     beside,
-    on_host,
+    faces_for,
     pytorch,
     read_coordinates,
     rowwise,
@@ -41,7 +41,7 @@ def signed_distance(
     `Mesh`: a mesh with holes has no inside without it.
     """
     (vertices, points), dtype = read_coordinates(vertices=vertices, points=points)
-    measure = partial(_signed_distance, on_host(faces), solid, workers)
+    measure = partial(_signed_distance, faces_for(vertices, faces), solid, workers)
     if vertices.ndim == 2 or (len(vertices) == 1 and points.ndim == 3):
         distances = measure(vertices.flatten(end_dim=-2), points.flatten(end_dim=-2))
         return distances.reshape(points.shape[:-1]).to(dtype)
@@ -60,7 +60,7 @@ class _Nearest(NamedTuple):
     corners: Tensor
     barycentric: Tensor
     gradient: Tensor
-    buried: Tensor  # the rows whose distance is not that to the nearest face
+    buried: Tensor  # the rows whose way out does not end at the closest point
     exits: Exits | None
 
 
@@ -72,14 +72,14 @@ def _find_nearest(
     if not len(mesh.faces):
         return None
     # The second search is short, since it knows how far to look.
-    extent = float(beside(points, mesh.bounds).abs().max())
-    reach = distance.abs() + _ROUNDING * extent
+    bounds = beside(points, mesh.bounds)
+    reach = distance.abs() + _ROUNDING * bounds.abs().max()
     found = point_queries.closest_points(mesh, points, max_distance=reach, workers=workers)
-    gradient, exits = beside(points, found.gradient), None
-    buried = (-distance > beside(points, found.distance)).nonzero()[:, 0]
-    if len(buried):
-        ends = (points - distance[:, None] * gradient)[buried]
-        exits = find_exits(mesh, ends, workers)
+    gradient, tolerance = beside(points, found.gradient), exit_tolerance(bounds)
+    ends = points - distance[:, None] * gradient
+    is_elsewhere = ((ends - beside(points, found.point)).abs() > tolerance).any(dim=1)
+    buried = (is_elsewhere & (distance < -tolerance)).nonzero()[:, 0]
+    exits = find_exits(mesh, ends[buried], tolerance, workers) if len(buried) else None
     corners = beside(points, mesh.faces[found.face])
     return _Nearest(distance, corners, beside(points, found.barycentric), gradient, buried, exits)
 
@@ -127,7 +127,7 @@ def contact_distances(
     def measure(vertices: Tensor) -> Tensor:
         return gap_lengths(vertices, *searched(find, vertices, corners))
 
-    corners = on_host(faces)
+    corners = faces_for(vertices, faces)
     if vertices.ndim == 2:
         return measure(vertices).to(dtype)
     rows = rowwise(measure, vertices)

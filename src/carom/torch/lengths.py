@@ -15,13 +15,18 @@ _LEAST_SINE = 2.0**-26
 _LEAST_SIZE = 2.0**-1000  # of a vector whose reciprocal is still finite
 
 
+def _row_sums(vectors: Tensor) -> Tensor:
+    """(k, 1). PyTorch takes several times as long to reduce so short an axis."""
+    return vectors @ vectors.new_ones(3, 1)
+
+
 def dot(a: Tensor, b: Tensor) -> Tensor:
-    return (a * b).sum(dim=-1, keepdim=True)
+    return _row_sums(a * b)
 
 
 def unit_or(vectors: Tensor, otherwise: Tensor | float) -> Tensor:
     """The vectors at unit length, at any scale. Those of no length give no NaN in a derivative."""
-    torch, sizes = pytorch(), vectors.detach().abs().amax(dim=-1, keepdim=True)
+    torch, sizes = pytorch(), _row_sums(vectors.detach().abs())
     has_length = sizes > _LEAST_SIZE
     vectors = torch.where(has_length, vectors / torch.where(has_length, sizes, 1.0), 1.0)
     return torch.where(has_length, vectors * dot(vectors, vectors).rsqrt(), otherwise)
@@ -56,7 +61,7 @@ def gap_lengths(
 
     normal = torch.linalg.cross(*slides)
     is_plane = dot(normal.detach(), normal.detach()) > _LEAST_SINE**2
-    line = torch.where(slides[0].detach().any(dim=1, keepdim=True), *slides)
+    line = torch.where(_row_sums(slides[0].detach().abs()) > 0, *slides)
     across = torch.where(is_plane, normal, gap - line * dot(line, gap))
     direction = unit_or(across, rising)
     side = dot(direction.detach(), rising).sign()

@@ -22,8 +22,7 @@ from carom.shapes.topology.welding import weld_vertices
 _PIERCING = 0.5  # out of a face, for an edge with a sunk end or on a border
 _CHORD = 0.05  # for an edge that goes in and out again, whose shortest way may be the wrong one
 _SUNK = 0.25  # along sunk edges, so that a patch follows its rim and does not crumple
-_CROSSING = 0.02  # round faces that cross
-_CRUMPLED = 0.2  # in its place, if they are at most an edge apart: smoothing undoes that
+_CROSSING = 0.04  # round faces that cross, which smooths tangles too small to have a patch
 # The most stiffness at one vertex, so that the step that is stable does not depend on the mesh.
 _MOST_LOAD = 8.0
 # A probe is this share of the way from a corner to its face's centre, and this share of that way
@@ -60,7 +59,7 @@ def find_springs(mesh: Mesh, pairs: Int64Array, workers: int | None) -> Springs:
     )
     faces = weld_vertices(vertices).astype(np.int64)[faces]
     sides = np.stack([faces, np.roll(faces, -1, axis=1)], axis=2).reshape(-1, 2)
-    keys = _edge_keys(*sides.T)
+    keys = np.minimum(*sides.T) << 32 | np.maximum(*sides.T)
     piercings = _find_piercings(vertices, faces, pairs, workers)
     is_cut = np.isin(keys, keys[piercings.side])
     is_sunk = _sunk_vertices(mesh, vertices, sides, is_cut, workers)
@@ -70,15 +69,11 @@ def find_springs(mesh: Mesh, pairs: Int64Array, workers: int | None) -> Springs:
     points = piercings.points[rows]
     fours, weights, depths, two_edges = _shortest_ways(vertices, points, allowed[rows])
     sunk = sides[is_sunk[sides].all(axis=1)]
-    crossing, smoothing = _smoothing(faces, pairs, keys)
-    edges = np.concatenate([points[:, :2], sunk, sides.reshape(-1, 3, 2)[crossing].reshape(-1, 2)])
-    stiffness = np.r_[pull[rows], np.full(len(sunk), _SUNK), smoothing.repeat(3)]
+    crossing = sides.reshape(-1, 3, 2)[np.unique(pairs)].reshape(-1, 2)
+    edges = np.concatenate([points[:, :2], sunk, crossing])
+    stiffness = np.r_[pull[rows], np.full(len(sunk), _SUNK), np.full(len(crossing), _CROSSING)]
     stiffness /= _overload(len(vertices), edges, stiffness, fours, two_edges)
     return Springs(edges, stiffness, fours, weights, depths)
-
-
-def _edge_keys(tails: Int64Array, heads: Int64Array) -> Int64Array:
-    return np.minimum(tails, heads) << 32 | np.maximum(tails, heads)
 
 
 def _find_piercings(
@@ -165,15 +160,6 @@ def _shortest_ways(
     lengths, weights = shortest_gaps(vertices, fours, _TWO_EDGES[ways])
     best = np.lexsort((lengths, rows))[np.diff(rows, prepend=-1) != 0]
     return fours[best], weights[best], lengths[best], _TWO_EDGES[ways[best]]
-
-
-def _smoothing(
-    faces: Int64Array, pairs: Int64Array, keys: Int64Array
-) -> tuple[Int64Array, Float64Array]:
-    """The faces that cross, and the stiffness of their sides."""
-    links = _edge_keys(faces[pairs[:, 0], :, None], faces[pairs[:, 1], None, :]).reshape(-1, 9)
-    crossing, crumpled = np.unique(pairs), pairs[np.isin(links, keys).any(axis=1)]
-    return crossing, np.where(np.isin(crossing, crumpled), _CRUMPLED, _CROSSING)
 
 
 def _overload(

@@ -44,7 +44,7 @@ def read_coordinates(**given: Any) -> tuple[list[Tensor], Any]:
     tensors = []
     for name, value in given.items():
         if name not in leading:
-            value = torch.tensor(float_array(on_host(value), name), device=device)
+            value = torch.tensor(float_array(_on_host(value), name), device=device)
         if value.layout != torch.strided:
             raise InputError(f"{name} must be a dense tensor, not {value.layout}")
         if value.ndim not in (2, 3) or value.shape[-1] != 3:
@@ -55,8 +55,13 @@ def read_coordinates(**given: Any) -> tuple[list[Tensor], Any]:
     return tensors, functools.reduce(torch.promote_types, (x.dtype for x in leading.values()))
 
 
-def on_host(value: Any) -> Any:
+def _on_host(value: Any) -> Any:
     return value.cpu() if pytorch().is_tensor(value) else value
+
+
+def faces_for(vertices: Tensor, faces: Any) -> Any:
+    """The faces where a mesh of these vertices takes them: on its device, or in main memory."""
+    return faces if getattr(faces, "device", None) == vertices.device else _on_host(faces)
 
 
 def beside(other: Tensor, array: Any) -> Tensor:

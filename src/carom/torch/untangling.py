@@ -12,7 +12,7 @@ from carom.torch.tangles import Springs, find_springs
 from carom.torch.tensors import (
     Tensor,
     beside,
-    on_host,
+    faces_for,
     pytorch,
     read_coordinates,
     rowwise,
@@ -21,7 +21,7 @@ from carom.torch.tensors import (
 
 # Of the piercing edge's length. A spring aims this far beyond the face, so that its pull does not
 # fade as the depth does, and the descent ends.
-_OVERSHOOT = 0.25
+_OVERSHOOT = 0.4
 
 
 def untangling_loss(
@@ -51,7 +51,7 @@ def untangling_loss(
         springs = searched(find, vertices, corners)
         return vertices[:0].square().sum() if springs is None else _energy(vertices, springs)
 
-    corners = on_host(faces)
+    corners = faces_for(vertices, faces)
     if vertices.ndim == 2:
         return measure(vertices).to(dtype)
     rows = rowwise(measure, vertices)
