@@ -72,6 +72,9 @@ def test_a_mesh_has_the_same_properties_and_inside(gpu, name):
     points = np.random.default_rng(0).integers(-2, 9, (500, 3)) / 2
     for query in (carom.closest_points, carom.signed_distance, carom.contains):
         gpu.assert_same(query(built, gpu(points)), query(mesh, points))
+    nudges = inputs.random_poses(0, len(points), 0.3)
+    found = carom.closest_points(built.at(gpu(nudges)), gpu(points), max_distance=1)
+    gpu.assert_same(found, carom.closest_points(mesh.at(nudges), points, max_distance=1))
     components = [samples.box_arrays((k, 0, 0), (k + 0.25, 0.25, 0.25)) for k in (-9, 0)]
     crumbs, poses = carom.Mesh(*samples.joined(*components)), inputs.random_poses(0, 200, 3)
     assert_same_answers(gpu, mesh, crumbs, poses)

@@ -38,7 +38,7 @@ def test_gradient_descent_frees_the_mesh_and_moves_only_what_is_near(vertices, f
     assert crossings(vertices, faces)
     freed = descended(vertices, faces)
     assert not crossings(freed, faces)
-    assert np.linalg.norm(freed - vertices, axis=1).max() < 1.25
+    assert np.linalg.norm(freed - vertices, axis=1).max() < 3**0.5  # the deepest of the overlaps
     assert len(vertices) < 100 or (freed == vertices).all(axis=1).mean() > 0.5
 
 

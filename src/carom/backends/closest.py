@@ -29,8 +29,8 @@ def _gradient(
     unsigned: BoolArray,
     workers: int | None,
 ) -> Float64Array:
-    xp, skin = backend.xp, kept_skin(shape.owners[0])
     with backend.session():
+        xp, skin = backend.xp, kept_skin(shape.owners[0])
         gradient = direction + 0.0  # a copy, in which -0 is 0
         # A point that is on a buried face is deep inside all the same.
         rows = xp.flatnonzero(unsigned if skin is None else direction.any(axis=1))
