@@ -22,7 +22,7 @@ from carom.backends.cpu.rays import cast_at_scene, cast_at_shape
 from carom.backends.cpu.robots import NO_WORLD, follow
 from carom.backends.select import CPU
 from carom.results.distance import Distance
-from carom.results.points import Closest, RayHits, with_gradient_from
+from carom.results.points import Closest, RayHits
 from carom.runtime.checks import MAX_COORDINATE, one_vector
 from carom.runtime.compile.shortcut import Shortcut
 from carom.shapes.base import STATE_LOCK, Jointed, JointedMotion, Operand
@@ -179,7 +179,8 @@ def closest_points(shape: Any, points: Any, max_distance: Any) -> Closest | None
     _describe.call(
         at, pose, point, limits, length, foot, face, normal, barycentric, direction, unsigned, 0, 1
     )
-    return with_gradient_from(partial(_gradient, handle, point, limits), found)
+    _set(found, "_find_gradient", partial(_gradient, handle, point, limits))
+    return found
 
 
 def _gradient(handle: Any, point: Any, limits: Any) -> Any:
