@@ -15,6 +15,7 @@ from .queries.field import DistanceField
 from .queries.impact import first_impact, impacts, time_of_impact
 from .queries.intersections import intersections
 from .queries.manifolds import manifolds
+from .queries.neighbors import neighbors
 from .queries.pairs import box_pairs, sphere_pairs
 from .queries.penetration import penetration
 from .queries.points import closest_points, contains, signed_distance
@@ -26,6 +27,7 @@ from .results.element_pairs import Contacts, Impacts
 from .results.impact import Impact
 from .results.intersections import Intersections
 from .results.manifolds import Manifolds
+from .results.neighbors import Neighbors
 from .results.points import Closest, RayHits
 from .robot.robot import Robot
 from .runtime.errors import CaromError, InputError, TooManyPairs
@@ -59,6 +61,7 @@ __all__ = [
     "Intersections",
     "Manifolds",
     "Mesh",
+    "Neighbors",
     "Penetration",
     "Points",
     "RayHits",
@@ -82,6 +85,7 @@ __all__ = [
     "load_scene",
     "manifolds",
     "methods",
+    "neighbors",
     "penetration",
     "raycast",
     "self_intersections",

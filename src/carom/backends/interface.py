@@ -20,6 +20,8 @@ from carom.results.manifolds import Manifolds
 from carom.results.points import Closest, RayHits
 from carom.runtime.arrays import Array, BoolArray, Float64Array, Int64Array
 from carom.runtime.pairs import PairCounter
+from carom.search.periodic.rows import Rows
+from carom.search.periodic.plan import NeighborQuery
 from carom.shapes.base import Operand
 from carom.shapes.bodies import Table
 from carom.shapes.store.body_store import BodyStore
@@ -105,6 +107,10 @@ class Backend(ABC):
     @abstractmethod
     def pairs(self, keys: list[Int64Array], counts: list[int], options: Options) -> Int64Array:
         """The (k, 2) pairs that chunks of keys stand for, given the size of each set."""
+
+    @abstractmethod
+    def neighbors(self, query: NeighborQuery, counter: PairCounter, workers: int | None) -> Rows:
+        """Every image of an atom that is within the cutoff of an atom of the same system."""
 
     # Overlap
 

@@ -1,7 +1,6 @@
 """Check the boxes, spheres and options of a search for pairs."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -115,6 +114,23 @@ def _first_fault(boxes: Float64Array, start: int, stop: int) -> int:
     return -1
 
 
+def read_points(
+    value: Any,
+    name: str,
+    reals: Callable[[Any, str], Array],
+    floats: Callable[[Any, str], Float64Array],
+    check: Callable[[Float64Array, str], float],
+) -> Float64Array:
+    """The value as checked (n, d) points, perhaps the caller's memory. `[]` gives (0, 0)."""
+    points = _counted_floats(value, name, reals, floats)
+    if points.shape == (0,):
+        points = points.reshape(0, 0)
+    elif points.ndim != 2 or points.shape[1] not in (2, 3):
+        raise InputError(f"{name} must have shape (n, 2) or (n, 3), not {points.shape}")
+    check(points, name)
+    return points
+
+
 def read_balls(
     centers: Any,
     radii: Any,
@@ -124,13 +140,8 @@ def read_balls(
     check: Callable[[Float64Array, str], float] = check_coordinates,
 ) -> tuple[Float64Array, Float64Array]:
     """Check and return (n, d) centres, and one radius for all or one per centre."""
-    read = partial(_counted_floats, reals=reals, floats=floats)
-    points, sizes = read(centers, f"{prefix}centers"), read(radii, f"{prefix}radii")
-    if points.shape == (0,):
-        points = points.reshape(0, 0)
-    elif points.ndim != 2 or points.shape[1] not in (2, 3):
-        raise InputError(f"{prefix}centers must have shape (n, 2) or (n, 3), not {points.shape}")
-    check(points, f"{prefix}centers")
+    points = read_points(centers, f"{prefix}centers", reals, floats, check)
+    sizes = _counted_floats(radii, f"{prefix}radii", reals, floats)
     if sizes.ndim == 0:
         length(sizes.item(), f"{prefix}radii")
         return points, sizes.reshape(1)

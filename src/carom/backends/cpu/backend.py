@@ -10,6 +10,7 @@ from carom.backends.cpu import contacts, pairs, rays, robots
 from carom.backends.cpu.ccd import deforming, rigid
 from carom.backends.cpu.distance import depths, nearest, penetration
 from carom.backends.cpu.manifolds.driver import manifolds
+from carom.backends.cpu.neighbors.driver import neighbors
 from carom.backends.cpu.overlap import collide, intersections, self_intersections
 from carom.backends.cpu.points import closest, signed
 from carom.backends.interface import Backend
@@ -60,6 +61,7 @@ class CpuBackend(Backend):
     ball_bounds = staticmethod(pairs.ball_bounds)
     collector = staticmethod(pairs.collector)
     pairs = staticmethod(pairs.unpack_pairs)
+    neighbors = staticmethod(neighbors)
 
     collides = staticmethod(collide.collides)
     colliding_bodies = staticmethod(collide.colliding_in_scene)

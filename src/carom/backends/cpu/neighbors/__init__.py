@@ -1,0 +1,1 @@
+"""Neighbour lists on the CPU."""

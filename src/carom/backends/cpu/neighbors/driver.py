@@ -1,0 +1,135 @@
+"""The two passes of a neighbour list on the CPU.
+
+The atoms search in the grid's order, which keeps their surroundings in the cache, and their keys are
+kept. Once all are counted, the rows are written from first to last, which memory takes fastest.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from carom.backends.cpu.neighbors.ordering import (
+    LONGEST_RANKED,
+    RANKED_AT_ONCE,
+    sort_by_rank,
+    sort_long_lists,
+)
+from carom.backends.cpu.neighbors.scan import Trays, empty_trays, scan, tray_room
+from carom.backends.cpu.neighbors.small import FEW_ATOMS, UNANSWERED, scan_small_system
+from carom.gpu.device import Host
+from carom.runtime.arrays import Int32Array, Int64Array, address
+from carom.runtime.compile.jit import inline, kernel
+from carom.runtime.pairs import PairCounter
+from carom.runtime.primitives import address_of, array_at, int64, prefetch
+from carom.runtime.threads import checkpoint, parallel_map, spans, thread_count, weighted_spans
+from carom.search.periodic.cells import prefetch_image
+from carom.search.periodic.neighbors import search_atom
+from carom.search.periodic.plan import NeighborQuery, Plan, code_bits, plan_search
+from carom.search.periodic.rows import Rows, blank_rows, write_row
+
+_LEAST_SPAN, _SPANS_PER_WORKER = 2048, 4  # so many atoms take about half a millisecond
+_KEYS_PER_ATOM = 32  # the room that a span begins with, and what is fetched ahead
+# Ctrl-C and `max_pairs` are seen between chunks. Large ones get huge pages, which cost far less.
+_KEYS_PER_CHUNK, _ATOMS_PER_CHUNK = 1 << 22, 1 << 17
+_ROWS_PER_SPAN = 1 << 18  # each field's share then fills a huge page
+_ATOMS_AHEAD, _ROWS_AHEAD = 4, 64  # about as long as a fetch from memory takes
+_KEYS_PER_LINE = 8
+
+
+class _Lists(NamedTuple):
+    """Where the keys of each atom are."""
+
+    atoms: Int32Array
+    addresses: Int64Array
+    counts: Int64Array
+
+
+def neighbors(query: NeighborQuery, counter: PairCounter, workers: int | None) -> Rows:
+    plan, (count, sides) = plan_search(Host(workers), query, FEW_ATOMS, counter), query.positions.shape
+    lists = _Lists(plan.grid.atoms[:count], np.empty(count, np.int64), np.empty(count, np.int64))
+    threads = thread_count(workers) if count > _LEAST_SPAN else 1
+    share = count if threads == 1 else max(count // (_SPANS_PER_WORKER * threads), _LEAST_SPAN)
+    room = tray_room(plan.grid, int(query.sizes.max()))
+    search = partial(_search_span, plan, lists, query.sort, room, counter)
+    chunks = parallel_map(search, spans(count, min(share, _ATOMS_PER_CHUNK)), workers)
+    if query.sort:
+        slots, atoms = np.empty(count, np.int32), np.arange(count, dtype=np.int32)
+        slots[lists.atoms] = atoms
+        lists = _Lists(atoms, lists.addresses.take(slots), lists.counts.take(slots))
+    ends = lists.counts.cumsum()
+    rows = blank_rows(np, int(ends[-1]), sides)
+    parts = weighted_spans(ends, _ROWS_PER_SPAN)
+    parallel_map(lambda span: _write(plan, lists, ends, *span, rows), parts, workers)
+    del chunks  # which had to outlive their addresses
+    return rows
+
+
+def _search_span(
+    plan: Plan, lists: _Lists, sort: bool, room: int, counter: PairCounter, span: tuple[int, int]
+) -> list[Int64Array]:
+    """Search from the atoms in some slots, and return the chunks that hold their keys."""
+    (start, stop), trays, chunks = span, empty_trays(room), []
+    size = _KEYS_PER_ATOM * (stop - start)
+    while start < stop:
+        checkpoint()
+        keys = np.empty(size + RANKED_AT_ONCE, np.int64)
+        reached, used = _search(plan, start, stop, sort, counter.room, trays, keys, lists)
+        wanted = int(lists.counts[reached]) if reached < stop else 0
+        counter.add(used)
+        if wanted > counter.room:
+            counter.add(wanted)  # which raises
+        if sort:
+            sort_long_lists(keys, lists.counts[start:reached])
+        chunks.append(keys)
+        start, size = reached, max(wanted, min(4 * size, _KEYS_PER_CHUNK))
+    return chunks
+
+
+@kernel
+def _search(
+    plan: Plan, start: int, stop: int, sort: bool, most: int, trays: Trays, keys: Int64Array, lists: _Lists
+) -> tuple[int, int]:
+    """List the keys of whole atoms while they fit. Returns the slot reached and the keys used."""
+    used = 0
+    for slot in range(start, stop):
+        count = scan_small_system(plan, slot, trays, keys, used)
+        if count == UNANSWERED:
+            count = search_atom(scan, plan, slot, (trays, keys, used), most)
+        lists.addresses[slot], lists.counts[slot] = address_of(keys) + keys.itemsize * used, count
+        if used + count > len(keys) - RANKED_AT_ONCE:
+            return slot, used
+        if sort and count <= LONGEST_RANKED:
+            sort_by_rank(keys, used, count)
+        used += count
+    return stop, used
+
+
+@kernel
+def _write(plan: Plan, lists: _Lists, ends: Int64Array, start: int, stop: int, rows: Rows) -> None:
+    """Write the rows of some atoms. What they read is scattered, so it is all fetched ahead."""
+    row = ends[start] - lists.counts[start]
+    for place in range(start, stop):
+        coming = _keys_of(lists, min(place + 2 * _ATOMS_AHEAD, stop - 1))
+        for line in range(0, _KEYS_PER_ATOM + 1, _KEYS_PER_LINE):
+            prefetch(coming, line)
+        for key in _keys_of(lists, min(place + _ATOMS_AHEAD, stop - 1)):
+            prefetch_image(plan.wrapped, key >> code_bits(plan))
+        atom = int64(lists.atoms[place])
+        for key in _keys_of(lists, place):
+            _prefetch_row(rows, row + _ROWS_AHEAD)
+            write_row(plan, atom, key, rows, row)
+            row += 1
+
+
+@inline
+def _keys_of(lists: _Lists, place: int) -> Int64Array:
+    return array_at(lists.addresses[place], (lists.counts[place],), np.int64)
+
+
+@inline
+def _prefetch_row(rows: Rows, row: int) -> None:
+    prefetch(rows.pairs, 2 * row)
+    prefetch(rows.shifts, rows.vectors.shape[1] * row)
+    prefetch(rows.vectors, rows.vectors.shape[1] * row)
+    prefetch(rows.distance, row)

@@ -1,0 +1,1 @@
+"""Lattices of periodic images: a good basis, and points moved by whole cells."""
