@@ -167,7 +167,6 @@ CENTERS, RADII = BOXES[:, :3], np.full(100, 0.5)
         ("box_pairs", (BOXES, BOXES), {"groups": np.ones(100)}),
         ("sphere_pairs", (spoiled(CENTERS, 73, np.inf), 1), {}),
         ("sphere_pairs", (CENTERS, 1, (CENTERS, spoiled(RADII, 73, -1))), {}),
-        ("sphere_pairs", (CENTERS, spoiled(spoiled(RADII, 73, 6), 3, 5)), {"period": 20}),
         ("sphere_pairs", (BOXES, 1), {}),
         ("sphere_pairs", (CENTERS, -0.5), {}),
         ("sphere_pairs", (CENTERS, 1, CENTERS), {}),
@@ -181,12 +180,19 @@ def test_errors_are_those_of_one_machine_with_global_rows(query, arguments, opti
     assert str(found.value) == str(expected.value)
 
 
+def test_spheres_may_span_the_period():
+    radii, period = spoiled(spoiled(RADII, 73, 9), 3, 2), [1.5, 7, np.inf]
+    found = carom.dask.sphere_pairs(*lazy((CENTERS, radii), 20), period=period).compute()
+    np.testing.assert_array_equal(found, carom.sphere_pairs(CENTERS, radii, period=period))
+
+
 def test_what_cannot_be_spread_is_refused_at_the_call():
     boxes = lazy(BOXES, 20)
     for message, call in {
         "compute_chunk_sizes": lambda: carom.dask.box_pairs(boxes[boxes[:, 0] > 1]),
         r"groups must have shape \(100,\)": lambda: carom.dask.box_pairs(boxes, groups=[1]),
         "partitions must be at least 1": lambda: carom.dask.box_pairs(boxes, partitions=0),
+        "one for each axis": lambda: carom.dask.sphere_pairs(boxes[:, :3], 1, period=np.eye(3)),
         "one lazy number": lambda: carom.dask.sphere_pairs(boxes[:, :3], boxes.max()),
         "boxes is a lazy Delayed": lambda: carom.dask.box_pairs(dask.delayed(BOXES)),
         "not one number": lambda: carom.dask.box_pairs(3),

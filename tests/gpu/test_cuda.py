@@ -20,6 +20,7 @@ from tests.gpu import (
     test_elements,
     test_meshes,
     test_methods,
+    test_neighbors,
     test_pairs,
     test_robots,
     test_scenes,
@@ -68,6 +69,7 @@ def tour(gpu):
     gpu.assert_same(on_gpu.collisions(), on_cpu.collisions())
     test_scenes.test_the_demos_bodies_move_alike(gpu)
     test_methods.tour(gpu)
+    test_neighbors.tour(gpu)
     for name in ("cone", "slivers", "terrain", "ground"):
         test_shapes.test_each_shape_against_the_others(gpu, name, 6, ("hull", "ring"))
     for name in ("slivers", "hull", "cylinder", "voxels", "terrain"):

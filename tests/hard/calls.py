@@ -18,8 +18,9 @@ CALLS = {}
 COORDINATES = {
     *("boxes", "queries", "centers", "radii", "period", "margin", "vertices", "end", "frames"),
     *("tool", "points", "extents", "start", "triangles", "others", "before", "after"),
+    "cell",
 }
-LENGTHS = {"distance", "depth", "point", "point_a", "point_b", "segments"}  # and such results
+LENGTHS = {"distance", "depth", "point", "point_a", "point_b", "segments", "vectors"}  # in results
 
 
 def inputs(seed):
@@ -37,6 +38,7 @@ def inputs(seed):
         "radii": rng.integers(0, 3, 60),
         "groups": rng.integers(0, 5, 60),
         "period": [12, 13, 14],
+        "cell": [[4, 0, 0], [1, 3, 0], [2, 1, 5]],
         "margin": 1,
         "vertices": vertices,
         "faces": faces,
@@ -92,6 +94,16 @@ def box_pairs(boxes, queries, margin, groups, period):
 @call
 def sphere_pairs(centers, radii, margin, groups, period):
     return carom.sphere_pairs(centers, radii, margin=margin, groups=groups, period=period)
+
+
+@call
+def neighbors(centers, margin, cell, groups):
+    return carom.neighbors(centers, margin, cell=cell, batch=groups)
+
+
+@call
+def spheres_in_a_cell(centers, radii, cell):
+    return carom.sphere_pairs(centers, radii, period=cell)
 
 
 @call

@@ -45,6 +45,7 @@ QUERIES = {
     "sphere_pairs": lambda long: partial(
         carom.sphere_pairs, repeated([0] * 3, long), 0, touching=False
     ),
+    "neighbors": lambda long: partial(carom.neighbors, repeated([0] * 3, long), 0),
     "collides": lambda long: partial(
         carom.collides, pile(long), pile(long).at(position=[1e-3] * 3), method="brute"
     ),

@@ -39,6 +39,7 @@ def test_coordinates_pairs_grids_and_files(tmp_path):
         {
             "carom.Mesh(np.eye(3) * 1e31, [[0, 1, 2]])": "at most 1e+30",
             "carom.box_pairs(np.zeros((200_000, 6)), workers=2)": "more than 100,000,000 pairs",
+            "carom.neighbors(np.zeros((200_000, 3)), 1, workers=2)": "more than 100,000,000 pairs",
             "carom.DistanceField(carom.Sphere(1), resolution=10**5)": "the limit is 268,435,456",
             f"carom.load({str(tmp_path / 'vast.stl')!r})": "not enough memory to read the file",
             f"carom.load({str(tmp_path / 'liar.stl')!r})": "declares 4,000,000,000",

@@ -163,7 +163,6 @@ def test_bad_boxes_are_named(arguments, options, message):
         (([[0, 0]], 1, ([[0, 0, 0]], 1)), {}, "centers is in 2D but other is in 3D"),
         (([[0, 0]], 1, ([[0, 0]], [-2])), {}, "other's radii: row 0"),
         (([[0, 0]], 1, np.zeros((2, 2))), {}, r"\(centers, radii\)"),
-        (([[0, 0], [1, 1]], 1), {"period": 4}, "half a period"),
     ],
 )
 def test_bad_spheres_are_named(arguments, options, message):

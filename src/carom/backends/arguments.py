@@ -5,12 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from carom.broad.confirm import Balls, WrappedBoxes
 from carom.methods.method import Method
 from carom.runtime.arrays import Array, Float64Array, Int64Array
+from carom.search.periodic.balls import CellBalls
 from carom.search.robots.edges import Question
 from carom.search.robots.model import Model
 from carom.shapes.base import Operand
 from carom.shapes.bodies import Table
+
+# What the exact test of a pair of bounds reads; None for boxes that are just their bounds.
+PairShapes = Balls | CellBalls | WrappedBoxes | None
 
 
 class Criterion(NamedTuple):

@@ -5,9 +5,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
-from carom.backends.arguments import Criterion, ElementQuery, Frames, RigidQuery, RobotQuery
+from carom.backends.arguments import (
+    Criterion,
+    ElementQuery,
+    Frames,
+    PairShapes,
+    RigidQuery,
+    RobotQuery,
+)
 from carom.broad.collector import Collector
-from carom.broad.confirm import Balls, Rules, WrappedBoxes
+from carom.broad.confirm import Balls, Rules
 from carom.broad.finder import MakeFinder
 from carom.broad.inputs import Options
 from carom.gpu.device import Device
@@ -20,8 +27,8 @@ from carom.results.manifolds import Manifolds
 from carom.results.points import Closest, RayHits
 from carom.runtime.arrays import Array, BoolArray, Float64Array, Int64Array
 from carom.runtime.pairs import PairCounter
-from carom.search.periodic.rows import Rows
 from carom.search.periodic.plan import NeighborQuery
+from carom.search.periodic.rows import Rows
 from carom.shapes.base import Operand
 from carom.shapes.bodies import Table
 from carom.shapes.store.body_store import BodyStore
@@ -99,9 +106,7 @@ class Backend(ABC):
         """Boxes that overlap wherever the balls are within the margin."""
 
     @abstractmethod
-    def collector(
-        self, shapes: Balls | WrappedBoxes | None, rules: Rules, counter: PairCounter
-    ) -> Collector:
+    def collector(self, shapes: PairShapes, rules: Rules, counter: PairCounter) -> Collector:
         """What keeps the pairs that the broad phase proposes, if any shapes pass the exact test."""
 
     @abstractmethod

@@ -46,16 +46,16 @@ class Balls(NamedTuple):
 
 @kernel
 def confirm_boxes(shapes: WrappedBoxes, rules: Rules, keys: Int64Array) -> int:
-    return _confirm(box_excess, shapes, shapes.boxes.first, rules, keys)
+    return confirm(box_excess, shapes, shapes.boxes.first, rules, keys)
 
 
 @kernel
 def confirm_balls(shapes: Balls, rules: Rules, keys: Int64Array) -> int:
-    return _confirm(sphere_excess, shapes, shapes.centers, rules, keys)
+    return confirm(sphere_excess, shapes, shapes.centers, rules, keys)
 
 
 @inline
-def _confirm(
+def confirm(
     excess: Callable[..., float], shapes: Any, rows: Float64Array, rules: Rules, keys: Int64Array
 ) -> int:
     kept = 0

@@ -193,14 +193,21 @@ def read_period(period: Any, dimensions: int) -> Float64Array | None:
     )
 
 
-def check_half_period(halves: list[Float64Array], margin: float, period: float, axis: int) -> None:
-    """Refuse half-widths with which two rows could meet through more than one image."""
+def _widest_reach(halves: list[Float64Array], margin: float) -> float:
     if len(halves) == 2:
-        widest = [float(half.max()) for half in halves]
-    else:
-        widest = np.partition(halves[0], len(halves[0]) - 2)[-2:].tolist()
-    max_distance = sum(widest) + margin
-    if not max_distance * (1 + 2.0**-50) < period / 2:  # the factor covers the rounding of the sum
+        return sum(float(half.max()) for half in halves) + margin
+    return sum(np.partition(halves[0], len(halves[0]) - 2)[-2:].tolist()) + margin
+
+
+def fits_half_period(halves: list[Float64Array], margin: float, period: float) -> bool:
+    """Whether, with these half-widths, no two rows can meet through more than one image."""
+    # The factor covers the rounding of the sum.
+    return _widest_reach(halves, margin) * (1 + 2.0**-50) < period / 2
+
+
+def check_half_period(halves: list[Float64Array], margin: float, period: float, axis: int) -> None:
+    if not fits_half_period(halves, margin, period):
+        max_distance = _widest_reach(halves, margin)
         rows = " and ".join(str(int(np.argmax(half))) for half in halves)
         raise InputError(
             f"period is {period} along {'xyz'[axis]}, but the widest rows (see row {rows}) and the"

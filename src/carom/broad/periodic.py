@@ -30,16 +30,15 @@ def wrapped(positions: Float64Array, period: Float64Array) -> Float64Array:
 def with_images(boxes: Float64Array, period: Float64Array, least: list[float], xp: Any) -> Images:
     """Add a copy, one period down, of each box that then reaches the `least` lower bound of any.
 
-    The boxes are padded in place for their rounding.
+    The boxes are padded in place for their rounding. One with no upper end needs no copy.
     """
     sources, sides = xp.arange(len(boxes), dtype=np.uint32) << np.uint32(AXIS_BITS), len(period)
     for axis in np.flatnonzero(np.isfinite(period)).tolist():
         length = float(period[axis])
         boxes[:, axis] -= _PADDING * length
         boxes[:, axis + sides] += _PADDING * length
-        crossing = np.flatnonzero(
-            boxes[:, axis + sides] - length >= least[axis] - _PADDING * length
-        )
+        upper = boxes[:, axis + sides] - length
+        crossing = np.flatnonzero((upper >= least[axis] - _PADDING * length) & (upper < np.inf))
         images = boxes[crossing]
         images[:, axis::sides] -= length
         boxes = np.concatenate([boxes, images])

@@ -41,6 +41,12 @@ def _pairs(boxes: Any) -> None:
         carom.sphere_pairs(centers, radii, margin=margin, period=period)
 
 
+def _neighbors(positions: Any) -> None:
+    cell = [[4, 0, 0], [1, 4, 0], [0, 1, 4]]
+    carom.neighbors(positions, 0.5, cell=cell)
+    carom.sphere_pairs(positions, 0.25, period=cell)
+
+
 def _boxes() -> None:
     corners = np.random.default_rng(0).random((60_000, 3))
     cubes = np.hstack([corners, corners + 0.02])
@@ -185,6 +191,7 @@ def _gpu(name: str) -> None:
     with device.session():
         crumpled, corners = device.xp.asarray(crumpled), device.xp.asarray(ring.vertices)
         _pairs(device.xp.hstack([corners, corners + 0.5]).astype(np.float32))
+        _neighbors(corners)
         ring = carom.Mesh(corners, ring.faces)
         for method in ("tree", "octree", "stream", "visibility"):
             _method(method, ring, crumpled)
@@ -222,5 +229,6 @@ def tours(device: str) -> dict[str, Callable[[], None]]:
         "clashes": _clashes,
         "the other methods": partial(_methods, "octree", "stream", "visibility", "chromatic"),
         "points and rays": _points,
+        "neighbour lists": partial(_neighbors, _PLACES),
         "voxels and point clouds": _ground,
     }

@@ -43,6 +43,11 @@ class ShapeKind:
     def periodic_axes(self) -> list[int]:
         return [] if self.period is None else np.flatnonzero(np.isfinite(self.period)).tolist()
 
+    @property
+    def limited_axes(self) -> list[int]:
+        """The axes along which the widest rows must be less than half a period."""
+        return []
+
     def bounds(self, rows: Float64Array) -> Float64Array:
         """The rows' (n, 2d) bounds. One at a periodic seam is infinite, and needs no image."""
         with np.errstate(invalid="ignore"):  # an infinite box in a period is refused later
@@ -61,6 +66,10 @@ class BoxKind(ShapeKind):
 
     def read(self, side: int, *chunks: Any) -> Float64Array:
         return read_boxes(chunks[0], "other" if side else "boxes", 1)
+
+    @property
+    def limited_axes(self) -> list[int]:
+        return self.periodic_axes
 
     def half_widths(self, rows: Float64Array, axis: int) -> Float64Array:
         with np.errstate(invalid="ignore"):
@@ -85,9 +94,6 @@ class SphereKind(ShapeKind):
     def read(self, side: int, *chunks: Any) -> Float64Array:
         centers, radii = read_balls(chunks[0], chunks[1], "other's " if side else "")
         return np.column_stack([centers, np.broadcast_to(radii, len(centers))])
-
-    def half_widths(self, rows: Float64Array, axis: int) -> Float64Array:
-        return rows[:, -1]
 
     def pairs(self, sets: list[Float64Array], groups: Any) -> Int64Array:
         first, *rest = [(rows[:, :-1], rows[:, -1]) for rows in sets]

@@ -38,7 +38,7 @@ class _Place(NamedTuple):
 
 class _Survey(NamedTuple):
     sample: Float64Array  # the bounds of some rows
-    widest: Float64Array  # a few rows, with the two widest along each periodic axis among them
+    widest: Float64Array  # a few rows, with the two widest along each limited axis among them
     widest_numbers: Array
 
 
@@ -86,7 +86,7 @@ def _survey(kind: ShapeKind, rate: float, place: _Place, labels: Any, *values: A
     size = min(len(rows), math.ceil(rate * len(rows)))
     chosen = np.random.default_rng(place.start).choice(len(rows), size, replace=False)
     widest = set()
-    for axis in kind.periodic_axes if len(rows) else []:
+    for axis in kind.limited_axes if len(rows) else []:
         halves = kind.half_widths(rows, axis)
         widest |= {halves.argmax(), *halves.argpartition(max(0, len(rows) - 2))[-2:]}
     numbers = np.array(sorted(widest), np.int64)
@@ -96,7 +96,7 @@ def _survey(kind: ShapeKind, rate: float, place: _Place, labels: Any, *values: A
 def _cut_space(kind: ShapeKind, count: int, surveys: list[list[_Survey]]) -> Cut | int:
     sets = [_Survey(*map(np.concatenate, zip(*chunks, strict=True))) for chunks in surveys]
     if kind.period is not None and sum(len(each.widest) for each in sets) > 1:
-        for axis in kind.periodic_axes:
+        for axis in kind.limited_axes:
             _check_half_period(kind, sets, float(kind.period[axis]), axis)
     return plan_cuts(np.concatenate([each.sample for each in sets]), range(count))
 

@@ -22,8 +22,8 @@ from carom.runtime.checks import (
 from carom.runtime.errors import InputError
 from carom.runtime.pairs import PairCounter
 from carom.search.periodic.cells import read_cells
-from carom.search.periodic.rows import blank_rows
 from carom.search.periodic.plan import NeighborQuery
+from carom.search.periodic.rows import blank_rows
 
 
 def neighbors(

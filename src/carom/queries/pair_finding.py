@@ -1,9 +1,10 @@
 """From checked boxes or spheres to their pairs: margins, periods, labels and the exact test."""
 
-from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
+from carom.backends.arguments import PairShapes
 from carom.backends.interface import Backend
 from carom.broad.boxes import AXIS_BITS, Boxes
 from carom.broad.confirm import Balls, Rules, WrappedBoxes
@@ -13,32 +14,40 @@ from carom.broad.inputs import (
     check_box_count,
     check_half_period,
     common_dimensions,
+    fits_half_period,
     read_period,
 )
 from carom.broad.periodic import with_images, wrapped
+from carom.gpu.device import Host
 from carom.queries.groups import read_groups
 from carom.runtime.arrays import Float64Array, Int64Array
+from carom.runtime.checks import float_array
 from carom.runtime.pairs import PairCounter
+from carom.search.periodic.balls import CellBalls, balls_in_cell, read_cell
+from carom.search.periodic.cells import Cells
 
 
 def find_box_pairs(
     backend: Backend, sets: dict[str, Float64Array], make_finder: MakeFinder, options: Options
 ) -> Int64Array:
     """The pairs within one set of boxes, or between two. The finder is made for the last set."""
-    xp, search, given = backend.xp, _Search(backend, sets, 2, options), list(sets.values())
+    period = read_period(backend.on_host(options.period, "period"), common_dimensions(sets, 2))
+    xp, search, given = backend.xp, _Search(backend, sets, options), list(sets.values())
     if search.is_empty:
         return xp.empty((0, 2), np.int64)
     sides, margin = given[0].shape[1] // 2, options.margin
     bounds, corners = given, xp.empty((0, sides))
-    if search.period is not None:
+    if period is not None:
         with np.errstate(invalid="ignore"):  # the width of a box that is wholly at infinity
             widths = [boxes[:, sides:] - boxes[:, :sides] for boxes in given]
-        search.check_half_period(lambda axis: [width[:, axis] / 2 for width in widths])
-        lowers = [wrapped(boxes[:, :sides], search.period) for boxes in given]
+        for axis in np.flatnonzero(np.isfinite(period)).tolist():
+            halves = [width[:, axis] / 2 for width in widths]
+            check_half_period(halves, margin, float(period[axis]), axis)
+        lowers = [wrapped(boxes[:, :sides], period) for boxes in given]
         bounds = [
             xp.hstack([lower, boxes[:, sides:]]) for lower, boxes in zip(lowers, given, strict=True)
         ]
-        for axis in np.flatnonzero(np.isfinite(search.period)).tolist():
+        for axis in np.flatnonzero(np.isfinite(period)).tolist():
             for boxes, width in zip(bounds, widths, strict=True):
                 boxes[:, axis + sides] = boxes[:, axis] + width[:, axis]
         corners = xp.concatenate(lowers)
@@ -49,7 +58,7 @@ def find_box_pairs(
         bounds = [bounds[0] + xp.asarray(growth), *bounds[1:]]
     plain = bounds is given and options.touching and options.groups is None
     shapes = WrappedBoxes(Boxes(given[0], given[-1]), corners)
-    return search.run(bounds, make_finder, None if plain else shapes)
+    return search.run(bounds, period, make_finder, None if plain else shapes)
 
 
 def find_sphere_pairs(
@@ -60,55 +69,67 @@ def find_sphere_pairs(
 ) -> Int64Array:
     """The pairs within one set of (centres, radii), or between two."""
     xp, given = backend.xp, list(sets.values())
-    search = _Search(backend, {name: points for name, (points, _) in sets.items()}, 1, options)
+    centers = {name: points for name, (points, _) in sets.items()}
+    period, cells = _read_domain(
+        backend.on_host(options.period, "period"), common_dimensions(centers, 1)
+    )
+    search = _Search(backend, centers, options)
     if search.is_empty:
         return xp.empty((0, 2), np.int64)
     points, sizes = given[0]
     each = [xp.broadcast_to(sizes, (len(points),)) for points, sizes in given]
     if len(given) == 2:
         points, sizes = xp.concatenate([points, given[1][0]]), xp.concatenate(each)
-    if search.period is not None:
-        search.check_half_period(lambda axis: each)
-        points = wrapped(points, search.period)
-    balls, first = Balls(points, sizes), search.counts[0]
-    bounds = backend.ball_bounds(balls, options)
-    return search.run([bounds[:first], bounds[first:]][: len(given)], make_finder, balls)
+    if period is not None:
+        points = wrapped(points, period)
+        if not fits_half_period(each, options.margin, float(period.min())):
+            cells = read_cell(np.diag(period), len(period))
+    balls: Balls | CellBalls
+    if cells is None:
+        balls = Balls(points, sizes)
+        bounds = backend.ball_bounds(balls, options)
+    else:
+        device, name = backend.device or Host(options.workers), " followed by ".join(sets)
+        balls = balls_in_cell(device, cells, points, sizes, options.margin, name)
+        bounds = balls.bounds
+        period = np.where(cells.lattices.wraps[0, : points.shape[1]], 1.0, np.inf)
+    first = search.counts[0]
+    return search.run([bounds[:first], bounds[first:]][: len(given)], period, make_finder, balls)
+
+
+def _read_domain(period: Any, dimensions: int) -> tuple[Float64Array | None, Cells | None]:
+    """The lengths of a rectangular domain, or else any other cell. Both are None in open space."""
+    vectors = None if period is None else float_array(period, "period")
+    if vectors is None or vectors.ndim < 2:
+        return read_period(vectors, dimensions), None
+    cells, lengths = read_cell(vectors, dimensions), np.abs(np.diag(vectors))
+    if np.count_nonzero(vectors) == np.count_nonzero(lengths):
+        return read_period(lengths, dimensions), None
+    return None, cells
 
 
 class _Search:
     """What boxes and spheres share: the labels, the period, and the way from bounds to pairs."""
 
-    def __init__(
-        self,
-        backend: Backend,
-        sets: dict[str, Float64Array],
-        columns_per_axis: int,
-        options: Options,
-    ) -> None:
+    def __init__(self, backend: Backend, sets: dict[str, Float64Array], options: Options) -> None:
         self.backend, self.options = backend, options
         self.counts = [len(array) for array in sets.values()]
-        period = backend.on_host(options.period, "period")
-        self.period = read_period(period, common_dimensions(sets, columns_per_axis))
         self.groups = read_groups(backend, options.groups, self.counts, "rows")
         self.is_empty = min(self.counts) == 0 or sum(self.counts) < 2
-
-    def check_half_period(self, halves: Callable[[int], list[Float64Array]]) -> None:
-        for axis, length in enumerate([] if self.period is None else self.period.tolist()):
-            if length < np.inf:
-                check_half_period(halves(axis), self.options.margin, length, axis)
 
     def run(
         self,
         bounds: list[Float64Array],
+        period: Float64Array | None,
         make_finder: MakeFinder,
-        shapes: Balls | WrappedBoxes | None,
+        shapes: PairShapes,
     ) -> Int64Array:
         """The pairs whose bounds overlap, and whose shapes do if they are not just their bounds."""
         backend, options = self.backend, self.options
         no_images = backend.xp.empty(0, np.uint32)
         rules = Rules(options.margin, options.touching, self.groups, (0.0,) * 3, no_images)
-        if self.period is not None:
-            bounds, rules = self._add_images(bounds, self.period, rules)
+        if period is not None:
+            bounds, rules = self._add_images(bounds, period, rules)
         collector = backend.collector(shapes, rules, PairCounter(options.max_pairs))
         finder, queries = make_finder(bounds[-1]), bounds[0] if len(bounds) == 2 else None
         workers = options.workers

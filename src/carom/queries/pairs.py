@@ -66,7 +66,9 @@ def sphere_pairs(
     """The (k, 2) circles or spheres that overlap, or (row of `centers`, row of `other`). Exact.
 
     `centers` is (n, 2) or (n, 3), `radii` a number or (n,), and `other` is `(centers, radii)`. The
-    options are those of `box_pairs`, with `margin` a distance.
+    options are those of `box_pairs`, with `margin` a distance. `period` may also be a matrix with a
+    cell vector in each row, where a row with `inf` is an open axis, and the cell may be of any
+    size. A pair that meets through several images is listed once, and no sphere meets itself.
 
     >>> sphere_pairs([[0, 0], [3, 4], [9, 0]], [2, 3, 1]).tolist()
     [[0, 1]]

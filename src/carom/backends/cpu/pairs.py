@@ -4,13 +4,15 @@ from functools import partial
 
 import numpy as np
 
+from carom.backends.arguments import PairShapes
 from carom.broad.collector import Collector
-from carom.broad.confirm import Balls, Rules, WrappedBoxes, bound_ball, confirm_balls, confirm_boxes
+from carom.broad.confirm import Balls, Rules, bound_ball, confirm, confirm_balls, confirm_boxes
 from carom.broad.inputs import Options
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.compile.jit import kernel
 from carom.runtime.pairs import PairCounter, pairs_from_keys
 from carom.runtime.threads import parallel_map, spans
+from carom.search.periodic.balls import CellBalls, cell_excess
 
 _ROWS_PER_CHUNK = 1 << 17
 
@@ -24,7 +26,9 @@ def ball_bounds(balls: Balls, options: Options) -> Float64Array:
     return bounds
 
 
-def collector(shapes: Balls | WrappedBoxes | None, rules: Rules, counter: PairCounter) -> Collector:
+def collector(shapes: PairShapes, rules: Rules, counter: PairCounter) -> Collector:
+    if isinstance(shapes, CellBalls):
+        return Collector(partial(_confirm_cell_balls, shapes, rules), counter)
     if isinstance(shapes, Balls):
         return Collector(partial(confirm_balls, shapes, rules), counter)
     return Collector(None if shapes is None else partial(confirm_boxes, shapes, rules), counter)
@@ -32,6 +36,11 @@ def collector(shapes: Balls | WrappedBoxes | None, rules: Rules, counter: PairCo
 
 def unpack_pairs(keys: list[Int64Array], counts: list[int], options: Options) -> Int64Array:
     return pairs_from_keys(keys, counts[0], sum(counts[:-1]), options.sort, options.workers)
+
+
+@kernel
+def _confirm_cell_balls(shapes: CellBalls, rules: Rules, keys: Int64Array) -> int:
+    return confirm(cell_excess, shapes, shapes.wrapped.images, rules, keys)
 
 
 @kernel

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from carom.backends.cuda import ccd, contacts, intersections, pairs, self_intersections
+from carom.backends.cuda import ccd, contacts, intersections, neighbors, pairs, self_intersections
 from carom.backends.cuda.bodies import collide, distance, motions, points, rays, robots
 from carom.backends.cuda.bodies.body_store import DeviceBodyStore
 from carom.backends.cuda.methods import device_method_for, require_tree
@@ -63,6 +63,7 @@ class CudaBackend(Backend):
     ball_bounds = _on_device(pairs.ball_bounds)
     collector = staticmethod(pairs.DeviceCollector)
     pairs = _on_device(pairs.unpack_pairs)
+    neighbors = _on_device(neighbors.neighbors)
 
     collides = _on_device(collide.collides)
     colliding_bodies = _on_device(collide.colliding_in_scene)

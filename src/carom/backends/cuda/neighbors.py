@@ -1,4 +1,4 @@
-"""Neighbour lists on a device: a thread for each atom counts and lists, and one for each row writes."""
+"""Neighbour lists on a device. A thread searches for each atom, and one writes each row."""
 
 from typing import NamedTuple
 

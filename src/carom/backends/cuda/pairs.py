@@ -1,9 +1,11 @@
 """Pairs of boxes and spheres on a device."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from carom.backends.arguments import PairShapes
 from carom.broad.collector import Collector
 from carom.broad.confirm import (
     Balls,
@@ -17,7 +19,7 @@ from carom.broad.confirm import (
 from carom.broad.finder import Finder
 from carom.broad.inputs import Options, box_rows, is_faulty, read_boxes
 from carom.gpu.boxes import boxes_meet, given_box
-from carom.gpu.device import Device, DeviceArray, per_thread
+from carom.gpu.device import Device, DeviceArray, PerThread, per_thread
 from carom.gpu.gather import concatenated, unpacked
 from carom.gpu.inputs import floats, refuse
 from carom.gpu.morton_tree.fit import Lbvh
@@ -26,6 +28,7 @@ from carom.gpu.workspace import Listing, append, listed, workspace
 from carom.runtime.arrays import BoolArray, Float64Array
 from carom.runtime.compile.jit import inline
 from carom.runtime.pairs import PairCounter, pair_key
+from carom.search.periodic.balls import CellBalls, cell_excess
 
 
 def read_device_boxes(device: Device, value: Any, name: str, workers: int | None) -> DeviceArray:
@@ -46,13 +49,15 @@ def ball_bounds(device: Device, balls: Balls, options: Options) -> DeviceArray:
 class DeviceCollector(Collector):
     """The terms of the exact test, which an `LbvhFinder` launches along with its search."""
 
-    def __init__(
-        self, shapes: Balls | WrappedBoxes | None, rules: Rules, counter: PairCounter
-    ) -> None:
+    def __init__(self, shapes: PairShapes, rules: Rules, counter: PairCounter) -> None:
         super().__init__(None, counter)
         self.counter = counter
-        self.work = _keep_balls if isinstance(shapes, Balls) else _keep_boxes
-        self.work = _keep_overlapping if shapes is None else self.work
+        tests: dict[type, PerThread] = {
+            Balls: _keep_balls,
+            CellBalls: _keep_cell_balls,
+            WrappedBoxes: _keep_boxes,
+        }
+        self.work = _keep_overlapping if shapes is None else tests[type(shapes)]
         self.terms = () if shapes is None else (shapes, rules)
 
 
@@ -135,23 +140,38 @@ def _keep_overlapping(k: int, candidates: _Candidates, kept: Listing) -> None:
         append(kept, (pair_key(i, j),))
 
 
+@inline
+def _keep_judged(
+    excess: Callable[..., float],
+    k: int,
+    candidates: _Candidates,
+    kept: Listing,
+    shapes: Any,
+    rules: Rules,
+) -> None:
+    i, j, meet = _overlap(candidates, k)
+    if meet:
+        key, is_pair = judge(excess, shapes, rules, i, j)
+        if is_pair:
+            append(kept, (key,))
+
+
 @per_thread
 def _keep_boxes(
     k: int, candidates: _Candidates, kept: Listing, shapes: WrappedBoxes, rules: Rules
 ) -> None:
-    i, j, meet = _overlap(candidates, k)
-    if meet:
-        key, is_pair = judge(box_excess, shapes, rules, i, j)
-        if is_pair:
-            append(kept, (key,))
+    _keep_judged(box_excess, k, candidates, kept, shapes, rules)
 
 
 @per_thread
 def _keep_balls(
     k: int, candidates: _Candidates, kept: Listing, shapes: Balls, rules: Rules
 ) -> None:
-    i, j, meet = _overlap(candidates, k)
-    if meet:
-        key, is_pair = judge(sphere_excess, shapes, rules, i, j)
-        if is_pair:
-            append(kept, (key,))
+    _keep_judged(sphere_excess, k, candidates, kept, shapes, rules)
+
+
+@per_thread
+def _keep_cell_balls(
+    k: int, candidates: _Candidates, kept: Listing, shapes: CellBalls, rules: Rules
+) -> None:
+    _keep_judged(cell_excess, k, candidates, kept, shapes, rules)

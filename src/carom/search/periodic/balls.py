@@ -25,24 +25,25 @@ from carom.geometry.lattice.images import (
 )
 from carom.geometry.margins import Terms
 from carom.geometry.vectors import (
-    dot,
-    same,
     Point,
     absolute,
     add,
+    dot,
     lesser,
     norm,
     point_at,
+    same,
     subtract,
     sum_norm,
 )
 from carom.gpu.device import Device, per_thread
 from carom.runtime.arrays import Float64Array
 from carom.runtime.compile.jit import inline
-from carom.search.periodic.cells import Cells, Wrapped, home_of, image_of, wrap_points
+from carom.runtime.errors import InputError
+from carom.search.periodic.cells import Cells, Wrapped, home_of, image_of, read_cells, wrap_points
 
 # In a Minkowski-reduced basis, the Gram-Schmidt lengths are at least 1, 0.86 and 0.70 of the
-# vectors' own. So the nearest image is at most 1.2, 1.9 and 2.1 cells away, from the longest axis on.
+# vectors' own. So the nearest image is at most 1.2, 1.9 and 2.1 cells away, longest axis first.
 _NEAREST_WITHIN = 2.25
 _WIDEST = 0.24  # half a box, in cells; two such cannot overlap through more than one image
 _UNDERFLOW_ERROR = 2.0**-1070
@@ -55,11 +56,27 @@ class CellBalls(NamedTuple):
     bounds: Float64Array  # (n, 2d); along an axis on which it is too wide, a box has no upper end
 
 
+def read_cell(period: Float64Array, dimensions: int) -> Cells:
+    """Check a matrix of cell vectors, in which a row with `inf` stands for an open axis."""
+    if period.shape not in ([(dimensions,) * 2] if dimensions else [(2, 2), (3, 3)]):
+        raise InputError(
+            "period must be one number, one for each axis, or a cell vector for each axis, not of"
+            f" shape {period.shape}"
+        )
+    is_open = (period == np.inf).any(axis=1) & ~np.isnan(period).any(axis=1)
+    return read_cells(period[None], ~is_open[None], "period")
+
+
 def balls_in_cell(
-    device: Device, cells: Cells, centers: Float64Array, radii: Float64Array, margin: float
+    device: Device,
+    cells: Cells,
+    centers: Float64Array,
+    radii: Float64Array,
+    margin: float,
+    name: str,
 ) -> CellBalls:
     xp, (x, y, z) = device.xp, cells.densities[0].tolist()
-    wrapped = wrap_points(device, cells, xp.empty(0, np.int64), centers, 0.0, "centers")
+    wrapped = wrap_points(device, cells, xp.empty(0, np.int64), centers, 0.0, name)
     bounds = xp.empty((len(centers), 2 * centers.shape[1]), np.float64)
     balls = CellBalls(wrapped, radii, (x, y, z), bounds)
     drifts = xp.asarray(cells.drifts[0].sum(axis=1) * (_NEAREST_WITHIN + 1))
@@ -84,20 +101,22 @@ def _bound_ball(row: int, balls: CellBalls, margin: float, drifts: Float64Array)
         half += 2 * TRANSLATION_ERROR * (half + terms) + drifts[axis] + _UNDERFLOW_ERROR
         lower, upper = middle - half, middle + half
         if lattices.wraps[0, axis] and not half <= _WIDEST:
-            lower, upper = -0.5, np.inf
+            lower, upper = -0.5 - 2 * WRAP_ERROR, np.inf
         balls.bounds[row, axis], balls.bounds[row, axis + sides] = lower, upper
 
 
 @inline
 def cell_excess(balls: CellBalls, i: int, j: int, moved: Point, rules: Rules) -> float:
     """The `excess` of `judge`, for the nearest images."""
-    sides = balls.bounds.shape[1] >> 1
+    bounds, sides = balls.bounds, balls.bounds.shape[1] >> 1
     for axis in range(sides):
-        if moved[axis] and max(balls.bounds[i, axis + sides], balls.bounds[j, axis + sides]) == np.inf:
+        if moved[axis] and max(bounds[i, axis + sides], bounds[j, axis + sides]) == np.inf:
             return 1.0  # a box with no end meets the other one unmoved too
     lattice, wraps = lattice_of(balls.wrapped.lattices, 0), balls.wrapped.lattices.wraps
     max_distance = _radius(balls, i), _radius(balls, j), rules.margin
-    along = fractions(subtract(image_of(balls.wrapped, i), image_of(balls.wrapped, j)), lattice.duals)
+    along = fractions(
+        subtract(image_of(balls.wrapped, i), image_of(balls.wrapped, j)), lattice.duals
+    )
     likeliest = nearest_whole(along)
     least = _excess_at(balls.wrapped, lattice, i, j, likeliest, max_distance)
     if least < 0.0:
@@ -122,7 +141,7 @@ def _reach(cells: float) -> float:
 def _excess_at(
     wrapped: Wrapped, lattice: Lattice, i: int, j: int, steps: Point, max_distance: Terms
 ) -> float:
-    """A number with the exact sign of the gap, once the second wrapped ball has taken some steps."""
+    """A number with the exact sign of the gap, once wrapped ball `j` has taken some steps."""
     a, b, between = image_of(wrapped, i), image_of(wrapped, j), combination(steps, lattice.steps)
     offset, length = add(subtract(b, a), combination(between, lattice.cell)), sum_norm(max_distance)
     terms = sum_norm(a) + sum_norm(b) + sum_norm(combination_terms(between, lattice.cell)) + length

@@ -4,7 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carom.geometry.lattice.images import Lattices, Matrix, Shift, lattice_number, matrix_at, lattice_of, wrap
+from carom.geometry.lattice.images import (
+    Lattices,
+    Matrix,
+    Shift,
+    lattice_number,
+    lattice_of,
+    matrix_at,
+    wrap,
+)
 from carom.geometry.lattice.reduction import reduce_cells
 from carom.geometry.vectors import Point, point_at
 from carom.gpu.atomics import atomic_max
@@ -41,15 +49,15 @@ class Wrapped(NamedTuple):
 
 def read_cells(vectors: Float64Array, periodic: BoolArray, name: str) -> Cells:
     """Reduce (m, d, d) cells with (m, d) flags. Either may have one row that serves for all."""
-    count, sides = max(len(vectors), len(periodic)), periodic.shape[1]
+    given = np.where(periodic[:, :, None], vectors, 0.0)
+    count, sides = given.shape[:2]
     cells, steps, duals, drifts = np.zeros((4, count, 3, 3))
     wraps, lengths = np.zeros((2, count, 3))
-    cells[:, :sides, :sides] = np.where(periodic[:, :, None], vectors, 0.0)
-    wraps[:, :sides] = periodic
+    cells[:, :sides, :sides], wraps[:, :sides] = given, periodic
     if count == 1:
-        check_coordinates(cells[0], name)
+        check_coordinates(given[0], name)
     else:
-        check_coordinates(cells, name, "system")
+        check_coordinates(given, name, "system")
     lattices = Lattices(cells, steps, duals, wraps)
     if (singular := reduce_cells(lattices, lengths, drifts)) >= 0:
         subject = f"{name}: system {singular}" if count > 1 else name

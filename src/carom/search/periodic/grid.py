@@ -1,10 +1,10 @@
 """A hashed cell list: the atoms, sorted into cubes that are a cutoff wide.
 
 Each system has a table of buckets in proportion to its atoms, so empty space costs nothing. A table
-has 16 rings. A column of cubes along z gets the ring of its place in a tile of 4 × 4 columns. A hash
-of the tile says where in that ring its cubes begin, and they follow each other from there. So the
-cubes near a point are one run of atoms in each column, and no two of them share a bucket. The rings
-take turns in memory, a block at a time, which keeps a tile together in the cache.
+has 16 rings. A column of cubes along z gets the ring of its place in a tile of 4 × 4 columns. A
+hash of the tile says where in that ring its cubes begin, and they follow each other from there. So
+the cubes near a point are one run of atoms in each column, and no two of them share a bucket. The
+rings take turns in memory, a block at a time, which keeps a tile together in the cache.
 """
 
 from typing import NamedTuple

@@ -18,7 +18,17 @@ from carom.geometry.lattice.images import (
     translated,
     whole_range,
 )
-from carom.geometry.vectors import ZERO, Point, add, dot, greater, point_at, scaled, subtract, sum_norm
+from carom.geometry.vectors import (
+    ZERO,
+    Point,
+    add,
+    dot,
+    greater,
+    point_at,
+    scaled,
+    subtract,
+    sum_norm,
+)
 from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import int64
 from carom.search.periodic.cells import cell_of, home_of, system_of

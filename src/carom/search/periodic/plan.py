@@ -7,12 +7,12 @@ import numpy as np
 
 from carom.geometry.lattice.images import WRAP_ERROR, Shift, lattice_number
 from carom.geometry.vectors import Point, point_at
-from carom.runtime.compile.jit import inline
-from carom.runtime.primitives import int64
 from carom.gpu.device import Device
 from carom.runtime.arrays import Float64Array, Int64Array
+from carom.runtime.compile.jit import inline
 from carom.runtime.errors import InputError
 from carom.runtime.pairs import PairCounter
+from carom.runtime.primitives import int64
 from carom.search.periodic.cells import Cells, Wrapped, wrap_points
 from carom.search.periodic.grid import Grid, build_grid
 

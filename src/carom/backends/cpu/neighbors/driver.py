@@ -1,7 +1,7 @@
 """The two passes of a neighbour list on the CPU.
 
-The atoms search in the grid's order, which keeps their surroundings in the cache, and their keys are
-kept. Once all are counted, the rows are written from first to last, which memory takes fastest.
+The atoms search in the grid's order, which keeps their surroundings in the cache, and their keys
+are kept. Once all are counted, the rows are written from first to last, which memory takes fastest.
 """
 
 from functools import partial
@@ -18,7 +18,7 @@ from carom.backends.cpu.neighbors.ordering import (
 from carom.backends.cpu.neighbors.scan import Trays, empty_trays, scan, tray_room
 from carom.backends.cpu.neighbors.small import FEW_ATOMS, UNANSWERED, scan_small_system
 from carom.gpu.device import Host
-from carom.runtime.arrays import Int32Array, Int64Array, address
+from carom.runtime.arrays import Int32Array, Int64Array
 from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.pairs import PairCounter
 from carom.runtime.primitives import address_of, array_at, int64, prefetch
@@ -46,7 +46,10 @@ class _Lists(NamedTuple):
 
 
 def neighbors(query: NeighborQuery, counter: PairCounter, workers: int | None) -> Rows:
-    plan, (count, sides) = plan_search(Host(workers), query, FEW_ATOMS, counter), query.positions.shape
+    plan, (count, sides) = (
+        plan_search(Host(workers), query, FEW_ATOMS, counter),
+        query.positions.shape,
+    )
     lists = _Lists(plan.grid.atoms[:count], np.empty(count, np.int64), np.empty(count, np.int64))
     threads = thread_count(workers) if count > _LEAST_SPAN else 1
     share = count if threads == 1 else max(count // (_SPANS_PER_WORKER * threads), _LEAST_SPAN)
@@ -88,7 +91,14 @@ def _search_span(
 
 @kernel
 def _search(
-    plan: Plan, start: int, stop: int, sort: bool, most: int, trays: Trays, keys: Int64Array, lists: _Lists
+    plan: Plan,
+    start: int,
+    stop: int,
+    sort: bool,
+    most: int,
+    trays: Trays,
+    keys: Int64Array,
+    lists: _Lists,
 ) -> tuple[int, int]:
     """List the keys of whole atoms while they fit. Returns the slot reached and the keys used."""
     used = 0
@@ -108,23 +118,18 @@ def _search(
 @kernel
 def _write(plan: Plan, lists: _Lists, ends: Int64Array, start: int, stop: int, rows: Rows) -> None:
     """Write the rows of some atoms. What they read is scattered, so it is all fetched ahead."""
-    row = ends[start] - lists.counts[start]
+    (atoms, addresses, counts), row = lists, ends[start] - lists.counts[start]
     for place in range(start, stop):
-        coming = _keys_of(lists, min(place + 2 * _ATOMS_AHEAD, stop - 1))
+        near, far = min(place + _ATOMS_AHEAD, stop - 1), min(place + 2 * _ATOMS_AHEAD, stop - 1)
         for line in range(0, _KEYS_PER_ATOM + 1, _KEYS_PER_LINE):
-            prefetch(coming, line)
-        for key in _keys_of(lists, min(place + _ATOMS_AHEAD, stop - 1)):
+            prefetch(array_at(addresses[far], (0,), np.int64), line)
+        for key in array_at(addresses[near], (counts[near],), np.int64):
             prefetch_image(plan.wrapped, key >> code_bits(plan))
-        atom = int64(lists.atoms[place])
-        for key in _keys_of(lists, place):
+        atom = int64(atoms[place])
+        for key in array_at(addresses[place], (counts[place],), np.int64):
             _prefetch_row(rows, row + _ROWS_AHEAD)
             write_row(plan, atom, key, rows, row)
             row += 1
-
-
-@inline
-def _keys_of(lists: _Lists, place: int) -> Int64Array:
-    return array_at(lists.addresses[place], (lists.counts[place],), np.int64)
 
 
 @inline

@@ -1,14 +1,24 @@
 """Test a probe against the atoms round it, eight at a time.
 
-Probes come in the grid's order, so several in a row look into the same window of the grid. Its atoms
-are copied once into a tray: in one piece, and as float32 about the first of those probes.
+Probes come in the grid's order, so several in a row look into the same window of the grid. Its
+atoms are copied once into a tray: in one piece, and as float32 about the first of those probes.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from carom.geometry.vectors import ZERO, Point, dot, greater, point_at, put, scaled, subtract, sum_norm
+from carom.geometry.vectors import (
+    ZERO,
+    Point,
+    dot,
+    greater,
+    point_at,
+    put,
+    scaled,
+    subtract,
+    sum_norm,
+)
 from carom.runtime.arrays import Float32Array, Float64Array, Int32Array, Int64Array, aligned_empty
 from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import count_bits, float32, int64, local_array
@@ -109,7 +119,9 @@ def _fill(plan: Plan, probe: Probe, trays: Trays, tray: int) -> None:
 
 
 @inline
-def cull(trays: Trays, tray: int, size: int, center: Point, radii: tuple[float, float], least: int) -> tuple[int, bool]:
+def cull(
+    trays: Trays, tray: int, size: int, center: Point, radii: tuple[float, float], least: int
+) -> tuple[int, bool]:
     """List the places that may hold neighbours. Returns how many, and whether any is in doubt.
 
     `radii` and `least` are a probe's `inner`, `outer` and `least`.
