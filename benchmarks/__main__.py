@@ -9,6 +9,7 @@ from benchmarks.harness import cores
 SUITES = [
     "rigid",
     "boxes",
+    "neighbors",
     "deforming",
     "distances",
     "convex",

@@ -45,6 +45,15 @@ def boxes(device: Device, count: int = 1_000_000) -> Case:
     return Case(partial(carom.box_pairs, on_gpu), partial(carom.box_pairs, given), 1, 1e-3)
 
 
+def neighbors(device: Device, count: int = 100_000) -> Case:
+    given, side = workloads.liquid(count)
+    job, on_cpu = (
+        partial(carom.neighbors, x, 1.0, cell=side) for x in (device.xp.asarray(given), given)
+    )
+    expect(device.to_host(job().vectors), on_cpu().vectors, "neighbours")
+    return Case(job, on_cpu, 1, 3e-3)
+
+
 def self_intersection(device: Device, steps: int = 224, seams: bool = False) -> Case:
     """Each frame is an `update` and a query. With `seams`, each face has vertices of its own."""
     vertices, faces = knobbly_ring(steps, 0.08)

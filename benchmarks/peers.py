@@ -56,6 +56,14 @@ def spheres_vesin(radius: float, side: float, periodic: bool) -> Callable[[Array
     return lambda centres: finder.compute(centres, side * np.eye(3), periodic, "P", copy=False)[0]
 
 
+def neighbors_vesin(cutoff: float, half: bool, copy: bool) -> Callable[..., list[Array]]:
+    """Unsorted pairs, shifts, vectors and distances. Only with `copy` do they outlast a call."""
+    import vesin
+
+    finder = vesin.NeighborList(cutoff=cutoff, full_list=not half, n_threads=1)
+    return functools.partial(finder.compute, quantities="PSDd", copy=copy)
+
+
 @functools.cache
 def _warp() -> Any:
     import warp as wp

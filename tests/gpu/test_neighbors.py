@@ -15,13 +15,14 @@ def assert_same_list(gpu, positions, cutoff, **options):
 
 
 def tour(gpu):
-    test_lattices_full_of_ties(gpu, "skewed", 0.1, -1e9, 80)
-    test_lattices_full_of_ties(gpu, "flat and tiny", 2.0**-900, 0, 6)
+    test_lattices_full_of_ties(gpu, "skewed", 0.1, -1e9)
+    test_lattices_full_of_ties(gpu, "flat", 2.0**-900, 0)
 
 
 @pytest.mark.parametrize("name", CELLS)
 @pytest.mark.parametrize(("step", "offset"), [(1.0, 0), (0.1, -1e9), (2.0**-900, 0)])
-def test_lattices_full_of_ties(gpu, name, step, offset, count=80):
+def test_lattices_full_of_ties(gpu, name, step, offset):
+    count = 80  # which gets a grid on a GPU
     random, cell = np.random.default_rng(0), np.array(CELLS[name]) * step
     positions = random.integers(-12, 13, (count, len(cell))) * step + offset
     for half, periodic in ((True, True), (False, np.arange(len(cell)) != 1)):

@@ -14,7 +14,7 @@ from carom.geometry.margins import Terms
 from carom.geometry.vectors import ZERO, Point, absolute, add, dot, scaled, subtract, sum_norm
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.compile.jit import helper, inline
-from carom.runtime.primitives import float64, fma, int64, local_array, mul_rn
+from carom.runtime.primitives import float64, int64, local_array, mul_rn
 
 Matrix = tuple[Point, Point, Point]  # its rows
 Shift = tuple[int, int, int]
@@ -27,6 +27,7 @@ MOST_CELLS = 2.0**50  # in a shift, so that sums of a few shifts are exact
 WRAP_ERROR = 2.0**-11
 _MOST_FRACTION_TERMS = 2.0**34
 _WRAP_ROUNDS = 5  # each gains 18 bits or more, as the duals are right to 2^-20
+_SPLITTER = 2.0**27 + 1  # cuts 53 bits into two halves
 _ROUNDER = 1.5 * 2.0**52  # its last bit is worth 1
 
 
@@ -164,12 +165,26 @@ def image_excess(a: Point, b: Point, shift: Point, cell: Matrix, max_distance: T
     for axis in range(3):
         terms[0], terms[1] = b[axis], -a[axis]
         for row in range(3):
-            product = mul_rn(shift[row], cell[row][axis])
-            terms[2 + row], terms[5 + row] = product, fma(shift[row], cell[row][axis], -product)
+            terms[2 + row], terms[5 + row] = _two_product(shift[row], cell[row][axis])
         _add_square(total, terms, 8, 1.0)
     terms[0], terms[1], terms[2] = max_distance
     _add_square(total, terms, 3, -1.0)
     return rounded(total)
+
+
+@inline
+def _halves(value: float) -> tuple[float, float]:
+    """Two floats of 26 bits whose sum is the value (Veltkamp)."""
+    spread = mul_rn(value, _SPLITTER)
+    high = spread - (spread - value)
+    return high, value - high
+
+
+@inline
+def _two_product(a: float, b: float) -> tuple[float, float]:
+    """`a * b` rounded, and what the rounding lost (Dekker)."""
+    (a_high, a_low), (b_high, b_low), product = _halves(a), _halves(b), mul_rn(a, b)
+    return product, a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low
 
 
 @helper
