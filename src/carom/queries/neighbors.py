@@ -65,7 +65,7 @@ def neighbors(
         cells = read_cells(vectors, flags, "cell")
         systems, sizes = _read_batch(backend, batch, len(points), numbered)
         if len(points) == 0:
-            return Neighbors(*blank_rows(backend.xp, 0, flags.shape[1]))
+            return Neighbors(*blank_rows(backend.xp.empty, 0, flags.shape[1]))
         query = NeighborQuery(points, cutoff, cells, systems, sizes, half, sort)
         return Neighbors(*backend.neighbors(query, counter, workers))
 

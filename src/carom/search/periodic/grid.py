@@ -24,15 +24,14 @@ _RINGS = 16
 MOST_BUCKETS = 4**3  # in a window
 RUN_ENDS = 4 * _RINGS  # a start and a stop for each column, whose run may lie in two blocks
 _BLOCK = 32  # buckets; the blocks round a tile fit the second-level cache
-# A cutoff over a cube's width. It is no round number, so that round coordinates hash well.
-_FIT = 0.9987654320987654
+# A cutoff over a cube's width. It leaves room for rounding, so that a cube and a cutoff on each
+# side are under three cubes. And it is no round number, so that round coordinates hash well.
+_FIT = 0.9949876543209876
 # Up to this many cubes from 0 they are of one width, and beyond it 2^10 floats wide.
 _EVEN_CUBES, _FLOATS_PER_CUBE_BITS = 2.0**42, 10
 # The inverse of the plastic number and its square, times 2^32: their multiples spread most evenly.
 _SPREAD_X, _SPREAD_Y = 3242174889, 2447445413
 _LOW_BITS = 2**30 - 1  # of a tile's number, so that its hash does not overflow
-
-Window = tuple[int, ...]  # a system, its first cube along x, y and z, and then its last
 
 
 class Grid(NamedTuple):
@@ -79,7 +78,7 @@ def _index(cubes: float) -> int:
 
 
 @inline
-def _cube(grid: Grid, point: Point) -> tuple[int, int, int]:
+def cube_of(grid: Grid, point: Point) -> tuple[int, int, int]:
     x, y, z = scaled(point, grid.density)
     return _index(x), _index(y), _index(z)
 
@@ -106,32 +105,26 @@ def _bucket(x: int, y: int, z: int, ring_size: int) -> tuple[int, int]:
 
 
 @inline
-def window_round(grid: Grid, system: int, center: Point, halves: Point) -> Window:
-    """The window that holds a box, which must be under three cubes wide."""
-    if is_one_bucket(grid, system):
-        return system, 0, 0, 0, 0, 0, 0
-    lower, upper = _cube(grid, subtract(center, halves)), _cube(grid, add(center, halves))
-    return system, lower[0], lower[1], lower[2], upper[0], upper[1], upper[2]
-
-
-@inline
-def find_runs(grid: Grid, window: Window, runs: Int32Array) -> int:
+def find_runs(grid: Grid, system: int, center: Point, halves: Point, runs: Int32Array) -> int:
     """List the start and stop of runs of slots, and return how many numbers that took.
 
-    The runs hold each atom in the window once, and others that share their buckets.
+    The runs hold each atom in a window once, and others that share their buckets. The window is the
+    cubes that meet a box, which must be under three cubes wide.
     """
-    (table, ring_size), starts, used = _table(grid, window[0]), grid.starts, 0
+    (table, ring_size), starts, used = _table(grid, system), grid.starts, 0
     if ring_size == 0:
         runs[0], runs[1] = starts[table], starts[table + 1]
         return 2
-    for x in range(window[1], window[4] + 1):
-        for y in range(window[2], window[5] + 1):
-            z = window[3]
-            while z <= window[6]:
+    lower, upper = cube_of(grid, subtract(center, halves)), cube_of(grid, add(center, halves))
+    for x in range(lower[0], upper[0] + 1):
+        for y in range(lower[1], upper[1] + 1):
+            z = lower[2]
+            while z <= upper[2]:
                 bucket, left = _bucket(x, y, z, ring_size)
-                cubes = min(window[6] + 1 - z, left)
-                runs[used], runs[used + 1] = starts[table + bucket], starts[table + bucket + cubes]
-                used, z = used + 2 * (runs[used] < runs[used + 1]), z + cubes
+                cubes = min(upper[2] + 1 - z, left)
+                start, stop = starts[table + bucket], starts[table + bucket + cubes]
+                runs[used], runs[used + 1] = start, stop
+                used, z = used + 2 * (start < stop), z + cubes
     return used
 
 
@@ -144,7 +137,7 @@ def image_in(grid: Grid, slot: int) -> Point:
 def _count_atom(atom: int, wrapped: Wrapped, grid: Grid, buckets: Int32Array) -> None:
     bucket, ring_size = _table(grid, system_of(wrapped, atom))
     if ring_size:
-        x, y, z = _cube(grid, image_of(wrapped, atom))
+        x, y, z = cube_of(grid, image_of(wrapped, atom))
         bucket += _bucket(x, y, z, ring_size)[0]
     buckets[atom] = bucket
     atomic_add(grid.starts, bucket, 1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carom.geometry.lattice.images import WRAP_ERROR, Shift, lattice_number
+from carom.geometry.lattice.images import TRANSLATION_ERROR, WRAP_ERROR, Shift, lattice_number
 from carom.geometry.vectors import Point, point_at
 from carom.gpu.device import Device
 from carom.runtime.arrays import Float64Array, Int64Array
@@ -18,6 +18,9 @@ from carom.search.periodic.grid import Grid, build_grid
 
 # Cutoffs. With this floor, only atoms that are thousands of cutoffs away need exact translations.
 _FLOOR = 256.0
+# Two images within a cutoff have about the same error. Twice their sum covers the squares too.
+OFFSET_ERROR = 4 * TRANSLATION_ERROR
+_COUNTLESS = 2.0**62  # cells in a cutoff; more would be refused alike, and could overflow
 _ROUNDING = 1 + 2.0**-30  # covers the floor's share of the error, in cells
 
 
@@ -52,8 +55,9 @@ def plan_search(device: Device, query: NeighborQuery, few_atoms: int, counter: P
     cells, cutoff, sizes = query.cells, query.cutoff, query.sizes
     atoms = sizes if len(cells.lengths) > 1 else sizes.sum(keepdims=True)
     wraps = cells.lattices.wraps * (atoms > 0)[:, None]
-    _refuse_swarms(cells, wraps, atoms, cutoff, counter)
-    spans = cutoff * wraps * cells.densities * _ROUNDING + wraps * (0.5 + 4 * WRAP_ERROR)
+    cutoffs = np.minimum(cutoff * wraps, _COUNTLESS * cells.lengths)  # along each periodic axis
+    _refuse_swarms(cutoffs / cells.lengths, atoms, counter)
+    spans = cutoffs * cells.densities * _ROUNDING + wraps * (0.5 + 4 * WRAP_ERROR)
     reaches = spans + wraps * (cells.drifts @ (spans + 2)[:, :, None])[:, :, 0]
     bits = _shift_bits(cells, reaches, len(query.positions))
     wrapped = wrap_points(
@@ -64,19 +68,18 @@ def plan_search(device: Device, query: NeighborQuery, few_atoms: int, counter: P
     return Plan(wrapped, grid, device.xp.asarray(reaches), bits, cutoff, scale, query.half)
 
 
-def _refuse_swarms(
-    cells: Cells, wraps: Float64Array, atoms: Int64Array, cutoff: float, counter: PairCounter
-) -> None:
+def _refuse_swarms(spans: Float64Array, atoms: Int64Array, counter: PairCounter) -> None:
     """Raise `TooManyPairs` at once if the atoms' own images are sure to be too many.
 
-    An image is near if its steps along each of the three axes add up to under a third of a cutoff.
+    `spans` is the cutoff in reduced vectors. A third of it along each axis adds up to no more.
     """
-    steps = np.minimum(wraps * (0.33 * cutoff), 2.0**62 * cells.lengths) // cells.lengths
+    steps = np.floor(0.33 * spans)
     if (own := float(atoms @ ((2 * steps + 1).prod(axis=1) - 1)) / 2) > counter.room:
         counter.add(int(own))
 
 
 def _shift_bits(cells: Cells, reaches: Float64Array, count: int) -> tuple[int, int, int]:
+    # A wrapped atom is up to half a cell from 0, and a little more for rounding.
     most = (np.floor(reaches + 0.51)[:, None] @ np.abs(cells.lattices.steps))[:, 0].max(axis=0)
     x, y, z = (int(each).bit_length() + 1 for each in most.tolist())
     if x + y + z + count.bit_length() > 63:

@@ -1,12 +1,13 @@
 """Turn the key of a neighbour into a row of the result."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from carom.geometry.lattice.images import as_floats, combination
 from carom.geometry.vectors import ZERO, add, lesser, norm, subtract
-from carom.runtime.arrays import Float64Array, Int64Array
+from carom.runtime.arrays import Array, Float64Array, Int64Array
 from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import flattened
 from carom.search.periodic.cells import cell_of, home_of, image_of
@@ -22,9 +23,10 @@ class Rows(NamedTuple):
     distance: Float64Array
 
 
-def blank_rows(xp: Any, count: int, sides: int) -> Rows:
-    pairs, shifts = xp.empty((count, 2), np.int64), xp.empty((count, sides), np.int64)
-    return Rows(pairs, shifts, xp.empty((count, sides), np.float64), xp.empty(count, np.float64))
+def blank_rows(empty: Callable[..., Array], count: int, sides: int) -> Rows:
+    """`empty` is like `np.empty`."""
+    pairs, shifts = empty((count, 2), np.int64), empty((count, sides), np.int64)
+    return Rows(pairs, shifts, empty((count, sides), np.float64), empty((count,), np.float64))
 
 
 @inline

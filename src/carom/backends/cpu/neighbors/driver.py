@@ -15,11 +15,21 @@ from carom.backends.cpu.neighbors.ordering import (
     sort_by_rank,
     sort_long_lists,
 )
-from carom.backends.cpu.neighbors.scan import Trays, empty_trays, scan, tray_room
-from carom.backends.cpu.neighbors.small import FEW_ATOMS, UNANSWERED, scan_small_system
+from carom.backends.cpu.neighbors.scan import scan_tray
+from carom.backends.cpu.neighbors.tray import (
+    FEW_ATOMS,
+    NO_TRAY,
+    Group,
+    Tray,
+    empty_tray,
+    lay_out,
+    tray_room,
+)
+from carom.geometry.vectors import ZERO
 from carom.gpu.device import Host
 from carom.runtime.arrays import Int32Array, Int64Array
 from carom.runtime.compile.jit import inline, kernel
+from carom.runtime.pages import empty_on_huge_pages
 from carom.runtime.pairs import PairCounter
 from carom.runtime.primitives import address_of, array_at, int64, prefetch
 from carom.runtime.threads import checkpoint, parallel_map, spans, thread_count, weighted_spans
@@ -61,9 +71,9 @@ def neighbors(query: NeighborQuery, counter: PairCounter, workers: int | None) -
         slots[lists.atoms] = atoms
         lists = _Lists(atoms, lists.addresses.take(slots), lists.counts.take(slots))
     ends = lists.counts.cumsum()
-    rows = blank_rows(np, int(ends[-1]), sides)
+    rows = blank_rows(empty_on_huge_pages, int(ends[-1]), sides)
     parts = weighted_spans(ends, _ROWS_PER_SPAN)
-    parallel_map(lambda span: _write(plan, lists, ends, *span, rows), parts, workers)
+    parallel_map(lambda span: _write(plan, lists, ends, *span, query.sort, rows), parts, workers)
     del chunks  # which had to outlive their addresses
     return rows
 
@@ -72,12 +82,12 @@ def _search_span(
     plan: Plan, lists: _Lists, sort: bool, room: int, counter: PairCounter, span: tuple[int, int]
 ) -> list[Int64Array]:
     """Search from the atoms in some slots, and return the chunks that hold their keys."""
-    (start, stop), trays, chunks = span, empty_trays(room), []
+    (start, stop), tray, chunks = span, empty_tray(room), []
     size = _KEYS_PER_ATOM * (stop - start)
     while start < stop:
         checkpoint()
-        keys = np.empty(size + RANKED_AT_ONCE, np.int64)
-        reached, used = _search(plan, start, stop, sort, counter.room, trays, keys, lists)
+        keys = empty_on_huge_pages((size + RANKED_AT_ONCE,), np.int64)
+        reached, used = _search(plan, start, stop, counter.room, tray, keys, lists)
         wanted = int(lists.counts[reached]) if reached < stop else 0
         counter.add(used)
         if wanted > counter.room:
@@ -94,29 +104,31 @@ def _search(
     plan: Plan,
     start: int,
     stop: int,
-    sort: bool,
     most: int,
-    trays: Trays,
+    tray: Tray,
     keys: Int64Array,
     lists: _Lists,
 ) -> tuple[int, int]:
     """List the keys of whole atoms while they fit. Returns the slot reached and the keys used."""
-    used = 0
+    used, group = 0, Group(start, start, int64(NO_TRAY), False, ZERO, 0.0)
     for slot in range(start, stop):
-        count = scan_small_system(plan, slot, trays, keys, used)
-        if count == UNANSWERED:
-            count = search_atom(scan, plan, slot, (trays, keys, used), most)
+        if slot == group.stop:
+            group = lay_out(plan, slot, tray)
+        if group.size == NO_TRAY:
+            count = search_atom(plan, slot, keys, used, most)
+        else:
+            count = scan_tray(plan, slot, group, tray, keys, used)
         lists.addresses[slot], lists.counts[slot] = address_of(keys) + keys.itemsize * used, count
         if used + count > len(keys) - RANKED_AT_ONCE:
             return slot, used
-        if sort and count <= LONGEST_RANKED:
-            sort_by_rank(keys, used, count)
         used += count
     return stop, used
 
 
 @kernel
-def _write(plan: Plan, lists: _Lists, ends: Int64Array, start: int, stop: int, rows: Rows) -> None:
+def _write(
+    plan: Plan, lists: _Lists, ends: Int64Array, start: int, stop: int, sort: bool, rows: Rows
+) -> None:
     """Write the rows of some atoms. What they read is scattered, so it is all fetched ahead."""
     (atoms, addresses, counts), row = lists, ends[start] - lists.counts[start]
     for place in range(start, stop):
@@ -125,10 +137,13 @@ def _write(plan: Plan, lists: _Lists, ends: Int64Array, start: int, stop: int, r
             prefetch(array_at(addresses[far], (0,), np.int64), line)
         for key in array_at(addresses[near], (counts[near],), np.int64):
             prefetch_image(plan.wrapped, key >> code_bits(plan))
-        atom = int64(atoms[place])
-        for key in array_at(addresses[place], (counts[place],), np.int64):
+        atom, count = int64(atoms[place]), counts[place]
+        keys = array_at(addresses[place], (count + RANKED_AT_ONCE,), np.int64)
+        if sort and count <= LONGEST_RANKED:
+            sort_by_rank(keys, count)
+        for k in range(count):
             _prefetch_row(rows, row + _ROWS_AHEAD)
-            write_row(plan, atom, key, rows, row)
+            write_row(plan, atom, keys[k], rows, row)
             row += 1
 
 

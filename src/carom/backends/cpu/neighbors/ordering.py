@@ -12,23 +12,22 @@ RANKED_AT_ONCE = 4 * WIDTH  # the keys need so much padding
 
 
 @inline
-def sort_by_rank(keys: Int64Array, first: int, count: int) -> None:
+def sort_by_rank(keys: Int64Array, count: int) -> None:
     """Put each of some distinct keys after as many as are less. No branch depends on a key."""
     given, ranks = local_array(LONGEST_RANKED, np.int64), local_array(LONGEST_RANKED, np.float64)
     for block in range(0, count, RANKED_AT_ONCE):
-        a, b = load(keys, first + block), load(keys, first + block + WIDTH)
-        c, d = load(keys, first + block + 2 * WIDTH), load(keys, first + block + 3 * WIDTH)
+        a, b = load(keys, block), load(keys, block + WIDTH)
+        c, d = load(keys, block + 2 * WIDTH), load(keys, block + 3 * WIDTH)
         rank_a = rank_b = rank_c = rank_d = to_float64(splat(0.0))
         for k in range(count):
-            key = given[k] = keys[first + k]
+            key = keys[k]
             rank_a, rank_b = where(key < a, rank_a + 1, rank_a), where(key < b, rank_b + 1, rank_b)
             rank_c, rank_d = where(key < c, rank_c + 1, rank_c), where(key < d, rank_d + 1, rank_d)
-        store(ranks, block, rank_a)
-        store(ranks, block + WIDTH, rank_b)
-        store(ranks, block + 2 * WIDTH, rank_c)
-        store(ranks, block + 3 * WIDTH, rank_d)
+        for k in range(4):
+            store(given, block + k * WIDTH, (a, b, c, d)[k])
+            store(ranks, block + k * WIDTH, (rank_a, rank_b, rank_c, rank_d)[k])
     for k in range(count):
-        keys[first + int64(ranks[k])] = given[k]
+        keys[int64(ranks[k])] = given[k]
 
 
 def sort_long_lists(keys: Int64Array, counts: Int64Array) -> None:
