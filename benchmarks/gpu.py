@@ -125,6 +125,7 @@ def tori(device: Device, count: int, rate: int) -> Case:
 
 CASES: dict[str, Callable[[Device], Case]] = {
     "a million boxes": boxes,
+    "neighbours of 100,000 atoms": neighbors,
     "self-intersection, 100,000 faces": self_intersection,
     "rolled_cloth, time of impact": cloth,
     "100,000 poses, 70,000 faces each": poses,

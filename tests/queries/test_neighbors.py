@@ -144,6 +144,19 @@ def test_clusters_and_outliers_cost_no_more_than_their_pairs(cell):
     assert not found.shifts.any()
 
 
+def test_a_slanted_needle_of_a_cell_with_a_grid():
+    """The box round two close atoms spans many such cells."""
+    cell = np.array([[1, 1, 1], [2**16, -(2**16), 0], [2**15, 2**15, -(2**16)]]) / 128
+    positions = np.random.default_rng(12).random((MANY, 3)) @ cell
+    positions[1::2] = positions[::2] + [0.3, -0.3, 0]
+    found = carom.neighbors(positions, 1, cell=cell)
+    for atom in range(0, MANY, 100):
+        alone = carom.neighbors(positions[atom : atom + 2], 1, cell=cell)
+        rows = (found.pairs // 2 == atom // 2).all(axis=1)
+        assert len(alone) > 200
+        np.testing.assert_array_equal(found.shifts[rows], alone.shifts)
+
+
 def test_long_rows_are_sorted():
     positions = np.random.default_rng(8).random((MANY, 3))
     found = carom.neighbors(positions, 2)

@@ -30,9 +30,11 @@ from carom.geometry.vectors import (
     add,
     dot,
     lesser,
+    max_norm,
     norm,
     point_at,
     same,
+    scaled,
     subtract,
     sum_norm,
 )
@@ -52,7 +54,7 @@ _UNDERFLOW_ERROR = 2.0**-1070
 class CellBalls(NamedTuple):
     wrapped: Wrapped
     radii: Float64Array  # one per ball, or one for all
-    densities: Point
+    densities: Point  # as in `Cells`, but 0 for an open axis
     bounds: Float64Array  # (n, 2d); along an axis on which it is too wide, a box has no upper end
 
 
@@ -75,7 +77,7 @@ def balls_in_cell(
     margin: float,
     name: str,
 ) -> CellBalls:
-    xp, (x, y, z) = device.xp, cells.densities[0].tolist()
+    xp, (x, y, z) = device.xp, (cells.densities * cells.lattices.wraps)[0].tolist()
     wrapped = wrap_points(device, cells, xp.empty(0, np.int64), centers, 0.0, name)
     bounds = xp.empty((len(centers), 2 * centers.shape[1]), np.float64)
     balls = CellBalls(wrapped, radii, (x, y, z), bounds)
@@ -97,7 +99,7 @@ def _bound_ball(row: int, balls: CellBalls, margin: float, drifts: Float64Array)
     for axis in range(sides):
         dual = point_at(lattices.duals[0], axis)
         middle, terms = dot(image, dual), dot(absolute(image), absolute(dual))
-        half = (radius + _UNDERFLOW_ERROR) * balls.densities[axis]
+        half = (radius + _UNDERFLOW_ERROR) * (balls.densities[axis] or 1.0)
         half += 2 * TRANSLATION_ERROR * (half + terms) + drifts[axis] + _UNDERFLOW_ERROR
         lower, upper = middle - half, middle + half
         if lattices.wraps[0, axis] and not half <= _WIDEST:
@@ -112,19 +114,19 @@ def cell_excess(balls: CellBalls, i: int, j: int, moved: Point, rules: Rules) ->
     for axis in range(sides):
         if moved[axis] and max(bounds[i, axis + sides], bounds[j, axis + sides]) == np.inf:
             return 1.0  # a box with no end meets the other one unmoved too
-    lattice, wraps = lattice_of(balls.wrapped.lattices, 0), balls.wrapped.lattices.wraps
+    lattice = lattice_of(balls.wrapped.lattices, 0)
     max_distance = _radius(balls, i), _radius(balls, j), rules.margin
     along = fractions(
         subtract(image_of(balls.wrapped, i), image_of(balls.wrapped, j)), lattice.duals
     )
     likeliest = nearest_whole(along)
     least = _excess_at(balls.wrapped, lattice, i, j, likeliest, max_distance)
-    if least < 0.0:
+    reach = scaled(balls.densities, sum_norm(max_distance))
+    if least < 0.0 or max_norm(reach) <= 2 * _WIDEST:
         return least
-    length, (x, y, z) = sum_norm(max_distance), balls.densities
-    for a in whole_range(along[0], _reach(length * x) * wraps[0, 0]):
-        for b in whole_range(along[1], _reach(length * y) * wraps[0, 1]):
-            for c in whole_range(along[2], _reach(length * z) * wraps[0, 2]):
+    for a in _steps_within(along[0], reach[0]):
+        for b in _steps_within(along[1], reach[1]):
+            for c in _steps_within(along[2], reach[2]):
                 steps = as_floats((a, b, c))
                 if least >= 0.0 and not same(steps, likeliest):
                     excess = _excess_at(balls.wrapped, lattice, i, j, steps, max_distance)
@@ -133,8 +135,8 @@ def cell_excess(balls: CellBalls, i: int, j: int, moved: Point, rules: Rules) ->
 
 
 @inline
-def _reach(cells: float) -> float:
-    return lesser(cells + 4 * WRAP_ERROR, _NEAREST_WITHIN)
+def _steps_within(middle: float, reach: float) -> range:
+    return whole_range(middle, lesser(reach + 4 * WRAP_ERROR, _NEAREST_WITHIN))
 
 
 @inline
