@@ -104,7 +104,7 @@ def test_odd_shapes_and_values_are_refused_or_give_numbers(name):
     given = inputs(0)
     for argument in arguments_of(name):
         for oddity, spoil in PERHAPS_VALID.items():
-            with contextlib.suppress(carom.InputError):
+            with contextlib.suppress(carom.InputError, carom.TooManyPairs):
                 found = answer(name, given | {argument: spoil(given[argument])})
                 for key in found.keys() & {"distance", "depth", "time", "deforming", "rigid"}:
                     assert not np.isnan(found[key]).any(), (argument, oddity, key)

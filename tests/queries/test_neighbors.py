@@ -129,6 +129,7 @@ def test_atoms_far_outside_the_cell_keep_their_precision():
     assert assert_exact(positions, 0.6, cell) > 100
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("cell", [None, 1e25])
 def test_clusters_and_outliers_cost_no_more_than_their_pairs(cell):
     """A grid over their bounds would put 200,000 atoms in one cube."""
