@@ -109,7 +109,7 @@ def _read_domain(period: Any, dimensions: int) -> tuple[Float64Array | None, Cel
 
 
 class _Search:
-    """What boxes and spheres share: the labels, the period, and the way from bounds to pairs."""
+    """What boxes and spheres share: the labels, and the way from bounds to pairs."""
 
     def __init__(self, backend: Backend, sets: dict[str, Float64Array], options: Options) -> None:
         self.backend, self.options = backend, options

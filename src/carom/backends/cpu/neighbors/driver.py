@@ -43,7 +43,7 @@ _KEYS_PER_ATOM = 32  # the room that a span begins with, and what is fetched ahe
 # Ctrl-C and `max_pairs` are seen between chunks. Large ones get huge pages, which cost far less.
 _KEYS_PER_CHUNK, _ATOMS_PER_CHUNK = 1 << 22, 1 << 17
 _ROWS_PER_SPAN = 1 << 18  # each field's share then fills a huge page
-_ATOMS_AHEAD, _ROWS_AHEAD = 4, 64  # about as long as a fetch from memory takes
+_ATOMS_AHEAD, _ROWS_AHEAD = 7, 64  # about as long as a fetch from memory takes
 _KEYS_PER_LINE = 8
 
 
@@ -56,26 +56,28 @@ class _Lists(NamedTuple):
 
 
 def neighbors(query: NeighborQuery, counter: PairCounter, workers: int | None) -> Rows:
-    plan, (count, sides) = (
-        plan_search(Host(workers), query, FEW_ATOMS, counter),
-        query.positions.shape,
-    )
+    count, sides = query.positions.shape
+    plan = plan_search(Host(workers), query, FEW_ATOMS, counter)
     lists = _Lists(plan.grid.atoms[:count], np.empty(count, np.int64), np.empty(count, np.int64))
     threads = thread_count(workers) if count > _LEAST_SPAN else 1
     share = count if threads == 1 else max(count // (_SPANS_PER_WORKER * threads), _LEAST_SPAN)
     room = tray_room(plan.grid, int(query.sizes.max()))
     search = partial(_search_span, plan, lists, query.sort, room, counter)
     chunks = parallel_map(search, spans(count, min(share, _ATOMS_PER_CHUNK)), workers)
-    if query.sort:
-        slots, atoms = np.empty(count, np.int32), np.arange(count, dtype=np.int32)
-        slots[lists.atoms] = atoms
-        lists = _Lists(atoms, lists.addresses.take(slots), lists.counts.take(slots))
+    lists = _in_order_of_atoms(lists) if query.sort else lists
     ends = lists.counts.cumsum()
     rows = blank_rows(empty_on_huge_pages, int(ends[-1]), sides)
     parts = weighted_spans(ends, _ROWS_PER_SPAN)
     parallel_map(lambda span: _write(plan, lists, ends, *span, query.sort, rows), parts, workers)
     del chunks  # which had to outlive their addresses
     return rows
+
+
+def _in_order_of_atoms(lists: _Lists) -> _Lists:
+    places = lists.atoms.astype(np.intp)
+    addresses, counts = np.empty_like(lists.addresses), np.empty_like(lists.counts)
+    addresses[places], counts[places] = lists.addresses, lists.counts
+    return _Lists(np.arange(len(places), dtype=np.int32), addresses, counts)
 
 
 def _search_span(
@@ -101,13 +103,7 @@ def _search_span(
 
 @kernel
 def _search(
-    plan: Plan,
-    start: int,
-    stop: int,
-    most: int,
-    tray: Tray,
-    keys: Int64Array,
-    lists: _Lists,
+    plan: Plan, start: int, stop: int, most: int, tray: Tray, keys: Int64Array, lists: _Lists
 ) -> tuple[int, int]:
     """List the keys of whole atoms while they fit. Returns the slot reached and the keys used."""
     used, group = 0, Group(start, start, int64(NO_TRAY), False, ZERO, 0.0)
@@ -131,20 +127,30 @@ def _write(
 ) -> None:
     """Write the rows of some atoms. What they read is scattered, so it is all fetched ahead."""
     (atoms, addresses, counts), row = lists, ends[start] - lists.counts[start]
-    for place in range(start, stop):
-        near, far = min(place + _ATOMS_AHEAD, stop - 1), min(place + 2 * _ATOMS_AHEAD, stop - 1)
+    for place in range(start - 1, stop):
+        far = min(place + _ATOMS_AHEAD, stop - 1)
         for line in range(0, _KEYS_PER_ATOM + 1, _KEYS_PER_LINE):
-            prefetch(array_at(addresses[far], (0,), np.int64), line)
-        for key in array_at(addresses[near], (counts[near],), np.int64):
-            prefetch_image(plan.wrapped, key >> code_bits(plan))
-        atom, count = int64(atoms[place]), counts[place]
-        keys = array_at(addresses[place], (count + RANKED_AT_ONCE,), np.int64)
-        if sort and count <= LONGEST_RANKED:
-            sort_by_rank(keys, count)
-        for k in range(count):
+            prefetch(array_at(addresses[far], (0,), np.int64), min(line, counts[far]))
+        if place + 1 < stop:
+            _prepare(plan, addresses[place + 1], counts[place + 1], sort)
+        if place < start:
+            continue
+        atom = int64(atoms[place])
+        for key in array_at(addresses[place], (counts[place],), np.int64):
             _prefetch_row(rows, row + _ROWS_AHEAD)
-            write_row(plan, atom, keys[k], rows, row)
+            write_row(plan, atom, key, rows, row)
             row += 1
+
+
+@inline
+def _prepare(plan: Plan, address: int, count: int, sort: bool) -> None:
+    """Sort the next atom's keys if they are not yet, and start to fetch the atoms they name."""
+    keys = array_at(address, (count + RANKED_AT_ONCE,), np.int64)
+    if sort and count <= LONGEST_RANKED:
+        sort_by_rank(plan, keys, count)
+    else:
+        for k in range(count):
+            prefetch_image(plan.wrapped, keys[k] >> code_bits(plan))
 
 
 @inline

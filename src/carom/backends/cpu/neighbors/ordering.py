@@ -6,26 +6,33 @@ from carom.runtime.arrays import Int64Array
 from carom.runtime.compile.jit import inline
 from carom.runtime.primitives import int64, local_array
 from carom.runtime.simd.lanes import WIDTH, load, splat, store, to_float64, where
+from carom.search.periodic.cells import prefetch_image
+from carom.search.periodic.plan import Plan, code_bits
 
-LONGEST_RANKED = 128  # NumPy sorts a longer list sooner, the call included
-RANKED_AT_ONCE = 4 * WIDTH  # the keys need so much padding
+_VECTORS = 3  # of keys that are ranked at once; most lists need one or two rounds
+RANKED_AT_ONCE = _VECTORS * WIDTH  # the keys need so much padding
+LONGEST_RANKED = 6 * RANKED_AT_ONCE  # NumPy sorts a longer list sooner, the call included
 
 
 @inline
-def sort_by_rank(keys: Int64Array, count: int) -> None:
-    """Put each of some distinct keys after as many as are less. No branch depends on a key."""
+def sort_by_rank(plan: Plan, keys: Int64Array, count: int) -> None:
+    """Put each of some distinct keys after as many as are less. No branch depends on a key.
+
+    Memory would be idle meanwhile, so this also starts to fetch the atoms that the keys name.
+    """
     given, ranks = local_array(LONGEST_RANKED, np.int64), local_array(LONGEST_RANKED, np.float64)
     for block in range(0, count, RANKED_AT_ONCE):
-        a, b = load(keys, block), load(keys, block + WIDTH)
-        c, d = load(keys, block + 2 * WIDTH), load(keys, block + 3 * WIDTH)
-        rank_a = rank_b = rank_c = rank_d = to_float64(splat(0.0))
+        a, b, c = load(keys, block), load(keys, block + WIDTH), load(keys, block + 2 * WIDTH)
+        rank_a = rank_b = rank_c = to_float64(splat(0.0))
         for k in range(count):
             key = keys[k]
-            rank_a, rank_b = where(key < a, rank_a + 1, rank_a), where(key < b, rank_b + 1, rank_b)
-            rank_c, rank_d = where(key < c, rank_c + 1, rank_c), where(key < d, rank_d + 1, rank_d)
-        for k in range(4):
-            store(given, block + k * WIDTH, (a, b, c, d)[k])
-            store(ranks, block + k * WIDTH, (rank_a, rank_b, rank_c, rank_d)[k])
+            prefetch_image(plan.wrapped, key >> code_bits(plan))
+            rank_a = where(key < a, rank_a + 1, rank_a)
+            rank_b = where(key < b, rank_b + 1, rank_b)
+            rank_c = where(key < c, rank_c + 1, rank_c)
+        for k in range(_VECTORS):
+            store(given, block + k * WIDTH, (a, b, c)[k])
+            store(ranks, block + k * WIDTH, (rank_a, rank_b, rank_c)[k])
     for k in range(count):
         keys[int64(ranks[k])] = given[k]
 
