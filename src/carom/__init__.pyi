@@ -31,6 +31,7 @@ from .robot.robot import Robot
 from .runtime.errors import CaromError, InputError, TooManyPairs
 from .scene.scene import Scene
 from .shapes.convex import Box, Capsule, Cone, Convex, Cylinder, Ellipsoid, HalfSpace, Sphere
+from .shapes.ground.curves import Curves
 from .shapes.ground.height_field import HeightField
 from .shapes.ground.voxels import Voxels
 from .shapes.mesh import Mesh
@@ -47,6 +48,7 @@ __all__ = [
     "Cone",
     "Contacts",
     "Convex",
+    "Curves",
     "Cylinder",
     "Distance",
     "DistanceField",

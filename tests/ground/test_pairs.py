@@ -50,6 +50,10 @@ def test_face_is_the_users_element(kind):
     elif kind == "voxels":
         offsets = found.point_a / 0.7 - shape.indices[found.face_a] - 0.5
         assert_allclose(abs(offsets[apart]).max(axis=1), 0.5)
+    elif kind == "curves":  # two edges tie at the vertex that they share
+        ends, others = shape.edges[found.face_a[apart]], shape.edges[expected.body_a[apart]]
+        assert (ends[:, :, None] == others[:, None]).any(axis=(1, 2)).all()
+        assert (found.face_a == expected.body_a)[apart].mean() > 0.5
     else:
         assert_array_equal(found.face_a[apart], expected.body_a[apart])
     assert_array_equal(carom.distance(ball, shape).face_b >= 0, found.face_a >= 0)
@@ -142,12 +146,13 @@ def test_within_a_solid_mesh(kind):
 
 def test_queries_of_faces_are_refused(kind):
     shape, _ = twins(kind)
-    for call in (
-        lambda: carom.intersections(shape, box()),
-        lambda: carom.collides(shape),
-        lambda: carom.self_intersections(shape),
-        lambda: carom.contacts(shape, within=1),
-        lambda: shape.at(np.diag([2, 2, 2, 1])),
-    ):
+    calls = [lambda: carom.intersections(shape, box()), lambda: shape.at(np.diag([2, 2, 2, 1]))]
+    if kind in ("voxels", "field"):
+        calls += [
+            lambda: carom.collides(shape),
+            lambda: carom.self_intersections(shape),
+            lambda: carom.contacts(shape, within=1),
+        ]
+    for call in calls:
         with pytest.raises(carom.InputError, match=r"[mM]esh"):
             call()

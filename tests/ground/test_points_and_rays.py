@@ -28,6 +28,11 @@ def expected_signed(kind, points):
     shape, twin_at = twins(kind)
     if kind == "points":
         return (np.linalg.norm(points[:, None] - shape.vertices, axis=2) - shape.radius).min(axis=1)
+    if kind == "curves":
+        start, end = shape.vertices[shape.edges.T]
+        offsets, ways = points[:, None] - start, end - start
+        shares = ((offsets * ways).sum(axis=2) / (ways**2).sum(axis=1).clip(1e-9)).clip(0, 1)
+        return np.linalg.norm(offsets - shares[..., None] * ways, axis=2).min(axis=1) - shape.radius
     if kind == "voxels":
         return signed_to_voxels(shape.indices, shape.size, points)
     return carom.signed_distance(twin_at(np.eye(4)), points)

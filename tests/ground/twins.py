@@ -1,4 +1,4 @@
-"""Points, voxels and height fields, each beside the same solid made of other shapes."""
+"""Points, curves, voxels and height fields, each beside the same solid made of other shapes."""
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -9,13 +9,13 @@ from tests.samples import l_prism, pose
 BASE = -300  # of a mesh that stands for a height field, far below all that is tested against it
 
 
-def scene_of(shapes, centers):
+def scene_of(shapes, centers, turns=None):
     """A function from a pose to a scene of shapes at those centres in that frame."""
 
     def at(matrix):
         scene = carom.Scene()
-        for shape, center in zip(shapes, centers, strict=True):
-            scene.add(shape.at(matrix @ pose(shift=center)))
+        for k, (shape, center) in enumerate(zip(shapes, centers, strict=True)):
+            scene.add(shape.at(matrix @ pose(turns and turns[k].as_matrix(), center)))
         return scene
 
     return at
@@ -50,6 +50,14 @@ def terrain_mesh(heights, spacing):
     return carom.Mesh(corners, np.arange(len(corners)).reshape(-1, 3))
 
 
+def strands(rng):
+    """Ten of three edges, with some run backward, an edge of no length and an unused vertex."""
+    walks = rng.uniform(1, 5, (10, 1, 3)) + rng.uniform(-0.8, 0.8, (10, 4, 3)).cumsum(axis=1)
+    firsts = np.arange(40).reshape(10, 4)[:, :3].reshape(-1)
+    edges = rng.permuted(np.c_[firsts, firsts + 1], axis=1)
+    return np.vstack([*walks, [0, 0, 0], [3, 3, 3]]), np.vstack([edges, [40, 40]])
+
+
 def twins(kind, seed=0):
     """A shape within about [0, 6]³, and a function that puts its twin at a pose."""
     rng = np.random.default_rng(seed)
@@ -57,6 +65,13 @@ def twins(kind, seed=0):
         centers, radii = rng.uniform(0, 6, (60, 3)), 1.5 * rng.random(60) ** 4
         radii[::7] = 0
         return carom.Points(centers, radius=radii), scene_of([*map(carom.Sphere, radii)], centers)
+    if kind == "curves":
+        vertices, edges = strands(rng)
+        ways = np.diff(vertices[edges], axis=1)[:, 0]
+        capsules = [carom.Capsule(0.35, length) for length in np.linalg.norm(ways, axis=1)]
+        turns = [Rotation.align_vectors(x + [0, 0, not x.any()], [0, 0, 1])[0] for x in ways]
+        twin_at = scene_of(capsules, vertices[edges].mean(axis=1), turns)
+        return carom.Curves(vertices, edges, radius=0.35), twin_at
     if kind == "voxels":
         cells = np.vstack([rng.integers(0, 8, (50, 3)), np.argwhere(np.ones((4, 4, 3)))])
         cubes = [carom.Box([0.7] * 3)] * len(cells)
@@ -77,6 +92,7 @@ def probes():
         "large mesh": carom.Mesh(8 * vertices, faces),
         "sheet": carom.Mesh(vertices, faces[:5]),
         "points": carom.Points(vertices, radius=0.05),
+        "curves": carom.Curves(vertices, faces[::3, :2], radius=0.05),
         "voxels": carom.Voxels([[0, 0, 0], [1, 0, 0], [-1, 1, 2]], 0.2),
     }
 
@@ -90,4 +106,4 @@ def random_poses(seed, count, low=-2, high=8):
 
 
 TILTED = pose(Rotation.from_rotvec([0.4, -0.9, 0.3]).as_matrix(), (30, -20, 10))
-KINDS = "points", "voxels", "field"
+KINDS = "points", "curves", "voxels", "field"

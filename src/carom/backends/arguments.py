@@ -7,6 +7,7 @@ import numpy as np
 
 from carom.methods.method import Method
 from carom.runtime.arrays import Array, Float64Array, Int64Array
+from carom.search.deforming.paths import Joints
 from carom.search.robots.edges import Question
 from carom.search.robots.model import Model
 from carom.shapes.base import Operand
@@ -29,21 +30,27 @@ class Frames(NamedTuple):
 
 
 class SweptMesh(NamedTuple):
-    """A mesh, with its vertices in the world at the start and at the end of a time step."""
+    """A mesh, with its vertices in the world at the start and at the end of a time step.
+
+    For curves and points, the snapshot is that of their cores.
+    """
 
     at_start: Operand
     snapshot: Any  # a `Snapshot`, or a `DeviceSnapshot`
     start: Float64Array
     end: Float64Array
+    dimension: int = 2  # 1 for curves, and 0 for points
+    radius: Any = 0.0  # one number, or one per vertex
 
 
 class ElementQuery(NamedTuple):
-    """Which vertex-face and edge-edge pairs are wanted, within one mesh or between two."""
+    """Which pairs of elements are wanted: within one mesh, between two, or of one with bodies."""
 
     meshes: list[SweptMesh]
     groups: Int64Array  # one label per vertex of all the meshes, or empty
     distance: float  # the gap at or below which a pair counts
     method: Method
+    obstacles: "Obstacles | None" = None
 
 
 AT_REST = np.zeros((1, 2, 3))
@@ -55,6 +62,17 @@ class MovingBodies(NamedTuple):
     start: Table
     end: Table
     twists: Float64Array  # (instances, 2, 3): the origin's velocity, and the rotation vector
+
+
+class Obstacles(NamedTuple):
+    """The bodies that a deforming shape meets, in main memory and in one configuration."""
+
+    moving: MovingBodies
+    come_first: bool  # whether they are the operand `a`
+    paddings: Float64Array  # one per body, or empty
+    joints: Joints | None = None  # of a robot in motion, which then has no twists
+    mounts: Any = None  # with `joints`, the pose of each body in its frame
+    until: float = 1.0  # no later impact is wanted
 
 
 class Wanted(enum.Enum):

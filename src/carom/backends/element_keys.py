@@ -1,4 +1,4 @@
-"""A vertex-face or edge-edge pair as one sortable key, and as a row of a result."""
+"""A pair of elements as one sortable key, and as a row of a result."""
 
 from typing import Any, NamedTuple
 

@@ -23,6 +23,7 @@ from carom.runtime.simd.lanes import (
     WIDTH,
     Lanes,
     bits,
+    gather,
     gather_points,
     lane,
     least_of_each,
@@ -34,10 +35,11 @@ from carom.runtime.simd.lanes import (
 )
 
 _BOUNDS = 6  # lower x, y and z, then the upper ones negated, so that a union is a minimum
-_NODE_NUMBERS = 2 * _BOUNDS * WIDTH
+SWEPT_NUMBERS = 2 * _BOUNDS * WIDTH
 # With u = 2^-53, axes are orthonormal to 16u, and a box passes through two sets of them. Padding
 # it by 64u of its coordinates keeps errors from building up toward the root.
 _PADDING = 2.0**-47
+NO_RADII = np.empty(0)
 
 
 class SweptTree(NamedTuple):
@@ -53,22 +55,36 @@ def fit_swept(
     corners: Int32Array,
     start: Float64Array,
     end: Float64Array,
+    radii: Float64Array,
     axes: Float64Array,
     workers: int | None,
 ) -> SweptTree:
-    """Fit moving boxes to a hierarchy that is not empty. `corners` is from `list_corners`."""
+    """Fit moving boxes to a hierarchy that is not empty. `corners` is from `list_corners`.
+
+    `radii` has one per vertex, which all corners of a face share, or is `NO_RADII`.
+    """
     rows = np.cumsum(hierarchy.children[:, 0] > EMPTY, dtype=np.int32) - np.int32(1)
     bounds = aligned_empty((int(rows[-1]) + 1, 2, _BOUNDS, WIDTH), np.float64)
     bounds.fill(np.inf)  # an empty lane meets nothing
     tree = SweptTree(hierarchy.children, hierarchy.slots, rows, bounds, axes)
-    bottom_up(hierarchy, partial(_fit_nodes, tree, corners, start, end), workers)
+    bottom_up(hierarchy, partial(_fit_nodes, tree, corners, start, end, radii), workers)
     return tree
 
 
 @inline
-def _face_corners(vertices: Float64Array, listed: Int32Array) -> Corners:
+def face_corners(vertices: Float64Array, listed: Int32Array) -> Corners:
     a, b = gather_points(vertices, 3, listed, 0), gather_points(vertices, 3, listed, WIDTH)
     return a, b, gather_points(vertices, 3, listed, 2 * WIDTH)
+
+
+@inline
+def face_boxes(faces: Corners, radii: Float64Array, listed: Int32Array) -> tuple[Vector, Vector]:
+    """The lower and the negated upper corners of the boxes of a bottom node's faces."""
+    lower, (x, y, z) = corner_bounds(faces)
+    if not len(radii):
+        return lower, (-x, -y, -z)
+    r = gather(radii, load(listed, 0), 1, 0)
+    return subtract(lower, (r, r, r)), (-x - r, -y - r, -z - r)
 
 
 @inline
@@ -77,7 +93,7 @@ def _union(lower: Vector, negated_upper: Vector) -> Lanes:
 
 
 @inline
-def _corners_at(bounds: Float64Array, moment: int) -> tuple[Vector, Vector]:
+def corners_at(bounds: Float64Array, moment: int) -> tuple[Vector, Vector]:
     """The lower and the negated upper corners of a node's boxes."""
     at = moment * _BOUNDS * WIDTH
     lower = load(bounds, at), load(bounds, at + WIDTH), load(bounds, at + 2 * WIDTH)
@@ -89,7 +105,7 @@ def _corners_at(bounds: Float64Array, moment: int) -> tuple[Vector, Vector]:
 def _turn_boxes(bounds: Float64Array, turn: Matrix, turned: Float64Array) -> None:
     """Enclose a node's moving boxes in those of other axes. An empty lane stays empty."""
     for moment in range(2):
-        lower, negated = _corners_at(bounds, moment)
+        lower, negated = corners_at(bounds, moment)
         center, half = scaled(subtract(lower, negated), 0.5), scaled(add(lower, negated), -0.5)
         padding, used = _PADDING * (sum_norm(center) + sum_norm(half)), lower[0] < np.inf
         center, half = apply(turn, center), apply(magnitudes(turn), half)
@@ -111,11 +127,12 @@ def _fit_nodes(
     corners: Int32Array,
     start: Float64Array,
     end: Float64Array,
+    radii: Float64Array,
     first: int,
     stop: int,
 ) -> None:
     bounds = with_row_shape(tree.bounds, (2, _BOUNDS, WIDTH))
-    turned = local_array(_NODE_NUMBERS, np.float64)
+    turned = local_array(SWEPT_NUMBERS, np.float64)
     for node in range(stop - 1, first - 1, -1):
         slot, is_bottom = tree.slots[node], tree.children[node, 0] < EMPTY
         own = flattened(bounds[tree.rows[node]])
@@ -124,13 +141,12 @@ def _fit_nodes(
             own = turned
         for moment in range(2):
             if is_bottom:
-                faces = _face_corners(end if moment else start, corners[node])
+                faces = face_corners(end if moment else start, corners[node])
                 faces = in_axes(axes_at(tree.axes, slot >> 3), faces) if len(tree.axes) else faces
-                lower, upper = corner_bounds(faces)
-                union = _union(lower, (-upper[0], -upper[1], -upper[2]))
+                lower, negated = face_boxes(faces, radii, corners[node])
             else:
-                lower, negated = _corners_at(own, moment)
-                union = _union(lower, negated)
+                lower, negated = corners_at(own, moment)
+            union = _union(lower, negated)
             for bound in range(_BOUNDS):
                 bounds[tree.rows[slot >> 3], moment, bound, slot & 7] = lane(union, bound)
 
@@ -155,7 +171,7 @@ def children_met(
     if len(tree.axes) or len(other.axes):
         turn = _turn_between(tree, node, other, slot >> 3)
         return _met_in_both_axes(bounds, lanes, others, slot & 7, turn, margin, horizon)
-    return _met(bounds, lanes, others[slot & 7 :], margin, horizon)
+    return boxes_met(bounds, lanes, others[slot & 7 :], margin, horizon)
 
 
 @helper
@@ -168,17 +184,19 @@ def _met_in_both_axes(
     margin: float,
     horizon: float,
 ) -> int:
-    turned = local_array(_NODE_NUMBERS, np.float64)
+    turned = local_array(SWEPT_NUMBERS, np.float64)
     _turn_boxes(others, turn, turned)
-    lanes = _met(bounds, lanes, turned[other_lane:], margin, horizon)
+    lanes = boxes_met(bounds, lanes, turned[other_lane:], margin, horizon)
     if lanes:
         _turn_boxes(bounds, transposed(turn), turned)
-        lanes = _met(turned, lanes, others[other_lane:], margin, horizon)
+        lanes = boxes_met(turned, lanes, others[other_lane:], margin, horizon)
     return lanes
 
 
 @inline
-def _met(bounds: Float64Array, lanes: int, box: Float64Array, margin: float, horizon: float) -> int:
+def boxes_met(
+    bounds: Float64Array, lanes: int, box: Float64Array, margin: float, horizon: float
+) -> int:
     """`box` is the bounds of another node, from one lane on."""
     if horizon == 0.0:
         widest = _gaps(bounds, box, 0, margin)[0]

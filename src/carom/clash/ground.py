@@ -1,4 +1,4 @@
-"""Voxels and height fields are judged as closed meshes, and points by how deep they are."""
+"""Voxels and height fields are judged as closed meshes, and points and curves by their depth."""
 
 from functools import partial
 from typing import NamedTuple, cast
@@ -13,9 +13,9 @@ from carom.geometry.convex.kinds import HEIGHT_FIELD, MESH, UNBOUNDED, VOXELS
 from carom.runtime.arrays import Float64Array, IndexArray
 from carom.shapes.bodies import Bodies, Table, lone_table
 from carom.shapes.body_bounds import body_boxes
+from carom.shapes.ground.capsules import PackedCapsules
 from carom.shapes.ground.details import SIDES
 from carom.shapes.ground.height_field import PackedField
-from carom.shapes.ground.points import PackedBalls
 from carom.shapes.ground.terrain import walled_triangles
 from carom.shapes.ground.voxels import PackedVoxels
 from carom.shapes.kept import kept
@@ -25,6 +25,8 @@ from carom.shapes.topology.connectivity import Connectivity
 from carom.shapes.topology.welding import Topology, find_components, weld_vertices
 
 _SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
+# The depth along an edge is found to this share, by halving the most promising pieces so often.
+_DEPTH_PRECISION, _HALVINGS, _FEWEST_PIECES = 0.01, 24, 1024
 
 
 def as_meshes(table: Table, clearance: float, workers: int | None) -> Table:
@@ -89,24 +91,45 @@ def _closed_terrain(field: PackedField, base: float, workers: int | None) -> Sna
 
 
 class Intrusion(NamedTuple):
-    depth: float  # of the ball that reaches furthest into the other body
+    depth: float  # of the capsule that reaches furthest into the other body
     point: Float64Array  # of both
-    is_whole: bool  # whether every ball is inside the other body
+    is_whole: bool  # whether every capsule is inside the other body
 
 
 def intrusion(table: Table, cloud: int, other: int, box: Float64Array) -> Intrusion | None:
-    """For a row of points and any other row, which can meet only in a (2, 3) box."""
-    balls, (shapes, poses) = cast(PackedBalls, table.owners[cloud]), table.bodies
-    centers = posed_vertices(balls.centers, poses[cloud : cloud + 1], 0)[0]
-    reach = balls.radii[:, None]
-    rows = np.flatnonzero(((centers + reach >= box[0]) & (centers - reach <= box[1])).all(axis=1))
+    """For a row of points or curves and any other row, which can meet only in a (2, 3) box."""
+    capsules, (shapes, poses) = cast(PackedCapsules, table.owners[cloud]), table.bodies
+    ends = posed_vertices(capsules.vertices, poses[cloud : cloud + 1], 0)[0][capsules.faces[:, :2]]
+    reach = capsules.radii[:, None]
+    is_near = (ends.max(axis=1) + reach >= box[0]) & (ends.min(axis=1) - reach <= box[1])
+    rows = np.flatnonzero(is_near.all(axis=1))
     if not len(rows):
         return None
-    record, pose, radii = shapes[other : other + 1], poses[other : other + 1], balls.radii[rows]
+    record, pose, radii = shapes[other : other + 1], poses[other : other + 1], capsules.radii[rows]
     body = lone_table(record, table.owners[other], pose, None, record["kind"][0] == MESH)
-    heights = distances_to_outside(CPU, body, centers[rows], 1)
-    deepest = int((radii - heights).argmax())
-    center = centers[rows[[deepest]]]
-    point = closest_points(body, center, 1).point[0] if heights[deepest] > 0 else center[0]
-    is_whole = len(rows) == len(centers) and bool((heights < -radii).all())
-    return Intrusion(float(radii[deepest] - heights[deepest]), point, is_whole)
+    lowest, center, radius = _least_along(body, ends[rows], -radii, 1.0)
+    point = closest_points(body, center[None], 1).point[0] if lowest + radius > 0 else center
+    is_whole = len(rows) == len(ends) and lowest + 2 * radius < 0
+    return Intrusion(-lowest, point, is_whole and _least_along(body, ends, -radii, -1.0)[0] > 0)
+
+
+def _least_along(
+    body: Table, ends: Float64Array, offsets: Float64Array, sign: float
+) -> tuple[float, Float64Array, float]:
+    """The least of `sign * height + offset` along (n, 2, 3) edges, where it is, and -offset there.
+
+    A height changes no faster than the way along an edge, which bounds it on each piece.
+    """
+    least, most = (np.inf, ends[0, 0], 0.0), max(_FEWEST_PIECES, len(ends))
+    for _ in range(_HALVINGS):
+        middles = ends.mean(axis=1)
+        values = sign * distances_to_outside(CPU, body, middles, 1) + offsets
+        if values[k := int(values.argmin())] < least[0]:
+            least = float(values[k]), middles[k], -float(offsets[k])
+        bounds = values - np.linalg.norm(ends[:, 1] - middles, axis=1)
+        kept = np.flatnonzero(bounds < min(least[0] - _DEPTH_PRECISION * abs(least[0]), 0))
+        if not len(kept := kept[bounds[kept].argsort()[:most]]):
+            break
+        ends = np.stack([ends[kept].reshape(-1, 3), middles[kept].repeat(2, axis=0)], axis=1)
+        offsets = offsets[kept].repeat(2)
+    return least

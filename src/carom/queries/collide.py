@@ -9,6 +9,7 @@ from carom.backends.arguments import Wanted
 from carom.backends.cpu import lone
 from carom.backends.interface import Backend
 from carom.backends.select import backend_of_operands
+from carom.geometry.convex.kinds import POINTS
 from carom.methods.catalog import choose
 from carom.methods.method import Method
 from carom.queries.inputs import is_plain, read_criterion, read_lengths, read_operands
@@ -106,9 +107,10 @@ def _collides_within(
     if table.ids is not None:
         criterion = read_criterion(backend, method, margin, batch)
         return backend.collides(table, None, rows, criterion, workers), batch
-    if not table.meshes_only:
+    if not (table.meshes_only or table.bodies.shapes["kind"][0] == POINTS):
         raise InputError(
-            f"b is missing, and a is {operand!r}; only a mesh or a scene can meet itself"
+            f"b is missing, and a is {operand!r}; only a mesh, curves, points or a scene"
+            " can meet itself"
         )
     if read_lengths(backend, margin, "margin", batch, signed=True).any():
         raise InputError(

@@ -4,10 +4,11 @@ from typing import Any
 
 from carom.backends.select import backend_of_operands
 from carom.methods.method import Method
-from carom.queries.element_inputs import read_element_query, read_still_mesh
+from carom.queries.element_inputs import read_element_query
 from carom.results.element_pairs import Contacts
 from carom.runtime.checks import DEFAULT_MAX_PAIRS, length, worker_limit
 from carom.runtime.pairs import PairCounter
+from carom.shapes.operands import as_operand
 
 
 def contacts(
@@ -20,10 +21,11 @@ def contacts(
     max_pairs: int = DEFAULT_MAX_PAIRS,
     workers: int | None = None,
 ) -> Contacts:
-    """The vertex-face and edge-edge pairs no further apart than `within`, each once.
+    """The pairs of vertices, edges and faces no further apart than `within`, each once.
 
-    `a` and `b` are meshes, each at one pose at most. Without `b`, the pairs are those of `a` that
-    share no vertex, by number or by position. A vertex near two faces is listed with both.
+    `a` and `b` are meshes, curves or points, each at one pose at most. Without `b`, the pairs are
+    those of `a` that share no vertex, by number or by position. A vertex near two faces is listed
+    with both. One operand may instead be any other shape, a scene or a robot.
 
     `groups` is an integer label for each vertex of `a` and then of `b`, or a pair of such arrays.
     A pair whose four vertices have one label is skipped, unless it is negative. Vertices at one
@@ -40,7 +42,6 @@ def contacts(
     within, workers = length(within, "within"), worker_limit(workers)
     backend, counter = backend_of_operands(a, b), PairCounter(max_pairs)
     with backend.session():
-        meshes = [read_still_mesh(backend, a, "a")]
-        meshes += [] if b is None else [read_still_mesh(backend, b, "b")]
-        query = read_element_query(backend, meshes, groups, within, method)
+        first, second = as_operand(a, "a"), None if b is None else as_operand(b, "b")
+        query = read_element_query(backend, first, second, groups, within, method)
         return backend.contacts(query, counter, workers)

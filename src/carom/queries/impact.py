@@ -3,13 +3,14 @@
 import math
 from typing import Any
 
-from carom.backends.arguments import ElementQuery, Wanted
+from carom.backends.arguments import Wanted
 from carom.backends.interface import Backend
 from carom.backends.select import backend_of_operands
 from carom.methods.method import Method
+from carom.queries.deforming_impact import deforming_impact
 from carom.queries.distance import distance
+from carom.queries.element_inputs import check_body_options
 from carom.queries.motions import (
-    check_rigid_options,
     deforming_time,
     is_rigid,
     read_deforming,
@@ -39,9 +40,9 @@ def time_of_impact(
 ) -> Any:
     """A time in [0, 1] just before two things come within `min_distance`, or `inf` if they do not.
 
-    - `mesh.moving_to(vertices)` is tested against another such motion, or a mesh that stands still.
-      Without `b` it is tested against itself, leaving out pairs of elements that share a vertex.
-      `groups` is as in `contacts`.
+    - `shape.moving_to(vertices)`, of a mesh, curves or points, is tested against any shape, scene
+      or robot, moving or not. Without `b` it is tested against itself, leaving out pairs of
+      elements that share a vertex. `groups` is as in `contacts`.
     - `shape.at(start).moving_to(end)` is tested against another such motion, or any shape or scene
       that stands still. So is `scene.at(start).moving_to(end)`, and without `b` its bodies are
       tested against each other. A batch of motions gives (n,) times, and may have a `min_distance`
@@ -79,7 +80,7 @@ def time_of_impact(
             times = time_of_impact(a, b, **options), time_of_impact(a, **options)
             return min(times) if isinstance(times[0], float) else backend.xp.minimum(*times)
         if has_moving_robot(a, b):
-            check_rigid_options(groups, method)
+            check_body_options(groups, method)
             found, batch = robot_times(backend, a, b, least, tolerance, itself, False, workers)
             return float(found[0]) if batch is None else found
         if is_rigid(a, b):
@@ -118,7 +119,7 @@ def first_impact(
     least = min_distance, "min_distance"
     with backend.session():
         if has_moving_robot(a, b):
-            check_rigid_options(groups, method)
+            check_body_options(groups, method)
             times, batch = robot_times(
                 backend, a, b, least, tolerance, flag(itself, "itself"), False, workers
             )
@@ -142,9 +143,8 @@ def first_impact(
             found = backend.rigid_impact(rigid, workers)
             return found._only_row() if batch is None else found
         query = read_deforming(backend, a, b, least, groups, method)
-        tolerance = backend.default_tolerance(query) if tolerance is None else tolerance
         time = deforming_time(backend, query, tolerance, workers)
-        return Impact(time, *_deforming_contact(backend, query, time, tolerance, workers), -1, -1)
+        return deforming_impact(backend, query, time, tolerance, workers)
 
 
 def impacts(
@@ -158,9 +158,9 @@ def impacts(
     max_pairs: int = DEFAULT_MAX_PAIRS,
     workers: int | None = None,
 ) -> Impacts:
-    """Every vertex-face and edge-edge pair that comes within `min_distance` as meshes deform.
+    """Every pair of elements that comes within `min_distance` as shapes deform.
 
-    The operands and options are those that `time_of_impact` takes for `mesh.moving_to(vertices)`,
+    The operands and options are those that `time_of_impact` takes for `shape.moving_to(vertices)`,
     and each pair's `time` has its guarantees. Pairs that miss by less than the tolerance may be
     listed too.
 
@@ -209,31 +209,3 @@ def _at_times(backend: Backend, operand: Any, rows: Any, times: Any) -> Any:
     if isinstance(operand, Jointed):
         return operand._part_way(operand, rows, times)
     return operand if operand is None else SomeRows(backend, as_operand(operand, "b"), rows)
-
-
-def _deforming_contact(
-    backend: Backend, query: ElementQuery, time: float, tolerance: float, workers: int | None
-) -> tuple[Any, Any]:
-    """The point and the normal of the pair of elements that meets first."""
-    xp, meshes = backend.xp, query.meshes
-    if time == math.inf:
-        return xp.full(3, math.nan), xp.zeros(3)
-    if time == 0 and len(meshes) > 1 and not len(query.groups):
-        gap = distance(meshes[0].at_start, meshes[1].at_start, workers=workers)
-        return (gap.point_a + gap.point_b) / 2, gap.normal
-    # The motion is cut off just after that time, so that few pairs meet in it.
-    start, end = (xp.vstack([getattr(x, name) for x in meshes]) for name in ("start", "end"))
-    travel = float(abs(end - start).max())
-    cut = min(time + (4 * tolerance / travel + 2.0**-40 if time and travel else 0.0), 1.0)
-    for until in (cut, 1.0):
-        shortened = [x._replace(end=x.start + until * (x.end - x.start)) for x in meshes]
-        counter = PairCounter(DEFAULT_MAX_PAIRS)
-        found = backend.impacts(query._replace(meshes=shortened), tolerance, counter, workers)
-        if len(found) and (time or not found.time.min()):
-            k = int(found.time.argmin())
-            corners, weights = (start + time * (end - start))[found.vertices[k]], found.weights[k]
-            vector = weights @ corners
-            size = math.hypot(*vector.tolist())
-            return abs(weights) @ corners / 2, vector / size if size else vector
-    gap = distance(meshes[0].at_start, meshes[-1].at_start, workers=workers)
-    return gap.point_a, gap.normal

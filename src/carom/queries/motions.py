@@ -2,28 +2,29 @@
 
 from typing import Any
 
-from carom.backends.arguments import AT_REST, ElementQuery, MovingBodies, RigidQuery, Wanted
+from carom.backends.arguments import (
+    AT_REST,
+    ElementQuery,
+    MovingBodies,
+    RigidQuery,
+    SweptMesh,
+    Wanted,
+)
 from carom.backends.interface import Backend
-from carom.methods.catalog import choose
-from carom.queries.element_inputs import read_element_query, read_swept_mesh
+from carom.queries.element_inputs import check_body_options, read_element_query
 from carom.queries.inputs import read_criterion, read_lengths, read_operands
-from carom.queries.intersections import intersections
-from carom.runtime.checks import length, real_array
+from carom.runtime.checks import DEFAULT_MAX_PAIRS, length, real_array
 from carom.runtime.errors import InputError
-from carom.shapes.base import Jointed
-from carom.shapes.bodies import Table
+from carom.runtime.pairs import PairCounter
+from carom.shapes.base import Jointed, Motion
+from carom.shapes.bodies import Table, lone_table
 from carom.shapes.deformation import Deformation
 from carom.shapes.rigid_motion import RigidMotion
 
 
 def is_rigid(a: Any, b: Any) -> bool:
-    return isinstance(a, RigidMotion) or isinstance(b, RigidMotion)
-
-
-def check_rigid_options(groups: Any, method: Any) -> None:
-    if groups is not None:
-        raise InputError("groups is for deforming meshes; between bodies, use a scene's layers")
-    choose(method, {"auto": None, "tree": None})
+    deforms = isinstance(a, Deformation) or isinstance(b, Deformation)
+    return (isinstance(a, RigidMotion) or isinstance(b, RigidMotion)) and not deforms
 
 
 def read_rigid(
@@ -40,16 +41,11 @@ def read_rigid(
 
     At least one operand is a `RigidMotion`, and the other may be a shape or a scene at rest.
     """
-    if isinstance(a, Deformation) or isinstance(b, Deformation):
-        raise InputError(
-            "a rigid motion cannot be tested against a deforming mesh; give both as vertices,"
-            " with mesh.moving_to(vertices)"
-        )
     if any(isinstance(x, Jointed) and x._robot._setup.paddings for x in (a, b)):
         raise InputError(
             "a robot with padding cannot be tested against a moving shape; use min_distance"
         )
-    check_rigid_options(groups, method)
+    check_body_options(groups, method)
 
     def moving(operand: Any, start: Table) -> MovingBodies:
         if isinstance(operand, RigidMotion):
@@ -72,7 +68,7 @@ def read_rigid(
 def read_deforming(
     backend: Backend, a: Any, b: Any, least: tuple[Any, str], groups: Any, method: Any
 ) -> ElementQuery:
-    if not isinstance(a, Deformation) and not isinstance(b, Deformation):
+    if not isinstance(a, Motion) and not isinstance(b, Motion):
         given = f"{a!r:.80}" if b is None else f"{a!r:.80} and {b!r:.80}"
         raise InputError(f"a or b must be a motion, such as mesh.moving_to(vertices); got {given}")
     gap, name = least
@@ -81,30 +77,40 @@ def read_deforming(
             f"{name} is {gap}, and only rigid motions take a negative one; between deforming faces"
             " it must be 0 or more"
         )
-    meshes = [read_swept_mesh(backend, a, "a")]
-    meshes += [] if b is None else [read_swept_mesh(backend, b, "b")]
-    return read_element_query(backend, meshes, groups, length(gap, name), method)
+    return read_element_query(backend, a, b, groups, length(gap, name), method)
 
 
 def deforming_time(
     backend: Backend, query: ElementQuery, tolerance: float | None, workers: int | None
 ) -> float:
-    if len(query.meshes) > 1 and _collide_at_start(backend, query, workers):
+    if _collide_at_start(backend, query, workers):
         return 0.0
     return backend.time_of_impact(query, tolerance, workers)
 
 
+def _cores(backend: Backend, mesh: SweptMesh) -> Table:
+    """A mesh at the start, or the edges of curves or the centres of points as one."""
+    if mesh.dimension == 2:
+        return backend.table(mesh.at_start)
+    return lone_table(mesh.snapshot.record, mesh.snapshot, mesh.at_start._poses, None, True)
+
+
 def _collide_at_start(backend: Backend, query: ElementQuery, workers: int | None) -> bool:
     """Faces that cross, and a part inside a solid, may have no elements near each other."""
-    (a, b), groups = query.meshes, query.groups
-    first, second, _ = read_operands(backend, a.at_start, b.at_start)
-    if not backend.collides(first, second, 1, read_criterion(backend, "auto", 0.0, None), workers)[
-        0
-    ]:
+    a, b, groups = query.meshes[0], query.meshes[-1], query.groups
+    if query.obstacles is not None:
+        first, second = backend.table(a.at_start), query.obstacles.moving.start
+    elif len(query.meshes) == 1 or max(a.dimension, b.dimension) < 2:
+        return False
+    else:
+        first, second = _cores(backend, a), _cores(backend, b)
+    criterion = read_criterion(backend, "auto", 0.0, None)
+    if not backend.collides(first, second, 1, criterion, workers)[0]:
         return False
     if not len(groups):
         return True
-    pairs = intersections(a.at_start, b.at_start, workers=workers).pairs
+    counter = PairCounter(DEFAULT_MAX_PAIRS)
+    pairs = backend.intersections(first, second, 1, criterion.method, counter, workers).pairs
     if not len(pairs):
         return bool(groups.min() < 0 or groups.min() != groups.max())
     of_a, of_b = groups[: len(a.start)], groups[len(a.start) :]

@@ -23,7 +23,7 @@ class Clash(Record):
     - `point`, (3,), is the centre of that ball or of the gap, the deepest point of a sheet in a
       solid, or a point where the two meet.
     - `depth` is how far a sheet reaches into the other body, or through the other's sheet. It is
-      NaN if no sheet overlaps. `Points` count as a sheet.
+      NaN if no sheet overlaps. `Points` and `Curves` count as a sheet.
     """
 
     ids: tuple[int, int]

@@ -34,7 +34,7 @@ from carom.geometry.vectors import (
 from carom.runtime.arrays import Float64Array
 from carom.runtime.compile.jit import helper, inline
 from carom.shapes.bodies import Body, world_triangle
-from carom.shapes.ground.details import solid_at
+from carom.shapes.ground.details import capsule_axes, solid_at
 
 # Of a coordinate's terms: posing rounds it by under 8u, with u = 2^-53.
 _ROUNDING = 2.0**-50
@@ -99,14 +99,17 @@ def shape_set(body: Body) -> ConvexSet:
 def _ground_set(body: Body, face: int) -> ConvexSet:
     if body.kind == HEIGHT_FIELD:
         return triangle_set(world_triangle(body, face), body.support_table)
-    start, end, radius = solid_at(body, face)
-    kind, half = CAPSULE if body.kind == POINTS else BOX, scaled(subtract(end, start), 0.5)
-    return _placed_set(body, kind, add(start, half), body.pose.linear, half, radius)
+    solid, turn = solid_at(body, face), body.pose.linear
+    half = scaled(subtract(solid.end, solid.start), 0.5)
+    kind, center = CAPSULE if body.kind == POINTS else BOX, add(solid.start, half)
+    if body.kind == POINTS and max_norm(half) > 0.0:
+        turn, half = product(turn, transposed(capsule_axes(solid))), (0.0, 0.0, norm(half))
+    return _placed_set(body, kind, center, turn, half, solid.radius)
 
 
 @inline
 def element_set(body: Body, face: int) -> ConvexSet:
-    """A triangle, a ball or a voxel of a compound shape, or the whole of a convex one."""
+    """A triangle, a capsule or a voxel of a compound shape, or the whole of a convex one."""
     if body.kind == MESH:
         return triangle_set(world_triangle(body, face), body.support_table)
     return _ground_set(body, face) if is_compound(body.kind) else shape_set(body)

@@ -1,4 +1,4 @@
-"""The motion of a mesh whose vertices move in straight lines."""
+"""The motion of a mesh, of curves or of points, whose vertices move in straight lines."""
 
 from typing import Any, Protocol
 
@@ -9,8 +9,8 @@ from carom.runtime.stored import stamped, unstamped
 from carom.shapes.base import Motion
 
 
-class _Mesh(Protocol):
-    """What a deformation needs of `Mesh`, which makes deformations."""
+class _Deformable(Protocol):
+    """What a deformation needs of the shapes that make deformations."""
 
     _device: Device | None
 
@@ -21,11 +21,11 @@ class _Mesh(Protocol):
 
 
 class Deformation(Motion):
-    """A mesh on its way to other vertices over `t` in [0, 1], as `mesh.moving_to` returns it."""
+    """A shape on its way to other vertices over `t` in [0, 1], as its `moving_to` returns it."""
 
     __slots__ = ("_device", "_end", "_start")
 
-    def __init__(self, start: _Mesh, end: Float64Array) -> None:
+    def __init__(self, start: _Deformable, end: Float64Array) -> None:
         """Nothing else may hold `start` or the checked `end`, so that neither changes."""
         self._start, self._end, self._device = start, end, start._device
 

@@ -13,14 +13,23 @@ from carom.geometry.element_pairs import (
     part_way,
     shortest_gap,
 )
-from carom.results.element_pairs import EDGE_EDGE, FACE_VERTEX, VERTEX_FACE
+from carom.results.element_pairs import (
+    EDGE_EDGE,
+    EDGE_VERTEX,
+    FACE_VERTEX,
+    VERTEX_EDGE,
+    VERTEX_FACE,
+    VERTEX_VERTEX,
+)
 from carom.runtime.arrays import Array, Float64Array, Int32Array, Int64Array, read_only
 from carom.runtime.compile.jit import kernel
 from carom.runtime.threads import finish_spans, spans
-from carom.search.elements.edge_index import EdgeIndex, edge_index, edge_number
-from carom.search.elements.search import Elements
+from carom.search.elements.edge_index import EdgeIndex, capsule_index, edge_index, edge_number
+from carom.search.elements.search import Elements, MeshPart
 
 _ROWS_PER_SPAN = 1 << 14
+# The kind of a pair of `TWO_EDGES`, by whether each side has true edges.
+_EDGE_KINDS = (VERTEX_VERTEX, VERTEX_EDGE), (EDGE_VERTEX, EDGE_EDGE)
 
 # Some pairs, (k, 5), and the distance or time of each. Their weights are left for the end, so
 # that a search which passes the default `max_pairs` is refused within 3 GB.
@@ -37,8 +46,8 @@ def ordered_fields(
     count, a, b = len(rows), elements.parts[0], elements.parts[-1]
     keys = np.empty(count, np.int64)
     if count:
-        of_a, of_b = (edge_index(part.snapshot.layout, part.owners) for part in (a, b))
-        _name_pairs(rows, a.span.stop, b.span.start, of_a, of_b, keys)
+        edge_kind = _EDGE_KINDS[a.dimension > 0][b.dimension > 0]
+        _name_pairs(rows, edge_kind, a.span.stop, b.span.start, _index(a), _index(b), keys)
     order, times = keys.argsort(), measures if timed else measures[:0]
     kind, pairs, vertices, weights = columns = PairFields.blank(count)
     arrange = partial(_arrange, elements.start, elements.end, order, keys, rows, times, columns)
@@ -47,16 +56,30 @@ def ordered_fields(
     return read_only(kind), read_only(pairs), read_only(vertices), read_only(weights), measure
 
 
+def _index(part: MeshPart) -> EdgeIndex:
+    layout = part.snapshot.layout
+    return edge_index(layout, part.welded) if part.dimension == 2 else capsule_index(layout)
+
+
 @kernel
 def _name_pairs(
-    rows: Int32Array, count_a: int, first_of_b: int, a: EdgeIndex, b: EdgeIndex, keys: Int64Array
+    rows: Int32Array,
+    edge_kind: int,
+    count_a: int,
+    first_of_b: int,
+    a: EdgeIndex,
+    b: EdgeIndex,
+    keys: Int64Array,
 ) -> None:
     """Write the `element_key` of each pair. Within one mesh, `first_of_b` is 0."""
     for k in range(len(rows)):
         row = rows[k]
         if row[PAIR_FACE] == TWO_EDGES:
-            kind, first = EDGE_EDGE, edge_number(a, row[0], row[1])
+            kind, first = edge_kind, edge_number(a, row[0], row[1])
             second = edge_number(b, row[2] - first_of_b, row[3] - first_of_b)
+            if not first_of_b and first > second:  # curves number their edges in any order
+                first, second = second, first
+                row[0], row[1], row[2], row[3] = row[2], row[3], row[0], row[1]
         elif row[0] < count_a:
             kind, first, second = VERTEX_FACE, row[0], row[PAIR_FACE]
         else:

@@ -1,33 +1,53 @@
-"""Set up and run a search for the vertex-face and edge-edge pairs of one or two meshes."""
+"""Set up and run a search for the pairs of elements of meshes, curves and points."""
 
 import numpy as np
 
-from carom.backends.arguments import ElementQuery
+from carom.backends.arguments import ElementQuery, SweptMesh
 from carom.bvh.labels import labels_to_int32
+from carom.bvh.swept import NO_RADII
 from carom.methods.brute import Brute
 from carom.methods.method import Method
-from carom.search.elements.owners import owners_of, unweld_unequal
+from carom.runtime.arrays import Array, IndexArray
+from carom.runtime.checks import largest_magnitude
+from carom.search.elements.nearby import Nearby
+from carom.search.elements.owners import owners_of, paired_with, unweld_unequal
 from carom.search.elements.search import Elements, ElementSearch, MeshPart
 from carom.shapes.topology.welding import weld_vertices
 
 _FACES_WORTH_THREADS = 5000
 
 
+def welding_of(mesh: SweptMesh, labels: Array) -> IndexArray:
+    """For each vertex, the one that stands for it. Two points at one position stay two."""
+    if not mesh.dimension:
+        return np.arange(len(mesh.start), dtype=np.uint32)
+    # One vertex can stand for another only if it goes the same way and is in the same group.
+    welded = unweld_unequal(weld_vertices(mesh.start), mesh.end)
+    return unweld_unequal(welded, labels) if len(labels) else welded
+
+
 def gather_elements(query: ElementQuery) -> Elements:
     meshes, labels = query.meshes, labels_to_int32(query.groups)
     parts, first = [], 0
-    for _, snapshot, start, end in meshes:
-        span, welded = slice(first, first + len(start)), weld_vertices(start)
-        # One vertex can stand for another only if it goes the same way and is in the same group.
-        welded = unweld_unequal(welded, end)
-        welded = unweld_unequal(welded, labels[span]) if len(labels) else welded
-        parts.append(MeshPart(snapshot, owners_of(snapshot.layout, welded), span, welded))
+    for mesh, other in zip(meshes, meshes[::-1], strict=True):
+        span = slice(first, first + len(mesh.start))
+        welded = welding_of(mesh, labels[span])
+        owners = paired_with(
+            owners_of(mesh.snapshot.layout, welded), mesh.dimension, other.dimension
+        )
+        parts.append(MeshPart(mesh.snapshot, owners, span, welded, mesh.dimension))
         first = span.stop
-    _, _, start, end = meshes[0]
+    _, snapshot, start, end, dimension, radius = meshes[0]
     if len(meshes) > 1:
         start, end = np.vstack([start, meshes[1].start]), np.vstack([end, meshes[1].end])
-    extent = max(max(points.max(initial=0), -points.min(initial=0)) for points in (start, end))
-    return Elements(tuple(parts), start, end, labels, float(extent))
+    extent = max(largest_magnitude(start.reshape(-1)), largest_magnitude(end.reshape(-1)))
+    radii, nearby = NO_RADII, None
+    if any(mesh.dimension < 2 and np.any(mesh.radius) for mesh in meshes):
+        radii = np.concatenate([np.full(len(mesh.start), mesh.radius) for mesh in meshes])
+        extent += float(radii.max(initial=0))
+    if len(meshes) == 1 and dimension == 1 and radius:
+        nearby = Nearby(snapshot.faces, parts[0].welded, start, end, radius)
+    return Elements(tuple(parts), start, end, labels, extent, radii, nearby)
 
 
 def run_search(search: ElementSearch, method: Method, workers: int | None) -> None:

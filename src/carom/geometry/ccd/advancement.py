@@ -8,7 +8,7 @@ at a small gap takes few steps, and so does turning together.
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from carom.geometry.ccd.motion import (
     MOTION_ERROR,
@@ -44,6 +44,9 @@ class Mover(NamedTuple):
 
 
 MeasureGap = Callable[[ConvexSet, ConvexSet, float], Gap]
+# From (measure, a, b, time, end, keep) to the gap at that time, and for how long it surely stays
+# above `keep`. That is inf if it does until the end.
+Stride = Callable[[MeasureGap, Any, Any, float, float, float], tuple[float, float]]
 
 
 @inline
@@ -104,8 +107,14 @@ def _spare(a: Mover, b: Mover, drifts: tuple[Drift, Drift], normal: Point, step:
     )
 
 
+@inline
+def gap_across(a: Mover, b: Mover, normal: Point) -> float:
+    still = drift_of(at_rest(), at_rest())
+    return _spare(a, b, (still, still), normal, 0.0)
+
+
 @helper
-def _safe_step(
+def step_across(
     a: Mover, b: Mover, observer: Twist, normal: Point, at_start: float, floor: float, high: float
 ) -> float:
     """For how long, up to `high`, the gap stays above `floor` across an observer's plane.
@@ -117,7 +126,8 @@ def _safe_step(
     if at_high >= 0.0:
         return math.inf
     low = high * at_start / (at_start - at_high)  # the chord is below a concave function
-    for _ in range(_REFINEMENTS if is_spinning(a.motion) or is_spinning(b.motion) else 0):
+    is_curved = is_spinning(a.motion) or is_spinning(b.motion) or is_spinning(observer)
+    for _ in range(_REFINEMENTS if is_curved else 0):
         middle = math.sqrt(low) * math.sqrt(high)
         spare = _spare(a, b, drifts, normal, middle) - floor
         if spare >= 0.0:
@@ -142,23 +152,36 @@ def _longest_step(
         (at_rest(), spin_a and spin_b and not (is_plane_a or is_plane_b)),
     ):
         if is_wanted and step < math.inf:
-            step = greater(_safe_step(a, b, observer, normal, at_start, floor, high), step)
+            step = greater(step_across(a, b, observer, normal, at_start, floor, high), step)
     return step
 
 
 @inline
-def _error_bound(a: Mover, b: Mover) -> float:
+def error_bound(a: Mover, b: Mover) -> float:
     reach = max_norm(a.motion.pivot) + max_norm(b.motion.pivot)
     reach += _arm(a.shape, a.motion.pivot) + _arm(b.shape, b.motion.pivot)
     speed = max_norm(a.motion.velocity) + max_norm(b.motion.velocity)
     return a.shape.error + b.shape.error + MOTION_ERROR * (reach + speed)
 
 
+@inline
+def rigid_stride(
+    measure: MeasureGap, a: Mover, b: Mover, time: float, end: float, keep: float
+) -> tuple[float, float]:
+    first, second = at_time(a, time), at_time(b, time)
+    gap, floor = measure(first.shape, second.shape, keep), keep + error_bound(first, second)
+    at_start = gap_across(first, second, gap.normal) - floor
+    if not at_start > 0.0:
+        return gap.distance, 0.0
+    return gap.distance, _longest_step(first, second, gap.normal, at_start, floor, end - time)
+
+
 @helper
 def advance_conservatively(
+    stride: Stride,
     measure: MeasureGap,
-    a: Mover,
-    b: Mover,
+    a: Any,
+    b: Any,
     time: float,
     end: float,
     keep: float,
@@ -168,21 +191,16 @@ def advance_conservatively(
     """From `time`, a time up to which the gap stays above `keep`, or inf if it does until `end`.
 
     At that time the gap is at most `close`, unless the steps ran out first. `measure` is
-    `clearance`, or `signed_clearance` if `keep` is negative.
+    `clearance`, or `signed_clearance` if `keep` is negative. `a` and `b` are what `stride` takes.
     """
-    still = drift_of(at_rest(), at_rest())
     for step in range(1, steps + 1):
         if step % _STEPS_PER_CHECKPOINT == 0:
             allow_interrupt()
-        first, second = at_time(a, time), at_time(b, time)
-        gap, floor = measure(first.shape, second.shape, keep), keep + _error_bound(first, second)
-        at_start = _spare(first, second, (still, still), gap.normal, 0.0) - floor
-        if not at_start > 0.0:
-            return time
-        later = time + _longest_step(first, second, gap.normal, at_start, floor, end - time)
+        distance, ahead = stride(measure, a, b, time, end, keep)
+        later = time + ahead
         if later == math.inf:
             return later
-        if gap.distance <= close or later == time:
+        if distance <= close or later == time:
             return time
         time = later
     return time

@@ -81,7 +81,7 @@ def _cylinder_passage(radius: float, half_height: float, ray: Ray) -> Passage:
 
 
 @inline
-def _capsule_passage(radius: float, half_height: float, ray: Ray) -> Passage:
+def capsule_passage(radius: float, half_height: float, ray: Ray) -> Passage:
     enters, leaves = _cylinder_passage(radius, half_height, ray)
     for z in (-half_height, half_height):
         cap = ball_passage(radius, subtract(ray.origin, (0.0, 0.0, z)), ray.direction)
@@ -144,7 +144,7 @@ def primitive_passage(kind: int, size: Point, radius: float, ray: Ray) -> Passag
     if kind == BOX:
         return box_passage(scaled(size, -1.0), size, ray)
     if kind == CAPSULE:
-        return _capsule_passage(radius, size[2], ray)
+        return capsule_passage(radius, size[2], ray)
     if kind == CYLINDER:
         return _cylinder_passage(size[0], size[2], ray)
     if kind == CONE:

@@ -37,7 +37,7 @@ class Chromatic(Method):
         stages.cull_with_sets(search.candidates().keep)
 
     def _search_elements(self, search: ElementSearch, workers: int | None) -> None:
-        (part,), start, end, _, _ = search.elements
+        (part,), start, end, *_ = search.elements
         output = OutputBuffer(search)
         take = partial(output.take, face_expander(part))
         swept = SweptFaces(start, end, part.snapshot.faces, output.margin / 2)

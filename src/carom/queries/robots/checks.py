@@ -13,11 +13,14 @@ from carom.runtime.errors import InputError
 from carom.search.robots.edges import Question
 from carom.shapes.base import STATE_LOCK, Jointed, JointedMotion, Motion
 from carom.shapes.bodies import Table
+from carom.shapes.deformation import Deformation
 from carom.shapes.operands import as_operand
 
 
 def has_moving_robot(a: Any, b: Any) -> bool:
-    return isinstance(a, JointedMotion) or isinstance(b, JointedMotion)
+    """Against a deforming shape it counts as moving bodies, which that shape's search serves."""
+    deforms = isinstance(a, Deformation) or isinstance(b, Deformation)
+    return (isinstance(a, JointedMotion) or isinstance(b, JointedMotion)) and not deforms
 
 
 def has_robot(a: Any, b: Any) -> bool:

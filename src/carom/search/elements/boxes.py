@@ -6,6 +6,7 @@ rounded to float32 last, and rounding keeps order, so it parts no boxes that ove
 
 from typing import NamedTuple
 
+from carom.bvh.swept import NO_RADII
 from carom.bvh.volumes import NO_AXES, axes_at
 from carom.geometry.transforms import apply
 from carom.geometry.vectors import Point, Vector, add, point_at, scaled, subtract
@@ -15,12 +16,15 @@ from carom.runtime.primitives import with_row_shape
 from carom.runtime.simd.lanes import (
     WIDTH,
     Flags,
+    gather,
     gather_points,
     load,
     maximum,
     minimum,
+    splat,
     store,
     to_float32,
+    to_float64,
 )
 from carom.search.elements.owners import PLACES, Owners, with_known_places
 
@@ -38,6 +42,7 @@ class Side(NamedTuple):
     owners: Owners
     first_vertex: int
     axes: Float64Array = NO_AXES  # as in `Bvh`
+    radii: Float64Array = NO_RADII  # as for `fit_swept`
 
 
 class Leaf(NamedTuple):
@@ -52,7 +57,7 @@ class Leaf(NamedTuple):
 def with_known_side(side: Side) -> Side:
     """The same side with its row shapes stated, so that the compiler knows the strides."""
     children, owners = with_row_shape(side.children, (WIDTH,)), with_known_places(side.owners)
-    return Side(side.start, side.end, children, owners, side.first_vertex, side.axes)
+    return Side(side.start, side.end, children, owners, side.first_vertex, side.axes, side.radii)
 
 
 @inline
@@ -66,6 +71,9 @@ def box_elements(leaf: Leaf, anchor: Leaf, horizon: float, margin: float) -> Non
     """Fill the leaf's boxes, in the axes of a leaf and moving with its first vertex."""
     boxes, side, vertex = leaf.boxes, anchor.side, anchor.side.owners.corners[anchor.node, 0]
     frame = point_at(side.start, vertex), point_at(side.end, vertex)
+    grown = to_float64(splat(0.0)) + margin
+    if len(leaf.side.radii):
+        grown += gather(leaf.side.radii, load(leaf.side.owners.corners, leaf.node * PLACES), 1, 0)
     for corner in range(3):
         before = after = _offsets(leaf.side.start, leaf, corner, frame[0])
         if horizon > 0.0:
@@ -76,8 +84,8 @@ def box_elements(leaf: Leaf, anchor: Leaf, horizon: float, margin: float) -> Non
             before, after = apply(axes, before), apply(axes, after)
         for axis in range(3):
             at = axis * _ROW + VERTEX_BOXES + corner * WIDTH
-            store(boxes, at, to_float32(minimum(before[axis], after[axis]) - margin))
-            store(boxes, at + 3 * _ROW, to_float32(maximum(before[axis], after[axis]) + margin))
+            store(boxes, at, to_float32(minimum(before[axis], after[axis]) - grown))
+            store(boxes, at + 3 * _ROW, to_float32(maximum(before[axis], after[axis]) + grown))
     for bound in range(6):
         at = bound * _ROW
         a, b, c = load(boxes, at), load(boxes, at + WIDTH), load(boxes, at + 2 * WIDTH)

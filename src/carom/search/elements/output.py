@@ -24,10 +24,14 @@ _UNDERFLOW_SLACK = 2.0**-1050
 Expand = Callable[[Int64Array, float, Int32Array], tuple[int, int]]
 
 
+def culling_margin(margin: float, extent: float) -> float:
+    return margin + _SLACK * (extent + margin) + _UNDERFLOW_SLACK
+
+
 class OutputBuffer:
     def __init__(self, search: ElementSearch) -> None:
         extent = search.elements.extent
-        self.margin = search.margin + _SLACK * (extent + search.margin) + _UNDERFLOW_SLACK
+        self.margin = culling_margin(search.margin, extent)
         self.scale = scale_for(max(extent, self.margin))
         self._search = search
         self._own = threading.local()  # a thread keeps its buffers: fresh pages are slow to touch
@@ -41,9 +45,10 @@ class OutputBuffer:
 
     def flush(self, count: int, horizon: float) -> None:
         """Propose those of the first `count` pairs of `found` that pass the plane filter."""
-        _, start, end, _, _ = self._search.elements
+        elements = self._search.elements
+        vertices = elements.start, elements.end, elements.radii
         found, kept = self.found, self._own.buffers[1].reshape(CAPACITY, PAIR_NUMBERS)
-        count = filter_by_planes(start, end, self.scale, self.margin, horizon, found, count, kept)
+        count = filter_by_planes(*vertices, self.scale, self.margin, horizon, found, count, kept)
         self._search.propose(kept[:count])
 
     def take(self, expand: Expand, keys: Int64Array) -> None:

@@ -43,10 +43,18 @@ def owners_of(layout: MeshHierarchy, welded: IndexArray) -> Owners:
     """The owners of a mesh's elements, cached for as long as the same vertices are welded."""
     known = _known.get(layout)
     if known is None or not np.array_equal(known[0], welded):
-        seamless = np.array_equal(layout.connectivity.welded, np.arange(len(welded)))
-        corners, faces = layout.corners if seamless else None, layout.connectivity.faces
+        corners, faces = unwelded_corners(layout), layout.connectivity.faces
         known = _known[layout] = welded, find_owners(layout.hierarchy, faces, welded, corners)
     return known[1]
+
+
+def unwelded_corners(layout: MeshHierarchy) -> Int32Array:
+    """The result of `list_corners` with nothing welded."""
+    faces, welded = layout.connectivity.faces, layout.connectivity.welded
+    numbers = np.arange(len(welded), dtype=np.uint32)
+    if np.array_equal(welded, numbers):
+        return layout.corners
+    return list_corners(layout.hierarchy, faces, numbers)
 
 
 def unweld_unequal(welded: IndexArray, traits: Array) -> IndexArray:
@@ -76,6 +84,33 @@ def find_owners(
     _choose_vertices(hierarchy.children, owners, lowest, last, links)
     _choose_edges(owners, last, links, np.full((len(welded), 3), _NONE))
     return owners
+
+
+def paired_with(owners: Owners, dimension: int, other_dimension: int) -> Owners:
+    """The owners of just those elements that have partners in another shape.
+
+    Vertices pair with faces. Edges pair with edges, and with the points that stand in for those.
+    """
+    none = np.zeros_like(owners.edges)
+    if other_dimension == 2:
+        return owners
+    if dimension == 2:
+        return owners._replace(vertices=none, edges=owners.edges if other_dimension else none)
+    return owners._replace(vertices=none, edges=owners.edges | _lone_balls(owners, dimension))
+
+
+def _lone_balls(owners: Owners, dimension: int) -> Int32Array:
+    """A bit for the first place of each face that owns a vertex from which no edge leads away."""
+    lanes = (owners.vertices | owners.vertices >> WIDTH) & 0xFF
+    if dimension == 0:
+        return lanes
+    starts, ends = owners.welded[:, :WIDTH], owners.welded[:, WIDTH : 2 * WIDTH]
+    is_long = (starts != ends) | (owners.vertices | owners.edges == 0)[:, None]
+    if is_long.all():
+        return np.zeros_like(lanes)
+    is_edge = (starts != ends) & (owners.edges != 0)[:, None]
+    is_lone = ~np.isin(starts, [starts[is_edge], ends[is_edge]])
+    return lanes & np.packbits(is_lone, axis=1, bitorder="little")[:, 0]
 
 
 @inline

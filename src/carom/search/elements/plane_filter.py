@@ -10,12 +10,15 @@ from carom.runtime.simd.lanes import (
     Flags,
     Lanes,
     bits,
+    gather,
     gather_points,
     load,
     maximum,
     minimum,
+    splat,
     sqrt,
     to_float32,
+    to_float64,
     where,
 )
 
@@ -107,7 +110,7 @@ def _surely_clear(before: Four, after: Four, margin: Lanes) -> Flags:
 
 
 @inline
-def _clear_at_unit_size(before: Four, after: Four, size: Lanes, margin: float) -> Flags:
+def _clear_at_unit_size(before: Four, after: Four, size: Lanes, margin: Lanes) -> Flags:
     unit = 1.0 / maximum(size, _LEAST_SIZE)
     return _surely_clear(
         four_scaled(before, unit), four_scaled(after, unit), margin * unit + _ERROR
@@ -123,6 +126,7 @@ def _part_way(before: Vector, after: Vector, time: float) -> Vector:
 def filter_by_planes(
     start: Float64Array,
     end: Float64Array,
+    radii: Float64Array,
     scale: float,
     margin: float,
     horizon: float,
@@ -132,10 +136,16 @@ def filter_by_planes(
 ) -> int:
     """Copy to rows of `kept` those of `count` columns of `pairs` that may come within the margin.
 
-    `scale` brings the coordinates and the margin below 1. Columns up to a multiple of 8 are read.
+    `scale` brings the coordinates, the radii and the margin below 1. Columns up to a multiple of 8
+    are read.
     """
-    total, scaled_margin = 0, float32(margin * scale) * (float32(1.0) + _ERROR)
+    total = 0
     for first in range(0, count, WIDTH):
+        margins = to_float64(splat(0.0)) + margin
+        if len(radii):
+            margins += gather(radii, load(pairs, first), 1, 0)
+            margins += gather(radii, load(pairs, 2 * pairs.shape[1] + first), 1, 0)
+        scaled_margin = to_float32(margins * scale) * (float32(1.0) + _ERROR)
         edges = load(pairs, PAIR_FACE * pairs.shape[1] + first) == TWO_EDGES
         p, q, r = _offsets(start, pairs, first)
         before, size = _polygons((p, q, r), edges, scale)

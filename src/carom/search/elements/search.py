@@ -1,5 +1,8 @@
 """A search for the vertex-face and edge-edge pairs of one or two meshes, and the method `brute`.
 
+An edge of curves is a face whose last corner repeats, and a point is a face with a single corner.
+Where neither side has true faces, a point is paired as an edge of no length.
+
 A method proposes pairs in small batches, each pair once, and a query tests each batch at once.
 """
 
@@ -17,6 +20,7 @@ from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.pairs import key_rows, pair_key
 from carom.runtime.simd.lanes import WIDTH
 from carom.runtime.threads import parallel_map, spans
+from carom.search.elements.nearby import Nearby
 from carom.search.elements.owners import PLACES, Owners
 from carom.shapes.snapshot import Snapshot
 
@@ -30,6 +34,7 @@ class MeshPart(NamedTuple):
     owners: Owners
     span: slice  # of its vertices among those of the search
     welded: IndexArray  # for each of its vertices, the one that stands for it in `owners`
+    dimension: int  # 2 for a mesh, 1 for curves and 0 for points
 
 
 class Elements(NamedTuple):
@@ -39,7 +44,9 @@ class Elements(NamedTuple):
     start: Float64Array
     end: Float64Array
     groups: Int32Array  # a label for each vertex, -1 for no group; or empty
-    extent: float  # the largest magnitude of a coordinate
+    extent: float  # the largest magnitude of a coordinate, plus the largest radius
+    radii: Float64Array  # one for each vertex, or empty if all are 0
+    nearby: Nearby | None  # for thick curves against themselves
 
 
 class ElementSearch:
@@ -58,8 +65,9 @@ class ElementSearch:
 
     def propose(self, pairs: Int32Array) -> None:
         """Test those of (k, 5) pairs that are not excluded. The array may be overwritten."""
-        parts, start, _, groups, _ = self.elements
-        count = _admit(start, groups, len(parts) == 1, pairs)
+        parts, start, _, groups, _, _, nearby = self.elements
+        count = _admit(start, groups, len(parts) == 1 and parts[0].dimension > 0, pairs)
+        count = count if nearby is None else nearby.drop(pairs[:count])
         if count:
             self._test(pairs[:count])
 
@@ -67,6 +75,12 @@ class ElementSearch:
 def face_groups(elements: Elements, part: MeshPart) -> Int32Array:
     """For each face, the group that all its vertices are in, or `NO_LABEL`."""
     return face_labels(elements.groups[part.span], part.snapshot.faces)
+
+
+@inline
+def pair_radius(radii: Float64Array, pair: Any) -> float:
+    """The sum of both elements' radii. `radii` is as in `Elements`."""
+    return radii[pair[0]] + radii[pair[2]] if len(radii) else 0.0
 
 
 @inline

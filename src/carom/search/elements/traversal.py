@@ -63,7 +63,7 @@ def search_element_trees(search: ElementSearch, workers: int | None) -> None:
 def _fit(elements: Elements, part: MeshPart, workers: int | None) -> tuple[Side, _Branches]:
     hierarchy = part.snapshot.layout.hierarchy
     start, end = elements.start[part.span], elements.end[part.span]
-    groups = hierarchy.children[:0]
+    groups, radii = hierarchy.children[:0], elements.radii[part.span]
     if len(elements.groups):
         groups = common_labels(hierarchy, face_groups(elements, part))
     corners, axes = part.owners.corners, NO_AXES
@@ -71,11 +71,11 @@ def _fit(elements: Elements, part: MeshPart, workers: int | None) -> tuple[Side,
         listed = corners.reshape(-1, 3, WIDTH)
         axes = fit_tree(hierarchy, listed, start, scale_for(elements.extent), workers)[0].axes
     hubs = hierarchy.children[:0]
-    tree = rims = fit_swept(hierarchy, corners, start, end, axes, workers)
+    tree = rims = fit_swept(hierarchy, corners, start, end, radii, axes, workers)
     if hierarchy.is_slender and len(elements.parts) == 1:
         hubs, rim_corners = _hubs_and_rims(part)
-        rims = fit_swept(hierarchy, rim_corners, start, end, axes, workers)
-    side = Side(start, end, hierarchy.children, part.owners, part.span.start, axes)
+        rims = fit_swept(hierarchy, rim_corners, start, end, radii, axes, workers)
+    side = Side(start, end, hierarchy.children, part.owners, part.span.start, axes, radii)
     return side, _Branches(tree, groups, hubs, rims)
 
 

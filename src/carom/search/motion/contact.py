@@ -34,7 +34,7 @@ class Terms(NamedTuple):
 
 
 @inline
-def _diagonal(body: Body) -> float:
+def diagonal_of(body: Body) -> float:
     """Of the body's own box, or inf where that says nothing about the scale."""
     box = slot_box_set(body, 0)
     diagonal = 2.0 * (
@@ -56,7 +56,7 @@ def first_contact_of(
     """The nearest points at the impact, with its time, or inf, in place of the distance."""
     least, tolerance, most_tolerance, any_time, is_described, end = terms
     if math.isnan(tolerance):
-        size = lesser(_diagonal(a), _diagonal(b))
+        size = lesser(diagonal_of(a), diagonal_of(b))
         travel = norm(subtract(motion_a.velocity, motion_b.velocity))
         tolerance = DEFAULT_TOLERANCE * (size if size < math.inf else travel)
     tolerance = lesser(tolerance, most_tolerance)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from carom.bvh.volumes import slot_size, used_lanes
-from carom.geometry.ccd.advancement import MeasureGap, Mover, advance_conservatively
+from carom.geometry.ccd.advancement import MeasureGap, Mover, advance_conservatively, rigid_stride
 from carom.geometry.ccd.motion import Twist
 from carom.geometry.convex.kinds import BOX, HALF_SPACE, has_triangles
 from carom.geometry.convex.support import ConvexSet
@@ -27,7 +27,7 @@ from carom.search.nearest import element_in
 from carom.shapes.bodies import Body
 from carom.shapes.convex_sets import element_set, slot_box_set
 
-_MOST_ELEMENT_STEPS = 100_000
+MOST_ELEMENT_STEPS = 100_000
 _MOST_BOX_STEPS = 6  # after these, opening a box is the quicker way on
 _BOX_CLOSENESS = 0.07  # of the smaller box's extent
 _STEPS_PER_CHECKPOINT = 1024
@@ -111,7 +111,7 @@ def first_approach(
                 Mover(_slot_set(b, slot_b), motion_b),
             )
             time = advance_conservatively(
-                measure, one, other, enter, leave, keep, close, _MOST_ELEMENT_STEPS
+                rigid_stride, measure, one, other, enter, leave, keep, close, MOST_ELEMENT_STEPS
             )
             best = Approach(time, ~child_a, ~child_b) if time < best.time else best
             continue
@@ -139,7 +139,7 @@ def first_approach(
                 )
                 near = close + _BOX_CLOSENESS * lesser(one.shape.extent, other.shape.extent)
                 since = advance_conservatively(
-                    measure, one, other, since, until, keep, near, _MOST_BOX_STEPS
+                    rigid_stride, measure, one, other, since, until, keep, near, _MOST_BOX_STEPS
                 )
             if since < math.inf:
                 depth = _push(stack, first, depth, since, greater(until, since), own_a, own_b)

@@ -1,6 +1,6 @@
-"""A point or a ray against the union of a body's balls or voxels.
+"""A point or a ray against the union of a body's capsules or voxels. A ball is a capsule too.
 
-The surface of voxels is their exposed sides. That of balls is all their spheres, even buried ones.
+The surface of voxels is their exposed sides. That of capsules is all of theirs, even where buried.
 Points and rays are in the world unless they are called `own`.
 """
 
@@ -11,16 +11,20 @@ import numpy as np
 from carom.bvh.frame import frame_of
 from carom.bvh.volumes import Bvh
 from carom.geometry.convex.kinds import POINTS
-from carom.geometry.convex.passages import ball_passage, box_passage
+from carom.geometry.convex.passages import Passage, ball_passage, box_passage, capsule_passage
 from carom.geometry.convex.primitives import Foot, ball_foot
 from carom.geometry.rays import Ray
+from carom.geometry.transforms import apply, transposed
 from carom.geometry.vectors import (
     ZERO,
     Point,
+    add,
     dot,
     greater,
+    lesser,
     lower_corner,
     norm,
+    same,
     subtract,
     upper_corner,
 )
@@ -37,7 +41,7 @@ from carom.search.probes.point_probe import (
 from carom.search.probes.ray_probe import entries, entry_cutoff
 from carom.search.probes.surface import own_point, touching_height
 from carom.shapes.bodies import NO_FACE, Body
-from carom.shapes.ground.details import Solid, exposed_sides, exposed_tree, solid_at
+from carom.shapes.ground.details import Solid, capsule_axes, exposed_sides, exposed_tree, solid_at
 
 
 @inline
@@ -60,17 +64,41 @@ def _nearest_in_core(solid: Solid, own: Point) -> Point:
 
 
 @inline
-def _height_over(solid: Solid, own: Point) -> float:
-    """The distance from a point to the whole solid, which inside it is 0 or less."""
+def _height_over(body: Body, face: int, own: Point) -> float:
+    """The distance from a point to a whole element, which inside it is 0 or less."""
+    solid = solid_at(body, face)
+    if body.kind == POINTS and not same(solid.start, solid.end):
+        return _capsule_foot(solid, own).height
     return norm(subtract(own, _nearest_in_core(solid, own))) - solid.radius
 
 
 @helper
+def _capsule_foot(capsule: Solid, own: Point) -> Foot:
+    """In the capsule's axes, where even a point on the edge has a normal that is square to it."""
+    (start, end, radius), axes = capsule, capsule_axes(capsule)
+    point, back = apply(axes, subtract(own, start)), transposed(axes)
+    along = lesser(greater(point[2], 0.0), norm(subtract(end, start)))
+    height, foot, normal = ball_foot((0.0, 0.0, along), radius, point)
+    return Foot(height, add(start, apply(back, foot)), apply(back, normal))
+
+
+@inline
+def _passage_through(capsule: Solid, own: Ray) -> Passage:
+    (start, end, radius), offset = capsule, subtract(own.origin, capsule.start)
+    if same(start, end):
+        return ball_passage(radius, offset, own.direction)
+    axes, half = capsule_axes(capsule), 0.5 * norm(subtract(end, start))
+    origin = subtract(apply(axes, offset), (0.0, 0.0, half))
+    return capsule_passage(radius, half, Ray(origin, apply(axes, own.direction)))
+
+
+@helper
 def solid_foot(body: Body, face: int, own: Point) -> Foot:
-    """On a ball, or on the exposed sides of a voxel. Only a ball's height has a sign."""
+    """On a capsule, or on the exposed sides of a voxel. Only a capsule's height has a sign."""
     solid = solid_at(body, face)
     if body.kind == POINTS:
-        return ball_foot(solid.start, solid.radius, own)
+        is_ball = same(solid.start, solid.end)
+        return ball_foot(solid.start, solid.radius, own) if is_ball else _capsule_foot(solid, own)
     best, best_rise, rest = Foot(math.inf, ZERO, ZERO), 0.0, exposed_sides(body, face)
     while rest:
         side, rest = lowest_bit(rest), rest & (rest - 1)
@@ -93,7 +121,7 @@ def _offer_height(subject: tuple[Body, Point, bool], probe: Probe, face: int) ->
     body, own, any_holder = subject
     if not any_holder:
         offer(probe, solid_foot(body, face, own).height, face)
-    elif _height_over(solid_at(body, face), own) <= probe.best:
+    elif _height_over(body, face, own) <= probe.best:
         offer(probe, -math.inf, face)
 
 
@@ -119,7 +147,7 @@ def _search(body: Body, tree: Bvh, point: Point, any_holder: bool) -> tuple[floa
 def nearest_solid(body: Body, point: Point) -> tuple[float, int, int]:
     """The distance to the surface, the element that has it, and the cost. There must be elements.
 
-    For a point inside balls, the element is the ball in which the point is deepest.
+    For a point inside capsules, the element is the one in which the point is deepest.
     """
     height, face, cost = _search(body, exposed_tree(body), point, False)
     return abs(height), int64(NO_FACE) if face == UNANSWERED else face, cost
@@ -136,9 +164,7 @@ def in_solids(body: Body, point: Point) -> tuple[bool, int]:
 def _solid_time(body: Body, face: int, own: Ray) -> float:
     solid = solid_at(body, face)
     if body.kind == POINTS:
-        enters, leaves = ball_passage(
-            solid.radius, subtract(own.origin, solid.start), own.direction
-        )
+        enters, leaves = _passage_through(solid, own)
         return enters if enters >= 0.0 else leaves if leaves >= 0.0 else np.inf
     time, rest = np.inf, exposed_sides(body, face)
     while rest:
@@ -152,7 +178,7 @@ def _solid_time(body: Body, face: int, own: Ray) -> float:
 @inline
 def _offer_time(subject: tuple[Body, Ray, float], probe: Probe, face: int) -> None:
     body, own, touching = subject
-    is_near = _height_over(solid_at(body, face), own.origin) <= touching
+    is_near = _height_over(body, face, own.origin) <= touching
     starts_on = is_near and abs(solid_foot(body, face, own.origin).height) <= touching
     time = 0.0 if starts_on else _solid_time(body, face, own)
     offer(probe, time, face if time < np.inf else UNANSWERED)

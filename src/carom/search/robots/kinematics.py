@@ -35,7 +35,7 @@ def _turned(row: Point, cosine: float, sine: float) -> Point:
 
 
 @inline
-def _jointed(parent: Pose, frame: Any, value: float) -> Pose:
+def jointed(parent: Pose, frame: Any, value: float) -> Pose:
     """The pose of a frame that is no base."""
     (x, y, z), shift = composed(parent, pose_at(frame.origin, 0))
     if frame.kind == SLIDES:
@@ -60,7 +60,7 @@ def pose_frame(
     if frame.kind == BASE:
         put_pose(poses, k, pose_at(bases, frame.column))
     else:
-        put_pose(poses, k, _jointed(pose_at(poses, frame.parent), frame, value))
+        put_pose(poses, k, jointed(pose_at(poses, frame.parent), frame, value))
 
 
 @per_thread

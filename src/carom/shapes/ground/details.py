@@ -1,10 +1,12 @@
-"""What kernels read of points, voxels and height fields, beyond what a mesh has.
+"""What kernels read of points, curves, voxels and height fields, beyond what a mesh has.
 
 | kind | a row of `faces` | `details` |
 |---|---|---|
-| `POINTS` | the centre, three times | a float64 radius per point |
+| `POINTS` | the start of an edge, then its end twice | a float64 radius per row |
 | `VOXELS` | the lower corner twice, then the upper one | `exposed_tree`, then `exposed_sides` |
 | `HEIGHT_FIELD` | a triangle of the terrain, or after those one of a wall | one `GRID` |
+
+Curves have the kind `POINTS` too, since a point is an edge from its centre to itself.
 
 The BVH bounds whole balls, so `Body.radius` is 0 and one large ball slows no search among the rest.
 """
@@ -15,8 +17,10 @@ import numpy as np
 
 from carom.bvh.volumes import Bvh
 from carom.geometry.convex.kinds import HEIGHT_FIELD, POINTS, is_compound
-from carom.geometry.vectors import Point, point_at
-from carom.runtime.compile.jit import inline
+from carom.geometry.convex.primitives import square_to, unit_or
+from carom.geometry.transforms import UNTURNED, Matrix
+from carom.geometry.vectors import ZERO, Point, cross, point_at, same, subtract
+from carom.runtime.compile.jit import helper, inline
 from carom.runtime.primitives import array_at, int64
 from carom.runtime.simd.lanes import WIDTH
 from carom.shapes.bodies import NO_FACE, Body
@@ -30,7 +34,7 @@ _NODE_BYTES = 4 * WIDTH  # in `Bvh.children`
 
 
 class Solid(NamedTuple):
-    """A ball or a voxel in its body's frame: a core between two points, grown by a radius."""
+    """A capsule or a voxel in its body's frame: a core between two points, grown by a radius."""
 
     start: Point
     end: Point
@@ -42,6 +46,20 @@ def solid_at(body: Body, face: int) -> Solid:
     ends, radii = body.faces[face], array_at(body.details, (len(body.faces),), np.float64)
     radius = radii[face] if body.kind == POINTS else 0.0
     return Solid(point_at(body.vertices, ends[0]), point_at(body.vertices, ends[2]), radius)
+
+
+@helper
+def _axes_along(way: Point) -> Matrix:
+    z = unit_or(way, ZERO)
+    x = square_to(z)
+    return x, cross(z, x), z
+
+
+@inline
+def capsule_axes(capsule: Solid) -> Matrix:
+    """As rows, with z from its start to its end."""
+    start, end, _ = capsule
+    return UNTURNED if same(start, end) else _axes_along(subtract(end, start))
 
 
 @inline

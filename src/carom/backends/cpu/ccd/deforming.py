@@ -1,9 +1,12 @@
-"""The impacts of deforming meshes."""
+"""The impacts of deforming meshes, curves and points."""
 
 import math
 
-from carom.backends.arguments import ElementQuery
+import numpy as np
+
+from carom.backends.arguments import ElementQuery, SweptMesh
 from carom.backends.cpu.ccd.pair_times import TimeStep, pair_times
+from carom.backends.cpu.deforming import with_bodies
 from carom.backends.cpu.element_rows import MeasuredPairs, ordered_fields
 from carom.backends.cpu.elements import gather_elements, run_search
 from carom.geometry.vectors import lower_corner, norm, point_at, subtract, upper_corner
@@ -11,6 +14,7 @@ from carom.results.element_pairs import Impacts
 from carom.runtime.arrays import Float64Array, IndexArray, Int32Array
 from carom.runtime.compile.jit import kernel
 from carom.runtime.pairs import PairCounter
+from carom.search.deforming.pairs import Terms
 from carom.search.elements.search import ElementSearch
 from carom.search.motion.contact import DEFAULT_TOLERANCE
 
@@ -21,9 +25,11 @@ def time_of_impact(query: ElementQuery, tolerance: float | None, workers: int | 
     A pair's time does not depend on the horizon, and the pair is within the tolerance at that time.
     So a search with that margin finds the earliest time in whatever order it goes.
     """
+    if query.obstacles is not None:
+        return with_bodies.time_of_impact(query, _terms(query, tolerance, True), workers)
     tolerance = default_tolerance(query) if tolerance is None else tolerance
     elements, earliest = gather_elements(query), [math.inf]
-    step = TimeStep(elements.start, elements.end, query.distance)
+    step = TimeStep(elements.start, elements.end, query.distance, radii=elements.radii)
 
     def test(pairs: Int32Array) -> None:
         time = float(pair_times(step, pairs, tolerance, search.horizon).min())
@@ -38,9 +44,11 @@ def time_of_impact(query: ElementQuery, tolerance: float | None, workers: int | 
 def impacts(
     query: ElementQuery, tolerance: float | None, counter: PairCounter, workers: int | None
 ) -> Impacts:
+    if query.obstacles is not None:
+        return with_bodies.impacts(query, _terms(query, tolerance, False), counter, workers)
     tolerance = default_tolerance(query) if tolerance is None else tolerance
     elements = gather_elements(query)
-    step = TimeStep(elements.start, elements.end, query.distance)
+    step = TimeStep(elements.start, elements.end, query.distance, radii=elements.radii)
     found: list[MeasuredPairs] = []
 
     def test(pairs: Int32Array) -> None:
@@ -55,8 +63,19 @@ def impacts(
 
 
 def default_tolerance(query: ElementQuery) -> float:
-    corners = [(mesh.start, mesh.snapshot.faces.reshape(-1)) for mesh in query.meshes]
-    return DEFAULT_TOLERANCE * min(_diagonal(*each) if len(each[1]) else 0.0 for each in corners)
+    return DEFAULT_TOLERANCE * min(map(_size, query.meshes))
+
+
+def _size(mesh: SweptMesh) -> float:
+    if not len(mesh.snapshot.faces):
+        return 0.0
+    thickness = 2.0 * float(np.max(mesh.radius)) if mesh.dimension < 2 else 0.0
+    return _diagonal(mesh.start, mesh.snapshot.faces.reshape(-1)) + thickness
+
+
+def _terms(query: ElementQuery, tolerance: float | None, earliest_only: bool) -> Terms:
+    given = default_tolerance(query) if tolerance is None else tolerance
+    return Terms(query.distance, given, tolerance is None, earliest_only)
 
 
 @kernel

@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from carom.bvh.swept import NO_RADII
 from carom.geometry.ccd.elements import UNSURE, first_contact
 from carom.geometry.ccd.rational import first_step
 from carom.geometry.element_pairs import PAIR_FACE, TWO_EDGES, four_at
 from carom.runtime.arrays import Float64Array, Int32Array
 from carom.runtime.compile.jit import kernel
 from carom.runtime.threads import checkpoint
+from carom.search.elements.search import pair_radius
 
 
 class TimeStep(NamedTuple):
@@ -18,6 +20,7 @@ class TimeStep(NamedTuple):
     start: Float64Array
     end: Float64Array
     min_distance: float
+    radii: Float64Array = NO_RADII  # as in `Elements`
 
 
 def pair_times(
@@ -39,7 +42,9 @@ def pair_times(
             pairs[row, :PAIR_FACE],
             pairs[row, PAIR_FACE] == TWO_EDGES,
         )
-        times[row] = first_step(step.start[vertices], step.end[vertices], edges, step.min_distance)
+        radius = step.radii[vertices[::2]].sum() if len(step.radii) else 0.0
+        distance = step.min_distance + float(radius)
+        times[row] = first_step(step.start[vertices], step.end[vertices], edges, distance)
         if 0 < times[row] < np.inf:
             _advance(step, pairs[one], tolerances[one], horizon, False, times[one])
     return times
@@ -58,8 +63,9 @@ def _advance(
     for row in range(len(pairs)):
         start, end = four_at(step.start, pairs[row]), four_at(step.end, pairs[row])
         edges = pairs[row, PAIR_FACE] == TWO_EDGES
+        distance = step.min_distance + pair_radius(step.radii, pairs[row])
         times[row] = first_contact(
-            start, end, edges, step.min_distance, tolerances[row], times[row], horizon
+            start, end, edges, distance, tolerances[row], times[row], horizon
         )
         if earliest_only and 0.0 <= times[row] < horizon:
             horizon = times[row]

@@ -43,7 +43,11 @@ def self_intersections(
     counter: PairCounter,
     workers: int | None,
 ) -> Intersections:
-    snapshot, faces, (count, read_frame) = frames.snapshot, frames.snapshot.faces, _source(frames)
+    snapshot, faces, (count, read_frame) = (
+        frames.snapshot,
+        frames.snapshot.faces,
+        frame_source(frames),
+    )
     labels = labels_to_int32(groups)
     face_groups = face_labels(labels, faces)
     threads = thread_count(workers) if count * len(faces) > _FACES_WORTH_THREADS else 1
@@ -86,7 +90,7 @@ def self_intersections(
     )
 
 
-def _source(frames: Frames) -> tuple[int, ReadFrame | None]:
+def frame_source(frames: Frames) -> tuple[int, ReadFrame | None]:
     """The number of frames, and their reader, or None for the mesh's own vertices."""
     snapshot, poses, given = frames
     if poses is not None:

@@ -57,7 +57,7 @@ def gather_device_elements(device: Device, query: ElementQuery) -> DeviceElement
     for mesh, first_vertex in zip(meshes, (0, len(meshes[0].start)), strict=False):
         connectivity = mesh.snapshot.inherited
         parts.append(DevicePart(connectivity.wide_faces, connectivity.edges, first_vertex))
-    _, _, start, end = meshes[0]
+    start, end = meshes[0].start, meshes[0].end
     if len(meshes) == 2:
         start, end = xp.vstack([start, meshes[1].start]), xp.vstack([end, meshes[1].end])
     return DeviceElements(start, end, xp.maximum(labels, -1), parts[0], parts[-1], len(meshes) == 1)

@@ -1,0 +1,1 @@
+"""A deforming shape against convex shapes, scenes, rigid motions and robots."""
