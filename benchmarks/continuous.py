@@ -2,12 +2,13 @@
 
 import time
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 import carom
 from benchmarks import workloads
-from benchmarks.continuous_inputs import Motion, ccd_queries, rolled_cloth, swarm
+from benchmarks.continuous_inputs import Motion, ccd_queries, hair, rolled_cloth, swarm
 from benchmarks.harness import (
     at_most,
     best_times,
@@ -18,16 +19,19 @@ from benchmarks.harness import (
     report,
     two_threads,
 )
-from benchmarks.peers_ipctk import collisions_ipctk, contacts_ipctk, step_ipctk, tight_step_ipctk
+from benchmarks.peers_ipctk import Simulated, contacts_ipctk, tight_step_ipctk
+from benchmarks.workloads import Array
 from carom import contacts, impacts, time_of_impact
 
-WITHIN = 0.02
+WITHIN, HAIR_RADIUS = 0.02, 0.0005
 SWARM_BEGINNING = 0.03  # of the step; the first impact is within it
 
 
 def run() -> None:
-    near_pairs()
-    step("rolled_cloth", rolled_cloth(), (0.828, 0.8285853), 8)
+    near_pairs("rolled_cloth", rolled_cloth(), WITHIN, 6)
+    step("rolled_cloth", rolled_cloth(), (0.828, 0.8285853), 10)
+    small_solver("1,000 faces", rolled_cloth(24, turns=2), 0.03, 0.0)
+    small_solver("500 strands", hair(), 0.01, HAIR_RADIUS)
     crossing_the_scene()
     if has_data("cloth_ball and the ground truth"):
         (start, faces), (end, _) = map(workloads.load_mesh, ("cloth_ball92", "cloth_ball93"))
@@ -51,25 +55,74 @@ def crossing_the_scene() -> None:
     at_most("100,000 faces cross the scene", *best_times(partial(from_arrays, motion)), 1)
 
 
-def near_pairs() -> None:
-    vertices, _, faces = rolled_cloth()
+def near_pairs(name: str, motion: Motion, within: float, target: float) -> None:
+    vertices, _, faces = motion
     cloth = carom.Mesh(vertices, faces)
-    found = contacts(cloth, within=WITHIN)
-    vertex_face, edge_edge = contacts_ipctk(vertices, faces, WITHIN)
+    expect_contacts(contacts(cloth, within=within), vertices, faces, within)
+
+    def ours() -> carom.Contacts:
+        return contacts(carom.Mesh(vertices, faces, workers=1), within=within, workers=1)
+
+    def theirs() -> int:
+        return Simulated(vertices, faces).collisions(vertices, within)
+
+    race(f"contacts, {name}", ours, "ipctk", theirs, target)
+    two_threads("contacts", lambda workers: contacts(cloth, within=within, workers=workers))
+
+
+def expect_contacts(found: carom.Contacts, vertices: Array, faces: Array, within: float) -> None:
+    vertex_face, edge_edge = contacts_ipctk(vertices, faces, within)
+    expect(len(edge_edge) > 0, True, "there are contacts")
     expect(found.pairs[found.kind == found.VERTEX_FACE], vertex_face, "vertex-face contacts")
     expect(found.vertices[found.kind == found.EDGE_EDGE], edge_edge, "edge-edge contacts")
 
-    def ours() -> carom.Contacts:
-        return contacts(carom.Mesh(vertices, faces, workers=1), within=WITHIN, workers=1)
 
-    theirs = partial(collisions_ipctk, vertices, faces, WITHIN)
-    race("contacts, rolled_cloth", ours, "ipctk", theirs, 5)
-    two_threads("contacts", lambda workers: contacts(cloth, within=WITHIN, workers=workers))
+def small_solver(name: str, motion: Motion, within: float, radius: float) -> None:
+    """Each query from arrays, and as a solver asks it, who keeps the shape and updates it."""
+    start, end, faces = motion
+
+    def built() -> Any:
+        if faces.shape[1] == 2:
+            return carom.Curves(start, faces, radius=radius, workers=1)
+        return carom.Mesh(start, faces, workers=1)
+
+    def updated() -> Any:
+        return shape.update(start, workers=1) or shape
+
+    shape, peer = built(), Simulated(start, faces, 2 * radius)
+    expect_contacts(contacts(shape, within=within), start, faces, within + 2 * radius)
+    found = time_of_impact(shape.moving_to(end))
+    expect_close(found, tight_step_ipctk(*motion, 2 * radius), 0.01, f"{name}: the time")
+    expect(0 < peer.step(start, end) < found < 1, True, f"{name}: ipctk's step is safe")
+    for how, ours, theirs in (
+        ("from arrays", built, partial(Simulated, start, faces, 2 * radius)),
+        ("updated", updated, lambda: peer),
+    ):
+        race(
+            f"contacts, {name}, {how}",
+            lambda ours=ours: contacts(ours(), within=within, workers=1),
+            "ipctk",
+            lambda theirs=theirs: theirs().collisions(start, within),
+            5,
+            repeats=20,
+        )
+        race(
+            f"time of impact, {name}, {how}",
+            lambda ours=ours: time_of_impact(ours().moving_to(end), workers=1),
+            "ipctk",
+            lambda theirs=theirs: theirs().step(start, end),
+            5,
+            repeats=20,
+        )
 
 
 def step(name: str, motion: Motion, expected: tuple[float, float], target: float) -> None:
     expect(expected[0] < from_arrays(motion) < expected[1], True, f"{name} within {expected}")
-    ours, theirs = partial(from_arrays, motion), partial(step_ipctk, *motion)
+    ours = partial(from_arrays, motion)
+
+    def theirs() -> float:
+        return Simulated(motion[0], motion[2]).step(*motion[:2])
+
     expect(0 < theirs() < expected[1], True, f"{name}: ipctk's step is safe")
     race(f"time of impact, {name}", ours, "ipctk", theirs, target)
     moving = carom.Mesh(motion[0], motion[2]).moving_to(motion[1])

@@ -9,16 +9,28 @@ from benchmarks.workloads import DATA, Array, sheet
 Motion = tuple[Array, Array, Array]  # start, end and faces
 
 
-def rolled_cloth(n: int = 224, seed: int = 0) -> Motion:
-    """A sheet rolled six times: free at the start, then its layers cross."""
+def rolled_cloth(n: int = 224, seed: int = 0, turns: int = 6) -> Motion:
+    """A rolled sheet: free at the start, then its layers cross."""
     i, j = np.divmod(np.arange(n * n), n)
     jitter = np.random.default_rng(seed).uniform(-0.2, 0.2, (2, n * n))
     s, z = (i + jitter[0]) / (n - 1), (j + jitter[1]) / (n - 1) * 8
-    turn, radius = 12 * np.pi * s, 0.3 + 0.3 * s
+    turn, radius = 2 * turns * np.pi * s, 0.3 + 0.05 * turns * s
     start = np.c_[radius * np.cos(turn), radius * np.sin(turn), z]
     radius = radius + 0.03 * np.sin(4.5 * turn) * np.sin(3 * z)
     end = np.c_[radius * np.cos(turn + 0.02), radius * np.sin(turn + 0.02), z + 0.01]
     return start, end, sheet(n)[1]
+
+
+def hair(strands: int = 500, edges: int = 32, seed: int = 0) -> Motion:
+    """Wavy locks, 0.02 apart and 1 long, which sway into each other. It has edges for faces."""
+    rng, side = np.random.default_rng(seed), int(np.ceil(strands**0.5))
+    roots = np.c_[*np.divmod(np.arange(strands), side)] + rng.uniform(-0.2, 0.2, (strands, 2))
+    s = np.linspace(0, 1, edges + 1)[:, None]
+    start = np.pad(0.02 * roots[:, None], [(0, 0), (0, 0), (0, 1)])
+    start = start + np.hstack([0.3 * s**2 + 0.02 * np.cos(20 * s), 0.02 * np.sin(20 * s), -s])
+    end = start + s**2 * ([0.01, 0.005, 0] + rng.normal(0, 0.003, (strands, 1, 3)))
+    firsts = np.arange(strands * (edges + 1)).reshape(strands, -1)[:, :-1].reshape(-1)
+    return start.reshape(-1, 3), end.reshape(-1, 3), np.c_[firsts, firsts + 1]
 
 
 def swarm(n: int = 100_000, seed: int = 0) -> Motion:

@@ -11,35 +11,42 @@ def _collision_mesh(vertices: Array, faces: Array) -> Any:
     import ipctk
 
     faces = faces.astype(np.int32)
+    if faces.shape[1] == 2:  # the edges of curves
+        return ipctk.CollisionMesh(vertices, faces)
     return ipctk.CollisionMesh(vertices, ipctk.edges(faces), faces)
 
 
-def step_ipctk(start: Array, end: Array, faces: Array) -> float:
-    """The additive pipeline, which is ipctk's fastest."""
-    import ipctk
+class Simulated:
+    """What a solver keeps between its steps. Elements are `thickness` thick."""
 
-    mesh, found = _collision_mesh(start, faces), ipctk.Candidates()
-    found.build(mesh, start, end, broad_phase=ipctk.LBVH())
-    return found.compute_collision_free_stepsize(
-        mesh, start, end, narrow_phase_ccd=ipctk.AdditiveCCD()
-    )
+    def __init__(self, vertices: Array, faces: Array, thickness: float = 0.0) -> None:
+        self._mesh, self._thickness = _collision_mesh(vertices, faces), thickness
+
+    def step(self, start: Array, end: Array) -> float:
+        """The additive pipeline, which is ipctk's fastest."""
+        import ipctk
+
+        found = ipctk.Candidates()
+        found.build(self._mesh, start, end, self._thickness / 2, broad_phase=ipctk.LBVH())
+        return found.compute_collision_free_stepsize(
+            self._mesh, start, end, self._thickness, narrow_phase_ccd=ipctk.AdditiveCCD()
+        )
+
+    def collisions(self, vertices: Array, within: float) -> int:
+        """ipctk's own search and filter by distance, with nothing copied into Python."""
+        import ipctk
+
+        found = ipctk.NormalCollisions()
+        found.build(self._mesh, vertices, within, self._thickness, broad_phase=ipctk.LBVH())
+        return len(found)
 
 
-def tight_step_ipctk(start: Array, end: Array, faces: Array) -> float:
+def tight_step_ipctk(start: Array, end: Array, faces: Array, gap: float = 0.0) -> float:
     """The pipeline with Tight Inclusion, which is slower and stops very near the impact."""
     import ipctk
 
     mesh, ccd = _collision_mesh(start, faces), ipctk.TightInclusionCCD()
-    return ipctk.compute_collision_free_stepsize(mesh, start, end, narrow_phase_ccd=ccd)
-
-
-def collisions_ipctk(vertices: Array, faces: Array, within: float) -> int:
-    """ipctk's own search and filter by distance, with nothing copied into Python."""
-    import ipctk
-
-    found = ipctk.NormalCollisions()
-    found.build(_collision_mesh(vertices, faces), vertices, within, broad_phase=ipctk.LBVH())
-    return len(found)
+    return ipctk.compute_collision_free_stepsize(mesh, start, end, gap, narrow_phase_ccd=ccd)
 
 
 def contacts_ipctk(vertices: Array, faces: Array, within: float) -> tuple[Array, Array]:

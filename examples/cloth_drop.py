@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 import carom
-from carom.cli.models import sphere
 
 Floats, Integers = NDArray[np.float64], NDArray[np.int64]
 
@@ -26,52 +25,48 @@ def sheet() -> carom.Mesh:
 
 
 def spread(pushes: Floats, vertices: Integers, count: int) -> Floats:
-    """The mean of the pushes on each vertex. Vertices from `count` on do not move."""
+    """The mean of the pushes on each of so many vertices."""
     rows, pushes = vertices.ravel(), pushes.reshape(-1, 3)
-    sums = [np.bincount(rows, pushes[:, axis], count)[:count] for axis in range(3)]
-    active = np.bincount(rows, pushes.any(axis=1), count)[:count]
+    sums = [np.bincount(rows, pushes[:, axis], count) for axis in range(3)]
+    active = np.bincount(rows, pushes.any(axis=1), count)
     return np.column_stack(sums) / np.maximum(active, 1)[:, None]
 
 
-def propose(cloth: carom.Mesh, ball: carom.Mesh, lengths: Floats, target: Floats) -> Floats:
+def propose(cloth: carom.Mesh, ball: carom.Sphere, lengths: Floats, target: Floats) -> Floats:
     """Move the target toward the rest lengths, and out to the cushion at every contact."""
-    points, count = np.vstack([cloth.vertices, ball.vertices]), len(target)
-    near = (
-        carom.contacts(cloth, ball, within=2 * CUSHION),
-        carom.contacts(cloth, within=2 * CUSHION),
-    )
-    vertices = np.vstack([found.vertices for found in near])
-    weights = np.vstack([found.weights for found in near])
-    normals = np.einsum("ij,ijk->ik", weights, points[vertices])
-    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
-    shares = weights / (weights**2 * (vertices < count)).sum(axis=1, keepdims=True)
-    points[:count] = target
+    own, on_ball = (carom.contacts(cloth, other, within=2 * CUSHION) for other in (None, ball))
+    vertices = np.vstack([own.vertices, on_ball.vertices])
+    weights = np.vstack([own.weights, on_ball.weights])
+    ways = np.einsum("ij,ijk->ik", own.weights, cloth.vertices[own.vertices])
+    normals = np.vstack([ways / own.distance[:, None], on_ball.normal])
+    fixed = np.vstack([0 * ways, on_ball.point])  # the end of a gap that does not move
+    shares = weights / (weights**2).sum(axis=1, keepdims=True)
+    points, count = target.copy(), len(target)
     for _ in range(SWEEPS):
         sides = np.diff(points[cloth.edges], axis=1)
         slack = sides * (1 - lengths / np.linalg.norm(sides, axis=2, keepdims=True))
-        points[:count] += spread(slack * [[0.5], [-0.5]], cloth.edges, count)
-        gaps = np.einsum("ij,ijk,ik->i", weights, points[vertices], normals)
+        points += spread(slack * [[0.5], [-0.5]], cloth.edges, count)
+        gaps = ((np.einsum("ij,ijk->ik", weights, points[vertices]) + fixed) * normals).sum(axis=1)
         pushes = np.maximum(CUSHION - gaps, 0)[:, None] * normals
-        points[:count] += spread(shares[:, :, None] * pushes[:, None], vertices, count)
-    return points[:count]
+        points += spread(shares[:, :, None] * pushes[:, None], vertices, count)
+    return points
 
 
 def main() -> None:
-    cloth, ball = sheet(), carom.Mesh(*sphere(3))
+    cloth, ball = sheet(), carom.Sphere(1)
     lengths = np.linalg.norm(np.diff(cloth.vertices[cloth.edges], axis=1), axis=2, keepdims=True)
     step, cut = np.zeros_like(cloth.vertices), 0
     for _ in range(STEPS):
         end = propose(cloth, ball, lengths, cloth.vertices + DAMPING * step + FALL)
         motion = cloth.moving_to(end)
-        time = min(
-            carom.time_of_impact(motion, other, min_distance=THICKNESS) for other in (ball, None)
-        )
+        time = carom.time_of_impact(motion, ball, itself=True, min_distance=THICKNESS)
         # Stopping short of the impact leaves the solver room to push back.
         step = min(0.8 * time, 1) * (end - cloth.vertices)
         cut += time <= 1
         cloth.update(cloth.vertices + step)
     print(f"{cut} of {STEPS} steps were cut short; the hem hangs at {cloth.bounds[0, 2]:.2f}")
-    through, tangled = carom.intersections(cloth, ball), carom.self_intersections(cloth)
+    touching, tangled = carom.contacts(cloth, ball, within=0), carom.self_intersections(cloth)
+    through = touching.pairs[touching.kind == touching.FACE_BODY]
     print(f"{len(through)} faces cross the ball and {len(tangled)} cross each other")
 
 

@@ -52,10 +52,10 @@ def terrain_mesh(heights, spacing):
 
 def strands(rng):
     """Ten of three edges, with some run backward, an edge of no length and an unused vertex."""
-    walks = rng.uniform(1, 5, (10, 1, 3)) + rng.uniform(-0.8, 0.8, (10, 4, 3)).cumsum(axis=1)
+    walks = rng.uniform(0.5, 3.5, (10, 1, 3)) + rng.uniform(-0.8, 0.8, (10, 4, 3)).cumsum(axis=1)
     firsts = np.arange(40).reshape(10, 4)[:, :3].reshape(-1)
     edges = rng.permuted(np.c_[firsts, firsts + 1], axis=1)
-    return np.vstack([*walks, [0, 0, 0], [3, 3, 3]]), np.vstack([edges, [40, 40]])
+    return np.vstack([*walks, [5, 5, 5], [3, 3, 3]]), np.vstack([edges, [40, 40]])
 
 
 def twins(kind, seed=0):

@@ -66,7 +66,9 @@ def answer(name, given):
     found = CALLS[name](*(given[argument] for argument in arguments_of(name)))
     if dataclasses.is_dataclass(found):
         names = [field.name for field in dataclasses.fields(found)] + ["segments"]
-        names = [x for x in names if x != "stats" and x[0] != "_" and hasattr(found, x)]
+        names = [
+            x for x in names if x != "stats" and x[0] != "_" and getattr(found, x, None) is not None
+        ]
         found = {x: getattr(found, x) for x in names}
     named = found if isinstance(found, dict) else {"value": found}
     return {key: np.asarray(value) for key, value in named.items()}
@@ -212,6 +214,18 @@ def robot(tool, tool_faces, extents, poses):
         "edge": carom.collides(placed.moving_to([0]), world),
         "distance": carom.distance(placed, world).distance,
     }
+
+
+@call
+def strands(vertices, faces, end, margin):
+    curves = carom.Curves(vertices, faces[:, :2], radius=margin)
+    return carom.impacts(curves.moving_to(end), carom.Points(end + end))
+
+
+@call
+def deforming_against_a_body(vertices, faces, extents, start, poses):
+    rigid = carom.Box(extents).at(position=start).moving_to(poses[1])
+    return {"time": carom.impacts(carom.Mesh(vertices, faces), rigid).time}
 
 
 @call

@@ -169,6 +169,12 @@ def _ground() -> None:
     carom.Voxels(_PLACES.round(), 1.0)
 
 
+def _strands() -> None:
+    rope = carom.Curves(_PLACES, [[0, 1], [1, 2], [2, 3]], radius=1.0)
+    carom.contacts(rope, within=1.0)
+    carom.impacts(rope.moving_to(-_PLACES), carom.Sphere(1))
+
+
 def _clashes() -> None:
     (ring, crumpled), block = _ring(), carom.Box([1, 1, 1])
     sheet = carom.Mesh(crumpled, ring.faces[:50])
@@ -222,5 +228,6 @@ def tours(device: str) -> dict[str, Callable[[], None]]:
         "clashes": _clashes,
         "the other methods": partial(_methods, "octree", "stream", "visibility", "chromatic"),
         "points and rays": _points,
+        "strands against bodies": _strands,
         "voxels and point clouds": _ground,
     }

@@ -73,8 +73,9 @@ def _read_swept(backend: Backend, operand: Any, name: str) -> SweptMesh:
         return _read_swept(backend, operand._start, name)._replace(end=operand._end)
     is_placed = isinstance(operand, Placed)
     shape = (operand._shape if is_placed else operand)._frozen()  # an update must not mix states
+    more: tuple[Any, ...] = ()
     if isinstance(shape, Mesh):
-        snapshot, more = shape._state, ()
+        snapshot = shape._state
     else:
         packed = cast(Capsules, shape)._packed
         snapshot, more = packed.cores, (shape._dimension, packed.radius)

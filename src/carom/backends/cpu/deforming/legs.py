@@ -34,7 +34,8 @@ class NearBodies(NamedTuple):
 def near_bodies(obstacles: Obstacles, box: Float64Array, moves: bool) -> NearBodies:
     """Those that may reach a (2, 3) box. Unless anything `moves`, every leg is the time 0."""
     table, twists, joints = obstacles.moving.start, obstacles.moving.twists, obstacles.joints
-    (shapes, poses), owners = table.bodies, [table]
+    shapes, poses = table.bodies
+    owners: list[object] = [table]
     if joints is not None:
         frames, rows = joints.frames, np.flatnonzero(shapes["face_count"])
         turning = frames[frames["kind"] == TURNS]
