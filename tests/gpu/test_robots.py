@@ -9,12 +9,13 @@ from tests.robot.samples import configurations, random_description, random_pose,
 
 
 def on_device(world):
-    scene = carom.Scene(device="cuda")
     if not isinstance(world, carom.Scene):
         return world.to("cuda") if isinstance(world, carom.Mesh) else world
-    for body, shape in world.shapes.items():
-        if shape._kind != carom.Sphere._kind or shape.radius < 9:
-            scene.add(shape.at(world.poses[body]))
+    scene = carom.Scene(device="cuda")
+    for shape, pose in zip(world.shapes, world.poses, strict=True):
+        if shape is not None:
+            is_huge = isinstance(shape, carom.Sphere) and shape.radius == 9
+            scene.add(shape.at(pose), layers=0 if is_huge else 1)
     return scene
 
 
@@ -22,6 +23,8 @@ def on_device(world):
 @pytest.mark.parametrize("name", ["few", "many", "block", "cloud", "terrain"])
 def test_configurations_and_edges(gpu, name, rows):
     robot, world = carom.Robot(random_description(0)), worlds()[name]
+    if name == "many":  # or one of them holds the base
+        world.move(position=world.poses[:, :3, 3] + [0, 0, 2])
     there, q = on_device(world), configurations(robot, 0, rows)
     ends = q + np.random.default_rng(1).normal(0, 0.3, q.shape)
     for itself, margin in ((False, 0.0), (True, 0.02)):
