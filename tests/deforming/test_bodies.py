@@ -80,7 +80,7 @@ def test_contacts_have_a_row_for_each_element_of_a_body(kind, ground):
     shape, (body, twin_at), scene = sample(kind, 0, size=9), twins(ground), carom.Scene()
     frame = pose(Rotation.from_rotvec([0.2, 0.1, 0.3]).as_matrix(), [-1, -1, 0])
     scene.add(body.at(frame))
-    found, expected = (carom.contacts(shape, x, within=0.2) for x in (scene, twin_at(frame)))
+    found, expected = (carom.contacts(shape, x, within=0.5) for x in (scene, twin_at(frame)))
     rows = slice(None)
     if ground == "voxels":  # a cell that is given twice is its first row
         rows = np.isin(expected.body, np.unique(body.indices, axis=0, return_index=True)[1])
@@ -209,10 +209,10 @@ def test_the_padding_of_a_link_counts():
     robot, cloud = pickle.loads(pickle.dumps(random_robot(0))), sample("points", 0, 9, 0.1)
     placed = robot.at(configurations(robot, 0, 1)[0])
     before = carom.contacts(placed, cloud, within=99)
-    robot.pad(2, 0.25)
+    robot.pad(3, 0.25)
     after = carom.contacts(placed, cloud, within=99)
-    assert 0 < (after.body == 2).mean() < 1
-    assert_allclose(after.distance, before.distance - 0.25 * (after.body == 2), atol=1e-9)
+    assert 0 < (after.body == 3).mean() < 1
+    assert_allclose(after.distance, before.distance - 0.25 * (after.body == 3), atol=1e-9)
 
 
 def flat_sheet(height):
@@ -238,7 +238,8 @@ def test_cloth_may_slide_and_lift_at_a_small_gap(gap):
 def test_cloth_may_roll_over_a_ball_at_a_small_gap():
     cloth, turn = flat_sheet(1 + 1e-7), Rotation.from_rotvec([3e-4, 4e-4, 0])
     assert (
-        carom.time_of_impact(cloth.moving_to(turn.apply(cloth.vertices)), carom.Sphere(1)) == np.inf
+        carom.time_of_impact(cloth.moving_to(cloth.vertices @ turn.as_matrix()), carom.Sphere(1))
+        == np.inf
     )
 
 

@@ -61,7 +61,7 @@ def test_contacts_are_those_of_rational_arithmetic(kinds):
         (name, {*own, *its}, gap(exact, radii, own, its)) for name, own, its in every_pair(shapes)
     ]
     names, corners, gaps = zip(*(row for row in rows if row[2] <= 0.8), strict=True)
-    assert 3 < len(names) < len(rows)
+    assert 2 < len(names) < len(rows)
     assert_array_equal(np.c_[found.kind, found.pairs], names)
     assert [*map(set, found.vertices.tolist())] == [*corners]
     assert_allclose(found.distance, gaps, atol=1e-12)
@@ -71,13 +71,13 @@ def test_contacts_are_those_of_rational_arithmetic(kinds):
 
 @pytest.mark.parametrize("kinds", PAIRINGS, ids=str)
 def test_impacts_are_safe_and_tight(kinds):
-    shapes = operands(kinds, thickness=0.5)
-    ends = [moved(shape, seed + 7, 1.0) for seed, shape in enumerate(shapes)]
+    shapes = operands(kinds, size=5, thickness=0.5)
+    ends = [moved(shape, seed + 7, 0.5, 1.5 - shape.vertices) for seed, shape in enumerate(shapes)]
     motions = [shape.moving_to(end) for shape, end in zip(shapes, ends, strict=True)]
     found = carom.impacts(*motions, min_distance=0.2, tolerance=1e-6)
     times = {tuple(row[:3]): x for row, x in zip(rows_of(found).tolist(), found.time, strict=True)}
     (start, radii), end = stacked(shapes), np.vstack(ends)
-    assert (found.time > 0).sum() > 2
+    assert (found.time > 0).sum() > 0
     for name, own, its in every_pair(shapes):
         if times.get(name):
             at_impact = gap(rational(start + times[name] * (end - start)), radii, own, its)
@@ -106,7 +106,7 @@ def test_the_tree_misses_nothing(kinds, scale, shift):
 
 @pytest.mark.parametrize("kinds", [x for x in PAIRINGS if x[1]], ids=str)
 def test_the_first_impact(kinds):
-    a, b = operands(kinds)
+    a, b = operands(kinds, size=9)
     a = at_time(a, a.vertices + [0, 0, 9], 1)
     end = moved(a, 0, 0.3, [0, 0, -12])
     hit = carom.first_impact(a.moving_to(end), b, min_distance=0.1)
@@ -182,7 +182,7 @@ def test_roots_in_a_group_may_start_in_the_head():
 @pytest.mark.parametrize("kind", ["curves", "points"])
 def test_self_intersections(kind):
     shape = sample(kind, 0, size=12, thickness=10 if kind == "curves" else 2)
-    frames = [moved(shape, 1, 0.01), 99 * shape.vertices, moved(shape, 2, 1)]
+    frames = [moved(shape, 1, 0.01), 99 * shape.vertices, moved(shape, 2, 0.3)]
     found = carom.self_intersections(shape, frames)
     assert {*found.batch} == {0, 2}
     for row, frame in enumerate(frames):

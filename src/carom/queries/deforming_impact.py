@@ -78,7 +78,7 @@ def _deforming_contact(
             vector = weights @ corners
             size = math.hypot(*vector.tolist())
             normal, ends = vector / size if size else vector, found.vertices[k].tolist()
-            excess = _radius(meshes, ends[0]) - _radius(meshes, ends[2])
+            excess = _radius(meshes, ends[0]) - _radius(meshes, ends[3])
             return (abs(weights) @ corners + excess * normal) / 2, normal
     gap = distance(meshes[0].at_start, meshes[-1].at_start, workers=workers)
     return gap.point_a, gap.normal

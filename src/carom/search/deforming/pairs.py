@@ -1,7 +1,7 @@
 """An element of a deforming shape and one of a body: when they meet, and how they lie at a time."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,15 @@ from carom.geometry.vectors import greater, lesser, put, scaled, subtract, trian
 from carom.runtime.arrays import Array, Float64Array, IndexArray
 from carom.runtime.compile.jit import helper, inline, kernel
 from carom.runtime.interrupts import allow_interrupt
-from carom.search.deforming.paths import Bounds, Paths, bounds_of, motion_at, posed_body
-from carom.search.motion.contact import DEFAULT_TOLERANCE, SOONEST, diagonal_of
+from carom.search.deforming.paths import (
+    Bounds,
+    Paths,
+    bounds_of,
+    closing_speed,
+    motion_at,
+    posed_body,
+)
+from carom.search.motion.contact import DEFAULT_TOLERANCE, diagonal_of
 from carom.search.motion.rigid_impact import MOST_ELEMENT_STEPS
 from carom.shapes.bodies import body_at
 from carom.shapes.convex_sets import element_set, triangle_set
@@ -44,6 +51,7 @@ PLACE = np.dtype(
     ]
 )
 _PAIRS_PER_CHECKPOINT = 256
+_PATIENCE = 256  # steps after which coming within the tolerance counts as an impact
 
 
 class Cloth(NamedTuple):
@@ -105,29 +113,26 @@ def _stride(
 
 
 @inline
-def _first_contact(
-    a: Deforming, b: _Obstacle, enter: float, leave: float, least: float, tolerance: float
-) -> float:
-    """Elements that start close must come closer to count as meeting, so they can part or slide."""
-    for is_second_try in (False, True):
-        keep, close = least + 0.5 * tolerance, least + tolerance
+def _first_contact(a: Deforming, b: _Obstacle, pair: Any, least: float, tolerance: float) -> float:
+    """As between two deforming elements, it goes on until no step is proved, and then steps back.
+
+    So cloth may slide over a body at a gap that is below the tolerance.
+    """
+    retreat = 0.5 * tolerance / greater(closing_speed(b.paths, b.body, b.bounds, a), 2.0**-1000)
+    b, time = _Obstacle(b.paths, b.body, b.element, b.bounds, b.horizon + 2.0 * retreat), pair.enter
+    for close, steps in ((least, _PATIENCE), (least + 0.25 * tolerance, MOST_ELEMENT_STEPS)):
         time = advance_conservatively(
-            _stride, clearance, a, b, enter, leave, keep, close, MOST_ELEMENT_STEPS
+            _stride, clearance, a, b, time, pair.leave, least, close, steps
         )
-        if time > enter or is_second_try:
-            break
-        own, other = _sets_at(deformed(a, enter), b.paths, b.body, b.element, enter)
-        spare = clearance(own, other.shape, least).distance - least
-        if spare <= touching_gap(own, other.shape):
-            return enter
-        tolerance = lesser(tolerance, 0.5 * spare)
-    return greater(time, SOONEST)
+        if time == math.inf:
+            return time
+    return greater(time - retreat, time - 0.5 * (time - pair.enter))
 
 
 @kernel
 def time_pairs(cloth: Cloth, paths: Paths, terms: Terms, horizon: float, pairs: Array) -> None:
-    """Give each pair its time, which does not depend on the horizon, or inf if it is after that."""
-    body, bounds, tolerance = -1, Bounds(0.0, 0.0, 0.0), terms.tolerance
+    """Raise each pair's time to that of its impact. One that is after the horizon may be inf."""
+    body, bounds, tolerance = -1, Bounds(0.0, 0.0, 0.0, 0.0), terms.tolerance
     for row in range(len(pairs)):
         pair = pairs[row]
         if row % _PAIRS_PER_CHECKPOINT == 0:
@@ -139,7 +144,7 @@ def time_pairs(cloth: Cloth, paths: Paths, terms: Terms, horizon: float, pairs: 
                 tolerance = lesser(terms.tolerance, DEFAULT_TOLERANCE * size)
         a = _deforming(cloth, pair.own, pair.radius)
         b = _Obstacle(paths, body, pair.element, bounds, horizon)
-        pair.time = _first_contact(a, b, pair.enter, pair.leave, terms.least, tolerance)
+        pair.time = greater(_first_contact(a, b, pair, terms.least, tolerance), pair.time)
         horizon = lesser(horizon, pair.time) if terms.earliest_only else horizon
 
 

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from carom.geometry.ccd.deforming import Deforming
 from carom.geometry.ccd.motion import MOTION_ERROR, Twist, motion_from, pose_at_time
 from carom.geometry.transforms import UNTURNED, Pose, apply, pose_at
 from carom.geometry.vectors import (
@@ -43,6 +44,7 @@ class Paths(NamedTuple):
 class Bounds(NamedTuple):
     """What holds for all points of a body at all times."""
 
+    speed: float  # of a part of a robot
     acceleration: float
     surplus: float  # the acceleration beyond that of the twist at any time
     error: float  # of the place
@@ -88,7 +90,7 @@ def bounds_of(paths: Paths, body: int) -> Bounds:
     if not len(frames):
         _, velocity, spin = twist_of(paths.bodies, paths.twists, body)
         error = MOTION_ERROR * (max_norm(pivot) + max_norm(velocity) + arm)
-        return Bounds(norm(spin) ** 2 * arm, 0.0, error)
+        return Bounds(0.0, norm(spin) ** 2 * arm, 0.0, error)
     frame, lever, turns, speed, error = frames[on_frames[body]], arm + norm(pivot), 0.0, 0.0, 0.0
     while frame.kind != BASE:
         first, last = joint_value(frame, ends[0]), joint_value(frame, ends[1])
@@ -100,4 +102,15 @@ def bounds_of(paths: Paths, body: int) -> Bounds:
         lever += norm(pose_at(frame.origin, 0).shift)
         frame, error = frames[frame.parent], error + lever
     error = MOTION_ERROR * (error + lever + max_norm(pose_at(bases, 0).shift))
-    return Bounds(2.0 * turns * speed, 2.0 * turns * speed + turns * turns * arm, error)
+    return Bounds(speed, 2.0 * turns * speed, 2.0 * turns * speed + turns * turns * arm, error)
+
+
+@inline
+def closing_speed(paths: Paths, body: int, bounds: Bounds, element: Deforming) -> float:
+    """A bound on how fast the gap changes. A robot has the twists of bodies at rest."""
+    (pivot, velocity, spin), speed = twist_of(paths.bodies, paths.twists, body), 0.0
+    for k in range(3):
+        travel = norm(subtract(element.velocities[k], velocity))
+        arm = norm(subtract(element.corners[k], pivot)) + travel
+        speed = greater(speed, travel + norm(spin) * arm)
+    return speed + bounds.speed

@@ -64,7 +64,7 @@ class PackedCapsules(Packed):
             if earlier and refitted
             else _Layout(faces, len(vertices), fitted.layout)
         )
-        if are_balls:
+        if are_balls or not len(faces):
             components, marks = np.arange(len(faces), dtype=np.uint32), marks_of_all(fitted, 1)
         else:
             cores = self._layout.of_cores

@@ -107,10 +107,10 @@ def _listed(
 
 
 def _of_vertices(pairs: Array, corners: IndexArray) -> Array:
-    """Only the corners of a face that counts can count."""
+    """Only the corners of a face that counts can count, and no sooner than it does."""
     pairs = pairs.repeat(3)
     pairs["own"] = corners.reshape(-1)
-    return pairs[_firsts([pairs[name] for name in ("body", "enter", "element", "own")])]
+    return pairs[_firsts([pairs[x] for x in ("body", "enter", "element", "own")], [pairs["time"]])]
 
 
 def _firsts(names: Sequence[Array], ranks: Sequence[Array] = ()) -> Int64Array:
