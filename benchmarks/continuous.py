@@ -92,7 +92,9 @@ def small_solver(name: str, motion: Motion, within: float, radius: float) -> Non
     shape, peer = built(), Simulated(start, faces, 2 * radius)
     expect_contacts(contacts(shape, within=within), start, faces, within + 2 * radius)
     found = time_of_impact(shape.moving_to(end))
-    expect_close(found, tight_step_ipctk(*motion, 2 * radius), 0.01, f"{name}: the time")
+    for gap, is_met in ((2 * radius, False), (2 * radius + 1e-5, True)):
+        near = contacts_ipctk(start + found * (end - start), faces, gap)
+        expect(any(map(len, near)), is_met, f"{name}: ipctk's contacts within {gap} at the impact")
     expect(0 < peer.step(start, end) < found < 1, True, f"{name}: ipctk's step is safe")
     for how, ours, theirs in (
         ("from arrays", built, partial(Simulated, start, faces, 2 * radius)),

@@ -28,7 +28,7 @@ def hair(strands: int = 500, edges: int = 32, seed: int = 0) -> Motion:
     s = np.linspace(0, 1, edges + 1)[:, None]
     start = np.pad(0.02 * roots[:, None], [(0, 0), (0, 0), (0, 1)])
     start = start + np.hstack([0.3 * s**2 + 0.02 * np.cos(20 * s), 0.02 * np.sin(20 * s), -s])
-    end = start + s**2 * ([0.01, 0.005, 0] + rng.normal(0, 0.003, (strands, 1, 3)))
+    end = start + s**2 * ([0.01, 0.005, 0] + rng.normal(0, 0.005, (strands, 1, 3)))
     firsts = np.arange(strands * (edges + 1)).reshape(strands, -1)[:, :-1].reshape(-1)
     return start.reshape(-1, 3), end.reshape(-1, 3), np.c_[firsts, firsts + 1]
 

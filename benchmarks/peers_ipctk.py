@@ -41,12 +41,12 @@ class Simulated:
         return len(found)
 
 
-def tight_step_ipctk(start: Array, end: Array, faces: Array, gap: float = 0.0) -> float:
+def tight_step_ipctk(start: Array, end: Array, faces: Array) -> float:
     """The pipeline with Tight Inclusion, which is slower and stops very near the impact."""
     import ipctk
 
     mesh, ccd = _collision_mesh(start, faces), ipctk.TightInclusionCCD()
-    return ipctk.compute_collision_free_stepsize(mesh, start, end, gap, narrow_phase_ccd=ccd)
+    return ipctk.compute_collision_free_stepsize(mesh, start, end, narrow_phase_ccd=ccd)
 
 
 def contacts_ipctk(vertices: Array, faces: Array, within: float) -> tuple[Array, Array]:

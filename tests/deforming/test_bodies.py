@@ -228,7 +228,7 @@ def test_cloth_may_slide_and_lift_at_a_small_gap(gap):
         carom.Sphere(1),
         carom.Box([9, 9, 2]),
         carom.HalfSpace([0, 0, 1], 1),
-        drum.moving_to(rotation=Rotation.from_rotvec([0, 2, 0]) * lying),
+        drum.moving_to(rotation=Rotation.from_rotvec([0, 20 * gap**0.5, 0]) * lying),
     ):
         for way in ([0.7, 0.2, 0], [0, 0, 1]):
             assert carom.time_of_impact(cloth.moving_to(cloth.vertices + way), body) == np.inf

@@ -13,9 +13,9 @@ from carom.geometry.convex.kinds import HEIGHT_FIELD, MESH, UNBOUNDED, VOXELS
 from carom.runtime.arrays import Float64Array, IndexArray
 from carom.shapes.bodies import Bodies, Table, lone_table
 from carom.shapes.body_bounds import body_boxes
-from carom.shapes.ground.capsules import PackedCapsules
 from carom.shapes.ground.details import SIDES
 from carom.shapes.ground.height_field import PackedField
+from carom.shapes.ground.packing import Packed
 from carom.shapes.ground.terrain import walled_triangles
 from carom.shapes.ground.voxels import PackedVoxels
 from carom.shapes.kept import kept
@@ -98,14 +98,14 @@ class Intrusion(NamedTuple):
 
 def intrusion(table: Table, cloud: int, other: int, box: Float64Array) -> Intrusion | None:
     """For a row of points or curves and any other row, which can meet only in a (2, 3) box."""
-    capsules, (shapes, poses) = cast(PackedCapsules, table.owners[cloud]), table.bodies
-    ends = posed_vertices(capsules.vertices, poses[cloud : cloud + 1], 0)[0][capsules.faces[:, :2]]
-    reach = capsules.radii[:, None]
+    arrays, (shapes, poses) = cast(Packed, table.owners[cloud]).arrays, table.bodies
+    ends = posed_vertices(arrays["vertices"], poses, cloud)[0][arrays["faces"][:, :2]]
+    reach = arrays["details"][:, None]
     is_near = (ends.max(axis=1) + reach >= box[0]) & (ends.min(axis=1) - reach <= box[1])
     rows = np.flatnonzero(is_near.all(axis=1))
     if not len(rows):
         return None
-    record, pose, radii = shapes[other : other + 1], poses[other : other + 1], capsules.radii[rows]
+    record, pose, radii = shapes[other : other + 1], poses[other : other + 1], reach[rows, 0]
     body = lone_table(record, table.owners[other], pose, None, record["kind"][0] == MESH)
     lowest, center, radius = _least_along(body, ends[rows], -radii, 1.0)
     point = closest_points(body, center[None], 1).point[0] if lowest + radius > 0 else center

@@ -1,6 +1,6 @@
 """Check the operands of a query about pairs of elements."""
 
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -77,8 +77,7 @@ def _read_swept(backend: Backend, operand: Any, name: str) -> SweptMesh:
     if isinstance(shape, Mesh):
         snapshot = shape._state
     else:
-        packed = cast(Capsules, shape)._packed
-        snapshot, more = packed.cores, (shape._dimension, packed.radius)
+        snapshot, more = shape._state.cores, (shape._dimension, shape._state.radius)
     if not is_placed:
         return SweptMesh(shape, snapshot, snapshot.vertices, snapshot.vertices, *more)
     if operand._batch is not None:

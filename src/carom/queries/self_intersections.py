@@ -75,7 +75,7 @@ def _read_frames(backend: Backend, mesh: Any, frames: ArrayLike | None) -> tuple
         shape = cast(Capsules, shape._frozen())
     elif not isinstance(shape, Mesh):
         raise InputError(f"mesh must be a Mesh, Curves or Points, not {shape!r}")
-    snapshot = shape._state if isinstance(shape, Mesh) else shape._packed.cores
+    snapshot = shape._state if isinstance(shape, Mesh) else shape._state.cores
     if frames is None:
         return shape, Frames(snapshot, poses, None)
     if poses is not None:

@@ -25,9 +25,8 @@ def contacts(
 
     def test(pairs: Int32Array) -> None:
         distances = np.empty(len(pairs))
-        count = counter.add(
-            _keep_near(elements.start, elements.radii, query.distance, pairs, distances)
-        )
+        sizes = elements.thickness, elements.radii
+        count = counter.add(_keep_near(elements.start, *sizes, query.distance, pairs, distances))
         found.append((pairs[:count].copy(), distances[:count].copy()))
         if any_will_do and count:
             search.shorten(-1.0)
@@ -40,6 +39,7 @@ def contacts(
 @kernel
 def _keep_near(
     vertices: Float64Array,
+    thickness: float,
     radii: Float64Array,
     within: float,
     pairs: Int32Array,
@@ -48,7 +48,7 @@ def _keep_near(
     """Move the pairs that are near to the front, and return their number."""
     count = 0
     for row in range(len(pairs)):
-        radius = pair_radius(radii, pairs[row])
+        radius = thickness + pair_radius(radii, pairs[row])
         is_near, distance, _ = contact_between(vertices, pairs[row], within + radius)
         if is_near:
             for k in range(PAIR_NUMBERS):

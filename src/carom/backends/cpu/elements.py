@@ -41,13 +41,15 @@ def gather_elements(query: ElementQuery) -> Elements:
     if len(meshes) > 1:
         start, end = np.vstack([start, meshes[1].start]), np.vstack([end, meshes[1].end])
     extent = max(largest_magnitude(start.reshape(-1)), largest_magnitude(end.reshape(-1)))
-    radii, nearby = NO_RADII, None
-    if any(mesh.dimension < 2 and np.any(mesh.radius) for mesh in meshes):
+    thickness, radii, nearby = 0.0, NO_RADII, None
+    if isinstance(radius, float) and isinstance(meshes[-1].radius, float):
+        thickness = radius + meshes[-1].radius
+    else:
         radii = np.concatenate([np.full(len(mesh.start), mesh.radius) for mesh in meshes])
         extent += float(radii.max(initial=0))
     if len(meshes) == 1 and dimension == 1 and radius:
         nearby = Nearby(snapshot.faces, parts[0].welded, start, end, radius)
-    return Elements(tuple(parts), start, end, labels, extent, radii, nearby)
+    return Elements(tuple(parts), start, end, labels, extent, thickness, radii, nearby)
 
 
 def run_search(search: ElementSearch, method: Method, workers: int | None) -> None:

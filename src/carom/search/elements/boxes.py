@@ -43,6 +43,7 @@ class Side(NamedTuple):
     first_vertex: int
     axes: Float64Array = NO_AXES  # as in `Bvh`
     radii: Float64Array = NO_RADII  # as for `fit_swept`
+    only_edges: bool = False  # whether neither side of the search has true faces
 
 
 class Leaf(NamedTuple):
@@ -57,13 +58,21 @@ class Leaf(NamedTuple):
 def with_known_side(side: Side) -> Side:
     """The same side with its row shapes stated, so that the compiler knows the strides."""
     children, owners = with_row_shape(side.children, (WIDTH,)), with_known_places(side.owners)
-    return Side(side.start, side.end, children, owners, side.first_vertex, side.axes, side.radii)
+    return Side(*(side[:2] + (children, owners) + side[4:]))
 
 
 @inline
 def _offsets(vertices: Float64Array, leaf: Leaf, corner: int, origin: Point) -> Vector:
     listed = leaf.node * PLACES + corner * WIDTH
     return subtract(gather_points(vertices, 3, leaf.side.owners.corners, listed), origin)
+
+
+@inline
+def _box_edges(boxes: Float32Array) -> None:
+    """Only the boxes of the faces, where each is the edge between its first two corners."""
+    for bound in range(6):
+        a, b = load(boxes, bound * _ROW), load(boxes, bound * _ROW + WIDTH)
+        store(boxes, bound * _ROW + FACE_BOXES, minimum(a, b) if bound < 3 else maximum(a, b))
 
 
 @inline
@@ -75,6 +84,9 @@ def box_elements(leaf: Leaf, anchor: Leaf, horizon: float, margin: float) -> Non
     if len(leaf.side.radii):
         grown += gather(leaf.side.radii, load(leaf.side.owners.corners, leaf.node * PLACES), 1, 0)
     for corner in range(3):
+        if corner == 2 and side.only_edges:
+            _box_edges(boxes)
+            return
         before = after = _offsets(leaf.side.start, leaf, corner, frame[0])
         if horizon > 0.0:
             motion = subtract(_offsets(leaf.side.end, leaf, corner, frame[1]), before)

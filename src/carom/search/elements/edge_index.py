@@ -9,7 +9,7 @@ from carom.runtime.arrays import IndexArray, Int64Array
 from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.pairs import key_rows, pair_key
 from carom.runtime.primitives import lowest_bit
-from carom.search.elements.owners import Owners, find_owners, following, owners_of
+from carom.search.elements.owners import Owners, find_owners, following, is_unwelded, owners_of
 from carom.shapes.snapshot import MeshHierarchy
 
 
@@ -27,7 +27,7 @@ def edge_index(layout: MeshHierarchy, welded: IndexArray) -> EdgeIndex:
     if layout not in _known:
         faces, count = layout.connectivity.faces, len(layout.connectivity.welded)
         owners = owners_of(layout, welded)
-        if not np.array_equal(owners.corners, owners.welded):
+        if not is_unwelded(welded):
             owners = find_owners(layout.hierarchy, faces, np.arange(count, dtype=np.uint32))
         keys, counts = np.empty(faces.size, np.int64), np.zeros(count + 1, np.int64)
         keys = keys[: _list_owned(owners, keys, counts)]
@@ -41,7 +41,9 @@ def capsule_index(layout: MeshHierarchy) -> EdgeIndex:
     if layout not in _known:
         faces, count = layout.connectivity.faces, len(layout.connectivity.welded)
         start, end = faces[:, 0].astype(np.int64), faces[:, 1].astype(np.int64)
-        keys, rows = np.unique(np.minimum(start, end) << 32 | np.maximum(start, end), True)
+        keys = np.minimum(start, end) << 32 | np.maximum(start, end)
+        is_in_order = (keys[1:] > keys[:-1]).all()
+        keys, rows = (keys, keys[:0]) if is_in_order else np.unique(keys, return_index=True)
         starts = np.bincount((keys >> 32) + 1, minlength=count + 1).cumsum()
         _known[layout] = EdgeIndex(keys, starts, rows)
     return _known[layout]

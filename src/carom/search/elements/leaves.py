@@ -95,7 +95,7 @@ def _pair_edges(
 ) -> int:
     places = one.side.owners.edges[one.node] & lanes * _EACH_CORNER
     owned, itself = other.side.owners.edges[other.node], alone & (one.node == other.node)
-    notes, noted, row = local_array(PLACES, np.int64), 0, 0
+    notes, noted = local_array(PLACES, np.int64), 0
     while places:
         place, places = lowest_bit(places), places & (places - 1)
         at_tail = _welded_to(one, place, other, alone)
@@ -109,6 +109,29 @@ def _pair_edges(
             << 2 * WIDTH
         )
         noted = _note(notes, noted, place, near & (places if itself else owned))
+    return _write_edges(one, other, notes, noted, out, count)
+
+
+@inline
+def _pair_only_edges(one: Leaf, other: Leaf, alone: bool, out: Int32Array, count: int) -> int:
+    """Where each face is one edge, whose place is its lane, or two corners on if run backward."""
+    own, owned = one.side.owners.edges[one.node], other.side.owners.edges[other.node]
+    own, owned = own | own >> 2 * WIDTH, (owned | owned >> 2 * WIDTH) & 0xFF
+    notes, noted, itself = local_array(PLACES, np.int64), 0, alone & (one.node == other.node)
+    for lane in range(WIDTH):
+        a, b, _ = _welded_to(one, lane, other, alone)
+        c, d, _ = _welded_to(one, lane + WIDTH, other, alone)
+        near = bits(overlapping_boxes(one, FACE_BOXES + lane, other, FACE_BOXES) & ~(a | b | c | d))
+        wanted = (owned & 0xFE << lane if itself else owned) * (own >> lane & 1)
+        noted = _note(notes, noted, lane, near & wanted)
+    return _write_edges(one, other, notes, noted, out, count)
+
+
+@inline
+def _write_edges(
+    one: Leaf, other: Leaf, notes: Int64Array, noted: int, out: Int32Array, count: int
+) -> int:
+    row = 0
     while row < noted:
         place, theirs, row = _take(notes, row)
         out[0, count], out[1, count] = _vertex(one, place), _vertex(one, following(place))
@@ -124,6 +147,8 @@ def pair_leaves(a: Leaf, b: Leaf, alone: bool, out: Int32Array, count: int) -> i
 
     `alone` says that both leaves are of one mesh, whose neighbours are then left out.
     """
+    if a.side.only_edges:
+        return _pair_only_edges(a, b, alone, out, count)
     lanes_a = lanes_b = 0
     for lane in range(WIDTH):
         near = bits(overlapping_boxes(a, FACE_BOXES + lane, b, FACE_BOXES))

@@ -13,7 +13,7 @@ import numpy as np
 
 from carom.geometry.closest import between, closest_between_segments
 from carom.geometry.element_pairs import PAIR_NUMBERS
-from carom.geometry.vectors import ZERO, lesser, norm, point_at, subtract
+from carom.geometry.vectors import ZERO, lesser, max_norm, norm, point_at, subtract, sum_norm
 from carom.runtime.arrays import Array, Float64Array, IndexArray, Int32Array
 from carom.runtime.compile.jit import inline, kernel
 from carom.runtime.interrupts import allow_interrupt
@@ -31,7 +31,7 @@ class _Graph(NamedTuple):
 
     faces: IndexArray
     welded: IndexArray
-    lengths: Float64Array  # of each edge
+    lengths: Float64Array  # of each such edge
     first: Int32Array  # a link of each welded vertex
     links: Int32Array  # the next link of the same vertex
     reach: float
@@ -70,6 +70,8 @@ def _link(graph: _Graph, start: Float64Array, end: Float64Array) -> bool:
         tail, head = graph.faces[face, 0], graph.faces[face, 1]
         before = subtract(point_at(start, head), point_at(start, tail))
         after = subtract(point_at(end, head), point_at(end, tail))
+        if max_norm(before) - sum_norm(subtract(after, before)) > graph.reach:
+            continue
         time, _ = closest_between_segments(before, after, ZERO, ZERO)
         graph.lengths[face] = lesser(norm(between(before, after, time)), norm(before))
         if graph.lengths[face] <= graph.reach:

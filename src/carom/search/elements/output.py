@@ -23,6 +23,8 @@ _UNDERFLOW_SLACK = 2.0**-1050
 # nearly full. It returns how many keys it took and how many pairs it wrote.
 Expand = Callable[[Int64Array, float, Int32Array], tuple[int, int]]
 
+_own = threading.local()  # a thread keeps its buffers: fresh pages are slow to touch
+
 
 def culling_margin(margin: float, extent: float) -> float:
     return margin + _SLACK * (extent + margin) + _UNDERFLOW_SLACK
@@ -31,23 +33,23 @@ def culling_margin(margin: float, extent: float) -> float:
 class OutputBuffer:
     def __init__(self, search: ElementSearch) -> None:
         extent = search.elements.extent
-        self.margin = culling_margin(search.margin, extent)
+        self.margin = culling_margin(search.margin + search.elements.thickness, extent)
         self.scale = scale_for(max(extent, self.margin))
         self._search = search
-        self._own = threading.local()  # a thread keeps its buffers: fresh pages are slow to touch
 
     @property
     def found(self) -> Int32Array:
         """This thread's (5, CAPACITY) buffer, with one pair per column."""
-        if not hasattr(self._own, "buffers"):
-            self._own.buffers = np.empty((2, PAIR_NUMBERS, CAPACITY), np.int32)
-        return self._own.buffers[0]
+        if not hasattr(_own, "found"):
+            _own.found = np.empty((PAIR_NUMBERS, CAPACITY), np.int32)
+            _own.kept = np.empty((CAPACITY, PAIR_NUMBERS), np.int32)
+        return _own.found
 
     def flush(self, count: int, horizon: float) -> None:
         """Propose those of the first `count` pairs of `found` that pass the plane filter."""
         elements = self._search.elements
         vertices = elements.start, elements.end, elements.radii
-        found, kept = self.found, self._own.buffers[1].reshape(CAPACITY, PAIR_NUMBERS)
+        found, kept = self.found, _own.kept
         count = filter_by_planes(*vertices, self.scale, self.margin, horizon, found, count, kept)
         self._search.propose(kept[:count])
 

@@ -44,8 +44,9 @@ class Elements(NamedTuple):
     start: Float64Array
     end: Float64Array
     groups: Int32Array  # a label for each vertex, -1 for no group; or empty
-    extent: float  # the largest magnitude of a coordinate, plus the largest radius
-    radii: Float64Array  # one for each vertex, or empty if all are 0
+    extent: float  # the largest magnitude of a coordinate, plus the largest of `radii`
+    thickness: float  # the sum of both elements' radii, as far as that is the same for all pairs
+    radii: Float64Array  # the rest, for each vertex; or empty
     nearby: Nearby | None  # for thick curves against themselves
 
 
@@ -65,7 +66,7 @@ class ElementSearch:
 
     def propose(self, pairs: Int32Array) -> None:
         """Test those of (k, 5) pairs that are not excluded. The array may be overwritten."""
-        parts, start, _, groups, _, _, nearby = self.elements
+        parts, start, _, groups, *_, nearby = self.elements
         count = _admit(start, groups, len(parts) == 1 and parts[0].dimension > 0, pairs)
         count = count if nearby is None else nearby.drop(pairs[:count])
         if count:
@@ -79,7 +80,7 @@ def face_groups(elements: Elements, part: MeshPart) -> Int32Array:
 
 @inline
 def pair_radius(radii: Float64Array, pair: Any) -> float:
-    """The sum of both elements' radii. `radii` is as in `Elements`."""
+    """The sum of both elements' `Elements.radii`."""
     return radii[pair[0]] + radii[pair[2]] if len(radii) else 0.0
 
 

@@ -75,7 +75,10 @@ def _fit(elements: Elements, part: MeshPart, workers: int | None) -> tuple[Side,
     if hierarchy.is_slender and len(elements.parts) == 1:
         hubs, rim_corners = _hubs_and_rims(part)
         rims = fit_swept(hierarchy, rim_corners, start, end, radii, axes, workers)
-    side = Side(start, end, hierarchy.children, part.owners, part.span.start, axes, radii)
+    only_edges = all(each.dimension < 2 for each in elements.parts)
+    side = Side(
+        start, end, hierarchy.children, part.owners, part.span.start, axes, radii, only_edges
+    )
     return side, _Branches(tree, groups, hubs, rims)
 
 

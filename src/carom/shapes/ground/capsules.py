@@ -41,43 +41,43 @@ class _Layout:
         return MeshHierarchy(connectivity, hierarchy, corners, self.of_boxes.baseline)
 
 
-class PackedCapsules(Packed):
+class CapsuleState:
+    """One immutable state of points or curves."""
+
     def __init__(
         self,
         vertices: Float64Array,
         faces: IndexArray | None,
         radius: float | Float64Array,
         workers: int | None,
-        earlier: "PackedCapsules | None" = None,
+        earlier: "CapsuleState | None" = None,
     ) -> None:
         """Without `faces`, each vertex is a ball. The `earlier` hierarchy is kept if it suits."""
-        are_balls = faces is None
+        self._are_balls = faces is None
         if faces is None:
             faces = np.arange(len(vertices), dtype=np.uint32).repeat(3).reshape(-1, 3)
         self.vertices, self.faces, self.radius = vertices, faces, radius
         self.radii, boxes = np.full(len(faces), radius), np.empty((len(faces), 6))
         _box_capsules(vertices, faces, self.radii, boxes)
         refitted = earlier and _refitted(earlier.fitted, boxes, workers)
-        fitted = refitted or fit_boxes(boxes, workers)
+        self.fitted = fitted = refitted or fit_boxes(boxes, workers)
         self._layout: _Layout = (
             earlier._layout
             if earlier and refitted
             else _Layout(faces, len(vertices), fitted.layout)
         )
-        if are_balls or not len(faces):
-            components, marks = np.arange(len(faces), dtype=np.uint32), marks_of_all(fitted, 1)
+
+    @cached_property
+    def packed(self) -> Packed:
+        """For a table of bodies, which contacts and impacts do not need."""
+        vertices, faces = self.vertices, self.faces
+        if self._are_balls or not len(faces):
+            components, marks = np.arange(len(faces), dtype=np.uint32), marks_of_all(self.fitted, 1)
         else:
             cores = self._layout.of_cores
             components, marks = cores.connectivity.topology.components, cores.component_marks
-        super().__init__(
-            POINTS,
-            fitted,
-            vertices=vertices,
-            faces=faces,
-            components=components,
-            component_marks=marks,
-            details=self.radii,
-        )
+        arrays = {"vertices": vertices, "faces": faces, "details": self.radii}
+        return Packed(POINTS, self.fitted, components=components, component_marks=marks, **arrays)
 
     @cached_property
     def cores(self) -> Snapshot:
@@ -110,7 +110,11 @@ def _refitted(earlier: Snapshot, boxes: Float64Array, workers: int | None) -> Sn
 class Capsules(PackedShape):
     _kind = POINTS
     _dimension: ClassVar[int]  # of a core: 0 for a point, and 1 for an edge
-    _packed: PackedCapsules
+    _state: CapsuleState
+
+    @property
+    def _packed(self) -> Packed:  # type: ignore[override]
+        return self._state.packed
 
     def moving_to(self, vertices: ArrayLike) -> Deformation:
         """The motion in which each vertex goes in a straight line to its row of `vertices`.
@@ -128,19 +132,19 @@ class Capsules(PackedShape):
     @property
     def vertices(self) -> Float64Array:
         """(n, 3), read-only."""
-        return read_only(self._packed.vertices)
+        return read_only(self._state.vertices)
 
     @property
     def radius(self) -> Any:
         """As it was given. An array is read-only."""
-        radius = self._packed.radius
+        radius = self._state.radius
         return radius if isinstance(radius, float) else read_only(radius)
 
     def _exposed(self, array: Array) -> Array:
         return read_only(array)
 
-    def _become(self, packed: PackedCapsules) -> None:
+    def _become(self, state: CapsuleState) -> None:
         with STATE_LOCK:
-            self._packed = packed
+            self._state = state
             for store in vars(self).get("_watchers", ()):
                 store._note_update(self)

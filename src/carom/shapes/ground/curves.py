@@ -9,7 +9,7 @@ from carom.runtime.arrays import IndexArray, Int64Array, read_only
 from carom.runtime.checks import first_row, integer_array, length, worker_limit
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
-from carom.shapes.ground.capsules import Capsules, PackedCapsules
+from carom.shapes.ground.capsules import Capsules, CapsuleState
 from carom.shapes.ground.packing import check_count
 from carom.shapes.mesh_inputs import read_vertices
 
@@ -39,7 +39,7 @@ class Curves(Capsules):
     ) -> None:
         points, _ = read_vertices(vertices, "vertices")
         faces, radius = _read_edges(edges, len(points)), length(radius, "radius")
-        self._packed = PackedCapsules(points, faces, radius, worker_limit(workers))
+        self._state = CapsuleState(points, faces, radius, worker_limit(workers))
 
     def update(
         self,
@@ -54,7 +54,7 @@ class Curves(Capsules):
         The radius stays unless given. The tree is refitted, and rebuilt once deformation has
         spoiled it. Placed shapes and scenes see the change at their next query.
         """
-        old, (points, _) = self._packed, read_vertices(vertices, "vertices")
+        old, (points, _) = self._state, read_vertices(vertices, "vertices")
         if edges is None and len(points) != len(old.vertices):
             raise InputError(
                 f"vertices has {len(points)} rows, but the curves have {len(old.vertices)};"
@@ -64,21 +64,21 @@ class Curves(Capsules):
             (old.faces, old) if edges is None else (_read_edges(edges, len(points)), None)
         )
         size = old.radius if radius is None else length(radius, "radius")
-        self._become(PackedCapsules(points, faces, size, worker_limit(workers), earlier))
+        self._become(CapsuleState(points, faces, size, worker_limit(workers), earlier))
 
     @property
     def edges(self) -> Int64Array:
         """(k, 2), read-only, as they were given."""
-        return read_only(self._packed.faces[:, :2].astype(np.int64))
+        return read_only(self._state.faces[:, :2].astype(np.int64))
 
     def __repr__(self) -> str:
-        packed = self._packed
-        counts = f"{len(packed.vertices)} vertices, {len(packed.faces)} edges"
-        return f"Curves({counts}, radius={packed.radius})"
+        held = self._state
+        counts = f"{len(held.vertices)} vertices, {len(held.faces)} edges"
+        return f"Curves({counts}, radius={held.radius})"
 
     def __getstate__(self) -> dict[str, Any]:
-        packed = self._packed
-        return stamped(vertices=packed.vertices, edges=packed.faces[:, :2], radius=packed.radius)
+        held = self._state
+        return stamped(vertices=held.vertices, edges=held.faces[:, :2], radius=held.radius)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = unstamped(state)

@@ -17,7 +17,7 @@ from carom.runtime.checks import (
 )
 from carom.runtime.errors import InputError
 from carom.runtime.stored import stamped, unstamped
-from carom.shapes.ground.capsules import Capsules, PackedCapsules
+from carom.shapes.ground.capsules import Capsules, CapsuleState
 from carom.shapes.ground.packing import check_count
 
 
@@ -31,7 +31,7 @@ class Balls(Capsules):
     ) -> None:
         centers = _read_centers(vertices)
         radii = _read_radius(radius, centers)
-        self._packed = PackedCapsules(centers, None, radii, worker_limit(workers))
+        self._state = CapsuleState(centers, None, radii, worker_limit(workers))
 
     def update(
         self, vertices: ArrayLike, *, radius: ArrayLike | None = None, workers: int | None = None
@@ -41,23 +41,23 @@ class Balls(Capsules):
         The tree is refitted if each point has moved only a little, and otherwise built anew. Placed
         shapes and scenes see the change at their next query.
         """
-        old, centers, workers = self._packed, _read_centers(vertices), worker_limit(workers)
+        old, centers, workers = self._state, _read_centers(vertices), worker_limit(workers)
         if radius is None and np.ndim(old.radius) and len(centers) != len(old.vertices):
             raise InputError(
                 f"vertices has {len(centers)} rows, but there are {len(old.vertices)} radii;"
                 " to change their number, give radius too"
             )
         radius = old.radius if radius is None else _read_radius(radius, centers)
-        self._become(PackedCapsules(centers, None, radius, workers, old))
+        self._become(CapsuleState(centers, None, radius, workers, old))
 
     def __repr__(self) -> str:
-        packed = self._packed
-        radii = f"radius={packed.radius}" if isinstance(packed.radius, float) else "a radius each"
-        return f"{type(self).__name__}({len(packed.vertices)} points, {radii})"
+        held = self._state
+        radii = f"radius={held.radius}" if isinstance(held.radius, float) else "a radius each"
+        return f"{type(self).__name__}({len(held.vertices)} points, {radii})"
 
     def __getstate__(self) -> dict[str, Any]:
-        packed = self._packed
-        return stamped(vertices=packed.vertices, radius=packed.radius)
+        held = self._state
+        return stamped(vertices=held.vertices, radius=held.radius)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = unstamped(state)

@@ -15,7 +15,7 @@ from carom.runtime.arrays import Float64Array, IndexArray, Int32Array
 from carom.runtime.compile.jit import kernel
 from carom.runtime.pairs import PairCounter
 from carom.search.deforming.pairs import Terms
-from carom.search.elements.search import ElementSearch
+from carom.search.elements.search import Elements, ElementSearch
 from carom.search.motion.contact import DEFAULT_TOLERANCE
 
 
@@ -29,7 +29,7 @@ def time_of_impact(query: ElementQuery, tolerance: float | None, workers: int | 
         return with_bodies.time_of_impact(query, _terms(query, tolerance, True), workers)
     tolerance = default_tolerance(query) if tolerance is None else tolerance
     elements, earliest = gather_elements(query), [math.inf]
-    step = TimeStep(elements.start, elements.end, query.distance, radii=elements.radii)
+    step = _time_step(query, elements)
 
     def test(pairs: Int32Array) -> None:
         time = float(pair_times(step, pairs, tolerance, search.horizon).min())
@@ -48,7 +48,7 @@ def impacts(
         return with_bodies.impacts(query, _terms(query, tolerance, False), counter, workers)
     tolerance = default_tolerance(query) if tolerance is None else tolerance
     elements = gather_elements(query)
-    step = TimeStep(elements.start, elements.end, query.distance, radii=elements.radii)
+    step = _time_step(query, elements)
     found: list[MeasuredPairs] = []
 
     def test(pairs: Int32Array) -> None:
@@ -60,6 +60,11 @@ def impacts(
     search = ElementSearch(elements, query.distance + tolerance, 1.0, test)
     run_search(search, query.method, workers)
     return Impacts(*ordered_fields(elements, found, True, workers))
+
+
+def _time_step(query: ElementQuery, elements: Elements) -> TimeStep:
+    distance = query.distance + elements.thickness
+    return TimeStep(elements.start, elements.end, distance, radii=elements.radii)
 
 
 def default_tolerance(query: ElementQuery) -> float:

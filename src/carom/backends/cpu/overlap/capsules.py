@@ -14,7 +14,7 @@ from carom.results.intersections import Intersections
 from carom.results.stats import Stats
 from carom.runtime.arrays import Float64Array, read_only
 from carom.runtime.pairs import PairCounter
-from carom.shapes.ground.capsules import Capsules, PackedCapsules
+from carom.shapes.ground.capsules import Capsules, CapsuleState
 
 
 def overlapping_capsules(
@@ -35,15 +35,15 @@ def overlapping_capsules(
 
 
 def _states(mesh: SweptMesh, frames: Frames, workers: int | None) -> Iterator[SweptMesh]:
-    (count, read_frame), packed = frame_source(frames), cast(Capsules, mesh.at_start)._packed
+    (count, read_frame), held = frame_source(frames), cast(Capsules, mesh.at_start)._state
     for row in range(count):
         at = mesh.start if read_frame is None else read_frame(row)[0]
         if (
             frames.vertices is not None
         ):  # a pose is rigid, and leaves the hierarchy as good as it is
-            faces = packed.faces if mesh.dimension else None
-            packed = PackedCapsules(at, faces, packed.radius, workers, packed)
-        yield mesh._replace(snapshot=packed.cores, start=at, end=at)
+            faces = held.faces if mesh.dimension else None
+            held = CapsuleState(at, faces, held.radius, workers, held)
+        yield mesh._replace(snapshot=held.cores, start=at, end=at)
 
 
 def _common_points(mesh: SweptMesh, found: Contacts) -> Float64Array:
