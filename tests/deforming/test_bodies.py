@@ -243,6 +243,16 @@ def test_cloth_may_roll_over_a_ball_at_a_small_gap():
     )
 
 
+def test_cloth_that_only_nears_a_tilted_floor_is_not_missed():
+    cloth, turn = flat_sheet(0), Rotation.from_rotvec([0.5, 0.3, 0])
+    up = turn.apply([0, 0, 1])
+    for floor in (carom.Box([99, 99, 2]), carom.Cylinder(50, 2), carom.HalfSpace([0, 0, 1], 1)):
+        found = carom.contacts(cloth, floor.at(position=-2 * up, rotation=turn), within=0.8)
+        rows = found.kind == found.VERTEX_BODY
+        assert 0 < rows.sum() < 81
+        assert_array_equal(found.pairs[rows, 0], np.flatnonzero(cloth.vertices @ up <= -0.2))
+
+
 def test_the_walls_of_a_height_field_have_no_end():
     field, cloth = carom.HeightField(np.zeros((3, 3)), 1), flat_sheet(-500)
     cloth.update(cloth.vertices - [2.97, 0, 0])

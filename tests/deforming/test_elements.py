@@ -156,6 +156,17 @@ def test_neighbours_in_a_net_are_those_within_half_a_turn(seed):
         assert_array_equal(found.pairs, np.argwhere(np.triu(between > np.pi * radius)))
 
 
+def test_neighbours_along_strands_that_are_listed_in_order():
+    vertices = np.random.default_rng(0).normal(0, 0.1, (80, 3)).cumsum(axis=0)
+    edges = np.delete(line(79)[1], [20, 50], axis=0)
+    shuffle = np.random.default_rng(0).permutation(len(edges))
+    found, expected = (
+        carom.contacts(carom.Curves(vertices, x, radius=0.3), within=99)
+        for x in (edges, edges[shuffle])
+    )
+    assert_array_equal(found.pairs, np.unique(np.sort(shuffle[expected.pairs]), axis=0))
+
+
 def test_what_is_one_element_and_what_is_two():
     twins = carom.contacts(carom.Points([[1, 2, 3]] * 2, radius=0.5), within=0)
     assert (twins.pairs.tolist(), twins.distance.tolist()) == ([[0, 1]], [-1])

@@ -115,3 +115,12 @@ def test_a_start_inside_or_across_and_empty_meshes(gpu):
 def test_too_many_pairs(gpu):
     with pytest.raises(carom.TooManyPairs):
         carom.contacts(gpu(inputs.ring()), within=1, max_pairs=10)
+
+
+def test_a_mesh_on_the_gpu_deforms_only_against_meshes(gpu):
+    mesh = gpu(samples.box())
+    for other in (carom.Sphere(1), carom.Points(np.eye(3)), carom.Scene(device="cuda")):
+        with pytest.raises(carom.InputError, match="only between meshes"):
+            carom.contacts(mesh, other, within=1)
+        with pytest.raises(carom.InputError, match="only between meshes"):
+            carom.time_of_impact(other, mesh.moving_to(mesh.vertices))

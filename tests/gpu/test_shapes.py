@@ -24,6 +24,7 @@ SHAPES = {
     "ring": lambda: inputs.ring(8),
     "slivers": inputs.slanted_rod,
     "points": lambda: carom.Points(inputs.ring(8).vertices, radius=np.linspace(0, 0.2, 64)),
+    "curves": lambda: carom.Curves(inputs.ring(8).vertices, inputs.ring(8).edges[::3], radius=0.1),
     "voxels": lambda: carom.Voxels(np.argwhere(np.tri(4)[:, :, None] * np.ones(3)) - 2, 0.3),
     "terrain": lambda: carom.HeightField(np.sin(np.arange(20)).reshape(4, 5) / 3, 0.3),
     "ground": lambda: carom.HalfSpace([0, 0.2, 1], -1.5),

@@ -163,3 +163,20 @@ def test_clashes_of_points_and_of_endless_bodies():
     assert_allclose([x.depth for x in found[:3]], [2.125, 0.375, 0.075])
     assert_allclose(found[1].point, [5, 4, -0.25])
     assert scene.collisions().tolist() == [[0, 3], [0, 4], [0, 5], [0, 8], [6, 7]]
+
+
+def test_clashes_of_curves():
+    scene = carom.Scene()
+    scene.add(carom.Box([0.02, 9, 9]))
+    scene.add(carom.Box([4, 4, 4]).at(position=[20, 0, 0]))
+    for ends in (
+        [[-7, 0, 0], [3, 1, 0]],  # through the wall, with both ends far from it
+        [[19, 0, 0], [21, 0, 1]],
+        [[19, 1, 0], [23, 1, 0]],
+        [[0.11, -3, 3], [0.11, 3, 3]],
+    ):
+        scene.add(carom.Curves(ends, [[0, 1]], radius=0.1))
+    found = {x.ids: x for x in scene.clashes(touching=True)}
+    kinds = {(0, 2): "overlap", (1, 3): "inside", (1, 4): "overlap", (0, 5): "touch"}
+    assert {ids: x.kind for ids, x in found.items()} == kinds
+    assert_allclose([found[x].depth for x in [*kinds][:3]], [0.11, 1.6, 1.1], rtol=0.01)

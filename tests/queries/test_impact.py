@@ -176,7 +176,7 @@ def test_bad_input_is_named():
         (lambda: cube.moving_to(DART), "3 rows, but the mesh has 8"),
         (lambda: cube.moving_to(cube.vertices + np.inf), "vertex 0"),
         (lambda: time_of_impact(cube, cube), "must be a motion"),
-        (lambda: time_of_impact(motion, carom.Scene()), "b must be a mesh"),
+        (lambda: time_of_impact(motion, [1, 2, 3]), "b must be a carom shape"),
         (lambda: time_of_impact(motion, cube.at(position=np.ones((2, 3)))), "one pose"),
         (lambda: time_of_impact(motion, min_distance=np.nan), "min_distance"),
         (lambda: time_of_impact(motion, cube, method="grid"), "method"),

@@ -162,7 +162,6 @@ def test_what_a_rigid_motion_cannot_do_is_named():
     motion = box().at(np.eye(4)).moving_to(position=[1, 0, 0])
     for other, options, message in (
         (None, {}, "b is missing"),
-        (box().moving_to(box().vertices), {}, "cannot be tested against a deforming mesh"),
         (box(), {"groups": [0] * 8}, "groups is for deforming meshes"),
         (box(), {"method": "brute"}, "method must be one of auto, tree"),
         (box(), {"tolerance": -1}, "tolerance must be"),

@@ -31,9 +31,6 @@ class ElementPairs(Record):
     pairs: Int64Array
     vertices: Int64Array
     weights: Float64Array
-    body: Any = field(default=None, init=False)
-    point: Any = field(default=None, init=False)
-    normal: Any = field(default=None, init=False)
 
     def __len__(self) -> int:
         return len(self.kind)
@@ -64,6 +61,9 @@ class Contacts(ElementPairs):
     """
 
     distance: Float64Array
+    body: Any = field(default=None, init=False)
+    point: Any = field(default=None, init=False)
+    normal: Any = field(default=None, init=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,3 +75,6 @@ class Impacts(ElementPairs):
     """
 
     time: Float64Array
+    body: Any = field(default=None, init=False)
+    point: Any = field(default=None, init=False)
+    normal: Any = field(default=None, init=False)

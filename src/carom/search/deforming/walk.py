@@ -15,7 +15,6 @@ from carom.bvh.swept import (
     SWEPT_NUMBERS,
     SweptTree,
     boxes_met,
-    corners_at,
     face_boxes,
     face_corners,
 )
@@ -31,16 +30,16 @@ from carom.geometry.transforms import (
     scaled_matrix,
     transposed,
 )
-from carom.geometry.vectors import Vector, absolute, add, dot, lesser, scaled, subtract, sum_norm
+from carom.geometry.vectors import Vector, add, lesser, scaled, subtract
 from carom.runtime.arrays import Array, Float64Array, Int32Array, Int64Array
 from carom.runtime.compile.jit import helper, inline, kernel
 from carom.runtime.pairs import key_rows
 from carom.runtime.primitives import flattened, int64, local_array, lowest_bit
 from carom.runtime.simd.lanes import WIDTH, bits, load, store
+from carom.search.deforming.fence import FENCE_NUMBERS, fence, within_fence
 from carom.search.deforming.paths import Paths, bounds_of, motion_at, posed_body
 from carom.search.nearest import element_in
 from carom.shapes.bodies import Body
-from carom.shapes.convex_sets import shape_set
 
 # A leg is a body and a span of time.
 LEG = np.dtype([("body", np.int64), ("enter", np.float64), ("leave", np.float64)])
@@ -51,8 +50,7 @@ OWN, LEG_NUMBER, ELEMENT = range(3)
 LEG_IN_HAND, _HEIGHT, _STACK = range(3)
 CURSOR_NUMBERS = _STACK + 2 * MAX_DEPTH * WIDTH
 _BUDGET = 1 << 16  # pairs of slots in one call
-_MOMENT, _SCRATCH_NUMBERS = SWEPT_NUMBERS // 2, 2 * SWEPT_NUMBERS
-_PLANE_ERROR = 2.0**-40  # of the coordinates, for a normal that is of unit length to some ulps
+_MOMENT, _SCRATCH_NUMBERS = SWEPT_NUMBERS // 2, 2 * SWEPT_NUMBERS + FENCE_NUMBERS
 
 
 class Swept(NamedTuple):
@@ -69,9 +67,9 @@ class _Leg(NamedTuple):
     body: Body
     poses: tuple[Pose, Pose]
     times: tuple[float, float]
-    is_turning: bool
     room: float  # the gap between boxes up to which they count
     share: float  # of the leg, up to the horizon
+    planes: Float64Array  # its `fence`
     own: Float64Array  # the boxes in one node of the deforming shape
     other: Float64Array  # and in one of the body
     nodes: Int64Array  # those two
@@ -102,13 +100,15 @@ def _box_own(swept: Swept, node: int, enter: float, leave: float, boxes: Float64
 
 
 @helper
-def _box_body(tree: Bvh, poses: tuple[Pose, Pose], node: int, boxes: Float64Array) -> None:
+def _box_body(
+    tree: Bvh, radius: float, poses: tuple[Pose, Pose], node: int, boxes: Float64Array
+) -> None:
     eight, slack = widened(node_volumes(tree, node)), 2.0 * volume_error(tree, node)
     for moment in range(2):
         linear, shift = poses[moment]
         linear, error = (
             scaled_matrix(linear, 1.0 / tree.scale),
-            4.0 * posing_error(tree, poses[moment]),
+            4.0 * posing_error(tree, poses[moment]) + radius * ALLOWANCE,
         )
         origin = add(apply(linear, node_origin(tree, node)), shift)
         linear = product(linear, transposed(node_axes(tree, node)))
@@ -117,14 +117,6 @@ def _box_body(tree: Bvh, poses: tuple[Pose, Pose], node: int, boxes: Float64Arra
             apply(magnitudes(linear), add(eight.half, (slack, slack, slack))), (error, error, error)
         )
         _put_boxes(boxes, moment, subtract(center, half), scaled(add(center, half), -1.0))
-
-
-@inline
-def _near_plane(boxes: Float64Array, moment: int, origin: Vector, up: Vector, room: float) -> int:
-    lower, negated = corners_at(boxes, moment)
-    center, half = scaled(subtract(lower, negated), 0.5), scaled(add(lower, negated), -0.5)
-    error = _PLANE_ERROR * (sum_norm(center) + sum_norm(half) + sum_norm(origin))
-    return bits(dot(subtract(center, origin), up) - dot(half, absolute(up)) <= error + room)
 
 
 @inline
@@ -139,34 +131,15 @@ def _size(boxes: Float64Array, slot: int) -> float:
 def _leg_at(
     paths: Paths, leg: Any, margin: float, horizon: float, scratch: Float64Array, nodes: Int64Array
 ) -> _Leg:
-    (first, motion), last = (
-        motion_at(paths, leg.body, leg.enter),
-        motion_at(paths, leg.body, leg.leave)[0],
-    )
-    body, bounds, span = (
-        posed_body(paths, leg.body, first),
-        bounds_of(paths, leg.body),
-        leg.leave - leg.enter,
-    )
-    room = (
-        margin
-        + 0.125 * bounds.acceleration * span * span
-        + bounds.error
-        + body.radius * (body.kind != HALF_SPACE)
-    )
+    (first, motion), span = motion_at(paths, leg.body, leg.enter), leg.leave - leg.enter
+    last, bounds = motion_at(paths, leg.body, leg.leave)[0], bounds_of(paths, leg.body)
+    body, planes = posed_body(paths, leg.body, first), scratch[2 * SWEPT_NUMBERS :]
+    count = fence(body, posed_body(paths, leg.body, last), is_spinning(motion), planes)
+    room = (margin + 0.125 * bounds.acceleration * span * span + bounds.error) * ALLOWANCE
     share = lesser((horizon - leg.enter) / span * ALLOWANCE, 1.0) if span > 0.0 else 0.0
-    nodes[0] = nodes[1] = -1
-    return _Leg(
-        body,
-        (first, last),
-        (leg.enter, leg.leave),
-        is_spinning(motion),
-        room * ALLOWANCE,
-        share,
-        scratch[:SWEPT_NUMBERS],
-        scratch[SWEPT_NUMBERS:],
-        nodes,
-    )
+    own, other, nodes[0], nodes[1] = scratch, scratch[SWEPT_NUMBERS:], -1, -1
+    times = leg.enter, leg.leave
+    return _Leg(body, (first, last), times, room, share, planes[:count], own, other, nodes)
 
 
 @inline
@@ -175,7 +148,7 @@ def _box_nodes(swept: Swept, leg: _Leg, own: int, other: int) -> None:
     if own != leg.nodes[0]:
         _box_own(swept, own, leg.times[0], leg.times[1], leg.own)
     if other != leg.nodes[1]:
-        _box_body(leg.body.tree, leg.poses, other, leg.other)
+        _box_body(leg.body.tree, leg.body.radius, leg.poses, other, leg.other)
     leg.nodes[0], leg.nodes[1] = own, other
 
 
@@ -185,13 +158,8 @@ def _near_own(swept: Swept, leg: _Leg, node: int, slot: int) -> int:
     lanes = bits(load(swept.tree.children, node * WIDTH) != EMPTY)
     _box_nodes(swept, leg, node, slot >> 3)
     if leg.body.kind != HALF_SPACE:
-        return boxes_met(leg.own, lanes, leg.other[slot & 7 :], leg.room, leg.share)
-    if leg.is_turning:
-        return lanes
-    plane, (first, last) = shape_set(leg.body), leg.poses
-    later, up = add(plane.origin, subtract(last.shift, first.shift)), plane.axes[2]
-    at_first = _near_plane(leg.own, 0, plane.origin, up, leg.room)
-    return lanes & (at_first | _near_plane(leg.own, 1, later, up, leg.room))
+        lanes = boxes_met(leg.own, lanes, leg.other[slot & 7 :], leg.room, leg.share)
+    return within_fence(leg.own, lanes, leg.planes, leg.room)
 
 
 @inline

@@ -20,6 +20,7 @@ from carom.runtime.interrupts import allow_interrupt
 from carom.runtime.primitives import int64
 
 _NO_LINK = -1
+_SUM_ERROR = 2.0**-24  # of a running sum of up to 2^28 lengths
 _STEPS_PER_CHECKPOINT = 1 << 16
 # A vertex in the search at hand. `search` is the number of the last one that reached it.
 _VISIT = np.dtype([("search", np.int64), ("length", np.float64), ("next", np.int64)])
@@ -35,6 +36,7 @@ class _Graph(NamedTuple):
     first: Int32Array  # a link of each welded vertex
     links: Int32Array  # the next link of the same vertex
     reach: float
+    along: Float64Array  # of each welded vertex: how far it is along edges that follow each other
 
 
 class Nearby:
@@ -47,7 +49,8 @@ class Nearby:
         radius: float,
     ) -> None:
         first, links = np.full(len(welded), _NO_LINK, np.int32), np.empty(2 * len(faces), np.int32)
-        self._graph = _Graph(faces, welded, np.empty(len(faces)), first, links, math.pi * radius)
+        lengths, along = np.empty(len(faces)), np.full(len(welded), np.nan)
+        self._graph = _Graph(faces, welded, lengths, first, links, math.pi * radius, along)
         self._has_paths = _link(self._graph, start, end)
         self._own = threading.local()
 
@@ -65,7 +68,7 @@ class Nearby:
 @kernel
 def _link(graph: _Graph, start: Float64Array, end: Float64Array) -> bool:
     """Measure each edge at its shortest in the step, so that no straight strand meets itself."""
-    found = False
+    last, along = int64(-1), 0.0
     for face in range(len(graph.faces)):
         tail, head = graph.faces[face, 0], graph.faces[face, 1]
         before = subtract(point_at(start, head), point_at(start, tail))
@@ -75,11 +78,15 @@ def _link(graph: _Graph, start: Float64Array, end: Float64Array) -> bool:
         time, _ = closest_between_segments(before, after, ZERO, ZERO)
         graph.lengths[face] = lesser(norm(between(before, after, time)), norm(before))
         if graph.lengths[face] <= graph.reach:
-            found = True
+            # A break in the run counts as further than any path goes.
+            along += 0.0 if graph.welded[tail] == last else 2.0 * graph.reach
+            graph.along[graph.welded[tail]] = along
+            last, along = int64(graph.welded[head]), along + graph.lengths[face]
+            graph.along[last] = along
             for corner in range(2):
                 link, vertex = 2 * face + corner, graph.welded[graph.faces[face, corner]]
                 graph.links[link], graph.first[vertex] = graph.first[vertex], link
-    return found
+    return last >= 0
 
 
 @inline
@@ -113,12 +120,21 @@ def _spread(graph: _Graph, visits: Array, search: int, tail: int, head: int) -> 
     return steps
 
 
+@inline
+def _are_in_one_run(graph: _Graph, pair: Int32Array) -> bool:
+    """Whether the edges are plainly neighbours, which in a thick rope spares most searches."""
+    one, other = graph.along[graph.welded[pair[1]]], graph.along[graph.welded[pair[2]]]
+    return abs(other - one) + _SUM_ERROR * (one + other) < graph.reach
+
+
 @kernel
 def _drop(graph: _Graph, visits: Array, search: int, pairs: Int32Array) -> int:
     """`search` is at least the number of any search that `visits` has seen."""
     count, steps, welded, tail, head = 0, 0, graph.welded, int64(-1), int64(-1)
     for row in range(len(pairs)):
         pair = pairs[row]
+        if _are_in_one_run(graph, pair):
+            continue
         if welded[pair[0]] != tail or welded[pair[1]] != head:
             search, tail, head = search + 1, int64(welded[pair[0]]), int64(welded[pair[1]])
             steps += _spread(graph, visits, search, tail, head)
