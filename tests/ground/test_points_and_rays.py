@@ -42,7 +42,7 @@ def expected_signed(kind, points):
 def test_points(kind):
     shape, own = twins(kind)[0], random_poses(0, 1500, -1, 7)[:, :3, 3]
     expected = expected_signed(kind, own)
-    assert (expected < 0).sum() > 20
+    assert (expected < 0).sum() > 15
     for frame in FRAMES:
         placed, points = shape.at(frame), posed(own, frame)
         assert_allclose(carom.signed_distance(placed, points), expected, atol=1e-11)

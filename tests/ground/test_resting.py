@@ -179,4 +179,4 @@ def test_clashes_of_curves():
     found = {x.ids: x for x in scene.clashes(touching=True)}
     kinds = {(0, 2): "overlap", (1, 3): "inside", (1, 4): "overlap", (0, 5): "touch"}
     assert {ids: x.kind for ids, x in found.items()} == kinds
-    assert_allclose([found[x].depth for x in [*kinds][:3]], [0.11, 1.6, 1.1], rtol=0.01)
+    assert_allclose([found[x].depth for x in [*kinds][:3]], [0.11, 0.1 + 5 / 3, 1.1], rtol=0.01)

@@ -40,6 +40,7 @@ def inputs(seed):
         "margin": 1,
         "vertices": vertices,
         "faces": faces,
+        "edges": faces[:, :2],
         "end": vertices + rng.integers(0, 12, vertices.shape),
         "frames": rng.integers(0, 6, (2, *vertices.shape)),
         "tool": tool,
@@ -217,15 +218,15 @@ def robot(tool, tool_faces, extents, poses):
 
 
 @call
-def strands(vertices, faces, end, margin):
-    curves = carom.Curves(vertices, faces[:, :2], radius=margin)
-    return carom.impacts(curves.moving_to(end), carom.Points(end + end))
+def strands(vertices, edges, end, points, margin):
+    curves = carom.Curves(vertices, edges, radius=margin)
+    return carom.impacts(curves.moving_to(end), carom.Points(points))
 
 
 @call
-def deforming_against_a_body(vertices, faces, extents, start, poses):
-    rigid = carom.Box(extents).at(position=start).moving_to(poses[1])
-    return {"time": carom.impacts(carom.Mesh(vertices, faces), rigid).time}
+def deforming_against_a_body(vertices, faces, end, extents, start):
+    block = carom.Box(extents).at(position=start).moving_to(np.eye(4))
+    return {"time": carom.impacts(carom.Mesh(vertices, faces).moving_to(end), block).time}
 
 
 @call

@@ -168,8 +168,8 @@ def test_what_a_rigid_motion_cannot_do_is_named():
     ):
         with pytest.raises(carom.InputError, match=message):
             time_of_impact(motion, other, **options)
-    with pytest.raises(carom.InputError, match="moving_to"):
-        carom.impacts(motion, box())
+    with pytest.raises(carom.InputError, match="must be a mesh, curves or points"):
+        carom.impacts(motion, carom.Sphere(1))
     with pytest.raises(carom.InputError, match="a is a motion"):
         carom.distance(motion, box())
 
