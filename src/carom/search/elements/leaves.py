@@ -14,6 +14,7 @@ from carom.search.elements.boxes import (
     VERTEX_BOXES,
     Leaf,
     box_elements,
+    choose_axes,
     overlapping_boxes,
 )
 from carom.search.elements.owners import PLACES, following
@@ -178,6 +179,7 @@ def pair_nodes(
     """
     margin, horizon = limits
     if not boxed:
+        choose_axes(a)
         box_elements(a, a, horizon, margin)
     box_elements(b, a, horizon, 0.0)
     return pair_leaves(a, b, alone, out, count)
