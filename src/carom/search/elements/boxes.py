@@ -30,6 +30,7 @@ from carom.runtime.primitives import with_row_shape, with_rows
 from carom.runtime.simd.lanes import (
     WIDTH,
     Flags,
+    Lanes,
     gather,
     gather_points,
     load,
@@ -152,12 +153,19 @@ def box_elements(leaf: Leaf, anchor: Leaf, horizon: float, margin: float) -> Non
 
 
 @inline
+def _gaps(mine: Float32Array, column: int, theirs: Float32Array, first: int, axis: int) -> Lanes:
+    lower, upper = axis * _ROW, (axis + 3) * _ROW
+    above = load(theirs, lower + first) - mine[upper + column]
+    return maximum(above, mine[lower + column] - load(theirs, upper + first))
+
+
+@inline
 def overlapping_boxes(one: Leaf, column: int, eight: Leaf, first: int) -> Flags:
-    """Which of eight boxes, from the column `first` on, overlap one box."""
-    mine, theirs = one.boxes, eight.boxes
-    found = load(theirs, first) <= mine[3 * _ROW + column]
-    for axis in range(1, 3):
-        found &= load(theirs, axis * _ROW + first) <= mine[(axis + 3) * _ROW + column]
-    for axis in range(3):
-        found &= load(theirs, (axis + 3) * _ROW + first) >= mine[axis * _ROW + column]
-    return found
+    """Which of eight boxes, from the column `first` on, overlap one box.
+
+    A difference has the exact sign, and one comparison is quicker than a chain of six.
+    """
+    widest = _gaps(one.boxes, column, eight.boxes, first, 0)
+    for axis in (1, 2):
+        widest = maximum(widest, _gaps(one.boxes, column, eight.boxes, first, axis))
+    return widest <= 0.0

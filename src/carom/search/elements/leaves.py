@@ -156,7 +156,8 @@ def pair_leaves(a: Leaf, b: Leaf, alone: bool, out: Int32Array, count: int) -> i
         lanes_a, lanes_b = lanes_a | (near != 0) << lane, lanes_b | near
     if not lanes_a:
         return count
-    count = _pair_edges(a, lanes_a, b, alone, out, count)
+    # Within one mesh `b` is the later leaf, which owns fewer of the edges along their border.
+    count = _pair_edges(b, lanes_b, a, alone, out, count)
     count = _pair_vertices(a, lanes_a, b, alone, out, count)
     if alone and a.node == b.node:
         return count
