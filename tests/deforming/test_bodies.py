@@ -8,12 +8,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.transform import Rotation
 
 import carom
+from carom.cli.models import torus
 from tests.deforming.samples import KINDS, at_time, elements_of, moved, radii_of, sample
 from tests.element_reference import crumpled_sheet
 from tests.ground.twins import probes, twins
 from tests.robot.samples import configurations
 from tests.robot.test_checks import random_robot
-from tests.samples import box, pose
+from tests.samples import box, pose, soup
 
 TOLERANCE = 1e-6
 BODIES = {
@@ -251,6 +252,27 @@ def test_cloth_that_only_nears_a_tilted_floor_is_not_missed():
         rows = found.kind == found.VERTEX_BODY
         assert 0 < rows.sum() < 81
         assert_array_equal(found.pairs[rows, 0], np.flatnonzero(cloth.vertices @ up <= -0.2))
+
+
+def test_slivers_with_seams_meet_a_sheared_body_as_they_do_a_lone_mesh():
+    vertices, faces = torus(16)
+    slanted = vertices @ [[9, 9, 9], [0.1, -0.1, 0], [0.1, 0.1, -0.2]]
+    seamed, whole = carom.Mesh(*soup(slanted[faces])), carom.Mesh(slanted, faces)
+    placed, scene = (
+        whole.at(pose([[0, 1, 0.01], [1, 0, 0], [0, 0, 1.01]], [0, 0, 0.1])),
+        carom.Scene(),
+    )
+    scene.add(placed)
+    expected = carom.contacts(seamed, placed, within=0.2)
+    found = carom.contacts(seamed, scene, within=0.2)
+    rows = expected.kind == expected.VERTEX_FACE
+    assert rows.sum() > 20
+    assert_array_equal(found.pairs[found.kind == found.VERTEX_BODY], expected.pairs[rows])
+    seamed.update(seamed.vertices + [5, -5, 0])
+    motion = seamed.moving_to(seamed.vertices - [5, -5, 0])
+    time = carom.time_of_impact(motion, placed, tolerance=1e-9)
+    assert 0 < time < 1
+    assert carom.time_of_impact(motion, scene, tolerance=1e-9) == pytest.approx(time, abs=1e-8)
 
 
 def test_the_walls_of_a_height_field_have_no_end():

@@ -167,6 +167,13 @@ def test_neighbours_along_strands_that_are_listed_in_order():
     assert_array_equal(found.pairs, np.unique(np.sort(shuffle[expected.pairs]), axis=0))
 
 
+def test_each_pair_is_listed_once_where_every_vertex_has_many_edges():
+    edges = np.argwhere(np.triu(np.ones((24, 24)), 1))
+    found = carom.contacts(carom.Curves(np.random.default_rng(0).random((24, 3)), edges), within=9)
+    share = (edges[:, None, :, None] == edges[None, :, None, :]).any(axis=(2, 3))
+    assert_array_equal(found.pairs, np.argwhere(np.triu(~share)))
+
+
 def test_what_is_one_element_and_what_is_two():
     twins = carom.contacts(carom.Points([[1, 2, 3]] * 2, radius=0.5), within=0)
     assert (twins.pairs.tolist(), twins.distance.tolist()) == ([[0, 1]], [-1])

@@ -67,9 +67,7 @@ def answer(name, given):
     found = CALLS[name](*(given[argument] for argument in arguments_of(name)))
     if dataclasses.is_dataclass(found):
         names = [field.name for field in dataclasses.fields(found)] + ["segments"]
-        names = [
-            x for x in names if x != "stats" and x[0] != "_" and getattr(found, x, None) is not None
-        ]
+        names = [x for x in names if x != "stats" and x[0] != "_" and hasattr(found, x)]
         found = {x: getattr(found, x) for x in names}
     named = found if isinstance(found, dict) else {"value": found}
     return {key: np.asarray(value) for key, value in named.items()}

@@ -170,7 +170,7 @@ def _ground() -> None:
 
 
 def _strands() -> None:
-    rope = carom.Curves(_PLACES, [[0, 1], [1, 2], [2, 3]], radius=1.0)
+    rope = carom.Curves(_PLACES[[0, 1, 2, 2, 3]], [[0, 1], [1, 2], [3, 4]], radius=1.0)  # a seam
     carom.contacts(rope, within=1.0)
     carom.impacts(rope.moving_to(-_PLACES), carom.Sphere(1))
 

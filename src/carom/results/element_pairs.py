@@ -1,6 +1,6 @@
 """The results that list pairs of elements."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from carom.runtime.arrays import Float64Array, Int64Array
@@ -31,6 +31,10 @@ class ElementPairs(Record):
     pairs: Int64Array
     vertices: Int64Array
     weights: Float64Array
+    # These are no fields, as in `Distance`.
+    body: ClassVar[Any] = None
+    point: ClassVar[Any] = None
+    normal: ClassVar[Any] = None
 
     def __len__(self) -> int:
         return len(self.kind)
@@ -51,7 +55,7 @@ class Contacts(ElementPairs):
 
     Against bodies, `kind` is `VERTEX_BODY`, `EDGE_BODY` or `FACE_BODY`, or one of the reverse. The
     body's element is its `face` as in `Distance`, and `vertices` are only the other operand's.
-    Three more fields are then not None:
+    Three more attributes are then not None:
 
     - `body`, (k,), is an id in a scene or a robot's link, and -1 for a lone shape.
     - `point`, (k, 3), is the body's nearest point, in the world.
@@ -61,9 +65,6 @@ class Contacts(ElementPairs):
     """
 
     distance: Float64Array
-    body: Any = field(default=None, init=False)
-    point: Any = field(default=None, init=False)
-    normal: Any = field(default=None, init=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +76,3 @@ class Impacts(ElementPairs):
     """
 
     time: Float64Array
-    body: Any = field(default=None, init=False)
-    point: Any = field(default=None, init=False)
-    normal: Any = field(default=None, init=False)
