@@ -60,11 +60,11 @@ class CapsuleState:
         self.radii, boxes = np.full(len(faces), radius), np.empty((len(faces), 6))
         _box_capsules(vertices, faces, self.radii, boxes)
         refitted = earlier and _refitted(earlier.fitted, boxes, workers)
-        self.fitted = fitted = refitted or fit_boxes(boxes, workers)
+        self.fitted: Snapshot = refitted or fit_boxes(boxes, workers)
         self._layout: _Layout = (
             earlier._layout
             if earlier and refitted
-            else _Layout(faces, len(vertices), fitted.layout)
+            else _Layout(faces, len(vertices), self.fitted.layout)
         )
 
     @cached_property
@@ -76,7 +76,7 @@ class CapsuleState:
         else:
             cores = self._layout.of_cores
             components, marks = cores.connectivity.topology.components, cores.component_marks
-        arrays = {"vertices": vertices, "faces": faces, "details": self.radii}
+        arrays: dict[str, Array] = {"vertices": vertices, "faces": faces, "details": self.radii}
         return Packed(POINTS, self.fitted, components=components, component_marks=marks, **arrays)
 
     @cached_property
