@@ -11,7 +11,7 @@ from tests.samples import run_python
 UNREACHED = """
 import gc, importlib, pkgutil, carom
 from carom.cli.warmup_tours import tours
-from carom.gpu.device import PerThread
+from carom.gpu.device import PerGroup, PerThread
 from carom.runtime.compile.kernel_cache import KernelCache
 from numba.core.registry import CPUDispatcher
 for tour in tours("cpu").values():
@@ -23,7 +23,8 @@ for module in pkgutil.walk_packages(carom.__path__, "carom."):
 everything = gc.get_objects()
 for_gpus = {
     id(x.loop) for x in everything
-    if type(x) is PerThread and not x.name.startswith(("carom.methods.passes", "carom.cli"))
+    if type(x) in (PerThread, PerGroup)
+    and not x.name.startswith(("carom.methods.passes", "carom.cli"))
 }
 kernels = [x for x in everything if type(x) is CPUDispatcher and type(x._cache) is KernelCache]
 missed = [x._cache._name for x in kernels if not x.overloads and id(x) not in for_gpus]

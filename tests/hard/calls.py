@@ -42,6 +42,7 @@ def inputs(seed):
         "margin": 1,
         "vertices": vertices,
         "faces": faces,
+        "edges": faces[:, :2],
         "end": vertices + rng.integers(0, 12, vertices.shape),
         "frames": rng.integers(0, 6, (2, *vertices.shape)),
         "tool": tool,
@@ -229,6 +230,18 @@ def robot(tool, tool_faces, extents, poses):
         "edge": carom.collides(placed.moving_to([0]), world),
         "distance": carom.distance(placed, world).distance,
     }
+
+
+@call
+def strands(vertices, edges, end, points, margin):
+    curves = carom.Curves(vertices, edges, radius=margin)
+    return carom.impacts(curves.moving_to(end), carom.Points(points))
+
+
+@call
+def deforming_against_a_body(vertices, faces, end, extents, start):
+    block = carom.Box(extents).at(position=start).moving_to(np.eye(4))
+    return {"time": carom.impacts(carom.Mesh(vertices, faces).moving_to(end), block).time}
 
 
 @call

@@ -101,6 +101,9 @@ def more():
             carom.Voxels([[0, 0, 0], [2, 1, 0]], 0.5),
             carom.Points([[0, 0, 0], [3, 0, 0]], radius=[1, 2]),
         ],
+        "curves": carom.Curves([[0, 0, 0], [2, 0, 0]], [[0, 1]], radius=0.5),
+        "neighbors": carom.neighbors([[0, 0], [3, 0]], 1.5, cell=4),
+        "closest": carom.closest_points(cube, [[2, 0.25, 0]]),
         "manifolds": carom.manifolds(carom.HalfSpace([0, 0, 1]), carom.Sphere(1).at(pose())),
         "robot": (arm := held_arm()),
         "edge": arm.at(np.zeros(7)).moving_to(np.eye(7)[1]),
@@ -211,6 +214,14 @@ def test_stored_ground_and_manifolds():
     assert_spans(voxels, [0, 0, 0], [1.5, 1, 0.5])
     assert_spans(points, [-1, -2, -2], [5, 2, 2])
     assert_has(stored["manifolds"], carom.Manifolds, distance=[-1.0], normal=[[0.0, 0, 1]])
+
+
+def test_stored_curves_neighbours_and_closest_points():
+    stored = pickle.loads((FOLDER / "version-2-more.pickle").read_bytes())
+    assert_spans(stored["curves"], [-0.5] * 3, [2.5, 0.5, 0.5])
+    assert_has(stored["neighbors"], carom.Neighbors, shifts=[[-1, 0]], vectors=[[-1.0, 0]])
+    assert_has(stored["closest"], carom.Closest, distance=[1.5], gradient=[[1.0, 0, 0]])
+    assert stored["closest"].barycentric.sum() == pytest.approx(1)
 
 
 def test_a_stored_robot_its_edge_and_its_distance():
