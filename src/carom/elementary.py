@@ -7,7 +7,7 @@ from carom.backends.cpu.ccd.pair_times import TimeStep, pair_times
 from carom.geometry.element_pairs import PAIR_FACE, PAIR_NUMBERS, TWO_EDGES
 from carom.geometry.triangles import triangles_meet
 from carom.geometry.vectors import triangle_of
-from carom.queries.motions import read_exact
+from carom.queries.reading.motions import read_exact
 from carom.runtime.arrays import BoolArray, Float64Array
 from carom.runtime.checks import coordinates, length, worker_limit
 from carom.runtime.compile.jit import kernel

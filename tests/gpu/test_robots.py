@@ -10,6 +10,8 @@ from tests.gpu.test_shapes import assert_close
 from tests.robot.samples import configurations, random_description, random_pose, worlds
 from tests.samples import pose
 
+pytestmark = pytest.mark.large  # the CPU's own tests check the bounds of these traversals
+
 # For each world, a place at which the base itself is free.
 BASES = {"few": 0, "many": (0, 0, -2), "block": (-0.6, 0, 0), "cloud": 0, "terrain": 0}
 

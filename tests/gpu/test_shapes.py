@@ -13,6 +13,8 @@ from tests import samples
 from tests.gpu import inputs
 from tests.gpu.test_meshes import assert_same_distance
 
+pytestmark = pytest.mark.large  # the CPU's own tests check the bounds of these traversals
+
 SHAPES = {
     "sphere": lambda: carom.Sphere(0.7),
     "box": lambda: carom.Box([1, 1.5, 0.5]),

@@ -12,8 +12,8 @@ from carom.backends.select import backend_of_operands
 from carom.geometry.convex.kinds import POINTS
 from carom.methods.catalog import choose
 from carom.methods.method import Method
-from carom.queries.inputs import is_plain, read_criterion, read_lengths, read_operands
-from carom.queries.motions import deforming_time, is_rigid, read_deforming, read_rigid
+from carom.queries.reading.motions import deforming_time, is_rigid, read_deforming, read_rigid
+from carom.queries.reading.operands import is_plain, read_criterion, read_lengths, read_operands
 from carom.queries.robots.checks import has_robot, robot_times
 from carom.queries.self_intersections import self_intersections
 from carom.runtime.arrays import BoolArray

@@ -4,7 +4,7 @@ from typing import Any
 
 from carom.backends.select import backend_of_operands
 from carom.methods.method import Method
-from carom.queries.element_inputs import read_element_query
+from carom.queries.reading.elements import read_element_query
 from carom.results.element_pairs import Contacts
 from carom.runtime.checks import DEFAULT_MAX_PAIRS, length, worker_limit
 from carom.runtime.pairs import PairCounter

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from carom.backends.cpu import lone
 from carom.backends.interface import Backend
 from carom.backends.select import backend_of_operands
-from carom.queries.inputs import is_plain, read_lengths, read_operands
 from carom.queries.nearer import lesser_of
+from carom.queries.reading.operands import is_plain, read_lengths, read_operands
 from carom.queries.robots.distance import robot_distance
 from carom.results.distance import Distance
 from carom.runtime.checks import flag, worker_limit

@@ -11,8 +11,8 @@ from carom.backends.cpu.points.field import FieldGrid, interpolate
 from carom.backends.select import CPU
 from carom.backends.union_distance import distances_to_outside
 from carom.geometry.convex.kinds import HALF_SPACE
-from carom.queries.inputs import paired_rows
 from carom.queries.points import closest_points, signed_distance
+from carom.queries.reading.operands import paired_rows
 from carom.runtime.arrays import Float64Array, read_only
 from carom.runtime.checks import MAX_COORDINATE, integer, length, worker_limit
 from carom.runtime.errors import InputError

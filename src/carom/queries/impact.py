@@ -9,15 +9,15 @@ from carom.backends.select import backend_of_operands
 from carom.methods.method import Method
 from carom.queries.deforming_impact import deforming_impact
 from carom.queries.distance import distance
-from carom.queries.element_inputs import check_body_options
-from carom.queries.motions import (
+from carom.queries.nearer import SomeRows, lesser_of
+from carom.queries.reading.elements import check_body_options
+from carom.queries.reading.motions import (
     deforming_time,
     is_rigid,
     read_deforming,
     read_exact,
     read_rigid,
 )
-from carom.queries.nearer import SomeRows, lesser_of
 from carom.queries.robots.checks import has_moving_robot, robot_times
 from carom.results.element_pairs import Impacts
 from carom.results.impact import Impact

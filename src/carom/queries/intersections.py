@@ -4,7 +4,7 @@ from typing import Any
 
 from carom.backends.select import backend_of_operands
 from carom.methods.method import FACES_BETWEEN, Method
-from carom.queries.inputs import read_operands
+from carom.queries.reading.operands import read_operands
 from carom.results.intersections import Intersections
 from carom.runtime.checks import DEFAULT_MAX_PAIRS, worker_limit
 from carom.runtime.errors import InputError

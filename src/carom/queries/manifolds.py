@@ -3,7 +3,7 @@
 from typing import Any
 
 from carom.backends.select import backend_of_operands
-from carom.queries.inputs import read_operands
+from carom.queries.reading.operands import read_operands
 from carom.results.manifolds import Manifolds
 from carom.runtime.checks import DEFAULT_MAX_PAIRS, length, worker_limit
 from carom.runtime.errors import InputError

@@ -19,7 +19,7 @@ from carom.broad.inputs import (
 )
 from carom.broad.periodic import with_images, wrapped
 from carom.gpu.device import Host
-from carom.queries.groups import read_groups
+from carom.queries.reading.groups import read_groups
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.checks import float_array
 from carom.runtime.pairs import PairCounter

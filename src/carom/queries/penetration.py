@@ -3,7 +3,7 @@
 from typing import Any
 
 from carom.backends.select import backend_of_operands
-from carom.queries.inputs import read_operands
+from carom.queries.reading.operands import read_operands
 from carom.results.distance import Penetration
 from carom.runtime.checks import worker_limit
 from carom.runtime.errors import InputError

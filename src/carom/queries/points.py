@@ -10,7 +10,7 @@ from carom.backends.cpu import lone
 from carom.backends.interface import Backend
 from carom.backends.select import backend_of
 from carom.backends.union_distance import distances_to_outside
-from carom.queries.inputs import is_plain, paired_rows, read_lengths
+from carom.queries.reading.operands import is_plain, paired_rows, read_lengths
 from carom.results.points import Closest
 from carom.runtime.arrays import BoolArray, Float64Array
 from carom.runtime.checks import worker_limit

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from carom.backends.cpu import lone
 from carom.backends.select import backend_of
-from carom.queries.inputs import is_plain, paired_rows, read_lengths
+from carom.queries.reading.operands import is_plain, paired_rows, read_lengths
 from carom.results.points import RayHits
 from carom.runtime.checks import worker_limit
 from carom.runtime.errors import InputError

@@ -9,8 +9,8 @@ from carom.backends.cpu.overlap.capsules import overlapping_capsules
 from carom.backends.interface import Backend
 from carom.backends.select import backend_of
 from carom.methods.method import FACES_WITHIN, Method
-from carom.queries.element_inputs import read_element_query
-from carom.queries.groups import read_groups
+from carom.queries.reading.elements import read_element_query
+from carom.queries.reading.groups import read_groups
 from carom.results.intersections import Intersections
 from carom.runtime.checks import DEFAULT_MAX_PAIRS, flag, worker_limit
 from carom.runtime.errors import InputError

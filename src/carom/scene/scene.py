@@ -11,7 +11,7 @@ from carom.clash.tolerances import Limits, Tolerances, read_limits, tolerances_o
 from carom.gpu.device import Device
 from carom.gpu.select import device_named, name_of, not_on_gpu
 from carom.methods.method import Method
-from carom.queries.inputs import read_criterion
+from carom.queries.reading.operands import read_criterion
 from carom.results.clash import Clash
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.checks import DEFAULT_MAX_PAIRS, integer, worker_limit

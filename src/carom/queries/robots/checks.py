@@ -8,7 +8,7 @@ import numpy as np
 from carom.backends.arguments import Criterion, RobotQuery
 from carom.backends.interface import Backend
 from carom.methods.tree import Tree
-from carom.queries.inputs import read_lengths, read_operands
+from carom.queries.reading.operands import read_lengths, read_operands
 from carom.runtime.errors import InputError
 from carom.search.robots.edges import Question
 from carom.shapes.base import STATE_LOCK, Jointed, JointedMotion, Motion

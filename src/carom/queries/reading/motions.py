@@ -11,8 +11,8 @@ from carom.backends.arguments import (
     Wanted,
 )
 from carom.backends.interface import Backend
-from carom.queries.element_inputs import check_body_options, read_element_query
-from carom.queries.inputs import read_criterion, read_lengths, read_operands
+from carom.queries.reading.elements import check_body_options, read_element_query
+from carom.queries.reading.operands import read_criterion, read_lengths, read_operands
 from carom.runtime.checks import DEFAULT_MAX_PAIRS, flag, length, real_array
 from carom.runtime.errors import InputError
 from carom.runtime.pairs import PairCounter

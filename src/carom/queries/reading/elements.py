@@ -8,7 +8,7 @@ from carom.backends.arguments import AT_REST, ElementQuery, MovingBodies, Obstac
 from carom.backends.interface import Backend
 from carom.methods.catalog import choose
 from carom.methods.method import ELEMENTS_BETWEEN, ELEMENTS_WITHIN
-from carom.queries.groups import read_groups
+from carom.queries.reading.groups import read_groups
 from carom.runtime.errors import InputError
 from carom.search.deforming.paths import Joints
 from carom.shapes.base import STATE_LOCK, Jointed, JointedMotion, Motion
