@@ -101,7 +101,9 @@ def more():
             carom.Voxels([[0, 0, 0], [2, 1, 0]], 0.5),
             carom.Points([[0, 0, 0], [3, 0, 0]], radius=[1, 2]),
         ],
-        "curves": carom.Curves([[0, 0, 0], [2, 0, 0]], [[0, 1]], radius=0.5),
+        "curves": (wire := carom.Curves([[0, 0, 0], [2, 0, 0]], [[0, 1]], radius=0.5)),
+        "falling": wire.moving_to(wire.vertices - [0, 0, 2]),
+        "near a body": carom.contacts(wire, carom.Sphere(1).at(position=[1, 0, -2]), within=0.6),
         "neighbors": carom.neighbors([[0, 0], [3, 0]], 1.5, cell=4),
         "closest": carom.closest_points(cube, [[2, 0.25, 0]]),
         "manifolds": carom.manifolds(carom.HalfSpace([0, 0, 1]), carom.Sphere(1).at(pose())),
@@ -219,6 +221,10 @@ def test_stored_ground_and_manifolds():
 def test_stored_curves_neighbours_and_closest_points():
     stored = pickle.loads((FOLDER / "version-2-more.pickle").read_bytes())
     assert_spans(stored["curves"], [-0.5] * 3, [2.5, 0.5, 0.5])
+    floor = carom.HalfSpace([0, 0, 1], -1)
+    assert carom.time_of_impact(stored["falling"], floor) == pytest.approx(0.25, abs=1e-4)
+    assert_has(stored["near a body"], carom.Contacts, kind=[7], body=[-1])
+    np.testing.assert_allclose(stored["near a body"].point, [[1, 0, -1]], atol=1e-9)
     assert_has(stored["neighbors"], carom.Neighbors, shifts=[[-1, 0]], vectors=[[-1.0, 0]])
     assert_has(stored["closest"], carom.Closest, distance=[1.5], gradient=[[1.0, 0, 0]])
     assert stored["closest"].barycentric.sum() == pytest.approx(1)
