@@ -104,10 +104,3 @@ def _largest(thread: int, values: Float64Array, threads: int, largest: Int64Arra
         own = max(own, float_bits(abs(values[k])))
     if own > largest[0]:
         atomic_max(largest, 0, own)
-
-
-def for_each_row(device: Device, values: Float64Array, rows: int) -> DeviceArray:
-    """One length for all rows, or one per row, as (rows,). -0 becomes 0, so that bits order too."""
-    if len(values) == 1:
-        return device.xp.full(rows, float(values[0]) + 0.0, np.float64)
-    return device.xp.asarray(values + 0.0)
