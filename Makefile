@@ -61,7 +61,7 @@ $(VENV)/.base: pyproject.toml constraints.txt
 	$(INSTALL) -e .
 	touch $@
 
-$(VENV)/.test: ALSO := ,cuda,dask,step,view
+$(VENV)/.test: ALSO := ,cuda,dask,ifc,step,view
 $(VENV)/.lint $(VENV)/.bench: ALSO := ,dask,view
 $(EXTRAS): $(VENV)/.%: $(VENV)/.base
 	$(INSTALL) -e ".[$*$(ALSO)]"

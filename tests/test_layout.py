@@ -12,7 +12,7 @@ PACKAGE = Path(carom.__file__).parent
 LAYERS = [
     *("runtime", "geometry", "bvh", "broad", "gpu", "shapes", "results", "search", "methods"),
     *("backends", "queries", "elementary", "clash", "scene", "robot"),
-    *("io", "torch", "dask", "compat", "view", "cli"),
+    *("io", "review", "torch", "dask", "compat", "view", "cli"),
 ]
 MOST_MODULES = 20
 

@@ -11,7 +11,8 @@ from carom.cli.each import _client, check_each, mesh_files
 from carom.dask.files import outcomes
 from carom.dask.local import local_client
 from carom.dask.results import locked_results
-from carom.io.report import CheckOptions, check_files
+from carom.review.options import CheckOptions
+from carom.review.report import check_files
 from tests.samples import box_arrays
 
 dask = pytest.importorskip("dask")

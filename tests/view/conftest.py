@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from carom.io.report import CheckOptions, inspect_files
+from carom.review.options import CheckOptions
+from carom.review.report import inspect_files
 
 EXAMPLE = Path(__file__).parents[2] / "examples/assembly.py"
 MARKUP = "<img src=x onerror=alert(1)> **b** {1+1} [a](b)"

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from carom.cli.terminal import counted, print_table
+from carom.cli.terminal import print_table
+from carom.io.messages import counted
 
 COUNTS = "volume_tests", "primitive_tests", "volume_updates"
 

@@ -10,7 +10,7 @@ from rich.console import Console
 from carom.broad.boxes import MAX_BOXES
 from carom.cli.browser import open_page
 from carom.cli.models import RADIUS, demo_model
-from carom.cli.terminal import counted
+from carom.io.messages import counted
 from carom.methods.catalog import method_for
 from carom.methods.method import FACES_BETWEEN
 from carom.runtime.arrays import Int64Array

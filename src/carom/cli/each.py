@@ -7,13 +7,14 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from carom.cli.terminal import counted, progress_bar, tell
+from carom.cli.terminal import progress_bar, tell
 from carom.dask.extra import required
 from carom.dask.files import outcomes
 from carom.dask.local import local_client
 from carom.dask.results import locked_results, stamp_of
+from carom.io.messages import counted
 from carom.io.reading import MESH_SUFFIXES
-from carom.io.report import CheckOptions
+from carom.review.options import CheckOptions
 from carom.runtime.errors import InputError
 from carom.runtime.threads import thread_count
 

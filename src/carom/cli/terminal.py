@@ -84,8 +84,3 @@ def print_table(headings: Sequence[str], names: int, rows: Sequence[Sequence[str
     for row in rows:
         table.add_row(*(Text(one_line(cell)) for cell in row))
     Console(width=None if sys.stdout.isatty() else 10_000).print(table)
-
-
-def counted(count: int, one: str, many: str) -> str:
-    """A count with its noun, such as "1 face" or "2,000 faces"."""
-    return f"{count:,} {one if count == 1 else many}"

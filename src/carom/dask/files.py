@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 
 from carom.dask.extra import required
 from carom.io.messages import one_line
-from carom.io.report import CheckOptions, Report, check_files
+from carom.review.options import CheckOptions
+from carom.review.report import check_files
+from carom.review.schema import Report
 from carom.runtime.errors import CaromError
 
 # So many files wait on the scheduler at once: enough to keep every thread busy, where millions

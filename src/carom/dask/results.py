@@ -19,7 +19,7 @@ from carom.dask.extra import required
 from carom.dask.files import Outcome
 from carom.io.files import check_is_file
 from carom.io.messages import blaming
-from carom.io.report import CheckOptions
+from carom.review.options import CheckOptions
 from carom.runtime.errors import InputError
 
 ROW_VERSION = 1

@@ -12,7 +12,7 @@ _WIDE_ENCODINGS = {
     "utf-16-le": rb"(?:[\t-~]\0){2}",
     "utf-16-be": rb"(?:\0[\t-~]){2}",
 }
-_DOS_END_OF_FILE = b"\x1a"
+_END_MARKS = b"\x1a\0"  # of a file in DOS, and of a string in C
 
 
 def narrowed(data: bytes) -> bytes:
@@ -25,7 +25,7 @@ def narrowed(data: bytes) -> bytes:
 
 def plain_text(data: bytes) -> bytes:
     """`data` in a narrow encoding, with plain spaces and a line feed for each line ending."""
-    text = narrowed(data).rstrip(_DOS_END_OF_FILE)
+    text = narrowed(data).rstrip(_END_MARKS)
     if b"\0" in text:
         raise InputError("expected text, found zero bytes: the file is binary or damaged")
     if b"\r" in text:

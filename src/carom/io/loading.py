@@ -1,14 +1,17 @@
 """Meshes and scenes from files."""
 
 import os
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from carom.io.files import FilePath
 from carom.io.messages import blaming, one_line
-from carom.io.model import Geometry, Model
+from carom.io.model import Geometry, Instance, Model
+from carom.io.names import Names
 from carom.io.reading import read
+from carom.io.splitting import split_solids
 from carom.io.units import canonical, factor
 from carom.runtime.checks import flag
 from carom.runtime.errors import InputError
@@ -16,23 +19,28 @@ from carom.runtime.progress import Progress, no_progress
 from carom.scene.scene import Scene
 from carom.shapes.mesh import Mesh
 
+Models = Sequence[tuple[Model, str]]  # each with the path of its file
+
 
 def load(path: FilePath, *, solid: bool | None = None, units: str | None = None) -> Mesh:
     """A whole file as one mesh, its triangles numbered in file order.
 
-    STL, OBJ, PLY, OFF, glTF, GLB, 3MF, COLLADA and STEP are read. `units`, such as "mm", converts a
-    file that states its own. `solid` is as for `Mesh`.
+    STL, OBJ, PLY, OFF, glTF, GLB, 3MF, COLLADA, STEP and IFC are read. `units`, such as "mm",
+    converts a file that states its own. `solid` is as for `Mesh`.
     """
     solid = None if solid is None else flag(solid, "solid")
     units = None if units is None else canonical(units)
-    model = read(path)
-    return _one_mesh(model, os.fsdecode(path), units, solid)
+    models = read_models([path])
+    mesh = _one_mesh(*models[0], units, solid)
+    _warn(models)
+    return mesh
 
 
 def load_each(paths: Sequence[str], units: str | None) -> list[Mesh]:
     """A mesh for each file. Without `units`, files that state different ones are refused."""
-    units, models = None if units is None else canonical(units), [(read(x), x) for x in paths]
+    units, models = None if units is None else canonical(units), read_models(paths)
     _common_units(models, units)
+    _warn(models)
     return [_one_mesh(model, path, units, None) for model, path in models]
 
 
@@ -50,13 +58,18 @@ def _mesh_of(geometry: Geometry, deviation: float, solid: bool | None = None) ->
     return mesh
 
 
-def load_scene(*paths: FilePath, units: str | None = None) -> Scene:
+def load_scene(*paths: FilePath, units: str | None = None, split: bool = False) -> Scene:
     """A scene with a named body for each part in the files. Instances of a mesh share one tree.
 
     `units` converts the files that state theirs, by scaling the meshes and not their poses. Without
-    it the numbers are kept, and files that state different units are refused.
+    it the numbers are kept, and files that state different units are refused. `split` makes each
+    solid of a part a body. A part that a file names and gives no shape causes a warning.
     """
-    return read_scene(paths, units).scene
+    split, units = flag(split, "split"), None if units is None else canonical(units)
+    models = read_models(paths)
+    loaded = build_scene(models, units, split)
+    _warn(models)
+    return loaded.scene
 
 
 class Loaded(NamedTuple):
@@ -65,11 +78,29 @@ class Loaded(NamedTuple):
     scene: Scene
     meshes: list[Mesh]  # of each body
     files: list[str]  # of each body
+    guids: list[str | None]  # of each body
     units: str | None  # those asked for, or else those stated
     unitless: list[str]  # the files that state none
 
 
-def _common_units(models: Sequence[tuple[Model, str]], units: str | None) -> str | None:
+def read_models(paths: Sequence[FilePath], progress: Progress = no_progress) -> Models:
+    models = []
+    for done, source in enumerate(paths):
+        progress("reading files", done, len(paths))
+        models.append((read(source), os.fsdecode(source)))
+    return models
+
+
+def warnings_of(models: Models) -> list[str]:
+    return [f"{path}: {warning}" for model, path in models for warning in model.warnings]
+
+
+def _warn(models: Models) -> None:
+    for warning in warnings_of(models):
+        warnings.warn(one_line(warning), stacklevel=3)
+
+
+def _common_units(models: Models, units: str | None) -> str | None:
     """The units asked for, or else those that the files state, which must agree."""
     stated = {model.units: path for model, path in models if model.units}
     if units is None and len(stated) > 1:
@@ -78,45 +109,43 @@ def _common_units(models: Sequence[tuple[Model, str]], units: str | None) -> str
     return units or next(iter(stated), None)
 
 
-def read_scene(
-    paths: Sequence[FilePath], units: str | None, progress: Progress = no_progress
+def build_scene(
+    models: Models, units: str | None, split: bool, progress: Progress = no_progress
 ) -> Loaded:
-    units, models = None if units is None else canonical(units), []
-    for done, source in enumerate(paths):
-        progress("reading files", done, len(paths))
-        models.append((read(source), os.fsdecode(source)))
-    common = _common_units(models, units)
     unitless = [path for model, path in models if not model.units]
-    models = [(model.scaled(_scale(model, units)), path) for model, path in models]
-    loaded = Loaded(Scene(), [], [], common, unitless)
-    names, bodies = _Names(), sum(len(model.instances) for model, _ in models)
-    for model, path in models:
-        built: dict[Geometry, Mesh] = {}
-        for instance in model.instances:
-            progress("building bodies", len(loaded.meshes), bodies)
-            name, geometry = names.unique(instance.name or Path(path).stem), instance.geometry
-            with blaming(f"{path}: {name}"):
-                if geometry not in built:
-                    built[geometry] = _mesh_of(geometry, model.deviation)
-                loaded.scene.add(built[geometry].at(instance.pose), name=name)
-            loaded.meshes.append(built[geometry])
-            loaded.files.append(path)
+    loaded = Loaded(Scene(), [], [], [], _common_units(models, units), unitless)
+    bodies = []
+    for model, file in models:
+        with blaming(file):
+            model = (split_solids(model) if split else model).scaled(_scale(model, units))
+        bodies += [(instance, file, model.deviation) for instance in model.instances]
+    names, paths = _names_of([body[:2] for body in bodies]), Names()
+    built: dict[Geometry, Mesh] = {}
+    for (instance, file, deviation), name in zip(bodies, names, strict=True):
+        progress("building bodies", len(loaded.meshes), len(bodies))
+        with blaming(f"{file}: {name}"):
+            if instance.geometry not in built:
+                built[instance.geometry] = _mesh_of(instance.geometry, deviation)
+            body = loaded.scene.add(built[instance.geometry].at(instance.pose), name=name)
+        loaded.scene._paths[body] = paths.unique(instance.path or name)
+        loaded.meshes.append(built[instance.geometry])
+        loaded.files.append(file)
+        loaded.guids.append(instance.guid)
     return loaded
+
+
+def _names_of(bodies: list[tuple[Instance, str]]) -> list[str]:
+    """A unique name for each instance, given with its file.
+
+    Those that take a stand-in are numbered last, so that they shift no real name's number.
+    """
+    given, names = Names(), [""] * len(bodies)
+    borrows = [not instance.name and bool(instance.stand_in) for instance, _ in bodies]
+    for row in sorted(range(len(bodies)), key=borrows.__getitem__):
+        instance, file = bodies[row]
+        names[row] = given.unique(instance.name or instance.stand_in or Path(file).stem)
+    return names
 
 
 def _scale(model: Model, units: str | None) -> float:
     return factor(model.units, units) if model.units and units else 1.0
-
-
-class _Names:
-    def __init__(self) -> None:
-        self._uses: dict[str, int] = {}
-
-    def unique(self, wanted: str) -> str:
-        """The name itself the first time, and then with " (2)", " (3)" and so on."""
-        name = wanted
-        while name in self._uses:
-            self._uses[wanted] += 1
-            name = f"{wanted} ({self._uses[wanted]})"
-        self._uses[name] = 1
-        return name

@@ -8,13 +8,14 @@ from typing import TypeVar
 
 import numpy as np
 
+from carom.io.cad.ifc import read_ifc
+from carom.io.cad.step import read_step
 from carom.io.files import check_is_file, contents, path_text
 from carom.io.formats.collada import read_collada
 from carom.io.formats.gltf import read_gltf
 from carom.io.formats.obj import read_obj
 from carom.io.formats.off import read_off
 from carom.io.formats.ply import read_ply
-from carom.io.formats.step import read_step
 from carom.io.formats.stl import read_stl
 from carom.io.formats.threemf import read_3mf
 from carom.io.messages import one_line
@@ -22,6 +23,8 @@ from carom.io.model import Model
 from carom.runtime.errors import InputError
 
 Content = TypeVar("Content")
+
+STEP_SUFFIXES = ".step", ".stp"
 
 
 def _readers(folder: Path) -> dict[str, Callable[[bytes], Model]]:
@@ -36,8 +39,8 @@ def _readers(folder: Path) -> dict[str, Callable[[bytes], Model]]:
         ".glb": gltf,
         ".3mf": read_3mf,
         ".dae": read_collada,
-        ".step": read_step,
-        ".stp": read_step,
+        **dict.fromkeys(STEP_SUFFIXES, read_step),
+        ".ifc": read_ifc,
     }
 
 
@@ -75,5 +78,5 @@ def _read(path: Path) -> Model:
         raise InputError(f"unknown suffix {path.suffix!r}: expected one of {expected}")
     model = reader(contents(path))
     if not model.instances:
-        raise InputError("the file holds no triangles")
+        raise InputError("; ".join(["the file holds no triangles", *model.warnings]))
     return model

@@ -18,10 +18,25 @@ KEYWORD_WIDTH = 9
 # Words converted at a time: a bound on the memory that padding them to one width takes.
 CHUNK = 16_384
 
-_COMMENT = re.compile(rb"#[^\n]*")
+# Microsoft's C library prints NaN and infinity as "-1.#IND00" and "1.#INF", which are no comments.
+_COMMENT = re.compile(rb"#(?!(?<=1\.#)[A-Z])[^\n]*")
 _CONTINUATION = re.compile(rb"\\[ \t]*\n")
+_LINE_OF_NUMBERS = re.compile(rb"[ \t]*(?:[-+.\d]|(?:v[tnp]?|[flp])\s)", re.IGNORECASE)
 # In a name, "#" is a comment only when it stands alone: "Bolt #2" is a name.
 _COMMENT_AFTER_NAME = re.compile(rb"\s#(\s.*)?$")
+
+
+def _joined(backslash: re.Match[bytes]) -> bytes:
+    """Blanks for a backslash that continues its line, which one that ends a name does not.
+
+    In Shift JIS and Big5, its byte is also the second half of many letters.
+    """
+    text, start = backslash.string, backslash.start()
+    line = text.rfind(b"\n", 0, start) + 1
+    continues = (
+        line == start or text[start - 1 : start].isspace() or _LINE_OF_NUMBERS.match(text, line)
+    )
+    return b" " * len(backslash[0]) if continues else backslash[0]
 
 
 class Words:
@@ -33,8 +48,7 @@ class Words:
     def __init__(self, text: bytes) -> None:
         self.text = text
         # Blanking keeps every offset, so that messages and names can come from the original.
-        for pattern in (_COMMENT, _CONTINUATION):
-            text = pattern.sub(lambda match: b" " * len(match[0]), text)
+        text = _CONTINUATION.sub(_joined, _COMMENT.sub(lambda match: b" " * len(match[0]), text))
         self._bytes = np.frombuffer(text + b"\n" + b" " * LONGEST_NUMBER, np.uint8)
         edges = np.flatnonzero(np.diff(self._bytes > ord(" "), prepend=False))
         self._starts, self._ends = edges[0::2].copy(), edges[1::2].copy()

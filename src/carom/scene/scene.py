@@ -45,6 +45,7 @@ class Scene(Operand):
         self._store = backend_on(self._device).body_store()
         self._names: list[str | None] = []
         self._taken: set[str] = set()
+        self._paths: dict[int, str] = {}  # of the bodies that came from a file
 
     def __len__(self) -> int:
         return len(self._store)
@@ -61,6 +62,15 @@ class Scene(Operand):
     def names(self) -> list[str | None]:
         """The name of each id, with None for a body that has none or was removed."""
         return self._names.copy()
+
+    @property
+    def paths(self) -> list[str | None]:
+        """The path of each id: the names from its assembly's root down, joined by "/".
+
+        A body that is from no assembly has its name as its path.
+        """
+        with STATE_LOCK:
+            return [self._paths.get(body, name) for body, name in enumerate(self._names)]
 
     @property
     def shapes(self) -> list[Shape | None]:
@@ -107,6 +117,7 @@ class Scene(Operand):
             self._store.remove(body)
             self._taken.discard(self._names[body])
             self._names[body] = None
+            self._paths.pop(body, None)
 
     def ignore(self, first: int, second: int) -> None:
         """Never test these two bodies against each other."""
@@ -263,6 +274,7 @@ class Scene(Operand):
         """A copy that later edits and updates leave alone."""
         twin = object.__new__(Scene)
         vars(twin).update(vars(self), _store=self._store.frozen(), _names=self.names)
+        twin._paths = self._paths.copy()
         return twin
 
     def _table_on(self, device: Device) -> Table:
@@ -274,6 +286,7 @@ class Scene(Operand):
             store = self._store
             return stamped(
                 names=self.names,
+                paths=self._paths.copy(),
                 ids=store.ids.copy(),
                 shapes=store.shapes.copy(),
                 poses=square_matrices(store.poses),
@@ -286,6 +299,7 @@ class Scene(Operand):
         state = unstamped(state)
         Scene.__init__(self, device=state["device"])
         self._names = list(state["names"])
+        self._paths = dict(state.get("paths", {}))  # format 1 has none
         self._taken = {name for name in self._names if name is not None}
         poses, _ = read_poses(state["poses"], "poses")
         for body in zip(state["ids"], state["shapes"], poses, state["layers"], strict=True):

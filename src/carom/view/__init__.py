@@ -1,1 +1,1 @@
-"""Pictures of a check and of the demo: a page in the browser, and a file for other viewers."""
+"""Pictures of a check and of the demo: pages for the browser, and files for other programs."""

@@ -1,145 +1,172 @@
-"""The page of `carom check --view`: the bodies, and a list in which a click flies to a clash."""
+"""The page of a check: one HTML file that holds its data, its styles and its own viewer."""
 
+import base64
+import hashlib
 import html
-import threading
-import time
-from collections.abc import Iterable
-from functools import partial
-from typing import TYPE_CHECKING, Any
+import json
+import string
+import zlib
+from importlib import resources
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from carom.io.messages import one_line
-from carom.io.model import Geometry
-from carom.runtime.arrays import Float64Array
-from carom.view.canvas import Canvas
-from carom.view.picture import BODY_OPACITY, GREY, RED, Colour, Mark, Picture
+from carom.io.messages import counted, one_line, some
+from carom.io.model import Geometry, concatenate
+from carom.review.bodies import CheckedBodies
+from carom.review.report import Inspection
+from carom.review.schema import Entry, Report
+from carom.runtime.arrays import Array, Float64Array
+from carom.runtime.progress import Progress, no_progress
+from carom.shapes.mesh import Mesh
+from carom.shapes.topology.welding import weld_vertices
+from carom.view.close_up import close_up
+from carom.view.creases import creases_of
+from carom.view.findings import Finding, findings_of
 from carom.view.places import coordinates, decimals_for
+from carom.view.verdict import checked_nothing, contents, outcome, warnings_for
 
-if TYPE_CHECKING:
-    from viser import ClientHandle, ViserServer
-
-_ROWS = 12  # clashes on one page of the list
-_BUTTONS: dict[str, Any] = {"inside": "grape", "overlap": "red", "touch": "orange", "near": "blue"}
-_PAIR_COLOURS = (60, 130, 220), (50, 175, 140)
-_OVERVIEW = np.array([0.25, -0.75, 1.0])  # the camera, for an assembly whose diagonal is 1
-_FLIGHT_STEPS, _FLIGHT_SECONDS = 20, 0.5
+# They share one scope, so each may use the names of those before it.
+_SCRIPTS = "vectors.js", "camera.js", "renderer.js", "overlay.js", "table.js", "stage.js", "main.js"
+_Y_UP = ".gltf", ".glb"
 
 
-class CheckPage:
-    """Draws a picture on a server, and answers the clicks on its list of clashes."""
-
-    def __init__(self, server: "ViserServer", picture: Picture, notes: Iterable[str]) -> None:
-        self._server, self._picture, self._lock = server, picture, threading.Lock()
-        self._canvas = canvas = Canvas(server, picture.parts)
-        self._decimals = decimals_for([mark.clash for mark in picture.marks])
-        self._chosen: list[Any] = []
-        self._rows: list[Any] = []
-        server.initial_camera.position, server.initial_camera.look_at = _OVERVIEW, np.zeros(3)
-        server.initial_camera.fov = 0.7
-
-        # One node for all bodies: a browser is slow to draw thousands.
-        parts, curves = picture.parts, [mark.curve for mark in picture.marks]
-        plain = [Geometry(part.vertices, part.faces[~part.red]) for part in parts]
-        red = [Geometry(part.vertices, part.faces[part.red]) for part in parts if part.red.any()]
-        self._overview = [canvas.mesh("/bodies", plain, GREY, BODY_OPACITY)]
-        if red:
-            self._overview += [
-                canvas.mesh("/clashing", red, RED),
-                canvas.curve("/curves", curves, canvas.size / 2),
-            ]
-        canvas.creases("/creases", parts, GREY)
-
-        gui = server.gui
-        gui.add_html("".join(map(_paragraph, notes)))
-        gui.add_button("Show all", color="gray").on_click(
-            lambda event: self.show(None, event.client)
-        )
-        if len(picture.marks) > _ROWS:
-            pages = gui.add_slider("Page", 1, -(-len(picture.marks) // _ROWS), 1, 1)
-            pages.on_update(lambda _: self._list(int(pages.value) - 1))
-        self._details = gui.add_html("", order=1e18)
-        self._list(0)
-
-    def _list(self, page: int) -> None:
-        """Show one page of the list. A button's label is plain text, so a name cannot be markup."""
-        with self._lock:
-            while self._rows:
-                self._rows.pop().remove()
-            for mark in self._picture.marks[page * _ROWS : (page + 1) * _ROWS]:
-                (first, second), kind = mark.clash.names, mark.clash.kind
-                label = one_line(f"{self._heading(mark)}: {first} / {second}")
-                button = self._server.gui.add_button(label, color=_BUTTONS[kind])
-                button.on_click(partial(lambda mark, event: self.show(mark, event.client), mark))
-                self._rows.append(button)
-
-    def _heading(self, mark: Mark) -> str:
-        """The clash's kind, with its thickness or distance if it has one."""
-        kind, amount = mark.clash.kind, mark.clash.thickness or mark.clash.distance
-        amount = amount if amount >= 0 else mark.clash.depth  # a sheet's thickness is NaN
-        return f"{kind} {amount:.3g} {self._picture.units or ''}".strip() if amount > 0 else kind
-
-    def show(self, mark: Mark | None, client: "ClientHandle | None") -> None:
-        """Single out one clash and fly to it, or with None go back to the whole."""
-        with self._lock, self._server.atomic():
-            while self._chosen:
-                self._chosen.pop().remove()
-            for node in self._overview:
-                node.visible = mark is None
-            self._details.content = "" if mark is None else self._describe(mark)
-            if mark is not None:
-                self._draw(mark)
-        if client is not None and mark is None:
-            _fly(client, np.zeros(3), _OVERVIEW)
-        elif client is not None and mark is not None:
-            back = client.camera.position - client.camera.look_at
-            back *= self._viewing_distance(mark) / self._canvas.size / np.linalg.norm(back)
-            _fly(client, self._canvas.local(mark.clash.point), back)
-
-    def _draw(self, mark: Mark) -> None:
-        for body, faces, colour in zip(mark.clash.ids, mark.faces, _PAIR_COLOURS, strict=True):
-            _, vertices, every, _ = self._picture.parts[body]
-            rest, red = np.delete(every, faces, axis=0), every[faces]
-            self._chosen += [
-                self._canvas.mesh(
-                    f"/body {body}", [Geometry(vertices, rest)], colour, BODY_OPACITY
-                ),
-                self._canvas.mesh(f"/faces {body}", [Geometry(vertices, red)], RED),
-            ]
-        self._chosen.append(
-            self._canvas.curve("/curve", [mark.curve], self._viewing_distance(mark))
-        )
-
-    def _viewing_distance(self, mark: Mark) -> float:
-        """A distance from which the whole curve and some of the smaller body can be seen."""
-        sizes = [
-            np.linalg.norm(np.ptp(self._picture.parts[k].vertices, axis=0)) for k in mark.clash.ids
-        ]
-        extent = np.linalg.norm(mark.curve - mark.clash.point, axis=2).max(initial=0)
-        return float(
-            max(4 * extent, min(sizes) * (0.8 if len(mark.curve) else 3), 1e-5 * self._canvas.size)
-        )
-
-    def _describe(self, mark: Mark) -> str:
-        names = (
-            _paragraph(f"■ {name}", colour)
-            for name, colour in zip(mark.clash.names, _PAIR_COLOURS, strict=True)
-        )
-        where = ", ".join(coordinates(mark.clash.point, self._decimals))
-        return "".join(names) + _paragraph(f"{self._heading(mark)} at {where}")
+def page_of(inspection: Inspection, progress: Progress = no_progress) -> bytes:
+    report, findings = inspection.report, findings_of(inspection)
+    drawing, rows = _Drawing(inspection.bodies), list[dict[str, Any]]()
+    decimals = decimals_for([finding.entry for finding in findings])
+    for finding in findings:
+        progress("drawing clashes", len(rows), len(findings))
+        rows.append(_described(finding, report["units"], decimals) | drawing.finding(finding))
+    files = list(dict.fromkeys(inspection.bodies.loaded.files))
+    data: dict[str, Any] = _heading(report, files) | drawing.assembly() | {"rows": rows}
+    data["up"] = [0, 1, 0] if all(x.lower().endswith(_Y_UP) for x in files) else [0, 0, 1]
+    script = "\n".join(map(_asset, _SCRIPTS))
+    page = string.Template(_asset("page.html")).substitute(
+        title=html.escape(data["title"]),
+        style=_asset("page.css"),
+        script=script,
+        script_hash=_base64(hashlib.sha256(script.encode()).digest()),
+        # With no "<" in it, no name can end the element that holds it.
+        data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
+        arrays=_base64(zlib.compress(drawing.arrays)),
+    )
+    return page.encode()
 
 
-def _paragraph(text: str, colour: Colour = (50, 55, 62)) -> str:
-    style = f"margin: 0.4em 0.9em; font-size: 0.85em; overflow-wrap: anywhere; color: rgb{colour}"
-    return f'<p style="{style}">{html.escape(one_line(text))}</p>'
+def _asset(name: str) -> str:
+    return resources.files("carom.view").joinpath("page", name).read_text("utf-8")
 
 
-def _fly(client: "ClientHandle", target: Float64Array, back: Float64Array) -> None:
-    """Move the camera smoothly until it looks at `target` from `target + back`."""
-    camera = client.camera
-    start, end = np.array([camera.position, camera.look_at]), np.array([target + back, target])
-    camera.near = min(0.01, float(np.linalg.norm(back)) / 50)
-    for share in (1 - np.cos(np.linspace(0, np.pi, _FLIGHT_STEPS))) / 2:
-        with client.atomic():
-            camera.position, camera.look_at = start + share * (end - start)
-        time.sleep(_FLIGHT_SECONDS / _FLIGHT_STEPS)
+def _base64(data: bytes) -> str:
+    return base64.b64encode(data).decode()
+
+
+def _heading(report: Report, files: list[str]) -> dict[str, Any]:
+    """Only the files' names are given, since the page is passed on to others."""
+    verdict = "unchecked" if checked_nothing(report) else "clear" if report["clear"] else "faults"
+    limits = [f"clearance {_length(report['clearance'], report['units'])}"]
+    if report["tolerance"] is not None:
+        limits.append(f"tolerance {_length(report['tolerance'], report['units'])}")
+    warnings = warnings_for(report)
+    for file in sorted(files, key=len, reverse=True):
+        warnings = [warning.replace(file, Path(file).name) for warning in warnings]
+    return {
+        "title": one_line(some([Path(file).name for file in files])),
+        "verdict": verdict,
+        "outcome": one_line(outcome(report)),
+        "facts": " · ".join([*limits, contents(report)]),
+        "warnings": list(map(one_line, warnings)),
+    }
+
+
+def _described(finding: Finding, units: str | None, decimals: int) -> dict[str, Any]:
+    entry = finding.entry
+    row = {"kind": finding.kind, "status": finding.status, "measure": _measure(entry, units)}
+    if finding.status == "worse":
+        row["was"] = f"{entry['was']['kind']} {_measure(entry['was'], units)}".strip()
+    labels = {key: list(map(one_line, entry[key])) for key in ("names", "paths")}
+    return row | labels | {"where": ", ".join(coordinates(entry["point"], decimals))}
+
+
+def _measure(entry: Entry, units: str | None) -> str:
+    if "travel" in entry:
+        return f"after {_length(entry['travel'], units)}"
+    if "kind" not in entry:
+        return counted(entry["face_pairs"], "pair", "pairs") if "face_pairs" in entry else ""
+    if not entry["thickness"] and entry["depth"]:
+        return f"{_length(entry['depth'], units)} deep"
+    amount = entry["thickness"] or entry["distance"]
+    return _length(amount, units) if amount else ""
+
+
+def _length(amount: float, units: str | None) -> str:
+    return f"{float(f'{amount:.3g}'):g} {units or ''}".strip()
+
+
+class _Drawing:
+    """Geometry for the viewer, in which the assembly is round the origin and its diagonal is 1.
+
+    Each mesh is stored once, about its own centre and at its own size 1, which suits float32.
+    """
+
+    def __init__(self, bodies: CheckedBodies) -> None:
+        self.arrays, self._bodies = bytearray(), bodies
+        boxes = bodies.tolerances.boxes
+        lower, upper = boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)
+        self._center, self._size = (lower + upper) / 2, float(np.linalg.norm(upper - lower)) or 1.0
+
+    def assembly(self) -> dict[str, Any]:
+        numbers: dict[Mesh, int] = {}
+        meshes, frames, bodies = list[dict[str, Any]](), [], []
+        for body, (mesh, pose) in enumerate(
+            zip(self._bodies.meshes, self._bodies.poses, strict=True)
+        ):
+            if mesh not in numbers:
+                numbers[mesh] = len(meshes)
+                frames.append((mesh.bounds.mean(axis=0), np.ptp(mesh.bounds, axis=0).max() or 1.0))
+                meshes.append(self._mesh(self._bodies.portions(body), *frames[-1]))
+            center, size = frames[numbers[mesh]]
+            axes = pose[:3, :3].T * (size / self._size)
+            origin = self._local(pose[:3, :3] @ center + pose[:3, 3])
+            bodies.append({"mesh": numbers[mesh], "axes": axes.tolist(), "origin": origin.tolist()})
+        return {"meshes": meshes, "bodies": bodies}
+
+    def finding(self, finding: Finding) -> dict[str, Any]:
+        point = np.array(finding.entry["point"])
+        drawn = {"point": self._local(point).tolist(), "bodies": finding.entry.get("ids", [])}
+        if not drawn["bodies"]:
+            return drawn
+        view = close_up(finding, self._bodies)
+        shift = np.zeros(3) if finding.shift is None else finding.shift / self._size
+        return drawn | {
+            "radius": view.radius / self._size,
+            "facing": view.facing.tolist(),
+            "cut": view.is_cut,
+            "line": self._local(view.line).tolist(),
+            "curve": self._add(((view.curve - point) / self._size).astype("<f4")),
+            "shift": shift.tolist(),
+        }
+
+    def _mesh(self, portions: list[Mesh], center: Float64Array, size: float) -> dict[str, Any]:
+        whole = concatenate([Geometry(each.vertices, each.faces) for each in portions])
+        welded = weld_vertices(whole.vertices)[whole.faces].astype(np.int64)
+        whole = Geometry((whole.vertices - center) / size, welded).subset(np.arange(len(welded)))
+        first = portions[0]
+        return {
+            "vertices": self._add(whole.vertices.astype("<f4")),
+            "faces": self._add(whole.faces.astype("<u4")),
+            "creases": self._add(creases_of(whole).astype("<u4")),
+            "half": np.abs(whole.vertices).max(axis=0).tolist(),
+            "solidCorners": first.faces.size if first.solid else 0,
+            "oriented": bool(first._snapshot.connectivity.topology.oriented),
+        }
+
+    def _local(self, points: Float64Array) -> Float64Array:
+        return (points - self._center) / self._size
+
+    def _add(self, array: Array) -> list[int]:
+        """Store numbers of four bytes, and return their offset in bytes and their count."""
+        self.arrays += array.tobytes()
+        return [len(self.arrays) - array.nbytes, array.size]

@@ -1,21 +1,19 @@
-"""The bodies and clashes of a check, in the form that both the page and the GLB export draw."""
+"""The bodies and clashes of a check, with the faces and the curves that a GLB file shows."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from carom.clash.mending import mended
 from carom.io.model import Geometry
-from carom.io.report import Inspection
 from carom.queries.distance import distance
 from carom.queries.intersections import intersections
 from carom.queries.points import contains
 from carom.results.clash import Clash
+from carom.review.bodies import CheckedBodies
+from carom.review.report import Inspection
 from carom.runtime.arrays import BoolArray, Float64Array, Int64Array
 from carom.runtime.progress import Progress, no_progress
-from carom.shapes.mesh import Mesh
-from carom.shapes.poses import square_matrices
 from carom.shapes.shape import Placed
 
 Colour = tuple[int, int, int]  # sRGB
@@ -50,41 +48,30 @@ class Picture(NamedTuple):
 
 def picture_of(inspection: Inspection, progress: Progress = no_progress) -> Picture:
     """Find the faces and the curve of every clash of an inspection."""
-    loaded, parts, placed, filled = inspection.loaded, [], [], []
-    solids: dict[Mesh, Mesh] = {}  # what the check took each mesh to hold
-    poses = square_matrices(loaded.scene._table().bodies.poses)
-    for name, mesh, pose in zip(loaded.scene.names, loaded.meshes, poses, strict=True):
+    bodies, parts = inspection.bodies, []
+    for name, mesh, pose in zip(bodies.names, bodies.meshes, bodies.poses, strict=True):
         world = Geometry(mesh.vertices, mesh.faces).transformed(pose)
-        parts.append(
-            DrawnBody(str(name), world.vertices, world.faces, np.zeros(len(world.faces), bool))
-        )
-        placed.append(mesh.at(pose))
-        if mesh not in solids:
-            found = mended(mesh._snapshot)
-            solids[mesh] = Mesh(found.solid.vertices, found.solid.faces) if found else mesh
-        filled.append(solids[mesh].at(pose))
+        parts.append(DrawnBody(name, world.vertices, world.faces, np.zeros(len(world.faces), bool)))
     marks: list[Mark] = []
     for clash in inspection.clashes:
         progress("drawing clashes", len(marks), len(inspection.clashes))
-        marks.append(_mark(clash, parts, placed, filled))
+        marks.append(_mark(clash, parts, bodies))
         for body, faces in zip(clash.ids, marks[-1].faces, strict=True):
             parts[body].red[faces] = True
-    return Picture(parts, marks, loaded.units)
+    return Picture(parts, marks, bodies.loaded.units)
 
 
-def _mark(
-    clash: Clash, parts: Sequence[DrawnBody], placed: Sequence[Placed], filled: Sequence[Placed]
-) -> Mark:
+def _mark(clash: Clash, parts: Sequence[DrawnBody], bodies: CheckedBodies) -> Mark:
     i, j = clash.ids
     if clash.distance > 0:
-        gap = distance(placed[i], placed[j])
+        gap = distance(bodies.placed(i), bodies.placed(j))
         nearest = np.array([gap.face_a]), np.array([gap.face_b])
         return Mark(clash, nearest, np.array([[gap.point_a, gap.point_b]]))
-    cut = intersections(placed[i], placed[j])
+    cut = intersections(bodies.placed(i), bodies.placed(j))
     first, second = np.unique(cut.pairs[:, 0]), np.unique(cut.pairs[:, 1])
     if clash.kind != "touch":
-        first = np.union1d(first, _buried(parts[i], filled[j]))
-        second = np.union1d(second, _buried(parts[j], filled[i]))
+        first = np.union1d(first, _buried(parts[i], bodies.filled(j)))
+        second = np.union1d(second, _buried(parts[j], bodies.filled(i)))
     return Mark(clash, (first, second), cut.segments)
 
 

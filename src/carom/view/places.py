@@ -3,19 +3,19 @@
 import math
 from collections.abc import Iterable, Sequence
 
-from carom.results.clash import Clash
+from carom.review.schema import Entry
 
 
-def decimals_for(clashes: Sequence[Clash]) -> int:
+def decimals_for(clashes: Sequence[Entry]) -> int:
     """How many decimal places to show of the points of these clashes.
 
     Five significant digits of the largest coordinate let rounding noise show as 0. Far from the
     origin that is too few to find a fault, so there are always enough to show the size of the
     largest fault.
     """
-    sizes = [x.thickness or x.distance for x in clashes if x.kind != "touch"]
-    size = max((x for x in sizes if not math.isnan(x)), default=0.0)
-    largest = max([size, *(abs(x) for clash in clashes for x in clash.point)]) or 1.0
+    faults = [clash for clash in clashes if clash.get("kind") != "touch"]
+    size = max((x.get("thickness") or x.get("distance", 0.0) for x in faults), default=0.0)
+    largest = max([size, *(abs(x) for clash in clashes for x in clash["point"])]) or 1.0
     return max(4 - math.floor(math.log10(largest)), -math.floor(math.log10(size or largest)))
 
 

@@ -1,4 +1,4 @@
-"""A viser server that only this machine can reach."""
+"""The viser server of the demo, which only this machine can reach."""
 
 import contextlib
 import importlib.util
@@ -8,12 +8,10 @@ from typing import TYPE_CHECKING
 
 from carom.runtime.errors import InputError
 from carom.runtime.extras import how_to_install
+from carom.view.page_server import FIRST_PORT, LOOPBACK
 
 if TYPE_CHECKING:
     from viser import ViserServer
-
-_LOOPBACK = "127.0.0.1"
-_FIRST_PORT = 8080  # viser takes the next that is free
 
 
 def check_installed() -> None:
@@ -23,14 +21,14 @@ def check_installed() -> None:
 
 
 @contextlib.contextmanager
-def running_server(title: str, port: int = _FIRST_PORT) -> Iterator["ViserServer"]:
+def running_server(title: str, port: int = FIRST_PORT) -> Iterator["ViserServer"]:
     """A server on the loopback address, at `port` or the next free one, for this context."""
     check_installed()
     import viser
 
-    # viser greets on standard output, which may hold a JSON report.
+    # viser greets on standard output.
     with contextlib.redirect_stdout(io.StringIO()):
-        server = viser.ViserServer(_LOOPBACK, port, title, verbose=False)
+        server = viser.ViserServer(LOOPBACK, port, title, verbose=False)
     try:
         # The share button would open a tunnel to the internet.
         server.gui.configure_theme(

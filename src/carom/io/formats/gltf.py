@@ -1,4 +1,4 @@
-"""glTF 2.0 and GLB: the meshes of the default scene at rest, in metres."""
+"""glTF 2.0 and GLB: the meshes of the default scene, without animation, in metres."""
 
 import re
 from pathlib import Path
@@ -6,16 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from carom.io.checks import check_finite, check_indices
 from carom.io.formats.gltf_document import Document, Json
+from carom.io.formats.gltf_mesh import is_skinned, read_mesh
 from carom.io.hierarchy import Node, NodeLink, flatten
 from carom.io.messages import quoted
 from carom.io.model import Geometry, Model
-from carom.io.polygons import fan_triangles, strip_triangles
-from carom.runtime.arrays import Float64Array, Int64Array
+from carom.io.names import real_name
+from carom.runtime.arrays import Float64Array
 from carom.runtime.errors import InputError
-
-TRIANGLES, STRIP, FAN = 4, 5, 6  # The modes below these are points and lines.
 
 _TRANSFORM_SIZES = {"translation": 3, "rotation": 4, "scale": 3, "matrix": 16}
 _INSTANCING = "EXT_mesh_gpu_instancing"
@@ -24,13 +22,10 @@ _COMPRESSION = re.compile("draco|meshopt")
 _HARMLESS = re.compile(f"{_INSTANCING}|KHR_mesh_quantization|material|texture|light|technique")
 
 
-def read_gltf(data: bytes, folder: Path, *, node_names: bool = True) -> Model:
-    """An instance for each node with triangles. Buffer files are looked for in `folder`.
-
-    Without `node_names`, an instance always has its mesh's name.
-    """
+def read_gltf(data: bytes, folder: Path) -> Model:
+    """An instance for each node with triangles. Buffer files are looked for in `folder`."""
     try:
-        return _Scene(Document(data, folder), node_names).model()
+        return _Scene(Document(data, folder)).model()
     except InputError:
         raise
     # Any JSON value may be missing or of the wrong type; checking each would bury the reader.
@@ -50,9 +45,11 @@ def read_gltf(data: bytes, folder: Path, *, node_names: bool = True) -> Model:
 class _Scene:
     """Turns a document's nodes into a hierarchy, reading each mesh once."""
 
-    def __init__(self, document: Document, node_names: bool) -> None:
-        self._document, self._node_names = document, node_names
-        self._geometries: dict[int, Geometry | None] = {}
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        # By the mesh, the weights of its morph targets, and its skin.
+        self._geometries: dict[tuple[int, tuple[float, ...], int | None], Geometry | None] = {}
+        self._parents: dict[int, int] = {}
         self._nodes: dict[str, Node] = {}
 
     def model(self) -> Model:
@@ -61,13 +58,13 @@ class _Scene:
         # A file without nodes is a library of meshes, each of which stands where it is.
         meshes = range(len(root.get("meshes", [])))
         nodes = root["nodes"] = root.get("nodes") or [{"mesh": mesh} for mesh in meshes]
+        self._parents = {x: k for k, node in enumerate(nodes) for x in node.get("children", [])}
         for index, node in enumerate(nodes):
             self._add(f"node {index}", node)
         if root.get("scenes"):
             tops = self._document.item("scenes", root.get("scene", 0)).get("nodes", [])
         else:
-            children = {child for node in nodes for child in node.get("children", [])}
-            tops = [index for index in range(len(nodes)) if index not in children]
+            tops = [index for index in range(len(nodes)) if index not in self._parents]
         return Model(flatten(self._nodes, [self._link(top) for top in tops]), "m")
 
     def _add(self, label: str, node: Json) -> None:
@@ -75,13 +72,38 @@ class _Scene:
         children = []
         if "mesh" in node:
             mesh = self._document.item("meshes", node["mesh"])
-            if node["mesh"] not in self._geometries:
-                self._geometries[node["mesh"]] = _geometry(self._document, node["mesh"])
-            name = str((self._node_names and node.get("name")) or mesh.get("name") or "")
-            self._nodes[f"the mesh of {label}"] = Node(name, self._geometries[node["mesh"]], [])
-            children = [NodeLink(f"the mesh of {label}", pose) for pose in self._copies(node)]
+            skin = node.get("skin") if is_skinned(mesh) else None
+            key = node["mesh"], tuple(node.get("weights") or mesh.get("weights") or ()), skin
+            if key not in self._geometries:
+                joints = None if skin is None else self._joints(skin)
+                self._geometries[key] = read_mesh(self._document, *key[:2], joints)
+            name = real_name(str(node.get("name") or "")) or str(mesh.get("name") or "")
+            own = f"the mesh of {label}"
+            self._nodes[own] = Node(name, self._geometries[key], [], in_world=skin is not None)
+            children = [NodeLink(own, pose) for pose in self._copies(node)]
         children += [self._link(child) for child in node.get("children", [])]
         self._nodes[label] = Node("", None, children)
+
+    def _joints(self, index: int) -> Float64Array:
+        """The matrix by which each joint of a skin takes a vertex from its mesh to the world."""
+        skin = self._document.item("skins", index)
+        poses = np.array([self._world_pose(joint) for joint in skin["joints"]])
+        if "inverseBindMatrices" not in skin:
+            return poses
+        unbound = self._document.array(skin["inverseBindMatrices"], "MAT4").reshape(-1, 4, 4)
+        if len(unbound) < len(poses):
+            raise InputError(f"skin {index} has fewer inverse bind matrices than joints")
+        return poses @ unbound[: len(poses)].mT
+
+    def _world_pose(self, index: int) -> Float64Array:
+        pose, seen = self._link(index).pose, {index}
+        while index in self._parents:
+            index = self._parents[index]
+            if index in seen:
+                raise InputError(f"node {index} contains itself: the hierarchy is cyclic")
+            seen.add(index)
+            pose = self._link(index).pose @ pose
+        return pose
 
     def _link(self, index: int) -> NodeLink:
         node = self._document.item("nodes", index)
@@ -91,13 +113,14 @@ class _Scene:
                     f"node {index}: its {key} has {len(node[key])} numbers, not {size};"
                     " if it has decimal commas, save with decimal points"
                 )
+        name = str(node.get("name") or "")
         if "matrix" not in node:
-            return NodeLink(f"node {index}", _compose(node))
+            return NodeLink(f"node {index}", _compose(node), name)
         pose = np.array(node["matrix"], np.float64).reshape(4, 4).T
         if not np.allclose(pose[3], [0, 0, 0, 1], rtol=0, atol=1e-6):  # float32 rounding
             raise InputError(f"node {index}: the last row of its matrix is not 0 0 0 1")
         pose[3] = 0, 0, 0, 1
-        return NodeLink(f"node {index}", pose)
+        return NodeLink(f"node {index}", pose, name)
 
     def _copies(self, node: Json) -> list[Float64Array]:
         """The poses of a node's mesh within the node: one, unless the node is instanced."""
@@ -132,45 +155,3 @@ def _compose(parts: dict[str, Any]) -> Float64Array:
     pose[:3, :3] = rotation * np.array(parts.get("scale", (1, 1, 1)), np.float64).reshape(3)
     pose[:3, 3] = np.array(parts.get("translation", (0, 0, 0)), np.float64).reshape(3)
     return pose
-
-
-def _geometry(document: Document, index: int) -> Geometry | None:
-    """The triangles of a mesh's primitives in turn. Those that share positions go on sharing."""
-    where = f"mesh {index}"
-    # By accessor: the first vertex, and the positions.
-    blocks: dict[int, tuple[int, Float64Array]] = {}
-    total = 0
-    faces = []
-    for primitive in document.item("meshes", index)["primitives"]:
-        mode = primitive.get("mode", TRIANGLES)
-        positions = primitive["attributes"].get("POSITION")
-        if mode in range(TRIANGLES) or positions is None:
-            continue
-        if positions not in blocks:
-            blocks[positions] = total, document.array(positions, "VEC3").astype(np.float64)
-            total += len(blocks[positions][1])
-        first, vertices = blocks[positions]
-        if "indices" in primitive:
-            corners = document.array(primitive["indices"], "SCALAR").ravel()
-            corners = corners.astype(np.int64, casting="same_kind")
-            check_indices(corners, len(vertices), lambda _: where)
-        else:
-            corners = np.arange(len(vertices))
-        faces.append(first + _triangles(corners, mode, where))
-    if not sum(map(len, faces)):
-        return None
-    vertices = np.concatenate([block for _, block in blocks.values()])
-    check_finite(vertices, lambda row: f"{where}, vertex {row}")
-    return Geometry(vertices, np.concatenate(faces))
-
-
-def _triangles(corners: Int64Array, mode: int, where: str) -> Int64Array:
-    if mode == TRIANGLES:
-        if len(corners) % 3:
-            raise InputError(f"{where}: {len(corners):,} corners do not make whole triangles")
-        return corners.reshape(-1, 3)
-    if mode == STRIP:
-        return strip_triangles(corners)
-    if mode == FAN:
-        return fan_triangles(corners)
-    raise InputError(f"{where}: unknown primitive mode {quoted(mode)}")

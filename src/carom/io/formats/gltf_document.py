@@ -21,7 +21,7 @@ from carom.runtime.errors import InputError
 Json = dict[str, Any]
 
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
-_WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4}
+_WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 _GLB_HEADER = struct.Struct("<4sII")  # magic, version, size of the file
 _GLB_CHUNK = struct.Struct("<I4s")  # size, kind
 
@@ -52,18 +52,25 @@ class Document:
                 f"accessor {index}: expected {shape}, found {quoted(accessor['type'])}"
             )
         component, width = accessor["componentType"], _WIDTHS[shape]
-        if "bufferView" not in accessor:
+        if "bufferView" in accessor:
+            rows = self._rows(accessor, accessor["count"], component, width)
+        elif not accessor.get("sparse"):
             raise InputError(
                 f"accessor {index} has no data: it is compressed, or the file is damaged"
             )
-        rows = self._rows(accessor, accessor["count"], component, width)
         if sparse := accessor.get("sparse"):
             indices, count = sparse["indices"], sparse["count"]
             replaced = self._rows(indices, count, indices["componentType"], 1).ravel()
+            values = self._rows(sparse["values"], count, component, width)
+            if "bufferView" not in accessor:
+                # The other rows are zeros. To be of use, each takes some byte elsewhere.
+                room = sum(map(len, self._buffers.values()))
+                check_count("elements in an accessor", accessor["count"], room)
+                rows = np.zeros((accessor["count"], width), values.dtype)
             if count and not 0 <= replaced.min() <= replaced.max() < len(rows):
                 raise InputError(f"accessor {index}: a sparse index is out of range")
             rows = rows.copy()
-            rows[replaced] = self._rows(sparse["values"], count, component, width)
+            rows[replaced] = values
         if accessor.get("normalized") and rows.dtype.kind != "f":
             return np.maximum(rows / np.iinfo(rows.dtype).max, -1)
         return rows
@@ -127,11 +134,11 @@ def _chunks(data: bytes) -> tuple[bytes, memoryview | None]:
         position += length
     if b"JSON" not in chunks:
         raise InputError("the file has no JSON chunk")
-    return bytes(chunks[b"JSON"]).rstrip(b"\0"), chunks.get(b"BIN\0")
+    return bytes(chunks[b"JSON"]), chunks.get(b"BIN\0")
 
 
 def _parse(data: bytes) -> Json:
-    text = decoded(narrowed(data)).rstrip()
+    text = decoded(narrowed(data)).rstrip("\0").rstrip()
     if not text.lstrip().startswith("{"):
         raise InputError("not a glTF file: it begins with neither 'glTF' nor a JSON object")
     try:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from carom.io.checks import check_indices
-from carom.io.encoding import plain_text
+from carom.io.encoding import narrowed, plain_text
 from carom.io.messages import quoted
 from carom.io.model import Geometry, Instance, Model
 from carom.io.polygons import triangulate
@@ -21,6 +21,9 @@ _STATEMENT = re.compile(rb"[a-z][a-z_]+\d?|[a-z]")
 
 def read_obj(data: bytes) -> Model:
     """An instance for each object, or for each group if the file names no object."""
+    # With no counts and no end mark, nothing else would show that a crash has blanked the end.
+    if narrowed(data).endswith(b"\0\0"):
+        raise InputError("the file ends in zero bytes: it is binary or damaged")
     words = Words(plain_text(data))
     keywords = words.keywords()
     vertex_lines, face_lines = np.flatnonzero(keywords == b"v"), np.flatnonzero(keywords == b"f")
@@ -30,8 +33,8 @@ def read_obj(data: bytes) -> Model:
     _check_last_line(words, keywords)
     sizes = words.sizes[face_lines] - 1
     whole = Geometry(vertices, triangulate(vertices, corners, sizes))
-    parts = _parts(words, keywords, np.repeat(face_lines, sizes - 2))
-    return Model([Instance(name, _subset(whole, faces)) for name, faces in parts], whole=whole)
+    parts = _parts(words, keywords, np.repeat(face_lines, np.maximum(sizes - 2, 0)))
+    return Model([Instance(name, whole.subset(faces)) for name, faces in parts], whole=whole)
 
 
 def _check_statements(words: Words, keywords: NDArray[np.bytes_]) -> None:
@@ -48,7 +51,7 @@ def _check_statements(words: Words, keywords: NDArray[np.bytes_]) -> None:
 
 def _corners(words: Words, face_lines: Int64Array, vertex_lines: Int64Array) -> Int64Array:
     """The vertex numbers of all faces, from 0 and end to end."""
-    words.require(face_lines, 4, "a face with at least 3 corners")
+    words.require(face_lines, 2, "the corners of a face")
     sizes = words.sizes[face_lines] - 1
     places = runs(words.firsts[face_lines] + 1, sizes)
     corners = words.numbers(places, np.int64, until=b"/")
@@ -65,11 +68,11 @@ def _check_last_line(words: Words, keywords: NDArray[np.bytes_]) -> None:
     if not len(keywords) or words.text[-1:] == b"\n":
         return
     first, size = words.firsts[-1], words.sizes[-1]
-    if keywords[-1] == b"f":
+    if keywords[-1] == b"f" and size >= 4:
         start, end = (words[word].rstrip("/").count("/") for word in (first + 1, first + size - 1))
         unfinished = end < start
     else:
-        unfinished = size < {b"vt": 2, b"vn": 4}.get(keywords[-1], 0)
+        unfinished = size < {b"f": 4, b"vt": 2, b"vn": 4}.get(keywords[-1], 0)
     if unfinished:
         raise InputError(f"{words.where(first)}: the file is cut off in the middle of this line")
 
@@ -90,9 +93,3 @@ def _parts(
     for name, run in parts:
         groups[name].append(run)
     return [(name, np.concatenate(group)) for name, group in groups.items()]
-
-
-def _subset(whole: Geometry, faces: Int64Array) -> Geometry:
-    """Some faces, with only the vertices that they use."""
-    used, renumbered = np.unique(whole.faces[faces], return_inverse=True)
-    return Geometry(whole.vertices[used], renumbered.reshape(-1, 3))

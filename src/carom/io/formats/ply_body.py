@@ -56,7 +56,7 @@ class TextBody:
             columns.append((firsts + used, sizes))
             used += 1 if sizes is None else sizes
         words.require(lines, used, expected)
-        if (used < available).any():
+        if (used < available).any() and not _has_undeclared_colours(element, available - used):
             raise InputError(f"{words.where(firsts[used < available][0])}: more than {expected}")
         return columns
 
@@ -143,6 +143,16 @@ class BinaryBody:
                 check_count(_rows_of(element), element.rows, row)
             bounds.append(position)
         return bounds
+
+
+def _has_undeclared_colours(element: Element, surplus: Int64Array) -> bool:
+    """Whether all faces have the same surplus of words, after properties that are not read.
+
+    MeshLab declares one colour for a face, and writes a list with one for each corner.
+    """
+    first, *rest = element.properties
+    follows_indices = element.name == "face" and first.name.startswith("vertex_ind") and bool(rest)
+    return follows_indices and bool((surplus == surplus[0]).all())
 
 
 def _size_format(dtype: np.dtype[Any] | None) -> struct.Struct | None:

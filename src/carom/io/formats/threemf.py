@@ -3,11 +3,13 @@
 import io
 import zipfile
 import zlib
+from collections.abc import Iterator
 from typing import IO
 from xml.parsers import expat
 
+from carom.io.formats.slicer_config import CONFIGS, configured
 from carom.io.formats.threemf_part import Attributes, ModelPart, parse_xml, part_name
-from carom.io.hierarchy import flatten
+from carom.io.hierarchy import Node, NodeLink, flatten
 from carom.io.messages import quoted
 from carom.io.model import Model
 from carom.runtime.errors import InputError
@@ -66,6 +68,11 @@ class _Package:
         with self._open(name) as stream:
             return ModelPart(stream, name)
 
+    def slicer_configs(self) -> Iterator[bytes]:
+        for name in filter(self._members.__contains__, CONFIGS):
+            with self._open(name) as stream:
+                yield stream.read()
+
     def _open(self, name: str) -> IO[bytes]:
         if name not in self._members:
             raise InputError(f"the model part {quoted(name)} is missing from the archive")
@@ -89,4 +96,21 @@ def _read_package(package: _Package) -> Model:
             objects |= part.objects
             referenced |= part.references
         done.update(waiting)
-    return Model(flatten(objects, root.build), units)
+    warnings: list[str] = []
+    build = root.build
+    for config in package.slicer_configs():
+        try:
+            objects, names = configured(objects, root_name, config, warnings.append)
+        except InputError as error:
+            warnings.append(f"modifiers may be taken for parts: the slicer's config, {error}")
+        else:
+            build = [_named(item, objects, names) for item in build]
+    return Model(flatten(objects, build), units, warnings=tuple(warnings))
+
+
+def _named(item: NodeLink, objects: dict[str, Node], names: dict[str, str]) -> NodeLink:
+    """An item of the build, under the slicer's name for its object."""
+    # PrusaSlicer saves each further instance as an object whose one component is the first.
+    children = objects[item.label].children if item.label in objects else []
+    label = children[0].label if item.label not in names and len(children) == 1 else item.label
+    return item._replace(name=names.get(label, item.name))

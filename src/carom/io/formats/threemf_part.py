@@ -107,7 +107,7 @@ class ModelPart:
         self._parser.StartElementHandler, self._parser.EndElementHandler = start, end
 
     def _end_object(self) -> None:
-        label = _label(self._object["id"], self._name)
+        label = object_label(self._object["id"], self._name)
         if label in self.objects:
             raise InputError(f"{label} is defined twice")
         name = self._object.get("name", "")
@@ -133,11 +133,11 @@ class ModelPart:
         part = part_name(attributes[_PATH]) if _PATH in attributes else self._name
         self.references.add(part)
         return NodeLink(
-            _label(attributes["objectid"], part), _pose(attributes.get("transform", ""))
+            object_label(attributes["objectid"], part), _pose(attributes.get("transform", ""))
         )
 
 
-def _label(number: str, part: str) -> str:
+def object_label(number: str, part: str) -> str:
     return f"object {number.strip()} of {part}"
 
 

@@ -42,6 +42,17 @@ def find_cavities(union: ShellSet) -> BoolArray:
     return np.array(roles) < 0
 
 
+def holders_of_cavities(union: ShellSet) -> Int64Array:
+    """Per shell: for a cavity, the smallest shell of material round it, and else itself."""
+    holders, cavities = np.arange(len(union)), find_cavities(union)
+    if cavities.any():
+        inner, outer = _nested_pairs(union)
+        for row in np.argsort(-np.abs(union.volumes[outer]), kind="stable"):
+            if cavities[inner[row]] and not cavities[outer[row]]:
+                holders[inner[row]] = outer[row]
+    return holders
+
+
 def _nested_pairs(union: ShellSet) -> tuple[Int64Array, Int64Array]:
     """Each shell that lies within a larger one, and that one. The largest inner ones come first."""
     ranks = np.argsort(np.argsort(-np.abs(union.volumes), kind="stable"))

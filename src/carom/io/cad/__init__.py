@@ -1,0 +1,1 @@
+"""STEP and IFC, whose curved solids other libraries turn into triangles."""

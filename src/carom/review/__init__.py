@@ -1,0 +1,1 @@
+"""The design review of `carom check`: files and options in, a report out."""
