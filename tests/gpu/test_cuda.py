@@ -159,7 +159,7 @@ def test_the_climb_fences_and_reads_its_sibling_past_the_cache():
 def test_a_cubin_is_compiled_once(tmp_path, monkeypatch):
     monkeypatch.setenv("CAROM_CACHE_DIR", str(tmp_path))
     compilations = []
-    with on_compile(lambda: compilations.append(1)):
+    with on_compile(lambda _: compilations.append(1)):
         first, again = (compiled_kernel(device_poses._pose_vertex, POSING, SM_90) for _ in range(2))
         other = compiled_kernel(device_poses._pose_vertex, POSING, (8, 6))
     assert (first, len(compilations)) == (again, 2)

@@ -85,7 +85,7 @@ def test_two_processes_fill_an_empty_cache_at_once(tmp_path):
         from carom.runtime.compile.cache import on_compile
         from carom.runtime.checks import largest_magnitude
         print(flush=True), sys.stdin.read()
-        with on_compile(lambda: print("compiled", end=" ")):
+        with on_compile(lambda _: print("compiled", end=" ")):
             print(largest_magnitude(np.array([1.0, -3.0])))
     """
     command, pipe = [sys.executable, "-c", script], subprocess.PIPE

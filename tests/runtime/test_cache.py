@@ -10,7 +10,7 @@ PROBE = """
 from carom.probe import answer
 from carom.runtime.compile.cache import on_compile
 compiled = []
-with on_compile(lambda: compiled.append(1)):
+with on_compile(lambda _: compiled.append(1)):
     print(answer(), "compiled" if compiled else "cached")
 """
 KERNEL = """

@@ -15,7 +15,7 @@ import sys, numpy as np
 from carom.runtime.checks import largest_magnitude
 from carom.runtime.compile.cache import on_compile
 compiled = []
-with on_compile(lambda: compiled.append(1)):
+with on_compile(lambda _: compiled.append(1)):
     print(largest_magnitude(np.array([1.0, -3.0])), "compiled" if compiled else "quiet")
 names = "fast_route", "ordinary_route", "passes"
 print(*(name for name in names if f"carom.runtime.compile.{name}" in sys.modules))

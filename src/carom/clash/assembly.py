@@ -12,7 +12,7 @@ from carom.backends.cpu.overlap.narrow_phase import mark_colliding
 from carom.clash.crossing import crossing_point
 from carom.clash.ground import intrusion
 from carom.clash.nesting import are_surfaces, nested_pairs
-from carom.clash.pair_gaps import pair_gaps
+from carom.clash.pair_gaps import near_pairs, pair_gaps
 from carom.clash.sheets import crossing_depth
 from carom.clash.shells import Skins
 from carom.clash.shrunk import shrunk_table
@@ -64,8 +64,10 @@ class Assembly:
         stretches = np.linalg.norm(table.bodies.poses[:, :, :3], 2, axis=(1, 2))
         self._own_cracks = (self._cracks / stretches).tolist()  # in each mesh's own frame
         margin = max(limits.clearance, allowed.max(initial=0) if limits.touching else 0)
-        criterion = Criterion(Tree(), np.array([margin]) if margin else None)
-        self.pairs = colliding_bodies(criterion, table, None, max_pairs, workers)
+        if margin:
+            self.pairs = near_pairs(table, float(margin), max_pairs, workers)
+        else:
+            self.pairs = colliding_bodies(Criterion(Tree(), None), table, None, max_pairs, workers)
         self._shrunk = shrunk_table(table, np.unique(self.pairs), allowed / 2, workers)
 
     def examine(self, pairs: Int64Array) -> list[Finding | None]:
@@ -78,7 +80,7 @@ class Assembly:
         distances = np.zeros(len(pairs))  # unless gaps matter, only pairs that collide are listed
         if clearance or touching:
             limits = np.maximum(clearance, tolerances)
-            distances, points = pair_gaps(self._bodies, pairs, limits, self._workers)
+            distances, points = pair_gaps(self._bodies, pairs, 0.0, limits, self._workers)
             distances[distances <= self._noise[pairs].max(axis=1)] = 0
         suspect = (inner >= 0) | self._may_overlap(pairs, distances == 0)
 

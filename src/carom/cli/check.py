@@ -10,6 +10,7 @@ from typer.core import TyperCommand
 
 from carom.cli.browser import show_page
 from carom.cli.check_table import print_report
+from carom.cli.first_check import compiling_ahead
 from carom.cli.terminal import FAULT_FOUND, progress_bar, tell
 from carom.io.checks import numbers
 from carom.review.options import CheckOptions, Move, PatternPairs
@@ -172,7 +173,8 @@ def _check_together(
     if export is not None:
         check_target(export, files if baseline is None else [*files, baseline])
         suffixes.add(Path(export).suffix.lower())
-    with progress_bar() as progress:
+    limits = options.limits()
+    with progress_bar() as progress, compiling_ahead(bool(limits.clearance or limits.touching)):
         inspection = inspect_files(files, options, baseline=earlier, progress=progress)
         contents = {suffix: rendered(inspection, suffix, progress) for suffix in suffixes}
     if export is not None:

@@ -31,10 +31,10 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")  # a name may not fit the locale
         notice = functools.cache(
-            lambda: tell("compiling for this machine, once; this takes some tens of seconds")
+            lambda: tell("compiling for this machine; later runs will start at once")
         )
         try:
-            with on_compile(notice):
+            with on_compile(lambda _: notice()):
                 function(**options)
         except (CaromError, MemoryError) as error:
             tell(str(error) if isinstance(error, CaromError) else "there is not enough memory")
@@ -50,7 +50,10 @@ def tell(message: str) -> None:
 
 @contextlib.contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """Show progress on standard error: a bar in a terminal, or else a line every ten seconds."""
+    """Show progress on standard error: a bar in a terminal, or else a line every ten seconds.
+
+    In a terminal, the bar also names each kernel while it is being compiled.
+    """
     last = time.monotonic()
 
     def log(stage: str, done: int, total: int) -> None:
@@ -64,14 +67,21 @@ def progress_bar() -> Iterator[Progress]:
         return
     from rich import progress as bars
 
-    columns = "{task.description}", bars.BarColumn(), bars.MofNCompleteColumn()
+    # A stage may hold a user's name pattern, which is no markup.
+    texts = [
+        bars.TextColumn(x, markup=False) for x in ("{task.description}", "{task.fields[kernel]}")
+    ]
+    columns = texts[0], bars.BarColumn(20), bars.MofNCompleteColumn(), texts[1]
     with bars.Progress(
         bars.SpinnerColumn(), *columns, console=Console(stderr=True), transient=True
     ) as bar:
-        task = bar.add_task("")
-        yield lambda stage, done, total: bar.update(
-            task, description=stage, completed=done, total=total
-        )
+        task = bar.add_task("", total=1, kernel="")
+
+        def show(stage: str, done: int, total: int) -> None:
+            bar.update(task, description=one_line(stage), completed=done, total=total, kernel="")
+
+        with on_compile(lambda name: bar.update(task, kernel=f"compiling {name}")):
+            yield show
 
 
 def print_table(headings: Sequence[str], names: int, rows: Sequence[Sequence[str]]) -> None:

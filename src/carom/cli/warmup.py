@@ -1,7 +1,6 @@
 """`carom warmup`: compile every kernel ahead of time."""
 
 import multiprocessing
-import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from typing import Annotated
@@ -9,7 +8,7 @@ from typing import Annotated
 import typer
 
 from carom.runtime.checks import integer
-from carom.runtime.compile.cache import cache_folder
+from carom.runtime.compile.cache import cache_folder, check_writable
 from carom.runtime.errors import InputError
 from carom.runtime.threads import thread_count
 
@@ -40,8 +39,7 @@ def warmup(
 
 def _check_cache() -> None:
     try:
-        cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=cache_folder()).close()
+        check_writable()
     except (OSError, RuntimeError) as error:  # RuntimeError: the user has no home folder
         raise InputError(
             f"the compile cache cannot be written ({error}); set CAROM_CACHE_DIR to another folder"

@@ -142,7 +142,7 @@ def compiled_kernel(
     if stored is None:
         from carom.gpu.compiler import link, lower, to_ptx
 
-        announce_compile()
+        announce_compile("a kernel for the GPU")
         lowered = lower(work, arguments, capability)
         stored = (
             lowered.entry.encode() + b"\0" + link(to_ptx(lowered, capability), capability).cubin

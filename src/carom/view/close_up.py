@@ -49,7 +49,7 @@ def close_up(finding: Finding, bodies: CheckedBodies) -> CloseUp:
     sizes = np.linalg.norm(np.diff(bodies.tolerances.boxes[ids], axis=1), axis=2)
     radius = _OF_SMALLER_BODY * sizes.min() or sizes.max() or 1.0
     if finding.kind in ("self", "open") and len(curve):
-        radius = np.clip(2.5 * np.linalg.norm(curve - point, axis=2).max(), radius / 20, 2 * radius)
+        radius = np.clip(2.5 * np.linalg.norm(curve - point, axis=2).max(), radius / 20, radius)
     elif finding.kind != "touch" and measure:
         radius = np.clip(radius, _LEAST_MEASURES * measure, _MOST_MEASURES * measure)
     is_cut = len(ids) == 2 and all(shape.solid for shape in shapes)

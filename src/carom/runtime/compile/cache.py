@@ -9,6 +9,7 @@ import contextlib
 import hashlib
 import os
 import sys
+import tempfile
 import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -18,7 +19,7 @@ import numba
 import numpy as np
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
-_observers: list[Callable[[], None]] = []
+_observers: list[Callable[[str], None]] = []
 
 
 def cache_folder() -> Path:
@@ -29,9 +30,15 @@ def cache_folder() -> Path:
     return (Path(base) if base else Path.home() / ".cache") / "carom"
 
 
+def check_writable() -> None:
+    """Raise `OSError` if nothing can be stored, or `RuntimeError` if the user has no home."""
+    cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=cache_folder()).close()
+
+
 @contextlib.contextmanager
-def on_compile(observer: Callable[[], None]) -> Iterator[None]:
-    """Within this context, call `observer` whenever a kernel is about to be compiled."""
+def on_compile(observer: Callable[[str], None]) -> Iterator[None]:
+    """Within this context, call `observer` with the name of each kernel that is not in the cache."""
     _observers.append(observer)
     try:
         yield
@@ -39,10 +46,10 @@ def on_compile(observer: Callable[[], None]) -> Iterator[None]:
         _observers.remove(observer)
 
 
-def announce_compile() -> None:
+def announce_compile(name: str) -> None:
     """Call the observers that `on_compile` has registered."""
     for observer in _observers:
-        observer()
+        observer(name)
 
 
 class CacheFile:

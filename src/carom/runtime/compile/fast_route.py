@@ -6,28 +6,32 @@ unoptimised LLVM code, and the kernel links each of them once. This reaches into
 so it is used only on the releases that `jit.py` lists.
 """
 
-import contextlib
 import functools
-import gc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numba
+from llvmlite import binding
 from numba import types
+from numba.core.cgutils import normalize_ir_text
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.compiler_machinery import PassManager
 from numba.core.registry import CPUDispatcher
-from numba.core.typed_passes import NoPythonSupportedFeatureValidation
+from numba.core.typed_passes import NativeLowering, NoPythonSupportedFeatureValidation
 
+from carom.runtime.compile.collector import collector_paused
 from carom.runtime.compile.kernel_cache import KernelCache
+from carom.runtime.compile.lowering import LeanLowering, caller_of
 from carom.runtime.compile.passes import PlainIntegers
+from carom.runtime.compile.remembering import calls_remembered
 
 # Each of these passes searches every function for a construct that no kernel uses.
 _UNUSED_PASSES = {
     *("WithLifting", "InlineClosureLikes", "MakeFunctionToJitFunction", "RewriteDynamicRaises"),
     *("InlineInlinables", "InlineOverloads", "NopythonRewrites", "DumpParforDiagnostics"),
     *("FindLiterallyCalls", "LiteralUnroll", "LiteralPropagationSubPipelinePass"),
+    "IRLegalization",  # which marks where each variable dies, for its reference count
 }
 
 
@@ -46,12 +50,16 @@ def make_helper(function: Callable[..., Any], options: dict[str, Any]) -> Any:
 class _HelperLibrary(JITCodeLibrary):  # type: ignore[misc]
     """A helper's LLVM code, which is neither optimised nor turned into machine code."""
 
-    def add_llvm_module(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-        self._final_module.link_in(module)
+    def add_ir_module(self, module: Any) -> None:
+        """A helper has just one. It is verified as part of each kernel."""
+        for function in module.functions:
+            if not (function.is_declaration or function.linkage):
+                function.linkage = "linkonce_odr"
+        self._final_module = binding.parse_assembly(normalize_ir_text(str(module)))
+        self._final_module.data_layout = self._codegen._data_layout
 
     def finalize(self) -> None:
-        self._finalized = True
+        self._shared_module, self._finalized = self._final_module, True
 
 
 class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
@@ -102,29 +110,21 @@ class _Pipeline(PassManager):  # type: ignore[misc]
 class _Compiler(Compiler):  # type: ignore[misc]
     def define_pipelines(self) -> list[Any]:
         (usual,), pipeline = super().define_pipelines(), _Pipeline("carom")
-        pipeline.passes = [x for x in usual.passes if x[0].__name__ not in _UNUSED_PASSES]
+        pipeline.passes = [
+            (LeanLowering if step is NativeLowering else step, text)
+            for step, text in usual.passes
+            if step.__name__ not in _UNUSED_PASSES
+        ]
         pipeline.add_pass_after(PlainIntegers, NoPythonSupportedFeatureValidation)
         pipeline.finalize()
         return [pipeline]
-
-
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Pause the garbage collector, which would walk the compiler's millions of live objects."""
-    running = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if running:
-            gc.enable()
 
 
 class _KernelCompiler(_Compiler):
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _KernelLibrary(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
-        with _collector_paused():
+        with collector_paused(), calls_remembered():
             return super().compile_extra(function)
 
 
@@ -138,7 +138,7 @@ class _HelperCompiler(_Compiler):
             library.get_function(compiled.fndesc.llvm_func_name).add_function_attribute("noinline")
         # Numba finds a callee by its entry point, which need only be unique.
         entry_point = functools.partial(function)
-        context.insert_user_function(entry_point, compiled.fndesc, [library])
+        context._defns[entry_point].append(caller_of(compiled), compiled.fndesc.argtypes)
         return compiled._replace(entry_point=entry_point)
 
 

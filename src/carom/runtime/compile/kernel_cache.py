@@ -24,11 +24,11 @@ class KernelCache:
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
-        stored = self._file(signature, context.codegen()).read()
-        if stored is not None:
-            return compiler.CompileResult._rebuild(context, *pickle.loads(stored))
-        announce_compile()
-        return None
+        file = self._file(signature, context.codegen())
+        if (stored := file.read()) is None:
+            announce_compile(self._name)
+            stored = file.read()  # an observer may have waited for another process to write it
+        return stored and compiler.CompileResult._rebuild(context, *pickle.loads(stored))
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if self._sources is not None and not compiled.library.has_dynamic_globals:

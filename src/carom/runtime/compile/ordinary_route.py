@@ -63,7 +63,7 @@ class _OptionalCache:
         try:
             return self._cache.load_overload(*arguments, **keywords)
         except Exception:
-            announce_compile()
+            announce_compile("a kernel")
             return None
 
     def save_overload(self, *arguments: Any, **keywords: Any) -> None:
