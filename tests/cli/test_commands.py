@@ -57,10 +57,11 @@ def test_check_lists_the_worst_first(write):
     report = json.loads(result.stdout)
     assert (result.exit_code, report.pop("bodies")[2], report.pop("clashes")[0]) == (
         1,
-        {"id": 2, "name": "pin", "file": str(files[2]), "faces": 12, "closed": True},
+        {"id": 2, "name": "pin", "path": "pin", "file": str(files[2]), "faces": 12, "closed": True},
         {
             "ids": [1, 3],
             "names": ["block", "lost"],
+            "paths": ["block", "lost"],
             "kind": "inside",
             "distance": 0,
             "thickness": pytest.approx(1),

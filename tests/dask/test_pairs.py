@@ -220,3 +220,9 @@ def test_max_pairs_bounds_one_task():
 def test_without_the_extra_the_error_says_what_to_install():
     script = "import sys; sys.modules['dask'] = None; import carom.dask; carom.dask.box_pairs([])"
     assert "pip install '.[dask]'" in run_python("-c", script).stderr.splitlines()[-1]
+
+
+def test_with_query_planning_the_error_says_what_to_set():
+    script = "import numpy, carom.dask; carom.dask.box_pairs(numpy.zeros((2, 2, 3)))"
+    last = run_python("-c", script, DASK_ARRAY__QUERY_PLANNING=True).stderr.splitlines()[-1]
+    assert "set DASK_ARRAY__QUERY_PLANNING=False" in last

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+import carom
 from tests.io.samples import (
     BUFFER,
     FACES,
@@ -118,3 +119,83 @@ def test_refusals(refusal, changes, cause):
 def test_a_decimal_comma_is_named(refusal, node):
     text = gltf(nodes=[{"mesh": 0, **node}]).replace("7.25", "7,25").replace("7.025", "7,025")
     assert "decimal comma" in refusal("a.gltf", text)
+
+
+def with_arrays(*arrays, attributes=(), primitive=(), **changes):
+    """The pyramid with more accessors, from number 2 on. Each is a (type, array)."""
+    root, buffer = document(), BUFFER
+    for kind, array in arrays:
+        view = {"buffer": 0, "byteOffset": len(buffer), "byteLength": array.nbytes}
+        component = {"float32": 5126, "uint16": 5123}[array.dtype.name]
+        accessor = {"componentType": component, "count": len(array), "type": kind}
+        root["accessors"].append(accessor | {"bufferView": len(root["bufferViews"])})
+        root["bufferViews"].append(view)
+        buffer += array.tobytes()
+    first = root["meshes"][0]["primitives"][0]
+    first["attributes"].update(attributes)
+    first.update(primitive)
+    kept = {key: root[key] for key in ("accessors", "bufferViews", "meshes")}
+    return glb(buffer, **kept, **changes)
+
+
+def skinned(joints, weights):
+    """As Blender writes it: the armature is scaled by 0.01, which the bind matrices undo."""
+    nodes = [
+        {"scale": [0.01] * 3, "children": [1, 2]},
+        {"mesh": 0, "skin": 0, "translation": [7, 7, 7]},  # which a skin overrules
+        {"children": [3]},
+        {"translation": [0, 0, -100]},
+    ]
+    return with_arrays(
+        ("VEC4", np.array(joints, "<u2")),
+        ("VEC4", np.array(weights, "<f4")),
+        ("MAT4", np.array([np.diag([100, 100, 100, 1])] * 2, "<f4")),
+        attributes={"JOINTS_0": 2, "WEIGHTS_0": 3},
+        nodes=nodes,
+        skins=[{"joints": [2, 3], "inverseBindMatrices": 4}],
+    )
+
+
+def test_a_skinned_mesh_is_posed_by_its_joints_alone(opened, refusal):
+    weights = [[1, 0, 0, 0]] * 4 + [[0.75, 0.25, 0, 0]]
+    model = opened("a.glb", skinned([[0, 1, 0, 0]] * 5, weights))
+    assert_allclose(model.merged().vertices, [*VERTICES[:4], [1, 0.75, -2.5]], atol=1e-12)
+    assert "joint 2 is out of range" in refusal("a.glb", skinned([[0, 2, 0, 0]] * 5, weights))
+
+
+def test_a_mesh_is_morphed_by_its_default_weights(opened):
+    content = with_arrays(
+        ("VEC3", np.ones((5, 3), "<f4")),
+        primitive={"targets": [{"POSITION": 2}]},
+        nodes=[{"mesh": 0, "weights": [0.5]}, {"mesh": 0}],
+    )
+    assert_array_equal(triangles(opened("a.glb", content)), [*TRIANGLES + 0.5, *TRIANGLES])
+
+
+def test_a_scale_of_zero_hides_a_node_or_flattens_it(saved):
+    nodes = [
+        {"name": "shown", "mesh": 0},
+        {"name": "hidden", "mesh": 0, "scale": [0, 0, 0], "children": [2]},
+        {"name": "hidden too", "mesh": 0},
+        {"name": "flat", "mesh": 0, "scale": [1, 1, 0], "translation": [0, 0, 5]},
+    ]
+    scene = carom.load_scene(saved("a.glb", glb(nodes=nodes)))
+    assert scene.names == ["shown", "flat"]
+    assert scene.shapes[1].bounds.tolist() == [[0, 0, 5], [2, 1.5, 5]]
+
+
+def test_a_sparse_accessor_needs_no_view(opened):
+    base = document()
+    base["bufferViews"] += [
+        {"buffer": 0, "byteOffset": 96, "byteLength": 8},
+        {"buffer": 0, "byteOffset": 12, "byteLength": 48},
+    ]
+    del base["accessors"][0]["bufferView"]
+    base["accessors"][0]["sparse"] = {
+        "count": 4,
+        "indices": {"bufferView": 2, "componentType": 5123},
+        "values": {"bufferView": 3},
+    }
+    buffer = BUFFER + np.arange(1, 5, dtype="<u2").tobytes()
+    content = glb(buffer, accessors=base["accessors"], bufferViews=base["bufferViews"])
+    assert_array_equal(triangles(opened("a.glb", content)), TRIANGLES)

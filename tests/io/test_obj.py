@@ -1,7 +1,7 @@
 import pytest
 from numpy.testing import assert_array_equal
 
-from tests.io.samples import VERTICES, lines, names
+from tests.io.samples import TRIANGLES, VERTICES, lines, names, obj, triangles
 
 POINTS = lines(VERTICES, "v ")
 
@@ -60,3 +60,13 @@ def test_refusals(refusal, ending, cause):
     message = refusal("a.obj", POINTS + "f 1 2 3\n" + ending)
     assert message.startswith("line 7: ")
     assert cause in message
+
+
+def test_a_face_of_two_corners_adds_no_triangle(opened):
+    assert_array_equal(triangles(opened("a.obj", obj() + "f 1 2\n")), TRIANGLES)
+
+
+def test_a_name_that_ends_in_the_byte_of_a_backslash_keeps_the_next_line(opened):
+    text = obj().encode().replace(b"f ", "usemtl 表\nf ".encode("shift_jis"), 1)
+    assert b"\\\n" in text
+    assert_array_equal(triangles(opened("a.obj", text)), TRIANGLES)

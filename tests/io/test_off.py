@@ -22,3 +22,9 @@ def test_headers_and_colours(opened, header):
 )
 def test_refusals(refusal, old, new, cause):
     assert refusal("a.off", off().replace(old, new)).startswith(cause)
+
+
+def test_indices_may_run_across_lines(opened):
+    text = off().replace("4 0 1 2 3", "4\n0 1\n2 3 255 0 0").replace("3 0 3 4", "3 0\n3 4")
+    assert text.count("\n") == off().count("\n") + 3
+    assert_array_equal(triangles(opened("a.off", text)), TRIANGLES)

@@ -3,6 +3,7 @@ import struct
 import pytest
 from numpy.testing import assert_array_equal
 
+import carom
 from tests.io.samples import (
     FACES,
     POLYGONS,
@@ -77,3 +78,8 @@ def test_a_triangle_before_a_quad(opened):
 )
 def test_refusals(refusal, content, cause):
     assert refusal("a.ply", content).startswith(cause)
+
+
+def test_a_file_of_meshlab_whose_rows_have_more_colours_than_its_header(data):
+    mesh = carom.load(data / "cad/fuze_ascii.ply")
+    assert (len(mesh.vertices), len(mesh.faces), mesh.closed) == (502, 1000, True)

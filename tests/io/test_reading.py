@@ -155,3 +155,14 @@ def test_public_meshes_agree_with_trimesh(name):
     trimesh = pytest.importorskip("trimesh")
     path = Path(os.environ["CAROM_DATA"], "meshes", name)
     assert_array_equal(triangles(read(path)), trimesh.load(path, process=False).triangles)
+
+
+@pytest.mark.parametrize("name", ["a.obj", "a.off", "text.stl", "text.ply"])
+def test_the_nul_that_ends_a_c_string_is_no_damage(opened, name):
+    assert_array_equal(triangles(opened(name, FILES[name] + b"\0")), TRIANGLES)
+
+
+@pytest.mark.parametrize("name", ["a.obj", "a.off", "text.stl", "text.ply"])
+@pytest.mark.parametrize("word", ["-1.#IND00", "1.#QNAN", "1.#INF"])
+def test_visual_cs_words_for_what_is_no_number_are_refused(refusal, name, word):
+    assert word in refusal(name, FILES[name].replace(b"-2.25", word.encode()))

@@ -12,13 +12,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import trimesh
 
 import carom
 from tests.cli.test_commands import run
 
-pytest.importorskip("cascadio")
+pytest.importorskip("OCP")
 
 PATH = Path(__file__).parent / "files/joint.step"
+TWO_SOLIDS, BURIED = PATH.with_name("twosolids.step"), PATH.with_name("buried.step")
 TEXT = PATH.read_text(encoding="utf-8")
 
 
@@ -79,3 +81,80 @@ def test_a_bad_file_is_refused_and_nothing_is_printed(refusal, capfd, text, caus
 def test_the_extra_is_named(refusal, monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     assert ".[step]" in refusal("a.step", TEXT)
+
+
+def report_of(*arguments):
+    return json.loads(run("check", "--json", *arguments).stdout)
+
+
+def written(shape, path):
+    """A STEP file of one of Open CASCADE's shapes."""
+    from OCP.STEPControl import STEPControl_AsIs, STEPControl_Writer
+
+    writer = STEPControl_Writer()
+    writer.Transfer(shape, STEPControl_AsIs)
+    writer.Write(str(path))
+    return path
+
+
+def test_a_torus_is_closed_and_within_the_deviation_all_over(tmp_path):
+    from OCP.BRepPrimAPI import BRepPrimAPI_MakeTorus
+
+    mesh = carom.load(written(BRepPrimAPI_MakeTorus(20, 3).Shape(), tmp_path / "ring.step"))
+    shares = np.random.default_rng(0).dirichlet([1] * 3, 20)
+    x, y, z = (shares @ mesh.vertices[mesh.faces]).T
+    assert mesh.closed
+    assert np.abs(np.hypot(np.hypot(x, y) - 20, z) - 3).max() <= 0.01
+
+
+def test_a_flaw_in_the_header_is_harmless(saved):
+    text = re.sub(r"FILE_NAME\([^;]*;", "FILE_NAME('joint');", TEXT)
+    assert text != TEXT
+    assert carom.load_scene(saved("a.step", text)).names == ["Gehäuse", "pin", "pin (2)"]
+
+
+def test_a_lone_part_of_several_solids_is_split_unless_that_is_declined():
+    report = report_of(TWO_SOLIDS)
+    assert (len(report["bodies"]), [x["kind"] for x in report["clashes"]]) == (2, ["overlap"])
+    assert "is one part of 2 solids, so each was made a body" in report["warnings"][0]
+    assert len(report_of(TWO_SOLIDS, "--no-split")["bodies"]) == 1
+    assert [len(report_of(TWO_SOLIDS, BURIED, *x)["bodies"]) for x in ([], ["--split"])] == [2, 3]
+    assert [len(carom.load_scene(TWO_SOLIDS, split=x)) for x in (False, True)] == [1, 2]
+
+
+def exact_volume(path):
+    from OCP.BRepGProp import BRepGProp
+    from OCP.GProp import GProp_GProps
+    from OCP.STEPControl import STEPControl_Reader
+
+    reader, properties = STEPControl_Reader(), GProp_GProps()
+    reader.ReadFile(str(path))
+    reader.TransferRoots()
+    BRepGProp.VolumeProperties_s(reader.OneShape(), properties)
+    return properties.Mass()
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("name", ["conical-surface.step", "extruder-idler.stp", "cube.step"])
+def test_solids_whose_faces_the_mesher_leaves_out_are_whole(data, name):
+    mesh = carom.load(data / "cad" / name, units="mm")
+    faceted = trimesh.Trimesh(mesh.vertices, mesh.faces, process=False)
+    assert mesh.closed
+    assert abs(faceted.volume - exact_volume(data / "cad" / name)) <= 0.01 * faceted.area
+
+
+@pytest.mark.large
+def test_a_part_that_is_buried_in_a_real_assembly_is_found(data):
+    report = report_of(data / "cad/KlickSwipe.step", BURIED)
+    assert all(body["closed"] for body in report["bodies"])
+    assert not any(re.match("SOLID|COMPOUND", body["name"]) for body in report["bodies"])
+    (buried,) = (x for x in report["clashes"] if len(report["bodies"]) - 1 in x["ids"])
+    assert (buried["kind"], buried["names"][0]) == ("inside", "Servo Mount Body")
+    assert any("no geometry, so not checked" in warning for warning in report["warnings"])
+
+
+@pytest.mark.large
+def test_a_kit_that_is_saved_as_one_part_does_not_pass(data):
+    kinds = [clash["kind"] for clash in report_of(data / "cad/servokit.stp")["clashes"]]
+    # Open CASCADE finds three more, which are 0.003 mm thick and so within the faceting.
+    assert len(kinds) == 12

@@ -1,7 +1,9 @@
+import io
 import runpy
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from carom.review.options import CheckOptions
@@ -9,12 +11,12 @@ from carom.review.report import inspect_files
 
 EXAMPLE = Path(__file__).parents[2] / "examples/assembly.py"
 MARKUP = "<img src=x onerror=alert(1)> **b** {1+1} [a](b)"
-# Without a GPU, a page that draws as often as it can leaves no time for anything else.
-SLOW_FRAMES = """
-const nextFrame = requestAnimationFrame;
-window.requestAnimationFrame = (draw) => setTimeout(() => nextFrame(draw), 500);
-window.cancelAnimationFrame = clearTimeout;
-"""
+
+
+def colours_of(screenshot):
+    from PIL import Image
+
+    return np.asarray(Image.open(io.BytesIO(screenshot)).convert("RGB"), int)
 
 
 @pytest.fixture(scope="session")
@@ -32,9 +34,8 @@ def inspection(gearbox):
     return inspect_files([gearbox], CheckOptions(clearance=0.5))
 
 
-@pytest.fixture
-def page():
-    pytest.importorskip("viser")
+@pytest.fixture(scope="module")
+def browser():
     api = pytest.importorskip("playwright.sync_api")
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     if program is None:
@@ -45,8 +46,5 @@ def page():
     ]
     with api.sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=flags)
-        page = browser.new_page(viewport={"width": 800, "height": 450})
-        page.add_init_script(SLOW_FRAMES)
-        page.set_default_timeout(120_000)
-        yield page
+        yield browser
         browser.close()

@@ -1,4 +1,4 @@
-import importlib.util
+import csv
 import json
 
 import numpy as np
@@ -8,6 +8,7 @@ import trimesh
 import carom
 from carom.view.picture import picture_of
 from tests.cli.test_commands import run
+from tests.review.conftest import PLATE, assembly, pin
 from tests.samples import run_python
 from tests.view.conftest import EXAMPLE, MARKUP
 
@@ -68,7 +69,25 @@ def test_an_export_that_would_do_harm_or_fail_is_refused(gearbox, tmp_path):
     assert sorted(x.name for x in tmp_path.iterdir()) == ["folder.glb", "out.glb"]
 
 
-def test_the_view_names_the_extra_that_it_needs(gearbox, monkeypatch):
-    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    result = run("check", gearbox, "--view")
-    assert (result.exit_code, result.stdout, "'.[view]'" in result.stderr) == (2, "", True)
+def rows_of(path):
+    with open(path, encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_the_table_has_every_clash_in_full(gearbox, inspection, tmp_path):
+    assert run("check", gearbox, "--clearance", 0.5, "--export", tmp_path / "a.csv").exit_code == 1
+    for row, clash in zip(rows_of(tmp_path / "a.csv"), inspection.report["clashes"], strict=True):
+        assert [row["kind"], row["body"], row["other_body"]] == [clash["kind"], *clash["names"]]
+        assert [float(row[x]) for x in ("distance", *"xyz")] == [clash["distance"], *clash["point"]]
+        thickness = float(row["thickness"]) if row["thickness"] else None
+        assert (row["units"], thickness) == ("mm", clash["thickness"])
+
+
+def test_no_name_in_the_table_is_a_formula(tmp_path):
+    names = {"=1+1": "'=1+1", "@a": "'@a", " -x": "' -x", "a;+b": "a;'+b", "Öl, 5-6": "Öl, 5-6"}
+    source = tmp_path / "kit.3mf"
+    source.write_bytes(assembly(PLATE, *(pin(x, 10 * k, 1) for k, x in enumerate(names))))
+    run("check", source, "--export", tmp_path / "a.csv")
+    rows = rows_of(tmp_path / "a.csv")
+    cells = {row[key] for row in rows for key in ("body", "other_body", "path", "other_path")}
+    assert cells == {"plate", "frame/plate", *names.values()}

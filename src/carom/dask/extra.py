@@ -18,3 +18,14 @@ def required(module: str) -> Any:
         raise MissingDask(
             f"this needs {module}, which cannot be imported ({error}); {how_to_install('dask')}"
         ) from error
+
+
+def array_module() -> Any:
+    """The module `dask.array`, if it can make an array of a graph of tasks."""
+    module = required("dask.array")
+    if module.array_expr_enabled():
+        raise CaromError(
+            "carom.dask makes arrays from graphs of tasks, which Dask's array query planning has"
+            " no public way to do; set DASK_ARRAY__QUERY_PLANNING=False before Dask is imported"
+        )
+    return module

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from carom.dask.extra import required
+from carom.dask.extra import array_module, required
 from carom.runtime.arrays import Array
 from carom.runtime.threads import spans
 
@@ -57,7 +57,7 @@ class Graph:
         )
         chunks = (tuple(rows), *((size,) for size in row_shape))
         meta = np.empty((0, *row_shape), dtype)
-        return required("dask.array").Array(graph, name, chunks, meta=meta)
+        return array_module().Array(graph, name, chunks, meta=meta)
 
     def exchange(self, parcels: list[Reference], partitions: range) -> list[list[Reference]]:
         """For each partition, the parcels that hold its rows and no others, in the order given."""

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from carom.dask.extra import required
+from carom.dask.extra import array_module, required
 from carom.dask.graph import DaskArray
 from carom.runtime.arrays import Array
 from carom.runtime.checks import real_array
@@ -17,7 +17,7 @@ from carom.runtime.errors import InputError
 
 
 def is_lazy(value: Any) -> bool:
-    return isinstance(value, required("dask.array").Array)
+    return isinstance(value, array_module().Array)
 
 
 def in_rows(value: Any, name: str, rows_per_chunk: int) -> DaskArray:
@@ -72,7 +72,7 @@ def _chunked(array: Any, rows: Any) -> DaskArray:
         array = without_rows(array)
     if is_lazy(array):
         return array.rechunk(chunks)
-    return required("dask.array").from_array(array, chunks if array.size else -1)
+    return array_module().from_array(array, chunks if array.size else -1)
 
 
 def first_rows(array: DaskArray) -> list[int]:

@@ -33,12 +33,12 @@ _LEVELS = (
 )
 # What IfcOpenShell logs, and goes on from, when it cannot parse an instance.
 _DAMAGE = re.compile(r"^\[error\](?: \[[^\]]*\])* (.*)", re.IGNORECASE | re.MULTILINE)
+_MISCOUNT = re.compile(r"Expected (\d+) attribute values, found (\d+) for instance #(\d+)")
 
 
 def read_products(path: str) -> Model:
     file = ifcopenshell.open(path)
-    if damage := _DAMAGE.search(ifcopenshell.get_log()):
-        raise InputError(f"the file is damaged: {damage[1]}")
+    _check_log(file, ifcopenshell.get_log())
     products = [x for x in file.by_type("IfcProduct") if not any(map(x.is_a, _NOT_BUILT))]
     products.sort(key=lambda product: product.id())
     made = dict(_instances(file, [product for product in products if product.Representation]))
@@ -51,6 +51,18 @@ def read_products(path: str) -> Model:
     )
     model = Model(instances, deviation=_DEVIATION, warnings=warnings)
     return replace(model.scaled(factor("m", units)), units=units)
+
+
+def _check_log(file: Any, log: str) -> None:
+    if damage := _DAMAGE.search(log):
+        raise InputError(f"the file is damaged: {damage[1]}")
+    for expected, found, number in (map(int, x) for x in _MISCOUNT.findall(log)):
+        # A product may have the attributes of a later schema, which change no shape.
+        if found > expected and not file.by_id(number).is_a("IfcRoot"):
+            raise InputError(
+                f"the file is damaged: #{number} has {found} values, not {expected};"
+                " if it has decimal commas, save with decimal points"
+            )
 
 
 def _instances(file: Any, products: list[Any]) -> Iterator[tuple[int, Instance]]:

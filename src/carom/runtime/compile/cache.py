@@ -38,7 +38,7 @@ def check_writable() -> None:
 
 @contextlib.contextmanager
 def on_compile(observer: Callable[[str], None]) -> Iterator[None]:
-    """Within this context, call `observer` with the name of each kernel that is not in the cache."""
+    """Within this context, call `observer` with the name of each kernel that is compiled."""
     _observers.append(observer)
     try:
         yield
