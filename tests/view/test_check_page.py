@@ -47,9 +47,9 @@ def picture(page):
 
 
 def share_of_fault(page):
-    """Of the picture, in the red or the amber of a fault. The bodies have cool colours."""
-    red, _, blue = picture(page).T
-    return (red - blue > 60).mean()
+    """Of the picture, in the red or the magenta of a fault. Bodies are blue, green or grey."""
+    red, green, _ = picture(page).T
+    return (red - green > 60).mean()
 
 
 def cells(rows):
@@ -130,7 +130,7 @@ def test_show_all_fits_any_window(opened, gearbox, width, height):
     colours = picture(page)[2:-2, 2:-2]
     filled = np.abs(colours - colours[0, 0]).max(axis=2) > 20
     across, down = filled.any(axis=0), filled.any(axis=1)
-    assert not (across[[0, -1]].any() or down[[0, -1]].any())
+    assert not np.any([across[[0, -1]], down[[0, -1]]])
     assert max(across.mean(), down.mean()) > 0.6
 
 
@@ -147,7 +147,7 @@ def test_one_body_is_not_passed_and_its_own_crossings_are_listed(opened, tmp_pat
 
 def test_stops_and_the_statuses_of_a_baseline_are_rows(opened, gearbox, tmp_path):
     (baseline := tmp_path / "a.json").write_text(run("check", gearbox, "--json").stdout)
-    page = opened(gearbox, "--baseline", baseline, "--move", "spacer", 0, 0, 100)
+    page = opened(gearbox, "--baseline", baseline, "--move", "spacer", 0, 0, -5)
     rows = page.locator(SHOWN_ROWS).all_inner_texts()
     assert ("stop" in rows[0], "new" in rows[0], "accepted" in rows[-1]) == (True, True, True)
     for _ in rows:

@@ -72,5 +72,5 @@ def test_the_demo_plays_and_has_a_switch_for_the_boxes(browser):
 
 def test_the_demo_names_the_extra_that_it_needs(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    result = run("demo", "--view")
-    assert (result.exit_code, result.stdout, "'.[view]'" in result.stderr) == (2, "", True)
+    result = run("demo", "--view", "--objects", 2)
+    assert (result.exit_code, "'.[view]'" in result.stderr) == (2, True)

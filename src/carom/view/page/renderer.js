@@ -145,6 +145,8 @@ class Renderer {
     });
     gl.colorMask(true, true, true, true);
     gl.enable(gl.DEPTH_TEST);
+    // Seen from the front, a cut hides all. Depths of lines can be too coarse to tell that.
+    gl.depthFunc(dot(plane.normal, this.camera.back) > 0 ? gl.ALWAYS : gl.LESS);
     gl.depthMask(true);
     gl.stencilMask(0);
     const both = INSIDE_BITS[0] | INSIDE_BITS[1];
@@ -160,6 +162,7 @@ class Renderer {
       fill();
     }
     gl.disable(gl.STENCIL_TEST);
+    gl.depthFunc(gl.LESS);
   }
 
   /** A point of the cut is inside a solid where its ray leaves more surfaces than it enters. */
