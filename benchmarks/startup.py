@@ -4,24 +4,18 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from benchmarks.harness import at_most, best_times, cores, expect
-from carom.cli.models import torus
+
+EXAMPLE = Path(__file__).parents[1] / "examples/assembly.py"
 
 
 def run() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        environment = os.environ | {"CAROM_CACHE_DIR": f"{folder}/cache"}
-        files = [str(Path(folder, name)) for name in ("a.obj", "b.obj")]
-        vertices, faces = torus()
-        for path, points in zip(files, (vertices, vertices[:, ::-1]), strict=True):
-            with open(path, "w") as file:
-                np.savetxt(file, points, "v %.17g %.17g %.17g")
-                np.savetxt(file, faces + 1, "f %d %d %d")
+        environment, gearbox = dict(os.environ), f"{folder}/gearbox.3mf"
 
         def python(code: int, *arguments: str) -> bytes:
             done = subprocess.run(
@@ -30,16 +24,20 @@ def run() -> None:
             expect(done.returncode, code, " ".join(arguments))
             return done.stdout
 
-        def check() -> None:
+        def check(*options: str) -> None:
             # A traceback ends with 1 too.
-            expect(b"overlap" in python(1, "-m", "carom", "check", *files), True, "the report")
+            report = python(1, "-m", "carom", "check", gearbox, *options)
+            expect(b"overlap" in report, True, "the report")
 
+        def cold(name: str, job: Callable[[], object], limit: float) -> None:
+            environment["CAROM_CACHE_DIR"] = tempfile.mkdtemp(dir=folder)
+            with cores(2):
+                at_most(f"{name}, on two cores", *best_times(job, repeats=1), limit)
+
+        python(0, str(EXAMPLE), "--output", gearbox)
         for statement in ("import carom", "from carom import collides"):
             at_most(statement, *best_times(partial(python, 0, "-c", statement)), 1)
-        at_most("the first carom check", *best_times(check, repeats=1), 30)
+        cold("the first carom check", check, 15)
         at_most("a later carom check", *best_times(check), 2.5)
-
-        environment["CAROM_CACHE_DIR"] = f"{folder}/another"
-        with cores(2):
-            warmup = best_times(partial(python, 0, "-m", "carom", "warmup"), repeats=1)
-        at_most("carom warmup, on two cores", *warmup, 300)
+        cold("with a clearance", partial(check, "--clearance", "0.5"), 15)
+        cold("carom warmup", partial(python, 0, "-m", "carom", "warmup"), 300)

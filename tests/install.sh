@@ -16,7 +16,8 @@ for source in dist/*.whl "git+file://$root"; do
     environment/bin/carom demo --objects 20 --frames 5 | grep "frames a second"
     environment/bin/python "$root/examples/assembly.py"
     status=0
-    environment/bin/carom check gearbox.* > report.txt || status=$?
+    environment/bin/carom check gearbox.* --export report.html > report.txt || status=$?
+    grep -c webgl2 report.html
     grep -m 1 overlap report.txt
     test "$status" -eq 1
     echo "installed from $source"
