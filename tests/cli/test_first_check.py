@@ -1,3 +1,5 @@
+import gc
+
 import numba
 import pytest
 
@@ -37,7 +39,6 @@ def test_the_check_waits_for_a_kernel_that_another_process_compiles(tmp_path, mo
     kernel = first_check.self_fans._search
     monkeypatch.setenv("CAROM_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr(first_check, "_shares", lambda *_: [[kernel]])
-    monkeypatch.setattr(first_check.gc, "freeze", lambda: None)
     with first_check.compiling_ahead(False):
         cache.announce_compile(first_check._name(kernel))
         assert any("self_fans" in str(path) for path in tmp_path.rglob("*"))
@@ -46,8 +47,7 @@ def test_the_check_waits_for_a_kernel_that_another_process_compiles(tmp_path, mo
 def test_a_process_that_dies_leaves_its_kernels_to_the_check(monkeypatch):
     unknown = numba.njit(lambda: 0)
     monkeypatch.setattr(first_check, "_shares", lambda *_: [[unknown]])
-    monkeypatch.setattr(first_check.gc, "freeze", lambda: None)
     with first_check.compiling_ahead(False):
         cache.announce_compile(first_check._name(unknown))
-        assert not first_check.gc.isenabled()
-    assert first_check.gc.isenabled()
+        assert not gc.isenabled()
+    assert (gc.isenabled(), gc.get_freeze_count()) == (True, 0)

@@ -46,8 +46,8 @@ def test_units_convert_the_files_that_state_theirs(saved):
 
 
 def test_faults_name_the_file_and_the_body(saved):
-    with pytest.raises(carom.InputError, match=r"flat\.glb: pancake: pose is singular"):
-        carom.load_scene(saved("flat.glb", instances({"name": "pancake", "scale": [1, 0, 1]})))
+    with pytest.raises(carom.InputError, match=r"far\.glb: moon: pose"):
+        carom.load_scene(saved("far.glb", instances({"name": "moon", "translation": [1e40, 0, 0]})))
     with pytest.raises(carom.InputError, match=r"vast\.obj: vertices: vertex 1"):
         carom.load(saved("vast.obj", "v 0 0 0\nv 1e40 0 0\nv 0 1 0\nf 1 2 3\n"))
 

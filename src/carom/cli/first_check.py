@@ -4,6 +4,7 @@ Numba compiles one function at a time in a process. The other processes have no 
 kernel with until the check has compiled what builds one, so they compile for the types of samples.
 """
 
+import atexit
 import contextlib
 import gc
 import os
@@ -106,6 +107,8 @@ def _without_collector() -> Iterator[None]:
     with collector_paused():
         yield
         gc.freeze()
+        gc.unfreeze()  # which leaves them in the oldest generation, unwalked
+    atexit.register(gc.freeze)
 
 
 @contextlib.contextmanager
