@@ -37,9 +37,7 @@ class Pair(NamedTuple):
 
 def assemble(skeleton: Skeleton, parts: Sequence[Part], pairs: Sequence[Pair]) -> Model:
     frames, link_frames, link_mounts = skeleton
-    rows = np.array(
-        [_part_row(skeleton, part, len(parts) + k) for k, part in enumerate(parts)], PART
-    ).reshape(-1)
+    rows = np.array([_part_row(skeleton, part) for part in parts], PART).reshape(-1)
     items, levers, cells = _items(frames, rows, parts, pairs)
     links, count = np.array([part.link for part in parts], np.int64), len(parts)
     held = (*(part.shape for part in parts), *(part.fit.hull or part.shape for part in parts))
@@ -84,8 +82,8 @@ def side_by_side(first: Skeleton, second: Skeleton, joints: int) -> Skeleton:
     )
 
 
-def _part_row(skeleton: Skeleton, part: Part, hull: int) -> tuple[object, ...]:
-    mount, (ball, cover, inner, around) = skeleton.link_mounts[part.link], part.fit
+def _part_row(skeleton: Skeleton, part: Part) -> tuple[object, ...]:
+    mount, (ball, cover, inner, _) = skeleton.link_mounts[part.link], part.fit
     spheres = np.tile([0, 0, 0, -np.inf], ((COVER_BLOCKS + 1) * WIDTH + 1, 1))
     spheres[: len(cover)], spheres[COVER_BLOCKS * WIDTH :][: len(inner)], spheres[-1] = (
         cover,
@@ -99,7 +97,6 @@ def _part_row(skeleton: Skeleton, part: Part, hull: int) -> tuple[object, ...]:
         spheres[-1],
         blocks.ravel(),
         skeleton.link_frames[part.link],
-        -1 if around is None else hull,
     )
 
 

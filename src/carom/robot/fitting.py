@@ -10,7 +10,6 @@ from carom.geometry.convex.kinds import CAPSULE, CYLINDER, FACETED, MESH
 from carom.queries.points import signed_distance
 from carom.runtime.arrays import Float64Array
 from carom.runtime.simd.lanes import WIDTH
-from carom.search.robots.exact import MANY_FACES
 from carom.search.robots.rig import COVER_BLOCKS
 from carom.shapes.body_bounds import body_boxes
 from carom.shapes.convex import Convex
@@ -31,14 +30,13 @@ class Fit(NamedTuple):
     ball: Float64Array  # (4,)
     cover: Float64Array
     inner: Float64Array
-    hull: Shape | None  # in its own frame, of a mesh that is slow to test
+    hull: Shape | None  # in its own frame, of a mesh
 
 
 def fit_spheres(shape: Any, pose: Float64Array) -> Fit:
     """For a bounded shape that is not empty, at a (4, 4) pose."""
     is_open = isinstance(shape, Mesh) and shape.solid and not shape.closed
-    is_fine = isinstance(shape, Mesh) and len(shape.faces) > MANY_FACES
-    hull = Convex(shape.vertices[np.unique(shape.faces)]) if is_open or is_fine else None
+    hull = Convex(shape.vertices[np.unique(shape.faces)]) if isinstance(shape, Mesh) else None
     triangles, radius = _outer_triangles(hull if is_open else shape)
     triangles = triangles @ pose[:3, :3].T + pose[:3, 3]
     # A power of two as the unit keeps squares from underflowing, and adds no rounding.

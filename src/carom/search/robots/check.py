@@ -1,4 +1,4 @@
-"""Test one configuration: by balls, then by spheres, and exactly for what those leave undecided."""
+"""Test one configuration: by balls, then spheres and hulls, and exactly for what is left."""
 
 import math
 from typing import NamedTuple
@@ -11,10 +11,10 @@ from carom.geometry.vectors import Point, dot, greater, lesser, max_norm, subtra
 from carom.runtime.arrays import Float64Array, Int64Array
 from carom.runtime.compile.jit import helper, inline
 from carom.runtime.primitives import int64, local_array, lowest_bit
-from carom.runtime.simd.lanes import WIDTH, bits, least, load, minimum, store, where
+from carom.runtime.simd.lanes import WIDTH, bits, least, load, minimum, sqrt, store, where
 from carom.search.bodies.walk import PROBE_ENTRIES, begin_walk, next_near, tree_of_box
 from carom.search.frontier import Entries
-from carom.search.robots.exact import is_held, is_within, pair_gap
+from carom.search.robots.exact import hull_gap, is_held, is_within, pair_gap
 from carom.search.robots.kinematics import pose_frame
 from carom.search.robots.rig import (
     BLOCK,
@@ -30,7 +30,9 @@ from carom.search.robots.spheres import (
     ERROR,
     IS_TIGHT,
     OF_COORDINATES,
+    RADIUS,
     bounds_in_tree,
+    core_squares,
     cover_gap,
     describe_obstacle,
     gap_between_covers,
@@ -48,6 +50,7 @@ from carom.shapes.store.body_tree import NODE_NUMBERS, BodyTree, box_between
 CLEAR, NEAR, TOUCHING, WITHIN_TOLERANCE = range(4)
 _WAITING = 48  # undecided tests, which are put off since spheres may yet show a hit elsewhere
 _STEPS_PER_EXACT_TEST = 12.0  # about what one costs
+_LOOSEST = 2.0  # times an item's `looseness`: spheres that fail by more are seldom wrong
 _WAITING_NUMBERS = 2 * _WAITING
 
 
@@ -101,8 +104,10 @@ def _settle(rig: Rig, room: Room, bodies: Bodies, item: int, body: int, terms: T
     margin, spare = terms.margin + rig.items[item].padding, room.spares[item]
     if room.gaps[item] == -math.inf and spare > terms.close:
         return NEAR
-    if not is_within(rig, room, bodies, item, body, margin + spare):
-        room.gaps[item] = lesser(room.gaps[item], terms.margin + spare)
+    need = terms.margin + spare
+    is_clear = hull_gap(rig, room, bodies, item, body, need, need) > need
+    if is_clear or not is_within(rig, room, bodies, item, body, margin + spare):
+        room.gaps[item] = lesser(room.gaps[item], need)
         return CLEAR
     room.gaps[item] = -math.inf
     if spare <= terms.close:
@@ -139,10 +144,13 @@ class _Check(NamedTuple):
 def _note(check: _Check, item: int, body: int, gap: float) -> None:
     """Take a lower bound, less the padding. If it is not enough, the item must wait or fail."""
     (rig, room, world, terms, _, waiting, state), spare = check, check.room.spares[item]
-    if gap > terms.margin + spare:
+    need, looseness = terms.margin + spare, rig.items[item].looseness
+    if spare > terms.close and need - _LOOSEST * looseness < gap <= need:
+        gap = greater(gap, hull_gap(rig, room, world.bodies, item, body, terms.margin, need))
+    if gap > need:
         room.gaps[item] = lesser(room.gaps[item], gap)
     elif spare > terms.close and (
-        spare > rig.items[item].looseness or _STEPS_PER_EXACT_TEST * (gap - terms.margin) > spare
+        spare > looseness or _STEPS_PER_EXACT_TEST * (gap - terms.margin) > spare
     ):
         room.gaps[item], state[0] = -math.inf, max(state[0], NEAR)  # a shorter step is cheaper
     elif state[1] < _WAITING:
@@ -191,20 +199,23 @@ def _against_obstacle(check: _Check, part: int, body: int, obstacle: Float64Arra
 def _against_few(check: _Check) -> None:
     rig, room, world, terms, slack, _, state = check
     for first in range(0, len(rig.parts), WIDTH):
-        balls, count = (
-            spheres_at(room.balls, first // WIDTH * BLOCK),
-            lesser(len(rig.parts) - first, WIDTH),
-        )
-        padding = 0.0
-        for k in range(first, first + count):
+        balls, padding = spheres_at(room.balls, first // WIDTH * BLOCK), 0.0
+        for k in range(first, min(first + WIDTH, len(rig.parts))):
             padding = greater(padding, rig.items[k].padding)
-        needs, clear = load(room.spares, first) + terms.margin, abs(balls.radius) + math.inf
-        for body in range(len(world.bodies.shapes)):
+        radii = balls.radius + (padding + slack)
+        needs, clear = radii + (load(room.spares, first) + terms.margin), abs(radii) + math.inf
+        wanted = bits(needs >= 0.0)
+        for body in range(len(world.bodies.shapes) if wanted else 0):
             obstacle = room.obstacles[body]
             if obstacle[ERROR] < 0.0:
                 continue
-            gaps = obstacle_gaps(obstacle, balls) - (padding + slack + obstacle[ERROR])
-            rest, clear = bits(gaps <= needs), minimum(clear, where(gaps <= needs, math.inf, gaps))
+            # Square roots would take most of the time, and only an edge needs them.
+            squares = core_squares(obstacle, balls.center, True)
+            grown = obstacle[RADIUS] + obstacle[ERROR]
+            is_near = squares <= (needs + grown) * (needs + grown)
+            if terms.step or terms.close:
+                clear = minimum(clear, where(is_near, math.inf, sqrt(squares) - (radii + grown)))
+            rest = bits(is_near) & wanted
             while rest:
                 _against_obstacle(check, first + lowest_bit(rest), body, obstacle)
                 rest &= rest - 1

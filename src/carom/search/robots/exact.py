@@ -1,8 +1,12 @@
 """The exact tests of a robot's parts, as bodies at the poses of the configuration at hand."""
 
+import math
+
 import numpy as np
 
-from carom.geometry.convex.kinds import MESH, has_solids
+from carom.geometry.convex.gap import touching_gap
+from carom.geometry.convex.kinds import MESH, has_solids, is_compound
+from carom.geometry.convex.pair import gap_between
 from carom.geometry.transforms import pose_at, posed
 from carom.geometry.vectors import point_at
 from carom.runtime.arrays import Float64Array
@@ -17,7 +21,8 @@ from carom.shapes.bodies import NOTHING, Bodies, Body, body_at
 from carom.shapes.body_bounds import core_bounds
 from carom.shapes.convex_sets import shape_set, triangle_set
 
-MANY_FACES = 4096
+_MANY_FACES = 4096
+_HULL_ERROR = 2.0**-26  # of its size: more than a hull can miss its mesh's vertices by
 _POSE_NUMBERS = 12
 
 
@@ -30,6 +35,26 @@ def _placed(rig: Rig, room: Room, part: int, shape: int, numbers: Float64Array) 
     )
     put_pose(poses, 0, composed(pose_at(room.poses, own.frame), pose_at(own.pose, 0)))
     return body_at(Bodies(rig.shapes[shape:], poses), 0)
+
+
+@helper
+def hull_gap(
+    rig: Rig, room: Room, bodies: Bodies, item: int, body: int, least: float, most: float
+) -> float:
+    """A lower bound from an item's hulls, less its padding. It is tight from `least` to `most`.
+
+    It is -inf if either side is neither convex nor a mesh of the robot.
+    """
+    pair, numbers = rig.items[item], local_array(_POSE_NUMBERS, np.float64)
+    hulls = len(rig.parts)
+    a = _placed(rig, room, pair.a, hulls + pair.a, numbers)
+    b = body_at(bodies, body) if body >= 0 else _placed(rig, room, pair.b, hulls + pair.b, numbers)
+    if is_compound(a.kind) or is_compound(b.kind):
+        return -math.inf
+    first, second = shape_set(a), shape_set(b)
+    error = 2.0 * touching_gap(first, second) + _HULL_ERROR * (first.extent + second.extent)
+    least, most = least + pair.padding, most + pair.padding + 2.0 * error
+    return gap_between(first, second, least, most).lower - (error + pair.padding)
 
 
 @helper
@@ -48,11 +73,10 @@ def is_within(rig: Rig, room: Room, bodies: Bodies, item: int, body: int, gap: f
     b = body_at(bodies, body) if body >= 0 else _placed(rig, room, pair.b, pair.b, numbers)
     is_first = body >= 0 or len(a.faces) >= len(b.faces)
     part, own, other = (pair.a, a, b) if is_first else (pair.b, b, a)
-    has_hull = rig.parts[part].hull >= 0
-    hull = _placed(rig, room, part, rig.parts[part].hull, numbers) if has_hull else own
-    # A hull is quicker to clear by a wide gap than a fine mesh is.
-    is_fine = has_hull and gap > 0.0 and len(own.faces) > MANY_FACES
-    if is_fine and nearest_points(hull, other, gap, gap, True).distance > gap:
+    is_mesh, hull = own.kind == MESH, _placed(rig, room, part, len(rig.parts) + part, numbers)
+    # A hull is quicker than a fine mesh to clear by a wide gap, and has no inside to ask about.
+    is_slow = has_solids(other.kind) or (gap > 0.0 and len(own.faces) > _MANY_FACES)
+    if is_mesh and is_slow and nearest_points(hull, other, gap, gap, True).distance > gap:
         return held_vertex(other, own) >= 0
     if a.kind == MESH and b.kind == MESH:
         if any_faces_within(a, b, gap)[0] >= 0:
@@ -60,7 +84,7 @@ def is_within(rig: Rig, room: Room, bodies: Bodies, item: int, body: int, gap: f
     elif nearest_points(a, b, gap, gap, True).distance <= gap:
         return True
     # An open mesh takes long to say whether it holds a point, and a cloud has many to ask about.
-    if has_hull and has_solids(other.kind) and own.inside != NOTHING:
+    if is_mesh and has_solids(other.kind) and own.inside != NOTHING:
         return held_among_many(own, other, core_bounds(own), _is_in_hull, hull) >= 0
     return held_point(a, b).distance == 0.0
 

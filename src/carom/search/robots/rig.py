@@ -37,7 +37,6 @@ PART = np.dtype(
         ("ball", np.float64, (4,)),  # one sphere round all of it
         ("spheres", np.float64, (SPHERE_NUMBERS,)),  # those that cover it, then those inside it
         ("frame", np.int64),
-        ("hull", np.int64),  # among the shapes, or -1
     ]
 )
 ITEM = np.dtype(
@@ -66,7 +65,7 @@ class Rig(NamedTuple):
     items: Array  # one per part, then the pairs
     levers: Array
     cells: Float32Array  # of the tables, which threads fill in as they go
-    shapes: Array  # a `SHAPE_RECORD` per part, and then the hulls
+    shapes: Array  # a `SHAPE_RECORD` per part, then again with each mesh's hull in its place
 
 
 class Room(NamedTuple):

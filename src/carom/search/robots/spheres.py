@@ -54,7 +54,7 @@ from carom.shapes.convex_sets import shape_set, slot_box_set
 from carom.shapes.poses import is_rotation, squared_up
 
 # An obstacle is a box or a cylinder along z, grown by a radius; or all that is below its z = 0.
-_ORIGIN, _AXES, _HALF, _RADIUS, _KIND, ERROR, IS_TIGHT = 0, 3, 12, 15, 16, 17, 18
+_ORIGIN, _AXES, _HALF, RADIUS, _KIND, ERROR, IS_TIGHT = 0, 3, 12, 15, 16, 17, 18
 # Of an obstacle's size and coordinates: above rounding, and above the gap that counts as touching.
 _OF_SIZE, OF_COORDINATES = 2.0**-34, 2.0**-44
 _STACK_NODES = MAX_DEPTH * WIDTH
@@ -94,10 +94,15 @@ def sphere_gaps(eight: Spheres, center: Point, radius: float) -> Lanes:
 
 
 @inline
-def _box_distances(offset: Vector, half: Vector) -> Lanes:
+def _box_squares(offset: Vector, half: Vector) -> Lanes:
     x, y, z = subtract(absolute(offset), half)
     outside = maximum(x, 0.0), maximum(y, 0.0), maximum(z, 0.0)
-    return sqrt(dot(outside, outside))
+    return dot(outside, outside)
+
+
+@inline
+def _box_distances(offset: Vector, half: Vector) -> Lanes:
+    return sqrt(_box_squares(offset, half))
 
 
 @helper
@@ -117,7 +122,7 @@ def describe_obstacle(body: Body, out: Float64Array) -> None:
     for k in range(3):
         put(out[_AXES + 3 * k :], axes[k])
     put(out[_HALF:], half)
-    out[_RADIUS], out[_KIND], out[IS_TIGHT] = shape.radius, kind, is_tight
+    out[RADIUS], out[_KIND], out[IS_TIGHT] = shape.radius, kind, is_tight
     out[ERROR] = (
         _OF_SIZE * (shape.extent + shape.radius) + OF_COORDINATES * max_norm(origin) + shape.error
     )
@@ -129,15 +134,21 @@ def _three(numbers: Float64Array, at: int) -> Point:
 
 
 @inline
+def core_squares(obstacle: Float64Array, centers: Vector, as_box: bool) -> Lanes:
+    """The squared distances to an obstacle before it is grown. A cylinder's box is quicker."""
+    axes = _three(obstacle, _AXES), _three(obstacle, _AXES + 3), _three(obstacle, _AXES + 6)
+    x, y, z = apply(axes, subtract(centers, _three(obstacle, _ORIGIN)))
+    if obstacle[_KIND] == HALF_SPACE:
+        return maximum(z, 0.0) * z
+    if obstacle[_KIND] == CYLINDER and not as_box:
+        x, y = sqrt(x * x + y * y), y * 0.0
+    return _box_squares((x, y, z), _three(obstacle, _HALF))
+
+
+@inline
 def obstacle_gaps(obstacle: Float64Array, eight: Spheres) -> Lanes:
     """The gaps to an obstacle, up to its `ERROR`. Where they overlap it is 0 or less."""
-    axes = _three(obstacle, _AXES), _three(obstacle, _AXES + 3), _three(obstacle, _AXES + 6)
-    x, y, z = apply(axes, subtract(eight.center, _three(obstacle, _ORIGIN)))
-    if obstacle[_KIND] == HALF_SPACE:
-        return z - eight.radius
-    if obstacle[_KIND] == CYLINDER:
-        x, y = sqrt(x * x + y * y), y * 0.0
-    return _box_distances((x, y, z), _three(obstacle, _HALF)) - (eight.radius + obstacle[_RADIUS])
+    return sqrt(core_squares(obstacle, eight.center, False)) - (eight.radius + obstacle[RADIUS])
 
 
 @inline
