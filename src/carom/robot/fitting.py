@@ -76,14 +76,18 @@ def _outer_triangles(shape: Any) -> tuple[Float64Array, float]:
 
 def _enclosing(points: Float64Array) -> Float64Array:
     """Nearly the smallest sphere round the points, by the steps of Bădoiu and Clarkson (2003)."""
-    center, best = (points.min(axis=0) + points.max(axis=0)) / 2, np.full(4, np.inf)
+    middle = (points.min(axis=0) + points.max(axis=0)) / 2
+    offsets = np.ascontiguousarray((points - middle).T)
+    # With this a step is one product. Its cancellation can only misplace the centre a little.
+    halves = np.einsum("ij,ij->j", offsets, offsets) / 2
+    center, best, least = np.zeros(3), np.zeros(3), np.inf
     for step in range(_CENTERING_STEPS):
-        offsets = points - center
-        squares = np.einsum("ij,ij->i", offsets, offsets)
-        if (radius := np.sqrt(squares.max())) < best[3]:
-            best = np.append(center, radius)
-        center = center + offsets[squares.argmax()] / (step + 8)
-    return best
+        spoke = offsets[:, (halves - center @ offsets).argmax()] - center
+        if (square := spoke @ spoke) < least:
+            best, least = center, square
+        center = center + spoke / (step + 8)
+    spokes = points - (middle + best)
+    return np.append(middle + best, np.sqrt(np.einsum("ij,ij->i", spokes, spokes).max()))
 
 
 def _cover(triangles: Float64Array) -> Float64Array:
