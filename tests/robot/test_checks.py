@@ -265,6 +265,14 @@ def test_bad_input_is_named_and_changes_nothing():
     assert pickle.dumps(arm) == before
 
 
+def test_a_configuration_from_another_process_takes_the_quick_route(monkeypatch):
+    robot = random_robot(0)
+    q = pickle.loads(pickle.dumps(configurations(robot, 0, 1)[0]))
+    expected = carom.collides(robot.at([q]))[0]
+    monkeypatch.delattr("carom.robot.placed._read_configurations")
+    assert carom.collides(robot.at(q)) == expected
+
+
 def test_a_robot_with_no_joints_or_no_shapes():
     description = random_description(0, links=1)
     statue = carom.Robot(description._replace(limits=np.empty((0, 2))))

@@ -30,7 +30,7 @@ class PlacedRobot(Jointed):
         self._robot, self._bases, self._device, self._batch = robot, _AT_ORIGIN, None, None
         # The usual call, where a microsecond counts.
         is_plain = (
-            type(q) is np.ndarray and q.dtype is _FLOAT64 and q.shape == (robot._joint_count,)
+            type(q) is np.ndarray and q.dtype == _FLOAT64 and q.shape == (robot._joint_count,)
         )
         if is_plain and base is None and math.hypot(*q.tolist()) <= MAX_COORDINATE:
             self._q = q[None].copy()

@@ -70,7 +70,7 @@ def _to_numpy(value: Any, name: str) -> Array:
 def float_array(value: Any, name: str) -> Float64Array:
     """The value as C-ordered float64. It may share the caller's memory, so only read it."""
     array = real_array(value, name)
-    if array.dtype is _FLOAT64 and array.flags.carray:
+    if array.dtype == _FLOAT64 and array.flags.carray:
         return array
     # A read-only array is copied too: Numba would compile every kernel once more for it.
     with np.errstate(over="ignore"):

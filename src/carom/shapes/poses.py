@@ -90,7 +90,7 @@ def one_pose(pose: Any, position: Any, rotation: Any, is_rigid: bool) -> Float64
         matrix = _one_matrix(rotation, (3, 3))
     else:
         matrix = _NO_ROTATION if rotation is None else _one_matrix(rotation, (3, 3))
-        if type(position) is np.ndarray and position.dtype is _FLOAT64 and position.shape == (3,):
+        if type(position) is np.ndarray and position.dtype == _FLOAT64 and position.shape == (3,):
             x, y, z = position.tolist()
         elif (given := one_vector(position)) and len(position) == 3:
             x, y, z = given
@@ -105,7 +105,7 @@ def _one_matrix(value: Any, shape: tuple[int, int]) -> Float64Array | None:
         value = value.as_matrix() if getattr(value, "single", False) is True else None
     if type(value) is not np.ndarray or value.shape != shape:
         return None
-    if value.dtype is _FLOAT64 and value.flags.carray:
+    if value.dtype == _FLOAT64 and value.flags.carray:
         return value
     return np.array(value, np.float64, order="C") if value.dtype.char in "fd" else None
 
