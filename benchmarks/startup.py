@@ -1,5 +1,6 @@
 """How long a new process takes, with a cold compile cache and with a warm one."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -8,12 +9,15 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import carom
 from benchmarks.harness import at_most, best_times, cores, expect
 
 EXAMPLE = Path(__file__).parents[1] / "examples/assembly.py"
 
 
 def run() -> None:
+    # As pip does when it installs, since Python may have been told to write no bytecode.
+    compileall.compile_dir(Path(carom.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory() as folder:
         environment, gearbox = dict(os.environ), f"{folder}/gearbox.3mf"
 
