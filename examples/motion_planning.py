@@ -136,33 +136,42 @@ def read_problems(path: Path, robot: carom.Robot, only: str | None) -> Iterator[
             yield Problem(f"{scene} {number}", cell, *ends)
 
 
-def show(urdf: Path, robot: carom.Robot, cell: carom.Scene, path: Floats) -> None:
+def draw(scene: Any, name: str, shape: Any, pose: Floats, **look: Any) -> None:
+    look["wxyz"], look["position"] = quaternion_of(pose), pose[:3, 3]
+    if isinstance(shape, carom.Mesh):
+        scene.add_mesh_simple(name, shape.vertices, shape.faces, flat_shading=True, **look)
+    elif isinstance(shape, carom.Box):
+        scene.add_box(name, dimensions=shape.extents, **look)
+    elif isinstance(shape, carom.Sphere):
+        scene.add_icosphere(name, shape.radius, **look)
+    else:
+        scene.add_cylinder(name, shape.radius, shape.height, **look)
+    for side in (-1, 1) if isinstance(shape, carom.Capsule) else ():
+        end = 0, 0, side * shape.height / 2
+        scene.add_icosphere(f"{name}/{side}", shape.radius, look["color"], position=end)
+
+
+def quaternion_of(pose: Floats) -> Floats:
+    return Rotation.from_matrix(pose[:3, :3]).as_quat(scalar_first=True)
+
+
+def show(robot: carom.Robot, cell: carom.Scene, path: Floats) -> None:
     """Play the path to and fro in the browser, until Ctrl-C."""
     import viser
-    from viser.extras import ViserUrdf
 
     server = viser.ViserServer("127.0.0.1")
     server.gui.configure_theme(show_share_button=False)
     server.initial_camera.position, server.initial_camera.look_at = (-1, -1.5, 1.3), (0.3, 0, 0.4)
-    for body, shape in enumerate(cell.shapes):
-        turn = Rotation.from_matrix(cell.poses[body][:3, :3]).as_quat(scalar_first=True)
-        look: dict[str, Any] = {"color": (150, 160, 175), "opacity": 0.6, "wxyz": turn}
-        look["position"] = cell.poses[body][:3, 3]
-        if isinstance(shape, carom.Box):
-            server.scene.add_box(f"/cell/{body}", dimensions=shape.extents, **look)
-        else:
-            server.scene.add_cylinder(f"/cell/{body}", shape.radius, shape.height, **look)
-    drawn = ViserUrdf(
-        server,
-        urdf,
-        load_meshes=False,
-        load_collision_meshes=True,
-        collision_mesh_color_override=(0.95, 0.55, 0.15),
-    )
-    drawn.show_collision = True
-    order = [robot.joints.index(name) for name in drawn.get_actuated_joint_names()]
-    for q in itertools.cycle(along(np.vstack([path, path[-2::-1]]), 40)):
-        drawn.update_cfg(q[order])
+    for body, (shape, pose) in enumerate(zip(cell.shapes, cell.poses, strict=True)):
+        draw(server.scene, f"/cell/{body}", shape, pose, color=(150, 160, 175), opacity=0.6)
+    frames = [server.scene.add_frame(f"/arm/{k}", False) for k in range(len(robot.links))]
+    for frame, shapes in zip(frames, robot.shapes, strict=True):
+        for k, (shape, pose) in enumerate(shapes):
+            draw(server.scene, f"{frame.name}/{k}", shape, pose, color=(240, 140, 40))
+    for poses in itertools.cycle(robot.at(along(np.vstack([path, path[-2::-1]]), 40)).poses):
+        with server.atomic():
+            for frame, pose in zip(frames, poses, strict=True):
+                frame.wxyz, frame.position = quaternion_of(pose), pose[:3, 3]
         time.sleep(1 / 30)
 
 
@@ -172,7 +181,7 @@ def main() -> None:
     parser.add_argument("--srdf", type=Path)
     parser.add_argument("--problems", type=Path)
     parser.add_argument("--only", metavar="SCENE", help="solve only the problems of this scene")
-    parser.add_argument("--view", action="store_true", help="needs viser and yourdfpy")
+    parser.add_argument("--view", action="store_true", help="needs viser")
     options = parser.parse_args()
     if (options.urdf is None) != (options.problems is None):
         parser.error("give a URDF and --problems together, or neither")
@@ -183,7 +192,7 @@ def main() -> None:
     if not solved:
         raise SystemExit("No problem was solved.")
     if options.view:
-        show(urdf, robot, *solved[-1])
+        show(robot, *solved[-1])
 
 
 if __name__ == "__main__":

@@ -265,6 +265,21 @@ def test_bad_input_is_named_and_changes_nothing():
     assert pickle.dumps(arm) == before
 
 
+def test_the_shapes_are_copies_at_their_poses_on_the_links():
+    robot, world = carom.Robot(random_description(0)), cached_worlds()["few"]
+    q, drawn = configurations(robot, 0, 1)[0], carom.Scene()
+    for link_pose, shapes in zip(robot.at(q).poses, robot.shapes, strict=True):
+        for shape, mount in shapes:
+            drawn.add(shape.at(link_pose @ mount))
+    gaps = carom.distance(drawn, world, each=True).distance
+    for shape in drawn.shapes:
+        if isinstance(shape, carom.Mesh):
+            shape.update(shape.vertices + 100)
+    expected = carom.distance(as_scene(robot, q[None]), world, each=True).distance[0]
+    np.testing.assert_allclose(gaps, expected, atol=1e-9)
+    assert gaps.any()
+
+
 def test_a_configuration_from_another_process_takes_the_quick_route(monkeypatch):
     robot = random_robot(0)
     q = pickle.loads(pickle.dumps(configurations(robot, 0, 1)[0]))

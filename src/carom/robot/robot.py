@@ -51,6 +51,12 @@ class Robot:
         return [link.name for link in self._setup.mechanism.description.links]
 
     @property
+    def shapes(self) -> list[list[tuple[Shape, Float64Array]]]:
+        """Per link, for drawing: copies of its collision shapes, with their (4, 4) poses on it."""
+        links = self._setup.mechanism.description.links
+        return [[(shape._frozen(), pose.copy()) for shape, pose in x.shapes] for x in links]
+
+    @property
     def ignored(self) -> list[tuple[str, str]]:
         """The pairs of links that have shapes, but are not tested against each other.
 
