@@ -29,7 +29,7 @@ def draw() -> None:
     for bar, ratio in zip(bars, found, strict=True):
         axes.text(1.08 * max(ratio, 1), bar.get_center()[1], f"{ratio:g}×", va="center")
     axes.set(xscale="log", xlabel="times as fast as the peer, on one thread")
-    axes.set(xlim=(0.5, 2 * max(found)), ylim=(len(labels) - 0.3, -0.7))
+    axes.set(xlim=(0.4, 2 * max(found)), ylim=(len(labels) - 0.3, -0.7))
     axes.xaxis.set_major_formatter("{x:g}")
     with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "carom"}):
         figure.savefig(DOCS / "benchmarks.svg", metadata={"Date": None, "Creator": None})
