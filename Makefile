@@ -4,9 +4,9 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 EXTRAS := $(addprefix $(VENV)/.,test lint docs bench)
-# Those that start processes or a browser reach no kernel that the others do not.
+# Those that read files, or start processes or a browser, reach no kernel that the others do not.
 SMALL_TESTS := $(addprefix tests/,runtime/test_lanes.py runtime/test_pairs.py geometry bvh broad \
-	shapes gpu methods queries clash scene compat io test_elementary.py)
+	shapes gpu methods queries clash scene compat test_elementary.py)
 
 # Between them, these reach the lanes, the exact arithmetic, a tree and the GPU's compiler.
 ORDINARY_TESTS := $(addprefix tests/,runtime/test_lanes.py geometry/test_predicates.py \

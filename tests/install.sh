@@ -8,7 +8,10 @@ trap 'rm -rf "$work"' EXIT
 unset PYTHONPATH
 cd "$work"
 
-"$root/.venv/bin/python" -m build --outdir dist "$root" > build.log 2>&1 || { cat build.log; exit 1; }
+# A build writes into its source, where other tests may be running.
+mkdir source
+git -C "$root" ls-files -z | tar -C "$root" --null -T - -c | tar -C source -x
+"$root/.venv/bin/python" -m build --outdir dist source > build.log 2>&1 || { cat build.log; exit 1; }
 for source in dist/*.whl "git+file://$root"; do
     rm -rf environment
     "${PYTHON:-python3}" -m venv environment
