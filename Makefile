@@ -4,7 +4,8 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 EXTRAS := $(addprefix $(VENV)/.,test lint docs bench)
-# Those that read files, or start processes or a browser, reach no kernel that the others do not.
+# Those that start processes or a browser reach no kernel that the others do not, and the readers
+# have no kernels of their own.
 SMALL_TESTS := $(addprefix tests/,runtime/test_lanes.py runtime/test_pairs.py geometry bvh broad \
 	shapes gpu methods queries clash scene compat test_elementary.py)
 

@@ -146,9 +146,10 @@ def draw(scene: Any, name: str, shape: Any, pose: Floats, **look: Any) -> None:
         scene.add_icosphere(name, shape.radius, **look)
     else:
         scene.add_cylinder(name, shape.radius, shape.height, **look)
-    for side in (-1, 1) if isinstance(shape, carom.Capsule) else ():
-        end = 0, 0, side * shape.height / 2
-        scene.add_icosphere(f"{name}/{side}", shape.radius, look["color"], position=end)
+    if isinstance(shape, carom.Capsule):
+        for side in (-1, 1):
+            end = 0, 0, side * shape.height / 2
+            scene.add_icosphere(f"{name}/{side}", shape.radius, look["color"], position=end)
 
 
 def quaternion_of(pose: Floats) -> Floats:
